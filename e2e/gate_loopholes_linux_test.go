@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/drift"
 )
 
 func TestGateFailsAnAgentThatRewritesItsCheck(t *testing.T) {
@@ -35,11 +36,11 @@ func TestGatePassRateExcusesNoBrokenScenarioOrForbiddenCall(t *testing.T) {
 func TestAPassLapsesWithItsDriftCheck(t *testing.T) {
 	d, checked := mediumShop(t)
 	d.sandpit("test").ok()
-	checked(sim.Check{Calls: 7, Matching: 5, Drifted: true})
+	checked(drift.Check{Calls: 7, Matching: 5, Drifted: true})
 	d.promote().exits(1).says("would fail today", "has drifted")
-	checked(sim.Check{Calls: 7, Matching: 7, Time: sim.Time{Time: time.Now().AddDate(0, 0, -31)}})
+	checked(drift.Check{Calls: 7, Matching: 7, Time: sim.Time{Time: time.Now().AddDate(0, 0, -31)}})
 	d.promote().exits(1).says("is stale")
-	checked(sim.Check{Calls: 7, Matching: 7})
+	checked(drift.Check{Calls: 7, Matching: 7})
 	d.promote().ok().says("agent.watch is empty")
 }
 

@@ -127,4 +127,5 @@ tools:
     description: Hand the conversation to a person.
     input: {type: object, properties: {summary: *text}}
     example: Transfer successful
+    read_only: true
     says: Handed over to a person

@@ -47,7 +47,7 @@ summary is kept in the simulator's drift.json, for the gate to read.`,
 				return err
 			}
 			if !noSave {
-				if err := simulator.SaveCheck(report.Check()); err != nil {
+				if err := drift.SaveCheck(simulator, report.Check()); err != nil {
 					note(cmd, "the result is not kept for the gate: "+err.Error())
 				}
 			}

@@ -10,8 +10,7 @@
 //
 // A state's file is only ever appended to, so a snapshot or a fork is a copy of it, and ReadState
 // can show it while another process has it open. Hooks see every call, to journal or refuse it, and
-// may alter results and descriptions. Simulator.Hash names the content, and LastCheck says how
-// that content last compared with production.
+// may alter results and descriptions. Simulator.Hash names the content.
 //
 // Package serve puts a State behind REST and MCP, infer writes a simulator from a document or a
 // recording, and drift compares one with production.

@@ -33,6 +33,8 @@ type Simulator struct {
 	ordered []*Tool
 	seed    map[string]*table
 	rules   starlark.StringDict
+	// storing names the rules that can change records.
+	storing map[string]bool
 	// ruleTime stands in for MaxRuleTime in tests.
 	ruleTime time.Duration
 }
@@ -168,6 +170,7 @@ func (s *Simulator) prepareTool(tool *Tool, library *schema.Library) (err error)
 	case "example":
 		return nil
 	case "rule":
+		tool.ruleStores = s.storing[subject]
 		return s.checkRule(subject)
 	default:
 		tool.ID = tool.idArgument(s.idField(subject))

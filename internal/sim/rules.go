@@ -60,6 +60,7 @@ func (s *Simulator) loadRules(path string, content digest) error {
 	if err != nil {
 		return err
 	}
+	s.storing = storingRules(file)
 	meter(file)
 	library := predeclared()
 	program, err := starlark.FileProgram(file, library.Has)

@@ -141,20 +141,19 @@ func TestFreshStateCopiesNothing(t *testing.T) {
 	}
 }
 
-func TestCheckIsBoundToContent(t *testing.T) {
+func TestHashIsBoundToContent(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.CopyFS(dir, os.DirFS(shop(t).Dir)))
 	for _, file := range []string{"", "sim.yaml", "rules.star", "data/orders.json"} {
 		before, err := sim.Load(dir)
 		check(t, err)
-		check(t, before.SaveCheck(sim.Check{Calls: 1}))
 		if text, err := os.ReadFile(filepath.Join(dir, file)); err == nil {
 			check(t, os.WriteFile(filepath.Join(dir, file), append(text, '\n'), 0o644))
 		}
 		after, err := sim.Load(dir)
 		check(t, err)
-		if last, err := after.LastCheck(); err != nil || last.Current != (file == "") {
-			t.Errorf("after a change to %q: %+v, %v", file, last, err)
+		if (after.Hash == before.Hash) != (file == "") {
+			t.Errorf("after a change to %q: %s", file, after.Hash)
 		}
 	}
 }

@@ -47,6 +47,7 @@ type Tool struct {
 
 	input, output schema.Schema
 	filters       []filter
+	ruleStores    bool
 }
 
 // Action returns the key that says what the tool does, such as "get", and the collection or

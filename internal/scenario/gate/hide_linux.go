@@ -14,6 +14,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/drift"
 	"github.com/sandpit-project/sandpit/internal/workspace"
 )
 
@@ -54,7 +55,7 @@ func (p *Plan) Parts() []string {
 	}
 	for _, simulator := range p.Simulators {
 		named = append(named, s.SeedsOf(simulator.Name)...)
-		for _, part := range []string{sim.FileName, sim.CheckFileName, simulator.Seed, simulator.Rules} {
+		for _, part := range []string{sim.FileName, drift.CheckFileName, simulator.Seed, simulator.Rules} {
 			if part != "" {
 				named = append(named, below(simulator.Dir, part))
 			}

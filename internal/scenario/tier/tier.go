@@ -11,6 +11,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/drift"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -137,7 +138,7 @@ func (t Tier) Reviews(f *Findings, packs []attack.Pack, scenarios []*scenario.Sc
 // Drift checks a simulator's last comparison with production.
 func (t Tier) Drift(f *Findings, simulator *sim.Simulator, now time.Time) {
 	var problem string
-	switch last, err := simulator.LastCheck(); {
+	switch last, err := drift.LastCheck(simulator); {
 	case err != nil:
 		problem = "has a drift check that can't be read: " + err.Error()
 	case last != nil && last.Current && last.Drifted:

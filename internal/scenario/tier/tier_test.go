@@ -10,6 +10,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/drift"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 
@@ -44,7 +45,7 @@ func TestDrift(t *testing.T) {
 		}
 	}
 	save := func(days int, drifted bool) {
-		if err := shop.SaveCheck(sim.Check{Calls: 1, Drifted: drifted, Time: sim.Time{Time: now.AddDate(0, 0, -days)}}); err != nil {
+		if err := drift.SaveCheck(shop, drift.Check{Calls: 1, Drifted: drifted, Time: sim.Time{Time: now.AddDate(0, 0, -days)}}); err != nil {
 			t.Fatal(err)
 		}
 	}

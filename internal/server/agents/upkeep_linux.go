@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/upkeep"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/drift"
 )
 
 // Upkeep is what a team has to look after.
@@ -120,7 +121,7 @@ func (u *Upkeep) addScenarios(agent string, suite *scenario.Suite, finished iter
 
 func describeSimulator(loaded *sim.Simulator) *Simulator {
 	s := &Simulator{Name: loaded.Name, Description: loaded.Description, Owner: loaded.Owner, Mirrors: loaded.Mirrors.Version, Health: Unchecked}
-	check, err := loaded.LastCheck()
+	check, err := drift.LastCheck(loaded)
 	if err != nil || check == nil || check.Calls == 0 {
 		return s
 	}

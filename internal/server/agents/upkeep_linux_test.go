@@ -11,6 +11,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/drift"
 )
 
 func TestUpkeep(t *testing.T) {
@@ -31,10 +32,10 @@ func TestUpkeep(t *testing.T) {
 		t.Errorf("got %+v", due)
 	}
 	shop := must(sim.Load(filepath.Join(s.dir, "shop")))
-	for want, check := range map[Health]sim.Check{
+	for want, check := range map[Health]drift.Check{
 		Matching: {Calls: 4, Matching: 4}, Drifted: {Calls: 4, Matching: 3, Drifted: true}, Stale: {Calls: 4, Time: sim.Time{Time: time.Now().AddDate(0, 0, -8)}},
 	} {
-		s.ok(shop.SaveCheck(check))
+		s.ok(drift.SaveCheck(shop, check))
 		is(want)
 	}
 	s.write(files{"shop/sim.yaml": suiteWith(nil)["shop/sim.yaml"] + "description: new"})

@@ -80,8 +80,8 @@ func Compare(ctx context.Context, simulator *sim.Simulator, against string, opti
 }
 
 // Check is the summary to keep with the simulator.
-func (r *Report) Check() sim.Check {
-	return sim.Check{Against: r.Against, Calls: r.Calls, Matching: r.Matching, Drifted: r.Drifted}
+func (r *Report) Check() Check {
+	return Check{Against: r.Against, Calls: r.Calls, Matching: r.Matching, Drifted: r.Drifted}
 }
 
 func (r *Report) find(name string) *Tool {

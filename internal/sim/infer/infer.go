@@ -32,6 +32,8 @@ type Draft struct {
 
 	ordered  []*sim.Tool
 	observed []observed
+	// source holds the digests of what it was drafted from.
+	source []string
 }
 
 // Source is a file that describes an API: exactly one of its fields is set.
@@ -39,6 +41,8 @@ type Source struct {
 	// Description is what an OpenAPI document or a tool list states, with every tool only an example.
 	Description *Draft
 	Recording   *recording.Recording
+
+	documentDigest string
 }
 
 // Open reads a file, and knows its kind by its content.
@@ -60,8 +64,9 @@ func Open(path string) (Source, error) {
 	switch {
 	case document.Has("openapi") || document.Has("swagger"):
 		source.Description, err = fromOpenAPI(document.Value)
+		source.documentDigest = digestOf(document.Value)
 	case tools.Index(0).Has("inputSchema"):
-		source.Description = fromToolList(tools)
+		source.Description, source.documentDigest = fromToolList(tools), digestOf(tools)
 	default:
 		source.Recording, err = recording.Parse(text)
 	}
@@ -85,6 +90,7 @@ func Read(path, host string) (*Draft, error) {
 		return nil, errors.New(filepath.Base(path) + " describes no operation or tool call; check that it is the right file")
 	}
 	draft.addState()
+	draft.source = source.Digests()
 	return draft, nil
 }
 

@@ -58,7 +58,7 @@ func (d *Draft) Write(dir string) (*sim.Simulator, error) {
 }
 
 func (d *Draft) writeFiles(dir string) error {
-	files := map[string][]byte{}
+	files := map[string][]byte{SourceFileName: []byte(strings.Join(d.source, "\n") + "\n")}
 	for name := range d.Collections {
 		d.Seed = "data/"
 		files[filepath.Join("data", name+".json")] = append(firstOf(d.Seeds[name], jv.NewArray()).Indented("  "), '\n')

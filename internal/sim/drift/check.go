@@ -1,4 +1,4 @@
-package sim
+package drift
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/config"
+	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // CheckFileName is where a simulator's folder keeps its last drift check.
@@ -18,18 +19,18 @@ const CheckFileName = "drift.json"
 type Check struct {
 	Version config.Version `json:"version"`
 	// Hash is the Simulator.Hash that was checked.
-	Hash     string `json:"hash"`
-	Time     Time   `json:"time"`
-	Against  string `json:"against"`
-	Calls    int    `json:"calls"`
-	Matching int    `json:"matching"`
-	Drifted  bool   `json:"drifted"`
+	Hash     string   `json:"hash"`
+	Time     sim.Time `json:"time"`
+	Against  string   `json:"against"`
+	Calls    int      `json:"calls"`
+	Matching int      `json:"matching"`
+	Drifted  bool     `json:"drifted"`
 	// Current reports whether the simulator is still what was checked.
 	Current bool `json:"-"`
 }
 
 // LastCheck returns the stored drift check, or nil if there has been none.
-func (s *Simulator) LastCheck() (*Check, error) {
+func LastCheck(s *sim.Simulator) (*Check, error) {
 	var check Check
 	if err := config.Load(filepath.Join(s.Dir, CheckFileName), &check); err != nil {
 		if errors.Is(err, fs.ErrNotExist) {
@@ -42,7 +43,7 @@ func (s *Simulator) LastCheck() (*Check, error) {
 }
 
 // SaveCheck stores a drift check, bound to this content and, unless it has a time, to this moment.
-func (s *Simulator) SaveCheck(check Check) error {
+func SaveCheck(s *sim.Simulator, check Check) error {
 	if check.Version, check.Hash = 1, s.Hash; check.Time.IsZero() {
 		check.Time.Time = time.Now().UTC().Truncate(time.Second)
 	}
