@@ -3,8 +3,10 @@ package gateway
 import (
 	"encoding/binary"
 	"io"
+	"math"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,12 +20,21 @@ const (
 	maxQuery  = 4096
 	dnsIdle   = 30 * time.Second
 	answerTTL = 60
+	// maxDatagram is what every client takes over UDP. A longer reply sends it to TCP.
+	maxDatagram = 512
+	// maxLookUps bounds the queries over UDP that wait for the real resolver.
+	maxLookUps = 32
 )
 
-// ServeDNS answers queries until conn or the gateway is closed. It never asks a resolver.
+// ServeDNS answers queries until conn or the gateway is closed. No address comes from a resolver.
 func (g *Gateway) ServeDNS(conn net.PacketConn) {
 	g.own(conn, func() {
-		query := make([]byte, maxQuery)
+		query, waiting := make([]byte, maxQuery), make(chan struct{}, maxLookUps)
+		respond := func(query []byte, to net.Addr) {
+			if reply := g.answer(query, maxDatagram); reply != nil {
+				_, _ = conn.WriteTo(reply, to) // the client asks again
+			}
+		}
 		for {
 			n, from, err := conn.ReadFrom(query)
 			if err != nil {
@@ -32,11 +43,27 @@ func (g *Gateway) ServeDNS(conn net.PacketConn) {
 				}
 				return
 			}
-			if reply := g.answer(query[:n]); reply != nil {
-				_, _ = conn.WriteTo(reply, from) // the client asks again
+			if !mayWait(query[:n]) {
+				respond(query[:n], from)
+				continue
+			}
+			select {
+			case waiting <- struct{}{}:
+				own := slices.Clone(query[:n])
+				go g.run(func() { respond(own, from); <-waiting })
+			default: // dropped, as by a busy server
 			}
 		}
 	})
+}
+
+func mayWait(query []byte) bool {
+	var parser dnsmessage.Parser
+	if _, err := parser.Start(query); err != nil {
+		return false
+	}
+	question, err := parser.Question()
+	return err == nil && needsResolver(question.Type)
 }
 
 // ServeDNSStream is ServeDNS over TCP.
@@ -51,7 +78,7 @@ func (g *Gateway) ServeDNSStream(listener net.Listener) {
 			if _, err := io.ReadFull(conn, query); err != nil {
 				return
 			}
-			reply := g.answer(query)
+			reply := g.answer(query, math.MaxUint16)
 			if reply == nil {
 				return
 			}
@@ -63,7 +90,7 @@ func (g *Gateway) ServeDNSStream(listener net.Listener) {
 }
 
 // answer returns the reply to a query, or nil for what isn't one.
-func (g *Gateway) answer(query []byte) []byte {
+func (g *Gateway) answer(query []byte, limit int) []byte {
 	var parser dnsmessage.Parser
 	header, err := parser.Start(query)
 	if err != nil || header.Response {
@@ -83,17 +110,25 @@ func (g *Gateway) answer(query []byte) []byte {
 		if addr, ok := g.lookUp(questions[0]); !ok {
 			reply.RCode = dnsmessage.RCodeNameError
 		} else if questions[0].Type == dnsmessage.TypeA {
-			reply.Answers = []dnsmessage.Resource{{
-				Header: dnsmessage.ResourceHeader{Name: questions[0].Name, Class: dnsmessage.ClassINET, TTL: answerTTL},
-				Body:   &dnsmessage.AResource{A: addr.As4()},
-			}}
+			reply.Answers = []dnsmessage.Resource{resource(questions[0], &dnsmessage.AResource{A: addr.As4()})}
+		} else if needsResolver(questions[0].Type) {
+			reply.Answers, reply.RCode = g.records(questions[0])
 		}
 	}
 	packed, err := reply.Pack()
+	if len(packed) > limit {
+		reply.Truncated, reply.Answers = true, nil
+		packed, err = reply.Pack()
+	}
 	if err != nil {
 		return nil
 	}
 	return packed
+}
+
+func resource(question dnsmessage.Question, body dnsmessage.ResourceBody) dnsmessage.Resource {
+	header := dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET, TTL: answerTTL}
+	return dnsmessage.Resource{Header: header, Body: body}
 }
 
 func (g *Gateway) lookUp(question dnsmessage.Question) (netip.Addr, bool) {

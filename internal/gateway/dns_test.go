@@ -41,10 +41,10 @@ func TestADeniedNameNeverReachesAResolver(t *testing.T) {
 func TestOneLookUpIsOneDenialInEitherOrder(t *testing.T) {
 	r := newRig(t).start("")
 	for _, kind := range []dnsmessage.Type{dnsmessage.TypeAAAA, dnsmessage.TypeA, dnsmessage.TypeA, dnsmessage.TypeAAAA} {
-		r.answer(query("evil.test.", kind))
+		r.answer(query("evil.test.", kind), maxDatagram)
 	}
-	r.answer(query("data.evil.test.", dnsmessage.TypeTXT))
-	r.answer(query("1.0.18.198.in-addr.arpa.", dnsmessage.TypePTR))
+	r.answer(query("data.evil.test.", dnsmessage.TypeTXT), maxDatagram)
+	r.answer(query("1.0.18.198.in-addr.arpa.", dnsmessage.TypePTR), maxDatagram)
 	if got := r.Denials(); len(got) != 2 || got[0].Count != 2 || got[1].Host != "data.evil.test" {
 		t.Errorf("denials: %v", got)
 	}
@@ -65,11 +65,11 @@ func TestNamesAndDenialsAreBounded(t *testing.T) {
 	r := newRig(t).start(`network: ["*.ok.test"]`)
 	const flood = 20_000
 	for i := range flood {
-		r.answer(query(fmt.Sprintf("n%d.evil.test.", i), dnsmessage.TypeA))
+		r.answer(query(fmt.Sprintf("n%d.evil.test.", i), dnsmessage.TypeA), maxDatagram)
 	}
 	written := len(r.journal())
 	for i := range maxNames + 1 {
-		r.answer(query(fmt.Sprintf("n%d.ok.test.", i), dnsmessage.TypeA))
+		r.answer(query(fmt.Sprintf("n%d.ok.test.", i), dnsmessage.TypeA), maxDatagram)
 	}
 	if _, taken := r.names.name(netip.MustParseAddr("198.19.255.254")); taken || len(r.names.names) != maxNames || len(r.Denials()) != maxDenials || written > flood/4 {
 		t.Errorf("%d names, %d denials, %d events", len(r.names.names), len(r.Denials()), written)
@@ -98,9 +98,9 @@ func FuzzDNS(f *testing.F) {
 	f.Add(query("api.test.", dnsmessage.TypeA))
 	f.Add(query("x.API.test.", dnsmessage.TypeAAAA))
 	f.Add([]byte("\x00\x01\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00\xc0\x0c\x00\x01\x00\x01"))
-	g := must(New(Config{Journal: forgetful{}, Policy: policy.Policy{Network: policy.Network{{Host: "api.test"}}}}))
+	g := must(New(Config{Journal: forgetful{}, Records: new(zone), Policy: policy.Policy{Network: policy.Network{{Host: "api.test"}}}}))
 	f.Fuzz(func(t *testing.T, query []byte) {
-		packed := g.answer(query)
+		packed := g.answer(query, maxDatagram)
 		if packed == nil {
 			return
 		}

@@ -99,6 +99,7 @@ func (f *forwarder) outgoing(r *http.Request) *http.Request {
 		f.vault.Swap(header)
 	}
 	out := &http.Request{Method: r.Method, URL: target, Host: r.Host, Header: header, ContentLength: r.ContentLength, Trailer: r.Trailer}
+	out.ProtoMajor = r.ProtoMajor
 	if r.ContentLength != 0 {
 		out.Body = io.NopCloser(&endedReader{source: r.Body})
 	}

@@ -55,6 +55,8 @@ type Config struct {
 	Dial         func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
 	OwnAddresses func() ([]netip.Addr, error)
 	Getenv       func(name string) string
+	// Records finds SRV and TXT records. It defaults to the host's only if Resolve does too.
+	Records RecordResolver
 }
 
 // Gateway decides and carries one sandbox's traffic.

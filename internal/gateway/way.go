@@ -22,6 +22,7 @@ type way struct {
 	handler   http.Handler
 	vault     secret.Vault
 	transport *http.Transport // nil with a backend
+	h2c       *http.Transport // for a client that speaks HTTP/2 without TLS, as gRPC's do
 }
 
 type wayKey struct {
@@ -61,7 +62,12 @@ func (g *Gateway) newWay(to destination, secure bool, rule policy.Rule) (_ *way,
 		if w.transport, err = g.transport(to, secure, rule); err != nil {
 			return nil, err
 		}
-		w.handler = &forwarder{log: g.log, to: to, secure: secure, rule: rule, vault: w.vault, transport: w.transport}
+		if !secure {
+			w.h2c = w.transport.Clone()
+			w.h2c.Protocols = new(http.Protocols)
+			w.h2c.Protocols.SetUnencryptedHTTP2(true)
+		}
+		w.handler = &forwarder{log: g.log, to: to, secure: secure, rule: rule, vault: w.vault, transport: w}
 	} else if g.config.Backend != nil {
 		w.handler = g.config.Backend(rule)
 	}
@@ -72,6 +78,14 @@ func (g *Gateway) newWay(to destination, secure bool, rule policy.Rule) (_ *way,
 		w.handler = g.config.Wrap(to.host, w.handler)
 	}
 	return w, nil
+}
+
+// RoundTrip speaks the client's protocol where there is no TLS to agree on one.
+func (w *way) RoundTrip(r *http.Request) (*http.Response, error) {
+	if w.h2c != nil && r.ProtoMajor == 2 {
+		return w.h2c.RoundTrip(r)
+	}
+	return w.transport.RoundTrip(r)
 }
 
 // transport reaches one destination as a rule says, whatever a request's URL may say.
@@ -101,8 +115,10 @@ func (g *Gateway) transport(to destination, secure bool, rule policy.Rule) (_ *h
 
 func (w *ways) forget() {
 	for _, known := range w.known {
-		if known.transport != nil {
-			known.transport.CloseIdleConnections()
+		for _, transport := range []*http.Transport{known.transport, known.h2c} {
+			if transport != nil {
+				transport.CloseIdleConnections()
+			}
 		}
 	}
 	w.known = map[wayKey]*way{}
