@@ -96,8 +96,8 @@ func importFile(input, output, format string) (importSummary, error) {
 	if len(r.Entries) == 0 {
 		return s, errors.New(strings.Join(append([]string{input + " has no exchanges, tool calls or messages to import"}, r.Gaps...), "; "))
 	}
-	write := r.Write
-	if format == "har" || format == "" && strings.EqualFold(filepath.Ext(output), ".har") {
+	write, asHAR := r.Write, format == "har" || format == "" && strings.EqualFold(filepath.Ext(output), ".har")
+	if asHAR {
 		if write = r.WriteHAR; s.Exchanges == 0 {
 			return s, fmt.Errorf("HAR holds only HTTP exchanges, and %s has none; write a .jsonl recording instead", input)
 		}
@@ -105,5 +105,11 @@ func importFile(input, output, format string) (importSummary, error) {
 			s.Gaps = append(s.Gaps, fmt.Sprintf("HAR holds only HTTP exchanges; other entries left out: %d", others))
 		}
 	}
-	return s, atomicfile.Stream(output, 0o600, write)
+	if err := atomicfile.Stream(output, 0o600, write); err != nil {
+		return s, err
+	}
+	if !asHAR {
+		recording.PrepareReplay(output, r)
+	}
+	return s, nil
 }

@@ -3,7 +3,6 @@ package recording
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
@@ -21,10 +20,8 @@ func isHandshake(method string) bool {
 // any revision. It reports whether it answered.
 func (p *Replay) serveMCP(w http.ResponseWriter, r *http.Request, messages []jsonvalue.Value) bool {
 	var tools []string
-	for i := range p.steps {
-		if p.steps[i].HTTP == nil {
-			tools = append(tools, `{"name":`+jsonvalue.NewString(p.steps[i].Call.Tool).String()+`,"inputSchema":{"type":"object"}}`)
-		}
+	for _, name := range p.tools {
+		tools = append(tools, `{"name":`+jsonvalue.NewString(name).String()+`,"inputSchema":{"type":"object"}}`)
 	}
 	if tools != nil && r.Method == http.MethodGet && r.Header.Get("Accept") == "text/event-stream" {
 		w.WriteHeader(http.StatusMethodNotAllowed) // the protocol's way to say that the server never speaks first
@@ -43,10 +40,9 @@ func (p *Replay) serveMCP(w http.ResponseWriter, r *http.Request, messages []jso
 	case "ping":
 		result = `"_meta":{}`
 	case "tools/list":
-		slices.Sort(tools)
-		result = `"ttlMs":0,"cacheScope":"private","tools":[` + strings.Join(slices.Compact(tools), ",") + `]`
+		result = `"ttlMs":0,"cacheScope":"private","tools":[` + strings.Join(tools, ",") + `]`
 	case "tools/call":
-		found := p.take(callMeaning(params.Get("name").Text(), params.Get("arguments")), false, false)
+		found := p.take(callMeaning(params.Get("name").Text(), params.Get("arguments")), false)
 		if found == nil {
 			return false
 		}

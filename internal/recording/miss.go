@@ -11,8 +11,12 @@ import (
 	"github.com/sandpit-project/sandpit/internal/model"
 )
 
-// maxMisses is how many misses a Replay keeps. It counts them all.
-const maxMisses = 100
+const (
+	// maxMisses is how many misses a Replay keeps. It counts them all.
+	maxMisses = 100
+	// maxCompared bounds the search for the nearest request, among those of its shape and among the rest.
+	maxCompared = 1000
+)
 
 // Misses returns the first misses.
 func (p *Replay) Misses() []Miss {
@@ -61,12 +65,12 @@ func (p *Replay) nearest(sent jsonvalue.Value, toModel bool) Miss {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	m, least := Miss{Request: describe(sent), Reason: "the recording has nothing for this host"}, -1
-	for _, s := range p.steps {
+	for _, s := range p.stepsAt(append(p.similar(maxCompared, sent), p.find(maxCompared, byHost)...)) {
 		request := sent
-		if params := sent.Get("body").Get("params"); s.HTTP == nil && params.Has("name") {
+		if params := sent.Get("body").Get("params"); s.Meaning.Has("tool") && params.Has("name") {
 			request = callMeaning(params.Get("name").Text(), params.Get("arguments"))
 		}
-		changes := p.differences(&s, request, toModel)
+		changes := p.differences(s, request, toModel)
 		distance := len(changes)
 		if s.played && distance > 0 {
 			distance++
@@ -83,11 +87,14 @@ func (p *Replay) nearest(sent jsonvalue.Value, toModel bool) Miss {
 			}
 		}
 		if least < 0 || distance < least {
-			least, m.Reason, m.Nearest, m.Differences = distance, "it was not recorded", describe(s.meaning), lines
+			least, m.Reason, m.Nearest, m.Differences = distance, "it was not recorded", describe(s.Meaning), lines
 		}
 	}
 	if least == 0 {
 		m.Reason = "it was sent more often than it was recorded"
+	}
+	if p.broken != nil {
+		return Miss{Request: m.Request, Reason: "its index can't be read: " + p.broken.Error()}
 	}
 	return m
 }

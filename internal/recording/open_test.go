@@ -37,7 +37,7 @@ func TestEveryHARReplays(t *testing.T) {
 			Scrubber{}.Scrub(entry)
 		}
 		for _, host := range r.Hosts() {
-			replays[host] = NewReplay(r, host, nil)
+			replays[host] = NewReplay(index(t, r), host, nil)
 		}
 		for _, entry := range original.Entries {
 			e, w := entry.HTTP, httptest.NewRecorder()

@@ -3,7 +3,7 @@
 //   - Open reads any supported file, known by its content: a Sandpit recording, HAR, OpenAI chat
 //     JSONL, ATIF or an OpenTelemetry trace. Write and WriteHAR store one.
 //   - A Recorder is HTTP middleware that writes a recording as traffic passes, without secrets.
-//   - NewReplay is an http.Handler that answers for one host from a recording, and never goes live.
+//   - NewReplay is an http.Handler that answers for one host from a recording's Index, and never goes live.
 //
 // The stored form is JSON Lines: a line with the version, then an Entry a line.
 package recording

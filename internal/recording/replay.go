@@ -1,61 +1,36 @@
 package recording
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
+	"time"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/model/wire"
 )
 
-// Replay answers for one host from a recording, which it only reads and so may share.
+// Replay answers for one host from a recording's index.
 type Replay struct {
-	host   string
-	onMiss func(Miss)
-	steps  []step
+	index   *Index
+	host    string
+	onMiss  func(Miss)
+	tools   []string
+	started time.Time
 
-	mu        sync.Mutex
-	tolerance tolerance
-	position  Position
-	writes    writeCounts // played so far
-	misses    []Miss
-}
-
-// step is one recorded answer: an exchange, or a tool call that is served over MCP.
-type step struct {
-	Entry
-	meaning jsonvalue.Value
-	read    bool
-	// epoch counts the recorded writes before it that bear on its path.
-	epoch  int
-	played bool
-	// steady marks a request that came again just as recorded. Its dates, then, say what is asked for.
-	steady bool
-}
-
-// writeCounts counts writes by path. One to /orders/1 bears on /orders and on /orders/1/items too.
-type writeCounts struct{ at, below map[string]int }
-
-func newWriteCounts() writeCounts { return writeCounts{map[string]int{}, map[string]int{}} }
-
-func (w writeCounts) add(path string) {
-	w.at[path]++
-	for i := strings.LastIndexByte(path, '/'); i > 0; i = strings.LastIndexByte(path[:i], '/') {
-		w.below[path[:i]]++
-	}
-}
-
-func (w writeCounts) bearingOn(path string) int {
-	count := w.at[path] + w.below[path]
-	for i := strings.LastIndexByte(path, '/'); i > 0; i = strings.LastIndexByte(path[:i], '/') {
-		count += w.at[path[:i]]
-	}
-	return count
+	mu       sync.Mutex
+	steps    map[extent]*step // those that were looked at
+	renamed  map[string]string
+	position Position
+	writes   writeCounts // played so far
+	misses   []Miss
+	// broken is the first failure to read the index, after which every request misses.
+	broken error
 }
 
 // Position is how far a replay has come. Tolerated counts the matches that were not exact.
@@ -67,48 +42,46 @@ type Position struct {
 }
 
 // NewReplay serves host's exchanges, and the tool calls of that server or of none. onMiss may be nil.
-func NewReplay(r *Recording, host string, onMiss func(Miss)) *Replay {
-	p := &Replay{host: hostName(host), onMiss: onMiss, writes: newWriteCounts(), tolerance: tolerance{map[string]bool{}, map[string]string{}}}
-	epochs := newWriteCounts()
-	for _, entry := range r.Entries {
-		s := step{Entry: entry}
-		if e := entry.HTTP; e != nil && e.Host() == p.host && e.Status != http.StatusSwitchingProtocols {
-			address, _ := url.Parse(e.URL) // Host has parsed it
-			s.meaning = meaning(e.Method, address, e.Request)
-			p.noteIssued(e.URL+e.Request.Text, e.Response.Text)
-		} else if c := entry.Call; e == nil && c != nil && !c.Unanswered && (c.Server == "" || hostName(c.Server) == p.host) {
-			s.meaning = callMeaning(c.Tool, c.Arguments)
-			p.noteIssued(c.Arguments.String(), c.Result)
-		} else {
-			continue
-		}
-		path := s.meaning.Get("path").Text()
-		if s.read, s.epoch = isRead(s.meaning), epochs.bearingOn(path); !s.read {
-			epochs.add(path)
-		}
-		p.steps = append(p.steps, s)
+func NewReplay(index *Index, host string, onMiss func(Miss)) *Replay {
+	p := &Replay{
+		index: index, host: hostName(host), onMiss: onMiss, started: time.Now(),
+		steps: map[extent]*step{}, renamed: map[string]string{}, writes: newWriteCounts(),
 	}
-	p.position.Total = len(p.steps)
+	for _, stored := range p.find(1, byTotals) {
+		sum, err := load[totals](index, stored)
+		p.position.Total, p.tools, p.broken = p.position.Total+sum.Steps, append(p.tools, sum.Tools...), cmp.Or(p.broken, err)
+	}
+	slices.Sort(p.tools)
+	p.tools = slices.Compact(p.tools)
 	return p
 }
 
-// noteIssued marks the UUIDs that first appear in a reply.
-func (p *Replay) noteIssued(request, reply string) {
-	for i, text := range []string{request, reply} {
-		for _, id := range randomID().FindAllString(text, -1) {
-			if _, seen := p.tolerance.issued[id]; !seen {
-				p.tolerance.issued[id] = i == 1
-			}
-		}
+// find looks among the host's keys and those of no host, for up to limit values of each.
+func (p *Replay) find(limit int, kind string, key ...string) (found []extent) {
+	for _, host := range slices.Compact([]string{p.host, ""}) {
+		extents, err := p.index.find(limit, append([]string{kind, host}, key...)...)
+		found, p.broken = append(found, extents...), cmp.Or(p.broken, err)
 	}
+	return found
 }
 
-// isRead reports whether a request may be repeated more often than it was recorded.
-func isRead(request jsonvalue.Value) bool {
-	if method := request.Get("body").Get("method").Text(); request.Get("body").Has("jsonrpc") {
-		return isHandshake(method) || strings.HasSuffix(method, "/list")
+// stepsAt returns steps in the recording's order.
+func (p *Replay) stepsAt(extents []extent) (steps []*step) {
+	slices.SortFunc(extents, func(a, b extent) int { return cmp.Compare(a.Offset, b.Offset) })
+	for _, stored := range slices.Compact(extents) {
+		if p.steps[stored] == nil {
+			s, err := load[step](p.index, stored)
+			p.steps[stored], p.broken = &s, cmp.Or(p.broken, err)
+		}
+		steps = append(steps, p.steps[stored])
 	}
-	return slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, request.Get("method").Text())
+	return steps
+}
+
+// similar finds the steps that tolerance may pair with a request.
+func (p *Replay) similar(limit int, sent jsonvalue.Value) []extent {
+	redacted := sent.With("path", jsonvalue.NewString(Redacted))
+	return append(p.find(limit, byShape, shapeOf(sent)), p.find(limit, byShape, shapeOf(redacted))...)
 }
 
 // Position returns the counts so far.
@@ -135,61 +108,72 @@ func (p *Replay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.miss(w, api, Miss{Request: describe(sent), Reason: "its body can't be read: " + err.Error()})
 		return
 	}
-	if found := p.take(sent, api != "", true); found != nil {
+	if found := p.take(sent, api != ""); found != nil {
 		p.play(w, r, found.HTTP, messages)
 	} else if !p.serveMCP(w, r, messages) {
 		p.miss(w, api, p.nearest(sent, api != ""))
 	}
 }
 
-// take finds the step that answers a request, and marks it played.
-func (p *Replay) take(sent jsonvalue.Value, toModel, exchange bool) *step {
+// take returns the entry that answers a request, or nil, and marks its step played.
+func (p *Replay) take(sent jsonvalue.Value, toModel bool) *Entry {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, exact := range []bool{true, false} {
-		var best *step
-		for i := range p.steps {
-			s := &p.steps[i]
-			if (s.HTTP != nil) != exchange || s.played && !s.read || !jsonvalue.Equal(s.meaning.Get("method"), sent.Get("method")) ||
-				exact && !jsonvalue.Equal(s.meaning, sent) || !exact && len(p.differences(s, sent, toModel)) > 0 {
-				continue
-			}
-			if best == nil || p.rank(s) > p.rank(best) || best.played && p.rank(s) == p.rank(best) {
-				best = s
-			}
-			if !s.read {
-				break
-			}
-		}
-		if best == nil {
+	best := p.choose(p.find(math.MaxInt, byExact, spelling(sent)), func(s *step) bool {
+		return jsonvalue.Equal(s.Meaning, sent)
+	})
+	exact := best != nil
+	if !exact {
+		best = p.choose(p.similar(math.MaxInt, sent), func(s *step) bool { return len(p.differences(s, sent, toModel)) == 0 })
+	}
+	if best == nil {
+		return nil
+	}
+	entry, err := load[Entry](p.index, best.Answer)
+	if p.broken = cmp.Or(p.broken, err); p.broken != nil {
+		return nil
+	}
+	if best.steady = exact; !exact {
+		p.position.Tolerated++
+		noteRenamed(p.renamed, best.Meaning, sent)
+	}
+	if !best.played {
+		p.position.Played++
+	}
+	if best.played = true; !best.Read {
+		p.writes.add(best.Meaning.Get("path").Text())
+	}
+	return &entry
+}
+
+// choose returns the first write that matches and has yet to be played, or the best read.
+func (p *Replay) choose(candidates []extent, matches func(*step) bool) (best *step) {
+	for _, s := range p.stepsAt(candidates) {
+		if s.played && !s.Read || !matches(s) {
 			continue
 		}
-		if best.steady = exact; !exact {
-			p.position.Tolerated++
-			p.tolerance.learn(best.meaning, sent)
+		if best == nil || p.rank(s) > p.rank(best) || best.played && p.rank(s) == p.rank(best) {
+			best = s
 		}
-		if !best.played {
-			p.position.Played++
+		if !s.Read {
+			break
 		}
-		if best.played = true; !best.read {
-			p.writes.add(best.meaning.Get("path").Text())
-		}
-		return best
 	}
-	return nil
+	return best
 }
 
 func (p *Replay) differences(s *step, sent jsonvalue.Value, toModel bool) []jsonvalue.Change {
-	if s.steady && s.read {
-		return jsonvalue.Diff(s.meaning, sent)
+	if s.steady && s.Read {
+		return jsonvalue.Diff(s.Meaning, sent)
 	}
-	return p.tolerance.differences(s.meaning, sent, toModel)
+	issued := func(id string) bool { return len(p.find(1, byIssued, id)) > 0 }
+	return tolerance{s, period{p.started, time.Now()}, toModel, issued, p.renamed}.differences(sent)
 }
 
 // rank prefers the read that saw the writes played so far, or the most of them and no later one, and then a fresh one.
 func (p *Replay) rank(s *step) int {
-	rank := 2 * s.epoch
-	if s.epoch > p.writes.bearingOn(s.meaning.Get("path").Text()) {
+	rank := 2 * s.Epoch
+	if s.Epoch > p.writes.bearingOn(s.Meaning.Get("path").Text()) {
 		rank = -rank
 	}
 	if !s.played {
@@ -200,7 +184,7 @@ func (p *Replay) rank(s *step) int {
 
 func (p *Replay) play(w http.ResponseWriter, r *http.Request, e *Exchange, sent []jsonvalue.Value) {
 	if e.Response.Omitted != "" {
-		p.miss(w, "", Miss{Request: e.Method + " " + r.URL.Path, Reason: "the recording lacks its reply's body: " + e.Response.Omitted})
+		p.miss(w, "", Miss{Request: r.Method + " " + r.URL.Path, Reason: "the recording lacks its reply's body: " + e.Response.Omitted})
 		return
 	}
 	body, status := withIDs(e.Response, rpcIn(e.Request), sent), e.Status

@@ -9,8 +9,10 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/andybalholm/brotli"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -37,6 +39,50 @@ func record(t *testing.T, server http.HandlerFunc, requests ...string) (*Recordi
 	return parse(t, file.String()), file.String()
 }
 
+func index(t *testing.T, r *Recording) *Index {
+	t.Helper()
+	made, err := r.Index()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return made
+}
+
+func TestOnlyTheTimeOfSendingMayDiffer(t *testing.T) {
+	then, now := time.Date(2026, 3, 9, 10, 30, 0, 0, time.UTC), time.Now().UTC()
+	expect := func(recorded, sent string, status int) {
+		t.Helper()
+		r, _ := record(t, func(http.ResponseWriter, *http.Request) {}, recorded)
+		r.Entries[0].Time = then
+		if w := send(NewReplay(index(t, r), "api.example", nil), sent); (w.Code == 200) != (status == 200) {
+			t.Errorf("%s for %s: got %d, want %d", sent, recorded, w.Code, status)
+		}
+	}
+	spellings := []func(time.Time) string{
+		func(at time.Time) string { return fmt.Sprint(at.Unix()) },
+		func(at time.Time) string { return fmt.Sprint(at.UnixMilli()) },
+		func(at time.Time) string { return at.In(time.FixedZone("", -9000)).Format(time.RFC3339Nano) },
+	}
+	for _, layout := range []string{time.DateOnly, time.DateTime, time.RFC1123, "January 2, 2006 at 03:04 PM"} {
+		spellings = append(spellings, func(at time.Time) string { return at.Format(layout) })
+	}
+	for _, spell := range spellings {
+		for _, form := range []func(time.Time) string{
+			func(at time.Time) string { return "GET /sales?date=" + url.QueryEscape(spell(at)) },
+			func(at time.Time) string { return fmt.Sprintf(`POST /notes {"created_at":%q}`, spell(at)) },
+			func(at time.Time) string { return fmt.Sprintf(`POST /v1/messages {"messages":[%q]}`, spell(at)) },
+		} {
+			expect(form(then), form(now), 200)
+			expect(form(then), form(now.AddDate(0, 0, -3)), 501)
+			expect(form(then.AddDate(0, 0, -8)), form(now), 501)
+			expect(form(then.AddDate(0, 0, -8)), form(then.AddDate(0, 1, 6)), 501)
+		}
+	}
+	const listing = `POST /v1/chat/completions {"messages":[{"role":%q,"content":"-rw- Mar %d 08:15 a.txt"}]}`
+	expect(fmt.Sprintf(listing, "tool", 1), fmt.Sprintf(listing, "tool", 2), 200)
+	expect(fmt.Sprintf(listing, "user", 1), fmt.Sprintf(listing, "user", 2), 400)
+}
+
 func TestMatching(t *testing.T) {
 	const a, b = "0b0e8f5c-1111-4111-8111-111111111111", "7c9d2e3f-2222-4222-8222-222222222222"
 	form := func(boundary, value string) string {
@@ -56,7 +102,8 @@ func TestMatching(t *testing.T) {
 		"a write twice": {`POST /a 1`, `POST /a 1|POST /a 1`, "1x"},
 		"boundary":      {form("one", "v"), form("two", "w") + "|" + form("two", "v"), "x1"},
 		"long ids":      {`POST /a {"id":1234567890123456789012}`, `POST /a {"id":1234567890123456789013}|POST /a {"id":1234567890123456789012}`, "x1"},
-		"dates":         {`POST /a {"at":"2026-01-02T03:04:05Z","nonce":1,"id":"` + a + `"}|GET /a/` + a, `GET /a/` + b + `|POST /a {"at":"2027-02-03T04:05:06.7Z","nonce":2,"id":"` + b + `"}|GET /a/` + b, "x12"},
+		"own ids":       {`POST /a {"nonce":1,"id":"` + a + `"}|GET /a/` + a, `GET /a/` + b + `|POST /a {"nonce":2,"id":"` + b + `"}|GET /a/` + b, "x12"},
+		"another id":    {`GET /a?of=` + a, `GET /a?of=` + b, "x"},
 		"exact first":   {`GET /a?d=2026-01-01|GET /a?d=2026-01-02`, `GET /a?d=2026-01-02|GET /a?d=2026-01-01`, "21"},
 		"secrets":       {`POST /a?token=k1 {"t":"1/abc"}`, `POST /a?token=k2 {"t":"stand-in"}`, "1"},
 		"model":         {`POST /v1/messages {"system":"a","messages":["took 0.1 seconds: 5"]}`, `POST /v1/messages {"system":"b","messages":["took 2 seconds: 6"]}|POST /v1/messages {"system":"b","messages":["took 2 seconds: 5"]}`, "x1"},
@@ -64,7 +111,7 @@ func TestMatching(t *testing.T) {
 		n := 0
 		r, _ := record(t, func(w http.ResponseWriter, _ *http.Request) { n++; fmt.Fprint(w, n) }, strings.Split(c[0], "|")...)
 		got := ""
-		replay := NewReplay(r, "api.example", func(Miss) { got += "x" })
+		replay := NewReplay(index(t, r), "api.example", func(Miss) { got += "x" })
 		for request := range strings.SplitSeq(c[1], "|") {
 			if w := send(replay, request); w.Code == 200 {
 				got += w.Body.String()
@@ -79,7 +126,7 @@ func TestMatching(t *testing.T) {
 func TestMissShowsTheNearest(t *testing.T) {
 	const issued = "0b0e8f5c-1111-4111-8111-111111111111"
 	r, _ := record(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, issued) }, "GET /orders", `POST /refunds {"order":"`+issued+`"}`)
-	w := send(NewReplay(r, "api.example", nil), `POST /refunds {"order":"1`+issued[1:]+`"}`)
+	w := send(NewReplay(index(t, r), "api.example", nil), `POST /refunds {"order":"1`+issued[1:]+`"}`)
 	if w.Code != 501 || !strings.Contains(w.Body.String(), "nearest recorded request is POST /refunds; body.order: recorded") {
 		t.Error(w.Code, w.Body)
 	}
@@ -103,7 +150,7 @@ func TestSecretsAndCompression(t *testing.T) {
 				t.Errorf("%s is in %s", secret, file)
 			}
 		}
-		if w := send(NewReplay(r, "api.example", nil), "GET /a?q=1%2Fabc"); !strings.HasPrefix(w.Body.String(), "kept ") || w.Header().Get("Content-Encoding") != "" {
+		if w := send(NewReplay(index(t, r), "api.example", nil), "GET /a?q=1%2Fabc"); !strings.HasPrefix(w.Body.String(), "kept ") || w.Header().Get("Content-Encoding") != "" {
 			t.Error(w.Header(), w.Body)
 		}
 	}
@@ -111,7 +158,7 @@ func TestSecretsAndCompression(t *testing.T) {
 
 func TestOversizedBodyPassesButIsNotHeld(t *testing.T) {
 	r, file := record(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, MaxBodySize+1)) }, "GET /big")
-	if w := send(NewReplay(r, "api.example", nil), "GET /big"); len(file) > 1000 || !strings.Contains(w.Body.String(), "too large") {
+	if w := send(NewReplay(index(t, r), "api.example", nil), "GET /big"); len(file) > 1000 || !strings.Contains(w.Body.String(), "too large") {
 		t.Error(len(file), w.Code)
 	}
 }
@@ -140,7 +187,7 @@ func TestEventsArriveWhileRecording(t *testing.T) {
 		t.Fatal(first, err)
 	}
 	r := parse(t, file.String())
-	w := send(NewReplay(r, "api.example", nil), "POST /mcp "+fmt.Sprintf(call, `"new"`))
+	w := send(NewReplay(index(t, r), "api.example", nil), "POST /mcp "+fmt.Sprintf(call, `"new"`))
 	if r.Entries[0].Call.ResultValue().String() != `{"n":1}` || !strings.Contains(w.Body.String(), "first\n\ndata: "+`{"jsonrpc":"2.0","id":"new"`) {
 		t.Error(r.Entries[0].Call, w.Body)
 	}
@@ -152,7 +199,7 @@ func TestStdioCallsReplayToTheOfficialClient(t *testing.T) {
 	large := strings.Repeat("x", 5<<20)
 	recorder.AddMCP("files", []byte(`{"method":"tools/call","params":{"name":"read","arguments":{"n":1}}}`),
 		[]byte(`{"result":{"content":[{"type":"text","text":"`+large+`"}],"structuredContent":{"ok":true}}}`))
-	replay := NewReplay(parse(t, file.String()), "files", func(m Miss) { t.Error(m) })
+	replay := NewReplay(index(t, parse(t, file.String())), "files", func(m Miss) { t.Error(m) })
 	server := httptest.NewServer(replay)
 	defer server.Close()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: server.URL}, nil)

@@ -132,17 +132,17 @@ type ReplayUse struct {
 
 // replays plays one recording, with a position for each host.
 type replays struct {
-	recording *recording.Recording
-	onMiss    func(recording.Miss)
+	index  *recording.Index
+	onMiss func(recording.Miss)
 
 	mu     sync.Mutex
 	byHost map[string]*recording.Replay
 }
 
 func (l *Live) openReplays(path policy.Path) (_ *replays, err error) {
-	r := &replays{recording: l.door.options.Recordings[path], byHost: map[string]*recording.Replay{}}
-	if r.recording == nil {
-		if r.recording, err = recording.Open(string(path)); err != nil {
+	r := &replays{index: l.door.options.Recordings[path], byHost: map[string]*recording.Replay{}}
+	if r.index == nil {
+		if r.index, err = recording.IndexCacheIn(l.store.State).Open(string(path)); err != nil {
 			return nil, fmt.Errorf("replay: %w", err)
 		}
 	}
@@ -167,7 +167,7 @@ func (r *replays) of(host string) *recording.Replay {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byHost[host] == nil && len(r.byHost) < maxReplayHosts {
-		r.byHost[host] = recording.NewReplay(r.recording, host, r.onMiss)
+		r.byHost[host] = recording.NewReplay(r.index, host, r.onMiss)
 	}
 	return r.byHost[host]
 }

@@ -26,7 +26,7 @@ type DoorOptions struct {
 	Waiting func(*Live, gateway.Pending)
 	// Simulators and Recordings are loaded already, by the path that the policy gives. Others are read at the start.
 	Simulators map[policy.Path]Simulation
-	Recordings map[policy.Path]*recording.Recording
+	Recordings map[policy.Path]*recording.Index
 	// Budget is a cost limit shared with other sandboxes, beside the policy's own.
 	Budget *model.Budget
 	// Middleware goes around all that answers for an inspected host. It sees admitted requests, with stand-ins.

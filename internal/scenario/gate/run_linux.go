@@ -68,7 +68,7 @@ type runner struct {
 	project    string
 	answers    []string
 	hide       []policy.Glob
-	recordings map[policy.Path]*recording.Recording
+	recordings map[policy.Path]*recording.Index
 	seeds      map[policy.Path][]string
 	checkFiles map[string]fileToWrite
 	budget     *model.Budget
@@ -124,9 +124,9 @@ func (r *runner) prepare() (err error) {
 		return err
 	}
 	r.answers = r.plan.answers(append(r.earlierReports(), r.Hide...))
-	r.hide, r.recordings = globsFor(r.project, r.answers), map[policy.Path]*recording.Recording{}
+	r.hide, r.recordings = globsFor(r.project, r.answers), map[policy.Path]*recording.Index{}
 	for _, path := range scenario.StandInsOf(r.plan.policies...).Recordings {
-		if r.recordings[path], err = recording.Open(string(path)); err != nil {
+		if r.recordings[path], err = recording.IndexCacheIn(r.store.State).Open(string(path)); err != nil {
 			return fmt.Errorf("replay: %w", err)
 		}
 	}
