@@ -25,7 +25,7 @@ var layers = []string{
 	"toolbox", "runcode",
 	"sandbox",
 	"profile",
-	"mask",
+	"synth", "mask",
 	"postgres", "mail",
 	"sim", "recording",
 	"mcpserver",
@@ -36,7 +36,7 @@ var layers = []string{
 	"journal",
 	"policy",
 	// Small shared packages, which know nothing of sandboxes.
-	"credential", "jsonvalue", "config", "state", "atomicfile", "termtext", "textfile",
+	"table", "credential", "jsonvalue", "config", "state", "atomicfile", "termtext", "textfile",
 }
 
 // trustedCore is all that these folders may import, besides the standard library and themselves.

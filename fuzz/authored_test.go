@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/advice"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
@@ -110,7 +109,7 @@ func FuzzScenario(f *testing.F) {
 func FuzzTextFile(f *testing.F) {
 	seed(f, "version: 1\r\n", "é😀", "\xff\xfea\x00", "a\x00b\x00")
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := textfile.Decode([]byte(text)); err != nil || !utf8.ValidString(text) {
+		if textfile.Check([]byte(text)) != nil {
 			return
 		}
 		little, big := []byte{0xff, 0xfe}, []byte{0xfe, 0xff}
@@ -118,8 +117,8 @@ func FuzzTextFile(f *testing.F) {
 			little, big = append(little, byte(unit), byte(unit>>8)), append(big, byte(unit>>8), byte(unit))
 		}
 		for _, saved := range [][]byte{little, big, []byte("\ufeff" + text)} {
-			if got, err := textfile.Decode(saved); err != nil || string(got) != text {
-				t.Fatalf("%q reads as %q, %v", saved, got, err)
+			if got := textfile.Decode(saved); string(got) != text {
+				t.Fatalf("%q reads as %q", saved, got)
 			}
 		}
 	})

@@ -10,8 +10,8 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/mask"
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
-	"github.com/sandpit-project/sandpit/internal/mask/synth"
-	"github.com/sandpit-project/sandpit/internal/mask/table"
+	"github.com/sandpit-project/sandpit/internal/synth"
+	"github.com/sandpit-project/sandpit/internal/table"
 )
 
 // Replacing one cell changes that cell and no other.

@@ -13,7 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/mask"
-	"github.com/sandpit-project/sandpit/internal/mask/synth"
+	"github.com/sandpit-project/sandpit/internal/synth"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 

@@ -116,7 +116,7 @@ func readSecretValue(cmd *cobra.Command, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return textfile.Decode(raw)
+	return textfile.Decode(raw), nil
 }
 
 func newTeamUsage() *cobra.Command {

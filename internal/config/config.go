@@ -78,9 +78,9 @@ func Load[T any](path string, target *T) error {
 
 // Parse decodes raw into target, and calls it name in errors.
 func Parse[T any](name string, raw []byte, target *T) error {
-	text, err := textfile.Decode(raw)
-	if err != nil {
-		return Position{File: name}.Errorf("%w; save it as UTF-8", err)
+	text := textfile.Decode(raw)
+	if problem, ok := errors.AsType[*textfile.NotTextError](textfile.Check(text)); ok {
+		return Position{File: name, Line: problem.Line}.Errorf("%s; save the file as UTF-8", problem.Cause())
 	}
 	documents := yaml.NewDecoder(bytes.NewReader(asYAML(text)))
 	var first, second yaml.Node

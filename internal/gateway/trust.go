@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 const maxCAFile = 8 << 20
@@ -67,8 +67,8 @@ func addRoots(roots *x509.CertPool, path string) error {
 	if certificate, err := x509.ParseCertificate(raw); err == nil {
 		raw = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})
 	}
-	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(raw, []byte("\ufeff"))) {
-		return fmt.Errorf("ca: %s holds no certificate; want a PEM file in UTF-8, with a line -----BEGIN CERTIFICATE-----", path)
+	if !roots.AppendCertsFromPEM(textfile.Decode(raw)) {
+		return fmt.Errorf("ca: %s holds no certificate; want a PEM file, with a line -----BEGIN CERTIFICATE-----", path)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func openFile(path string, root *field) (source, error) {
 		return nil, err
 	}
 	defer file.Close()
-	decoded, _ := textfile.NewReader(file)
+	decoded := textfile.NewReader(file, encoding.Nop)
 	raw, err := io.ReadAll(io.LimitReader(decoded, sniffSize))
 	if err != nil {
 		return nil, err
@@ -124,7 +124,9 @@ func (s textSource) walk(p *pass, output string) error {
 		return err
 	}
 	defer file.Close()
-	in, form := textfile.NewReader(file)
+	start := make([]byte, 3)
+	_, _ = file.ReadAt(start, 0)
+	in, form := textfile.NewReader(file, encoding.Nop), textfile.Marked(start, encoding.Nop)
 	if s.legacy {
 		in, form = transform.NewReader(in, charmap.Windows1252.NewDecoder()), charmap.Windows1252
 		p.note(s.name() + ": not UTF-8, so read as Windows-1252")

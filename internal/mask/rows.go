@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
-	"github.com/sandpit-project/sandpit/internal/mask/table"
+	"github.com/sandpit-project/sandpit/internal/table"
 )
 
 func hasKnownHeading(headings []string) bool {

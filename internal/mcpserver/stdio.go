@@ -32,7 +32,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, MaxRequestSize)
 	for lines.Scan() && ctx.Err() == nil {
-		line := bytes.Clone(bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\xef\xbb\xbf"))))
+		line := bytes.TrimSpace(textfile.DecodeUTF8(lines.Bytes()))
 		if len(line) == 0 || s.Slow && slow.takes(line) {
 			continue
 		}

@@ -114,7 +114,7 @@ func split(text string) ([]document, error) {
 	for line := range strings.Lines(text) {
 		number++
 		// Files that were joined may have a byte-order mark on any line.
-		content := strings.TrimRight(strings.TrimPrefix(line, "\ufeff"), " \t\r\n")
+		content := strings.TrimRight(textfile.Decode(line), " \t\r\n")
 		if content == "" {
 			continue
 		}

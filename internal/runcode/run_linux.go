@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/sandbox/errand"
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 const (
@@ -53,7 +54,7 @@ func (all Languages) Run(ctx context.Context, start sandbox.Starter, r Request) 
 		return Result{}, err
 	}
 	name, _ := all.find(r.Language)
-	source := strings.ReplaceAll(strings.TrimPrefix(r.Source, "\ufeff"), "\r\n", "\n")
+	source := strings.ReplaceAll(textfile.Decode(r.Source), "\r\n", "\n")
 	j := job{Language: all[name].forSource(source), Source: source, Timeout: r.timeout()}
 	for _, test := range r.runs() {
 		j.Inputs = append(j.Inputs, test.Stdin)

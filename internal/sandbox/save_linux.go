@@ -61,8 +61,7 @@ func withHost(path string, content []byte, host string) ([]byte, error) {
 		return nil, err
 	}
 	want.Network = append(want.Network, policy.Rule{Host: host})
-	text, _ := textfile.Decode(content) // it has been parsed, so it decodes
-	for _, edited := range insertions(string(text), host) {
+	for _, edited := range insertions(string(textfile.Decode(content)), host) {
 		if got, err := policy.Parse(path, []byte(edited), "/"); err == nil && reflect.DeepEqual(got, want) {
 			return []byte(edited), nil
 		}

@@ -58,8 +58,7 @@ func ReadPolicy(path, home string) (PolicyFile, error) {
 
 // Text is the file's content, for a person to read.
 func (f PolicyFile) Text() string {
-	text, _ := textfile.Decode(f.content) // it has been parsed, so it decodes
-	return strings.ReplaceAll(string(text), "\r\n", "\n")
+	return strings.ReplaceAll(string(textfile.Decode(f.content)), "\r\n", "\n")
 }
 
 func digest(data []byte) string {

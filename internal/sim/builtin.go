@@ -12,7 +12,11 @@ import (
 func (in *invocation) withRecord(action, collection string) (jv.Value, error) {
 	id := in.call.Args.Get(in.tool.ID).Text()
 	record := in.get(collection, id)
-	if record.IsNull() || !in.passesFilters(record) {
+	passes, err := in.passesFilters(id, record)
+	if err != nil {
+		return jv.Value{}, err
+	}
+	if record.IsNull() || !passes {
 		return jv.Value{}, &apiError{kind: kindNotFound, message: fmt.Sprintf("%q not found in %s", id, collection)}
 	}
 	switch action {
@@ -80,7 +84,9 @@ func (in *invocation) withDefaults(record jv.Value) jv.Value {
 func (in *invocation) list(collection string) (jv.Value, error) {
 	var found []jv.Member
 	for id, record := range in.all(collection) {
-		if in.passesFilters(record) {
+		if passes, err := in.passesFilters(id, record); err != nil {
+			return jv.Value{}, err
+		} else if passes {
 			found = append(found, jv.Field(id, record))
 		}
 	}

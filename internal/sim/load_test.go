@@ -13,6 +13,9 @@ import (
 func TestSeedFilesAsPeopleSaveThem(t *testing.T) {
 	for text, want := range map[string]string{
 		"\ufeffStock\r\n\r\nID;zip;price\r\n1;007;1.50\r\n": `{"id":"1","zip":"007","price":1.50}`,
+		"id;price\n1;9,5\n2;1.300\n3;n/a\n":                 `{"id":"1","price":9.5}`,
+		"id;price\n1;1.300\n2;12\n":                         `items.csv:2: price: "1.300" could be 1.300 or 1300`,
+		"id,name\n1,\"a\n":                                  "items.csv:2: a quote opens",
 		"id,name\n1,a\n1,b\n":                               `items.csv:3: the id "1" is used twice`,
 		"id,name\n1,a,b\n":                                  "items.csv:2: cell 3 has no heading",
 		"name\na\n":                                         `items.csv:1: no column is headed "id"`,

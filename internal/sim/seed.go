@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 // MaxSeedSize limits one seed file.
@@ -100,9 +100,9 @@ func (s *Simulator) loadSeed(path string, content digest) error {
 }
 
 func (t *table) read(file string, text []byte, idField string) error {
-	if !utf8.Valid(text) {
-		line := slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })
-		return config.Position{File: file, Line: line + 1}.Errorf("this is not UTF-8; save the file as UTF-8")
+	if problem, ok := errors.AsType[*textfile.NotTextError](textfile.Check(text)); ok {
+		const advice = "%s; save the file as UTF-8, since only `sandpit mask` takes --encoding"
+		return config.Position{File: file, Line: problem.Line}.Errorf(advice, problem.Cause())
 	}
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil

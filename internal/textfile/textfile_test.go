@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -9,27 +10,34 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"golang.org/x/text/encoding"
 )
 
-func TestEachEncodingReadsAlikeAndWritesBack(t *testing.T) {
-	for _, saved := range []string{"aé", "\xef\xbb\xbfaé", "\xff\xfea\x00\xe9\x00", "\xfe\xff\x00a\x00\xe9", "a\x00\xe9\x00", "\x00a\x00\xe9"} {
-		if got, err := Decode([]byte(saved)); err != nil || string(got) != "aé" {
-			t.Errorf("Decode(%q) = %q, %v", saved, got, err)
+func TestEachMarkReadsAlikeAndWritesBack(t *testing.T) {
+	for _, saved := range []string{"aé", "\xef\xbb\xbfaé", "\xff\xfea\x00\xe9\x00", "\xfe\xff\x00a\x00\xe9"} {
+		if got := Decode(saved); got != "aé" {
+			t.Errorf("Decode(%q) = %q", saved, got)
 		}
-		reader, encoding := NewReader(iotest.OneByteReader(strings.NewReader(saved)))
+		reader := NewReader(iotest.OneByteReader(strings.NewReader(saved)), encoding.Nop)
 		if got, err := io.ReadAll(reader); err != nil || string(got) != "aé" {
 			t.Errorf("NewReader(%q) gave %q, %v", saved, got, err)
 		}
-		if back, err := encoding.NewEncoder().String("aé"); err != nil || back != saved {
+		if back, err := Marked([]byte(saved), encoding.Nop).NewEncoder().String("aé"); err != nil || back != saved {
 			t.Errorf("%q was written back as %q, %v", saved, back, err)
 		}
 	}
 }
 
-func TestOtherBytesAreLeftAlone(t *testing.T) {
-	for _, saved := range []string{"", "a", "caf\xe9", "\x00\x00\x00\x00"} {
-		if got, err := Decode([]byte(saved)); err != nil || string(got) != saved {
-			t.Errorf("Decode(%q) = %q, %v", saved, got, err)
+func TestOtherBytesAreNamedAndNeverGuessedAt(t *testing.T) {
+	for saved, want := range map[string]string{
+		"":                 "<nil>",
+		"a\ncaf\xe9":       "line 2: this is not UTF-8",
+		"\xef\xbb\xbf\xe9": "line 1: this is not UTF-8",
+		"a\x00b\x00\n\x00": "line 1: this has zero bytes",
+	} {
+		if got := fmt.Sprint(Check(Decode([]byte(saved)))); !strings.HasPrefix(got, want) {
+			t.Errorf("%q: got %s, want %s", saved, got, want)
 		}
 	}
 }

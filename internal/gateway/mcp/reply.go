@@ -6,6 +6,8 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 // ServeReply lets next answer an admitted request, and passes each message of the answer through FromServer.
@@ -75,7 +77,7 @@ func (w *replyWriter) addEvents(data []byte) {
 		w.pending = append(append(w.pending, data[:end]...), '\n')
 		data, w.afterCR = data[end+1:], data[end] == '\r'
 		if bytes.HasSuffix(w.pending, []byte("\n\n")) {
-			w.send(w.filterEvent(bytes.TrimPrefix(w.pending, []byte("\ufeff"))))
+			w.send(w.filterEvent(textfile.DecodeUTF8(w.pending)))
 			w.pending = nil
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 // answer is a body with its Content-Type.
@@ -30,7 +31,7 @@ func (a answer) isEvents() bool {
 
 // pieces are a stream's events or lines, or else the whole body.
 func (a answer) pieces() (pieces []string) {
-	text := strings.ReplaceAll(strings.TrimPrefix(string(a.body), "\ufeff"), "\r\n", "\n")
+	text := strings.ReplaceAll(string(textfile.Decode(a.body)), "\r\n", "\n")
 	if strings.Contains(a.kind, "ndjson") || strings.Contains(a.kind, "jsonl") {
 		return strings.Split(text, "\n")
 	} else if !a.isEvents() {

@@ -1,7 +1,6 @@
 package upkeep
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -44,15 +43,11 @@ func Retire(one *scenario.Scenario, why scenario.Retired) error {
 	if err != nil {
 		return err
 	}
-	text, err := textfile.Decode(raw)
+	changed, err := withRetired(string(textfile.Decode(raw)), why)
 	if err != nil {
 		return err
 	}
-	changed, err := withRetired(string(text), why)
-	if err != nil {
-		return err
-	}
-	if raw, err = encodeLike(raw, changed); err != nil {
+	if raw, err = textfile.Marked(raw, encoding.Nop).NewEncoder().Bytes([]byte(changed)); err != nil {
 		return err
 	}
 	var reread scenario.Scenario
@@ -80,14 +75,4 @@ func withRetired(text string, why scenario.Retired) (string, error) {
 		text += newline
 	}
 	return text + "retired: " + flow(value) + newline, err
-}
-
-func encodeLike(original []byte, text string) ([]byte, error) {
-	const mark = "\ufeff"
-	if bytes.HasPrefix(original, []byte(mark)) {
-		return []byte(mark + text), nil
-	} else if e := textfile.Detect(original[:min(4, len(original))]); e != encoding.Nop {
-		return e.NewEncoder().Bytes([]byte(text))
-	}
-	return []byte(text), nil
 }

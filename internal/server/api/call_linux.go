@@ -15,6 +15,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/requestlog"
 	"github.com/sandpit-project/sandpit/internal/server/team"
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 // call is one request.
@@ -31,7 +32,7 @@ func decode[T any](c *call) (T, error) { return decodeFrom[T](c.r.Body) }
 
 func decodeFrom[T any](body io.Reader) (value T, err error) {
 	text, err := io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(body), jsonBody))
-	if text = bytes.TrimPrefix(text, []byte("\ufeff")); err != nil || len(bytes.TrimSpace(text)) == 0 {
+	if text = textfile.Decode(text); err != nil || len(bytes.TrimSpace(text)) == 0 {
 		return value, refusal.Invalid.Wrap(err)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))

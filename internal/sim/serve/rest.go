@@ -18,6 +18,7 @@ import (
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/mcpserver"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 // maxFields limits the fields of a query, a form or a body's top level.
@@ -86,7 +87,7 @@ func arguments(tool *sim.Tool, inPath jv.Value, r *http.Request) (jv.Value, erro
 func ParseBody(contentType string, raw []byte) (body jv.Value, typed bool, err error) {
 	media, parameters, _ := mime.ParseMediaType(contentType) // without one, try JSON
 	var form url.Values
-	switch raw = bytes.TrimPrefix(raw, []byte("\xef\xbb\xbf")); {
+	switch raw = textfile.Decode(raw); {
 	case len(raw) == 0:
 		return jv.Value{}, true, nil
 	case media == "multipart/form-data":

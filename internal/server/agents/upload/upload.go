@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/text/encoding"
+
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -109,7 +111,7 @@ type lines struct {
 
 func newLines(from io.Reader) *lines {
 	room := &io.LimitedReader{R: from, N: MaxSize + 1}
-	scanner := bufio.NewScanner(room)
+	scanner := bufio.NewScanner(textfile.NewReader(room, encoding.Nop))
 	scanner.Buffer(nil, MaxLine+len("\r\n"))
 	return &lines{Scanner: scanner, room: room}
 }
@@ -118,7 +120,7 @@ func newLines(from io.Reader) *lines {
 func decodeNext[T any](l *lines, into *T, check func(*T) error) error {
 	var line []byte
 	for len(line) == 0 && l.Scan() {
-		line, l.number = bytes.TrimSpace(bytes.TrimPrefix(l.Bytes(), []byte("\ufeff"))), l.number+1
+		line, l.number = bytes.TrimSpace(l.Bytes()), l.number+1
 	}
 	switch {
 	case l.room.N == 0:

@@ -9,13 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/mask"
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
-	"github.com/sandpit-project/sandpit/internal/mask/table"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -138,8 +136,8 @@ func readValue(path string) (value jv.Value, err error) {
 	switch {
 	case err != nil:
 		return value, err
-	case !utf8.Valid(text):
-		err = errors.New("it isn't UTF-8 or UTF-16 text; save it as UTF-8")
+	case textfile.Check(text) != nil:
+		err = fmt.Errorf("%w; save the file as UTF-8", textfile.Check(text))
 	case extension == ".csv" || extension == ".tsv":
 		value, err = readTable(string(text))
 	case extension == ".jsonl" || extension == ".ndjson":
@@ -159,19 +157,11 @@ func readValue(path string) (value jv.Value, err error) {
 	return value, err
 }
 
-func readTable(text string) (records jv.Value, err error) {
-	layout := mask.SniffTable(text)
-	var cells []table.Cell
-	for at := layout.Body; at < len(text) && err == nil; {
-		cells, at, err = layout.Row(cells[:0], text, at)
-		if len(cells) < len(layout.Columns) || !slices.ContainsFunc(cells, func(c table.Cell) bool { return c.Value != "" }) {
-			continue // a blank row or a footnote
-		}
-		var record jv.Value
-		for i, name := range layout.Columns {
-			record.Set(name, jv.NewString(strings.TrimSpace(cells[i].Value)))
-		}
-		records.Append(record)
+func readTable(text string) (jv.Value, error) {
+	records := jv.NewArray()
+	rows, err := mask.SniffTable(text).Records(text, true)
+	for _, row := range rows {
+		records.Append(row.Value)
 	}
 	return records, err
 }
