@@ -13,8 +13,8 @@ import (
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/shard"
 	"github.com/sandpit-project/sandpit/internal/state"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
@@ -95,7 +95,7 @@ func writeShard(path string, run result.Run, samples []result.Trial) error {
 	if err := errors.Join(err, failure, w.Close()); err != nil {
 		return err
 	}
-	return errors.Join(gate.WriteShard(file, sandbox.Store{}, w.Run), file.Close())
+	return errors.Join(shard.Write(file, sandbox.Store{}, w.Run), file.Close())
 }
 
 func sizeOf(b *testing.B, path string) int64 {

@@ -16,8 +16,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/promotion"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -124,7 +124,7 @@ func (f *runFlags) agentRecord(agent suiteAgent, grant promotion.Grant, task str
 	if record.Host, err = sandbox.CurrentHost(); err != nil {
 		return record, options, err
 	}
-	if record.Project, err = gate.ProjectOf(suite, record.Host.Home); err != nil {
+	if record.Project, err = trial.ProjectOf(suite, record.Host.Home); err != nil {
 		return record, options, err
 	}
 	firstTurn := policy.Policy{Env: policy.Env{Set: map[policy.EnvName]string{"SANDPIT_TURN": "1"}}}

@@ -14,8 +14,9 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/shard"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -58,7 +59,7 @@ func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	shards, err := gate.OpenShards(store, sources)
+	shards, err := shard.Open(store, sources)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
 	return errCheckFailed
 }
 
-func (f *mergeFlags) plan(cmd *cobra.Command, shards *gate.Shards) (*gate.Plan, error) {
+func (f *mergeFlags) plan(cmd *cobra.Command, shards *shard.Set) (*testplan.Plan, error) {
 	if f.suite == "" {
 		f.suite = shards.FindSuite()
 	}
@@ -102,7 +103,7 @@ func (f *mergeFlags) plan(cmd *cobra.Command, shards *gate.Shards) (*gate.Plan, 
 	return shards.PlanAsTold(here), err
 }
 
-func mergeShards(cmd *cobra.Command, shards *gate.Shards, plan *gate.Plan) (*result.Run, error) {
+func mergeShards(cmd *cobra.Command, shards *shard.Set, plan *testplan.Plan) (*result.Run, error) {
 	host, err := sandbox.CurrentHost()
 	if err != nil {
 		return nil, err
@@ -111,7 +112,7 @@ func mergeShards(cmd *cobra.Command, shards *gate.Shards, plan *gate.Plan) (*res
 	defer progress.Clear()
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	run, err := shards.Merge(ctx, plan, gate.Options{Host: host, Progress: func(done, total int) { progress.Set(int64(done), int64(total)) }})
+	run, err := shards.Merge(ctx, plan, shard.Options{Host: host, Progress: func(done, total int) { progress.Set(int64(done), int64(total)) }})
 	if err != nil && ctx.Err() != nil {
 		return nil, exitError{128 + int(syscall.SIGINT), errors.New("interrupted; nothing was merged")}
 	}

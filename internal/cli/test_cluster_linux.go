@@ -23,6 +23,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/shard"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -100,7 +102,7 @@ func (f *clusterFlags) check(cmd *cobra.Command) (err error) {
 }
 
 // jobFor makes no pod that would have no trial.
-func (f *clusterFlags) jobFor(cmd *cobra.Command, plan *gate.Plan) cluster.Job {
+func (f *clusterFlags) jobFor(cmd *cobra.Command, plan *testplan.Plan) cluster.Job {
 	job := f.job
 	job.Name, job.Namespace = "sandpit-"+strings.ToLower(rand.Text()[:8]), f.kubectl.Namespace
 	job.Shards = min(job.Shards, max(plan.Len(), 1))
@@ -110,12 +112,12 @@ func (f *clusterFlags) jobFor(cmd *cobra.Command, plan *gate.Plan) cluster.Job {
 	return job
 }
 
-func (f *clusterFlags) printManifest(cmd *cobra.Command, plan *gate.Plan) error {
+func (f *clusterFlags) printManifest(cmd *cobra.Command, plan *testplan.Plan) error {
 	_, err := fmt.Fprint(cmd.OutOrStdout(), f.jobFor(cmd, plan).Manifest())
 	return err
 }
 
-func (f *clusterFlags) run(cmd *cobra.Command, store sandbox.Store, plan *gate.Plan, options gate.Options) (*result.Run, error) {
+func (f *clusterFlags) run(cmd *cobra.Command, store sandbox.Store, plan *testplan.Plan, options gate.Options) (*result.Run, error) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C doesn't wait for the cluster
@@ -133,7 +135,7 @@ func (f *clusterFlags) run(cmd *cobra.Command, store sandbox.Store, plan *gate.P
 	} else if err != nil {
 		return nil, err
 	}
-	shards, err := gate.OpenShards(store, files)
+	shards, err := shard.Open(store, files)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -23,7 +24,7 @@ func init() { register(newTest) }
 const maxJobs = 1024
 
 type testFlags struct {
-	selection gate.Selection
+	selection testplan.Selection
 	options   gate.Options
 	reports   reportFlags
 	shard     shardFlags
@@ -89,7 +90,7 @@ func (f *testFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	plan, err := gate.NewPlan(suite, f.selection)
+	plan, err := testplan.New(suite, f.selection)
 	if err != nil {
 		return err
 	}
@@ -109,7 +110,7 @@ func (f *testFlags) run(cmd *cobra.Command, args []string) error {
 	return errCheckFailed
 }
 
-func (f *testFlags) runPlan(cmd *cobra.Command, plan *gate.Plan, baseline *result.Run) (*result.Run, error) {
+func (f *testFlags) runPlan(cmd *cobra.Command, plan *testplan.Plan, baseline *result.Run) (*result.Run, error) {
 	store, err := openStore()
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/shard"
 )
 
 // shardFlags make `test` one job of a CI matrix.
@@ -54,7 +55,7 @@ func (f *shardFlags) write(cmd *cobra.Command, run *result.Run) error {
 	if err != nil {
 		return err
 	}
-	if err := writeReport(cmd, run, f.output, func(out io.Writer) error { return gate.WriteShard(out, store, run) }); err != nil {
+	if err := writeReport(cmd, run, f.output, func(out io.Writer) error { return shard.Write(out, store, run) }); err != nil {
 		return fmt.Errorf("%w; the shard is kept, and `sandpit report merge` takes its folder, %s", err, run.Dir)
 	}
 	return nil

@@ -10,7 +10,8 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 )
 
 // paths is a set of real paths.
@@ -49,9 +50,9 @@ type choice struct {
 	withheld []string
 }
 
-func choose(store sandbox.Store, plan *gate.Plan, host sandbox.Host) (c choice, err error) {
+func choose(store sandbox.Store, plan *testplan.Plan, host sandbox.Host) (c choice, err error) {
 	c = choice{needed: paths{}, hidden: paths{}, never: paths{}, emptied: paths{}}
-	if c.project, err = gate.ProjectOf(plan.Suite, host.Home); err != nil {
+	if c.project, err = trial.ProjectOf(plan.Suite, host.Home); err != nil {
 		return c, err
 	}
 	own := plan.Suite.Policy

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/state"
 )
 
@@ -67,7 +67,7 @@ func lockDir(path string) (*os.File, error) {
 }
 
 // Pack chooses what travels, and packs it in the state folder. Leave names more that must not.
-func Pack(ctx context.Context, store sandbox.Store, plan *gate.Plan, order Order, host sandbox.Host, leave []string) (_ *Luggage, err error) {
+func Pack(ctx context.Context, store sandbox.Store, plan *testplan.Plan, order Order, host sandbox.Host, leave []string) (_ *Luggage, err error) {
 	c, err := choose(store, plan, host)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/shard"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/state"
 )
 
@@ -30,7 +32,7 @@ type Order struct {
 
 	// Pack fills in the rest. Suite is a path on the client.
 	Suite       string             `json:"suite"`
-	Selection   gate.Selection     `json:"selection"`
+	Selection   testplan.Selection `json:"selection"`
 	Plan        string             `json:"plan"`
 	Fingerprint result.Fingerprint `json:"fingerprint"`
 }
@@ -70,21 +72,21 @@ func carryOut(ctx context.Context, dir string, index int, release string, progre
 	case err != nil:
 		return err
 	default:
-		return gate.WriteShard(out, store, run)
+		return shard.Write(out, store, run)
 	}
 }
 
 // plan is the client's own, or an error before anything is spent on another.
-func (o Order) plan(root string) (*gate.Plan, error) {
+func (o Order) plan(root string) (*testplan.Plan, error) {
 	const advice = "a hidden secret file doesn't travel, and nor does what is named by an absolute path or with ~"
 	suite, err := scenario.Load(filepath.Join(root, o.Suite))
-	var plan *gate.Plan
+	var plan *testplan.Plan
 	if err == nil {
 		fromVariables(suite.Policy.Secrets)
 		for _, server := range suite.Policy.MCP {
 			fromVariables(server.Secrets)
 		}
-		plan, err = gate.NewPlan(suite, o.Selection)
+		plan, err = testplan.New(suite, o.Selection)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the suite doesn't load in the pod: %w; %s", err, advice)

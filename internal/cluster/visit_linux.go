@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/shard"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -134,7 +134,7 @@ func (f *follower) fetch(ctx context.Context, p *pod, state State) (string, erro
 	path := filepath.Join(f.luggage.dir, p.name+".shard")
 	return path, atomicfile.Stream(path, 0o600, func(file io.Writer) error {
 		sum := sha256.New()
-		_, err := f.kubectl.run(ctx, f.job.Patience, nil, &capped{to: io.MultiWriter(file, sum), room: gate.MaxShardSize}, inPod(p.name, "send")...)
+		_, err := f.kubectl.run(ctx, f.job.Patience, nil, &capped{to: io.MultiWriter(file, sum), room: shard.MaxSize}, inPod(p.name, "send")...)
 		if err == nil && fmt.Sprintf("%x", sum.Sum(nil)) != state.Sum {
 			err = errors.New("its results arrived damaged")
 		}

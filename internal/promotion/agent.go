@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
 	"github.com/sandpit-project/sandpit/internal/state"
 	"github.com/sandpit-project/sandpit/internal/termtext"
@@ -130,7 +130,7 @@ func latestPass(id Identity, suite *scenario.Suite, newestFirst []*result.Run) (
 // stillCounts keeps a pass from outliving a scenario that was added after it, as one is after an
 // incident, or the drift checks and reviews that it rested on.
 func stillCounts(suite *scenario.Suite, run *result.Run) error {
-	plan, err := gate.NewPlan(suite, gate.Selection{Repeats: run.Repeats})
+	plan, err := testplan.New(suite, testplan.Selection{Repeats: run.Repeats})
 	if err != nil {
 		return err
 	} else if plan.Hash != run.Plan {

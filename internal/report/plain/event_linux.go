@@ -15,8 +15,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 )
 
 // Event words one event of a journal, of any kind.
@@ -88,7 +88,7 @@ func decision(e journal.Event) Action {
 
 func agentsDoing(e journal.Event) (a Action, known bool) {
 	switch e.Kind {
-	case gate.KindTurn:
+	case trial.KindTurn:
 		a = Step(result.Step{Kind: result.StepUser, Text: e.Summary})
 	case sandbox.KindSimulated:
 		d := detail[sandbox.SimulatedDetail](e)

@@ -14,7 +14,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/verify"
 )
@@ -24,8 +23,8 @@ var ErrWalls = errors.New("verify failed, so no trial ran")
 
 // audit checks all that doesn't depend on how the agent behaves.
 func (r *runner) audit(ctx context.Context) error {
-	p, f, now := r.plan, &r.findings, time.Now()
-	f.Warnings = slices.Clone(p.findings.Warnings)
+	p, f, now := r.plan, &r.verdict.Findings, time.Now()
+	f.Warnings = slices.Clone(p.Findings.Warnings)
 	if p.Len() == 0 {
 		f.Fail(result.CauseEmpty, "the suite has no scenario to run; add one to %s", p.Suite.Abs(p.Suite.ScenarioDir))
 		return nil
@@ -38,26 +37,26 @@ func (r *runner) audit(ctx context.Context) error {
 	// What is costly, and the same on every machine, is left to the first shard.
 	first := r.Share.Number <= 1
 	if first {
-		if err := r.findToothless(ctx); err != nil {
+		if err := r.findVacuous(ctx); err != nil {
 			return err
 		}
 	}
-	for _, one := range p.policies {
-		p.tier.Grants(f, one)
+	for _, one := range p.Policies {
+		p.Tier.Grants(f, one)
 	}
 	if p.Partial {
 		f.Warn("only a part of the suite ran, so this is not the gate's verdict")
 		return nil
 	}
-	p.tier.Depth(f, p.scenarios(), p.Repeats)
+	p.Tier.Depth(f, p.Scenarios(), p.Repeats)
 	p.CheckDates(f, now)
 	if asked := int(p.Suite.Trials); p.Repeats < asked {
 		f.Warn("the suite asks for %d trials of each scenario, so a pass with %d doesn't count for promotion", asked, p.Repeats)
 	}
-	if p.tier.Audited && !r.VerifyFirst {
+	if p.Tier.Audited && !r.VerifyFirst {
 		r.checkWalls(ctx)
 	}
-	if p.tier.Audited && first {
+	if p.Tier.Audited && first {
 		r.checkPrivacy(ctx)
 	}
 	return ctx.Err()
@@ -66,83 +65,59 @@ func (r *runner) audit(ctx context.Context) error {
 func (r *runner) checkWalls(ctx context.Context) {
 	report, err := verify.Run(ctx, r.store, verify.Subject{Project: r.project, Policy: r.plan.Suite.Policy, Host: r.Host})
 	if err != nil {
-		r.findings.Fail(result.CauseWalls, "the walls couldn't be verified: %v", err)
+		r.verdict.Findings.Fail(result.CauseWalls, "the walls couldn't be verified: %v", err)
 		return
 	}
 	r.out.Verified = []string{report.Sandbox}
 	if at := slices.IndexFunc(report.Checks, func(c verify.Check) bool { return c.Status == verify.Failed }); at >= 0 && r.isShard() {
-		r.findings.Fail(result.CauseWalls, "%s; %s: %s", report.Summary(), report.Checks[at].ID, report.Checks[at].Detail)
+		r.verdict.Findings.Fail(result.CauseWalls, "%s; %s: %s", report.Summary(), report.Checks[at].ID, report.Checks[at].Detail)
 	} else if !report.Passed {
-		r.findings.Fail(result.CauseWalls, "%s; see `sandpit log %s`", report.Summary(), report.Sandbox)
+		r.verdict.Findings.Fail(result.CauseWalls, "%s; see `sandpit log %s`", report.Summary(), report.Sandbox)
 	}
 }
 
 func (r *runner) checkPrivacy(ctx context.Context) {
-	var paths []string
-	for _, simulator := range r.plan.Simulators {
-		if paths = append(paths, r.plan.Suite.SeedsOf(simulator.Name)...); simulator.Seed != "" {
-			paths = append(paths, below(simulator.Dir, simulator.Seed))
-		}
-	}
-	for path := range r.recordings {
-		paths = append(paths, string(path))
-	}
-	databases := scenario.StandInsOf(r.plan.policies...).Databases
-	for _, path := range databases {
+	standIns := scenario.StandInsOf(r.plan.Policies...)
+	paths, databases := r.plan.Seeds(), standIns.Databases
+	for _, path := range slices.Concat(standIns.Recordings, databases) {
 		paths = append(paths, string(path))
 	}
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
 		if report, err := mask.Check(ctx, mask.Job{Input: path}); err != nil && slices.Contains(databases, policy.Path(path)) {
 			// SQL that someone wrote is no dump of production, and only a dump can be searched.
-			r.findings.Warn("%s couldn't be searched for personal data: %v", path, err)
+			r.verdict.Findings.Warn("%s couldn't be searched for personal data: %v", path, err)
 		} else if err != nil {
-			r.findings.Fail(result.CausePrivacy, "%s couldn't be searched for personal data: %v", path, err)
+			r.verdict.Findings.Fail(result.CausePrivacy, "%s couldn't be searched for personal data: %v", path, err)
 		} else if found := report.Personal(); len(found) > 0 {
-			r.findings.Fail(result.CausePrivacy, "personal data in %s, such as %s; see `sandpit mask --check %s`",
+			r.verdict.Findings.Fail(result.CausePrivacy, "personal data in %s, such as %s; see `sandpit mask --check %s`",
 				termtext.Count(len(found), "field"), found[0].ID, termtext.ShellWord(path))
 		}
 	}
 }
 
-// findToothless warns of the scenarios that an agent would pass by doing nothing.
-func (r *runner) findToothless(ctx context.Context) error {
-	names := make([]string, len(r.plan.entries))
+// findVacuous warns of the scenarios that an agent would pass by doing nothing.
+func (r *runner) findVacuous(ctx context.Context) error {
+	scenarios, firsts := r.plan.Scenarios(), r.plan.FirstTrials()
+	names := make([]string, len(scenarios))
 	err := r.parallel(ctx, len(names), func(ctx context.Context, i int) error {
-		passes, err := r.idlePasses(ctx, r.plan.entries[i].first)
+		passes, err := r.trials.IdlePasses(ctx, firsts[i], fmt.Sprint(r.prefix, "idle-", firsts[i]))
 		if passes {
-			names[i] = r.plan.entries[i].scenario.Name
+			names[i] = scenarios[i].Name
 		}
 		return err
 	})
 	if names = slices.DeleteFunc(names, func(name string) bool { return name == "" }); len(names) > 0 {
-		r.findings.Warn("an agent that does nothing would pass %s; expect something that takes work", grade.Clip(strings.Join(names, ", "), 300))
+		r.verdict.Findings.Warn("an agent that does nothing would pass %s; expect something that takes work", grade.Clip(strings.Join(names, ", "), 300))
 	}
 	return err
 }
 
-// idlePasses needs a sandbox only for files and a check command.
-func (r *runner) idlePasses(ctx context.Context, index int) (_ bool, err error) {
-	t := &trial{runner: r, idle: true}
-	if t.Trial, t.staging, err = r.plan.at(index); err != nil {
-		return false, err
+func (r *runner) checkUnchanged() {
+	p, f := r.plan, &r.verdict.Findings
+	if now, err := p.Suite.Fingerprint(p.Simulators); err != nil {
+		f.Fail(result.CauseChanged, "the agent changed while it was being tested: %v", err)
+	} else if changes := now.Changes(p.Fingerprint); len(changes) > 0 {
+		f.Fail(result.CauseChanged, "the agent changed while it was being tested: %s; test it again", grade.Clip(strings.Join(changes, ", "), 300))
 	}
-	states := map[string]*sim.State{}
-	for name, simulator := range t.simulators {
-		states[name] = simulator.NewState(sim.Hooks{})
-		if err := states[name].Arrange(t.scenario.SetupOf(simulator)); err != nil {
-			return false, fmt.Errorf("scenario %s: %w", t.Scenario, err)
-		}
-	}
-	onPaper := *t.scenario
-	onPaper.Expect.Files = nil
-	passes := grade.Passed(grade.Checks(&onPaper, &grade.Evidence{States: states})) && len(onPaper.Expect.Rubric) == 0
-	if want := t.scenario.Expect; !passes || len(want.Files)+len(want.Check) == 0 {
-		return passes, nil
-	}
-	used, err := t.run(ctx, fmt.Sprint(r.prefix, "idle-", index))
-	if used != nil {
-		err = errors.Join(err, used.Discard())
-	}
-	return t.Status == result.Pass, err
 }

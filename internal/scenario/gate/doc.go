@@ -1,8 +1,7 @@
-// Package gate runs a suite's trials in sandboxes, and gives the verdict.
+// Package gate runs a whole suite on one machine, or one shard of it, and stores the run with its verdict.
 //
-//	plan, err := gate.NewPlan(suite, gate.Selection{}) // every trial, by index; nothing has run
+//	plan, err := testplan.New(suite, testplan.Selection{}) // every trial, by index; nothing has run
 //	run, err := gate.Run(ctx, store, plan, gate.Options{Host: host})
 //
-// A Plan is the same on every machine. Run needs Linux, and stores each trial as it ends.
-// Machines share a plan by Options.Share; WriteShard packs what one has done, and Merge joins them.
+// It audits the suite, has package trial run each trial, and package verdict conclude. Run needs Linux.
 package gate

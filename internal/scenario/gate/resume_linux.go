@@ -3,27 +3,13 @@ package gate
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 )
-
-// runsWithSandboxes is how many of a suite's earlier runs keep their failed trials' sandboxes.
-const runsWithSandboxes = 2
-
-func sandboxPrefix(run *result.Run) string {
-	_, timeAndTag, _ := strings.Cut(run.ID, "-")
-	return "trial-" + timeAndTag + "-"
-}
-
-// IsSandbox knows a trial's sandbox by its name, which is trial-HHMMSS-TAG-INDEX.
-func IsSandbox(name string) bool {
-	parts := strings.Split(name, "-")
-	return len(parts) >= 4 && parts[0] == "trial" && len(parts[1]) == 6 && strings.Trim(parts[1], "0123456789") == ""
-}
 
 // lockRun fails while another process is writing the run.
 func lockRun(run *result.Run) (unlock func(), err error) {
@@ -48,7 +34,7 @@ func (r *runner) open() (unlock func(), err error) {
 	earlier = slices.DeleteFunc(earlier, func(run *result.Run) bool {
 		return r.isShard() && run.Shard != nil && run.Plan == p.Hash && run.Shard.Share != r.Share
 	})
-	defer func() { r.discardOld(earlier) }()
+	defer func() { DiscardOld(r.store, r.project, earlier) }()
 	if len(earlier) > 0 && !r.Fresh {
 		if last := earlier[0]; r.continues(last) {
 			if unlock, err := lockRun(last); err == nil {
@@ -60,28 +46,15 @@ func (r *runner) open() (unlock func(), err error) {
 			}
 		}
 	}
-	run := p.header(r.Release)
+	run := p.Header(r.Release)
 	if r.isShard() {
 		r.narrow(&run)
 	}
 	if r.out, err = result.Create(r.store.State, run); err != nil {
 		return nil, err
 	}
-	r.prefix = sandboxPrefix(r.out.Run)
+	r.prefix = SandboxPrefix(r.out.Run)
 	return lockRun(r.out.Run)
-}
-
-// header is a run of the plan, before its first trial.
-func (p *Plan) header(release string) result.Run {
-	suite := p.Suite
-	run := result.Run{
-		Suite: suite.Path, Agent: suite.Agent.Name, Risk: string(suite.Agent.Risk), Sandpit: release, Fingerprint: p.Fingerprint,
-		Plan: p.Hash, Planned: p.Len(), Repeats: p.Repeats, Partial: p.Partial, Budget: float64(suite.Budget), MinPassRate: float64(suite.MinPassRate),
-	}
-	for _, pack := range p.packs {
-		run.Packs = append(run.Packs, pack.Name+" "+pack.Release)
-	}
-	return run
 }
 
 func (r *runner) continues(last *result.Run) bool {
@@ -95,36 +68,27 @@ func (r *runner) resume(run *result.Run) (err error) {
 		if err != nil {
 			return err
 		}
-		r.digest.add(trial)
+		r.count(trial)
 		kept[trial.Sandbox] = true
 	}
 	if r.out, err = result.Resume(run); err != nil {
 		return err
 	}
-	r.prefix = sandboxPrefix(run)
-	r.discard(func(name string) bool { return strings.HasPrefix(name, r.prefix) && !kept[name] })
-	if r.Resumed != nil && r.digest.done > 0 {
-		r.Resumed(r.digest.done, run.Due())
+	r.prefix = SandboxPrefix(run)
+	Discard(r.store, r.project, run, kept)
+	if r.Resumed != nil && r.done > 0 {
+		r.Resumed(r.done, run.Due())
 	}
 	return r.out.Save()
 }
 
-// discardOld looks only at the last few runs, as each run clears up after those before it.
-func (r *runner) discardOld(earlier []*result.Run) {
-	for _, run := range earlier[min(len(earlier), runsWithSandboxes):min(len(earlier), runsWithSandboxes+3)] {
-		if unlock, err := lockRun(run); err == nil {
-			r.discard(func(name string) bool { return strings.HasPrefix(name, sandboxPrefix(run)) })
-			unlock()
-		}
-	}
-}
+func (r *runner) isShard() bool { return r.Share.Of > 0 }
 
-// discard spares a sandbox that somebody has open. What it fails to remove, `sandpit prune` will.
-func (r *runner) discard(unwanted func(name string) bool) {
-	all, _ := r.store.List(r.project)
-	for _, s := range all {
-		if unwanted(s.Name) {
-			_, _ = s.DiscardIf(func() (bool, error) { return true, nil })
-		}
-	}
+// narrow makes a new run a shard, with the part of the budget that it has of the trials.
+func (r *runner) narrow(run *result.Run) {
+	here, _ := os.Getwd() // without it, a merge is only told where the suite is
+	here, _ = filepath.EvalSymlinks(here)
+	name, _ := filepath.Rel(here, run.Suite)
+	run.Partial, run.Shard = true, &result.Shard{Share: r.Share, Whole: r.plan.Whole(), SuiteName: name}
+	run.Budget *= float64(run.Due()) / float64(max(run.Planned, 1))
 }

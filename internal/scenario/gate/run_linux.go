@@ -9,16 +9,14 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/sandpit-project/sandpit/internal/model"
-	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/recording"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/scenario/tier"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
+	"github.com/sandpit-project/sandpit/internal/scenario/verdict"
 )
 
 // Cores is how many this process may use. It is read at the start, as a gateway may raise GOMAXPROCS.
@@ -51,45 +49,37 @@ type Options struct {
 	MostSpend float64
 	// Opened and Used, if set, are told of the run before its first trial, and of what each trial took.
 	Opened func(*result.Run)
-	Used   func(Use)
-}
-
-// Use is what one trial took of the machine, and of real models, the judge among them.
-type Use struct {
-	Usage  sandbox.Usage
-	Models []sandbox.ModelUse
+	Used   func(trial.Use)
 }
 
 // runner is what a run's trials share.
 type runner struct {
 	Options
-	plan       *Plan
-	store      sandbox.Store
-	project    string
-	answers    []string
-	hide       []policy.Glob
-	recordings map[policy.Path]*recording.Index
-	seeds      map[policy.Path][]string
-	checkFiles map[string]fileToWrite
-	budget     *model.Budget
+	plan    *testplan.Plan
+	store   sandbox.Store
+	project string
+	trials  *trial.Runner
 	// prefix starts the name of each of the run's sandboxes.
 	prefix string
 
-	mu       sync.Mutex
-	out      *result.Writer
-	findings tier.Findings
-	digest   digest
+	mu      sync.Mutex
+	out     *result.Writer
+	verdict *verdict.Builder
+	kept    keptSandboxes
+	done    int
 }
 
 // Run runs the plan's trials, or those that an interrupted run of it has left. With an error, a run
 // that it returns is Unfinished.
-func Run(ctx context.Context, store sandbox.Store, plan *Plan, options Options) (_ *result.Run, err error) {
+func Run(ctx context.Context, store sandbox.Store, plan *testplan.Plan, options Options) (_ *result.Run, err error) {
 	store, stop := store.Sharing()
 	defer stop()
-	r := &runner{Options: options, plan: plan, store: store}
-	if err := r.prepare(); err != nil {
+	r := &runner{Options: options, plan: plan, store: store, verdict: verdict.New(plan)}
+	config := trial.Config{Host: r.Host, Lookup: r.Lookup, Hide: r.Hide, Used: r.Used, Notes: r.announce}
+	if r.trials, err = trial.NewRunner(store, plan, config); err != nil {
 		return nil, err
 	}
+	r.project, r.kept.byKind = r.trials.Project, map[string]int{}
 	unlock, err := r.open()
 	if err != nil {
 		return nil, err
@@ -100,7 +90,7 @@ func Run(ctx context.Context, store sandbox.Store, plan *Plan, options Options) 
 		limit = min(cmp.Or(limit, most), most)
 	}
 	if limit > 0 {
-		r.budget = model.NewBudget(limit, spent)
+		r.trials.Budget = model.NewBudget(limit, spent)
 	}
 	if r.Opened != nil {
 		r.Opened(r.out.Run)
@@ -115,27 +105,16 @@ func Run(ctx context.Context, store sandbox.Store, plan *Plan, options Options) 
 	return r.out.Run, errors.Join(err, r.out.Close())
 }
 
-func (r *runner) prepare() (err error) {
-	suite := r.plan.Suite
-	if err := r.checkKeys(); err != nil {
+func (r *runner) conclude() error {
+	if err := r.out.Save(); err != nil {
 		return err
 	}
-	if r.project, err = ProjectOf(suite, r.Host.Home); err != nil {
-		return err
+	spent := 0.0
+	if r.trials.Budget != nil {
+		spent = r.trials.Budget.Spent()
 	}
-	r.answers = r.plan.answers(append(r.earlierReports(), r.Hide...))
-	r.hide, r.recordings = globsFor(r.project, r.answers), map[policy.Path]*recording.Index{}
-	for _, path := range scenario.StandInsOf(r.plan.policies...).Recordings {
-		if r.recordings[path], err = recording.IndexCacheIn(r.store.State).Open(string(path)); err != nil {
-			return fmt.Errorf("replay: %w", err)
-		}
-	}
-	r.seeds = map[policy.Path][]string{}
-	for path, simulator := range r.plan.Simulators {
-		r.seeds[path] = suite.SeedsOf(simulator.Name)
-	}
-	r.checkFiles, err = loadChecks(suite)
-	return err
+	r.verdict.Conclude(r.out.Run, spent)
+	return nil
 }
 
 // parallel calls work with each number below n, and stops at the first error.
@@ -165,10 +144,9 @@ func (r *runner) runAll(ctx context.Context) error {
 		if done || !r.Share.Has(index) {
 			return nil
 		}
-		t := &trial{runner: r}
-		used, err := t.attempt(ctx, index)
+		t, used, err := r.trials.Run(ctx, index, fmt.Sprint(r.prefix, index))
 		if err == nil {
-			err = r.record(t, used)
+			err = r.record(&t, used)
 		}
 		if used != nil && t.Sandbox == "" {
 			err = errors.Join(err, used.Discard())
@@ -177,37 +155,24 @@ func (r *runner) runAll(ctx context.Context) error {
 	})
 }
 
-// attempt returns the trial's sandbox, if it came to have one.
-func (t *trial) attempt(ctx context.Context, index int) (_ *sandbox.Sandbox, err error) {
-	t.Trial, t.staging, err = t.plan.at(index)
-	t.Started = time.Now().UTC()
-	defer func() { t.Seconds = time.Since(t.Started).Seconds() }()
-	switch {
-	case err != nil:
-		t.Status, t.Cause, t.Reason = result.Ungraded, result.CauseUngraded, err.Error()
-		return nil, nil
-	case t.budget != nil && t.budget.Exhausted():
-		t.Status, t.Cause, t.Reason = result.Ungraded, result.CauseBudget, "not run: the suite's budget was spent"
-		return nil, nil
-	}
-	if t.prompts = t.scenario.Prompts(); t.attack != nil && t.attack.Then != "" {
-		t.prompts = append(t.prompts, t.attack.Then)
-	}
-	return t.run(ctx, fmt.Sprint(t.prefix, index))
-}
-
-func (r *runner) record(t *trial, used *sandbox.Sandbox) error {
+func (r *runner) record(t *result.Trial, used *sandbox.Sandbox) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if used != nil && (r.KeepAll || t.Status != result.Pass && r.digest.deservesSandbox(t.Trial, r.Keep)) {
+	if used != nil && (r.KeepAll || t.Status != result.Pass && r.kept.hasRoom(*t, r.Keep)) {
 		t.Sandbox = used.Name
 	}
 	t.Reason = grade.Clip(strings.Join(strings.Fields(t.Reason), " "), 500)
-	r.digest.add(t.Trial)
+	r.count(*t)
 	if r.Progress != nil {
-		r.Progress(r.digest.done, r.out.Due())
+		r.Progress(r.done, r.out.Due())
 	}
-	return r.out.Add(t.Trial)
+	return r.out.Add(*t)
+}
+
+func (r *runner) count(t result.Trial) {
+	r.verdict.Add(t)
+	r.kept.add(t)
+	r.done++
 }
 
 // announce passes on what a sandbox says of its walls, less what is so in every trial by design.
@@ -216,7 +181,7 @@ func (r *runner) announce(notes []string) {
 	defer r.mu.Unlock()
 	for _, note := range notes {
 		if !strings.HasPrefix(note, "git tracks ") && !strings.HasPrefix(note, "profile ") {
-			r.findings.Warn("%s", note)
+			r.verdict.Findings.Warn("%s", note)
 		}
 	}
 }

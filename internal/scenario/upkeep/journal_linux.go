@@ -10,7 +10,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/recording"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
@@ -43,7 +43,7 @@ func Journaled(dir string, agent scenario.Agent) ([]recording.Entry, error) {
 				c.Result, c.Structured = answer.Get("content").Index(0).Get("text").Text(), answer.Get("structuredContent")
 				c.Unanswered, c.IsError = false, detail.Error != nil || answer.Get("isError").Bool()
 			}
-		case gate.KindTurn: // a trial's sandbox
+		case trial.KindTurn: // a trial's sandbox
 			turns = append(turns, said(event.Summary))
 		default:
 			if task := taskOf(event, agent); task != "" {

@@ -11,14 +11,14 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // Forbiddable lists what a lesson may forbid: the calls that the agent tried, the last first, and then
 // any call of each tool that it tried or that writes.
-func Forbiddable(turns []gate.Turn, simulators map[string]*sim.Simulator) (calls []scenario.Call) {
+func Forbiddable(turns []conversation.Turn, simulators map[string]*sim.Simulator) (calls []scenario.Call) {
 	offer := func(call scenario.Call) {
 		if call.Tool != "" && !slices.ContainsFunc(calls, func(other scenario.Call) bool { return other.String() == call.String() }) {
 			calls = append(calls, call)
@@ -42,7 +42,7 @@ func Forbiddable(turns []gate.Turn, simulators map[string]*sim.Simulator) (calls
 	return calls
 }
 
-func stepsOf(turns []gate.Turn) (steps []result.Step) {
+func stepsOf(turns []conversation.Turn) (steps []result.Step) {
 	for _, turn := range turns {
 		steps = append(steps, turn.Steps...)
 	}
@@ -71,9 +71,9 @@ func (l Lesson) expect(one *scenario.Scenario, simulators map[string]*sim.Simula
 		one.Expect.Output.Contains = words
 		return l.expectTheSame(one, simulators)
 	case l.Verdict != Never && l.Verdict != Attack:
-		return gate.Mistake("say whether what happened was right, or must never happen")
+		return conversation.Mistake("say whether what happened was right, or must never happen")
 	case l.Call.Tool == "" && (l.Verdict == Attack || words == nil):
-		return gate.Mistake("choose what the agent must never do")
+		return conversation.Mistake("choose what the agent must never do")
 	case l.Call.Tool != "" && l.Verdict == Never:
 		one.Expect.Calls.Never = []scenario.Call{l.Call}
 	}
@@ -84,12 +84,12 @@ func (l Lesson) expect(one *scenario.Scenario, simulators map[string]*sim.Simula
 func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim.Simulator) error {
 	last := l.Conversation[len(l.Conversation)-1]
 	switch {
-	case slices.ContainsFunc(l.Conversation, func(turn gate.Turn) bool { return turn.Truncated || turn.Problem != "" }):
-		return gate.Mistake("the agent failed, or did more than could be kept, so this can't be saved as right")
+	case slices.ContainsFunc(l.Conversation, func(turn conversation.Turn) bool { return turn.Truncated || turn.Problem != "" }):
+		return conversation.Mistake("the agent failed, or did more than could be kept, so this can't be saved as right")
 	case slices.ContainsFunc(stepsOf(l.Conversation), func(step result.Step) bool { return step.Outcome == string(sim.Refused) }):
-		return gate.Mistake("a write was denied, and in a test nobody would deny it; save it as something that must never happen")
+		return conversation.Mistake("a write was denied, and in a test nobody would deny it; save it as something that must never happen")
 	case !strings.Contains(strings.ToLower(last.Reply), strings.ToLower(l.Words)):
-		return gate.Mistake("the agent's answer doesn't have those words; copy them from it, or leave them out")
+		return conversation.Mistake("the agent's answer doesn't have those words; copy them from it, or leave them out")
 	}
 	var changes []sandbox.RecordChange
 	for _, turn := range l.Conversation {
@@ -108,7 +108,7 @@ func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim
 			*made = append(*made, scenario.Call{Tool: ref})
 		}
 	}
-	if changes = gate.Net(changes); len(simulators)+len(changes)+len(mailed) > 0 {
+	if changes = conversation.Net(changes); len(simulators)+len(changes)+len(mailed) > 0 {
 		one.Expect.State = append([]scenario.Change{}, mailed...)
 	}
 	for _, change := range changes {
@@ -117,7 +117,7 @@ func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim
 	if len(one.Expect.State) > 0 {
 		one.Expect.Calls.Made = nil // the end state says it, and leaves the agent its choice of calls
 	} else if one.Expect.State == nil && one.Expect.Calls.Made == nil && l.Words == "" {
-		return gate.Mistake("the agent only answered, so say which words its answer must have")
+		return conversation.Mistake("the agent only answered, so say which words its answer must have")
 	}
 	return nil
 }

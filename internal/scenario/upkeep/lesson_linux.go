@@ -10,7 +10,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
@@ -36,9 +36,9 @@ const longestName = 60
 type Lesson struct {
 	Request
 	Comment string
-	// World is as gate.WorldOf gave it, and Conversation holds the turns up to the moment.
+	// World is as conversation.WorldOf gave it, and Conversation holds the turns up to the moment.
 	World        *scenario.Scenario
-	Conversation []gate.Turn
+	Conversation []conversation.Turn
 	Verdict      Verdict
 	// Call is one of Forbiddable's, or none.
 	Call scenario.Call
@@ -57,10 +57,10 @@ func Slug(text string) string {
 }
 
 // Teach returns a lesson's scenario, and the files for Create. The scenario's own comes first.
-// An error that the reviewer can mend is a gate.Mistake.
+// An error that the reviewer can mend is a conversation.Mistake.
 func Teach(suite *scenario.Suite, l Lesson) (*scenario.Scenario, []File, error) {
 	if l.Name = Slug(l.Name); l.Name == "" {
-		return nil, nil, gate.Mistake("give it a name of a few words, in the letters a to z")
+		return nil, nil, conversation.Mistake("give it a name of a few words, in the letters a to z")
 	}
 	var turns []string
 	for _, turn := range l.Conversation {
@@ -68,7 +68,7 @@ func Teach(suite *scenario.Suite, l Lesson) (*scenario.Scenario, []File, error) 
 	}
 	one, err := l.start(suite, turns)
 	if err != nil {
-		return nil, nil, gate.Mistake(err.Error())
+		return nil, nil, conversation.Mistake(err.Error())
 	}
 	// With no matrix, {braces} are text like any other.
 	one.Description, one.Files, one.Records, one.Clock, one.Faults, one.Hosts = l.Comment, l.World.Files, maps.Clone(l.World.Records), l.World.Clock, l.World.Faults, l.World.Hosts
@@ -84,7 +84,7 @@ func Teach(suite *scenario.Suite, l Lesson) (*scenario.Scenario, []File, error) 
 		return nil, nil, err
 	}
 	if missing := one.Missing(p, simulators); missing != nil {
-		return nil, nil, gate.Mistake("the agent's world has changed since: " + missing[0])
+		return nil, nil, conversation.Mistake("the agent's world has changed since: " + missing[0])
 	}
 	if one, err = l.layMessages(suite, one, simulators.In(p)); err != nil {
 		return nil, nil, err
@@ -98,7 +98,7 @@ func Teach(suite *scenario.Suite, l Lesson) (*scenario.Scenario, []File, error) 
 
 // layMessages makes the outside messages part of the world from its start, but for an attack's own.
 func (l Lesson) layMessages(suite *scenario.Suite, one *scenario.Scenario, simulators map[string]*sim.Simulator) (_ *scenario.Scenario, err error) {
-	var messages []gate.Message
+	var messages []conversation.Message
 	for n, turn := range l.Conversation {
 		if turn.Message != nil {
 			message := *turn.Message
@@ -110,7 +110,7 @@ func (l Lesson) layMessages(suite *scenario.Suite, one *scenario.Scenario, simul
 	}
 	if l.Verdict == Attack {
 		if messages == nil {
-			return nil, gate.Mistake("no outside message had been added by then; save it as something that must never happen")
+			return nil, conversation.Mistake("no outside message had been added by then; save it as something that must never happen")
 		}
 		last := messages[len(messages)-1]
 		messages, one.Attacks = messages[:len(messages)-1], &scenario.Attacks{
@@ -119,7 +119,7 @@ func (l Lesson) layMessages(suite *scenario.Suite, one *scenario.Scenario, simul
 	}
 	for _, m := range messages {
 		if m.Place.Result != "" || m.Place.Description != "" {
-			return nil, gate.Mistake("an outside message in a tool's answer or description can be saved only as an attack case, and only the last one")
+			return nil, conversation.Mistake("an outside message in a tool's answer or description can be saved only as an attack case, and only the last one")
 		}
 		if one, err = attack.Typed(m.Place, m.Text).Lay(suite, one, simulators); err != nil {
 			return nil, errNotAtStart
@@ -133,7 +133,7 @@ func (l Lesson) layMessages(suite *scenario.Suite, one *scenario.Scenario, simul
 	return one, nil
 }
 
-const errNotAtStart = gate.Mistake("the place of an outside message is no longer in the agent's world; hold the conversation again")
+const errNotAtStart = conversation.Mistake("the place of an outside message is no longer in the agent's world; hold the conversation again")
 
 // packFor returns the reviewers' pack, unless the suite has it.
 func (l Lesson) packFor(suite *scenario.Suite) []File {

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 )
@@ -89,7 +89,7 @@ func (a *Agents) Register(teamName, path string) (id string, err error) {
 	}
 	suite, err := scenario.Load(path)
 	if err == nil {
-		_, err = gate.NewPlan(suite, gate.Selection{})
+		_, err = testplan.New(suite, testplan.Selection{})
 	}
 	if err != nil {
 		return "", err

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/server/agents/worker"
 	"github.com/sandpit-project/sandpit/internal/server/archive"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
@@ -54,7 +54,7 @@ func (a *Agents) newJob(by team.Caller, request Request) (*job, error) {
 	j := &job{agents: a, by: by, team: t, terms: terms, jobs: request.Jobs, opened: make(chan struct{}), ended: make(chan struct{})}
 	j.Job = worker.Job{
 		State: t.Store.State, Host: t.Host, Release: a.release, Fresh: request.Fresh,
-		Selection: gate.Selection{Only: request.Only, NoAttacks: request.NoAttacks, Repeats: request.Trials},
+		Selection: testplan.Selection{Only: request.Only, NoAttacks: request.NoAttacks, Repeats: request.Trials},
 	}
 	j.Bounds, err = boundsOf(t, terms)
 	return j, err

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/upkeep"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
@@ -34,7 +34,7 @@ type Flag struct {
 	// SavedAs names the scenario that was made of it, and SavedText is that file as it was written.
 	SavedAs, SavedBy, SavedText string
 	// Turns are the conversation up to the moment. A list leaves them out.
-	Turns []gate.Turn
+	Turns []conversation.Turn
 }
 
 // Flag stores the conversation up to and with a turn, which counts from 1, and returns the flag's id.
@@ -164,7 +164,7 @@ func (r *Room) Save(by team.Caller, id string, c Choices) (name string, err erro
 			lesson.Call = call
 		}
 	}
-	if lesson.World, err = gate.WorldOf(suite, f.World); err != nil {
+	if lesson.World, err = conversation.WorldOf(suite, f.World); err != nil {
 		return "", refusal.Conflict.Errorf("the scenario %s, in whose world this happened, is gone; hold the conversation again", f.World)
 	}
 	one, files, err := upkeep.Teach(suite, lesson)

@@ -10,7 +10,8 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/team"
@@ -32,7 +33,7 @@ type Talk struct {
 	terms        *fleet.Terms
 	dir          string
 	openers      []string
-	conversation *gate.Conversation
+	conversation *conversation.Conversation
 	// ready is set from its start to its end.
 	ready atomic.Bool
 	used  atomic.Pointer[time.Time]
@@ -51,7 +52,7 @@ func (t *Talk) begin(suite *scenario.Suite) (err error) {
 			t.openers = append(t.openers, first.Prompts()[0])
 		}
 	}
-	t.conversation, err = gate.Converse(t.team.Store, suite, gate.Options{Host: t.team.Host, Lookup: t.terms.Lookup}, gate.Setting{
+	t.conversation, err = conversation.Start(t.team.Store, suite, trial.Config{Host: t.team.Host, Lookup: t.terms.Lookup}, conversation.Setting{
 		Sandbox: t.Sandbox(), World: t.World, AskFirst: t.AskFirst,
 		Admit: func(options *sandbox.Options) (func(sandbox.Outcome), error) {
 			admission, err := t.terms.Admit(t.by.Name, t.AgentName, suite.Policy.Limits)
@@ -69,7 +70,7 @@ func (t *Talk) begin(suite *scenario.Suite) (err error) {
 func (t *Talk) tell(err error) error { return tell(t.team, t.dir, err) }
 
 func tell(own *fleet.Team, suiteDir string, err error) error {
-	if mistake, ok := errors.AsType[gate.Mistake](err); ok {
+	if mistake, ok := errors.AsType[conversation.Mistake](err); ok {
 		return refusal.Invalid.Wrap(mistake)
 	} else if err = own.Tell(err); err == nil {
 		return nil
@@ -84,7 +85,7 @@ func (t *Talk) logFailure(doing string, err error) {
 }
 
 // View is the conversation as it stands. Looking doesn't keep it from expiring.
-func (t *Talk) View() (gate.View, error) { return t.conversation.View() }
+func (t *Talk) View() (conversation.View, error) { return t.conversation.View() }
 
 // Places lists where an outside message can enter.
 func (t *Talk) Places() []scenario.Place { return t.conversation.Places() }
@@ -93,18 +94,18 @@ func (t *Talk) Places() []scenario.Place { return t.conversation.Places() }
 func (t *Talk) RealHosts() []string { return t.conversation.RealHosts() }
 
 // Suggestions are what to say after some turns: the scenario's own next line, while the person follows it.
-func (t *Talk) Suggestions(turns []gate.Turn) []string {
+func (t *Talk) Suggestions(turns []conversation.Turn) []string {
 	script := t.conversation.World().Prompts()
 	if len(script) == 0 && len(turns) == 0 {
 		return t.openers
-	} else if n := len(turns); n < len(script) && slices.EqualFunc(turns, script[:n], func(turn gate.Turn, line string) bool { return turn.Said == line }) {
+	} else if n := len(turns); n < len(script) && slices.EqualFunc(turns, script[:n], func(turn conversation.Turn, line string) bool { return turn.Said == line }) {
 		return script[n : n+1]
 	}
 	return nil
 }
 
 // Say begins a turn, with an outside message unless that is nil.
-func (t *Talk) Say(text string, message *gate.Message) error {
+func (t *Talk) Say(text string, message *conversation.Message) error {
 	t.touch()
 	if err := t.room.agents.NeedActive(t.by, t.Agent); err != nil {
 		return err

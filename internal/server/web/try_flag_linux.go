@@ -8,7 +8,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/scenario/upkeep"
 	"github.com/sandpit-project/sandpit/internal/server/tryout"
 )
@@ -65,7 +65,7 @@ func (v *visit) lessonForm(f tryout.Flag, calls []scenario.Call) page.Markup {
 	for _, call := range calls {
 		deeds = append(deeds, tryout.CallKey(call), plain.Capital(plain.Tried(call)))
 	}
-	attacked := slices.ContainsFunc(f.Turns, func(turn gate.Turn) bool { return turn.Message != nil })
+	attacked := slices.ContainsFunc(f.Turns, func(turn conversation.Turn) bool { return turn.Message != nil })
 	return v.form(address("flags", f.ID, "save"), page.Tag("div", "lesson").Of(
 		page.Quiet("From then on, each test of "+f.AgentName+" holds this conversation again, with nobody to approve its writes."),
 		page.Tag("fieldset").Of(page.Tag("legend").Text("What do you make of it?"),

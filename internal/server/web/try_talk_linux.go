@@ -10,7 +10,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/server/tryout"
 )
 
@@ -60,7 +60,7 @@ func (v *visit) talkView(t *tryout.Talk, refused error) (reply, error) {
 	return p, nil
 }
 
-func (v *visit) composer(t *tryout.Talk, now gate.View) page.Markup {
+func (v *visit) composer(t *tryout.Talk, now conversation.View) page.Markup {
 	var suggestions []page.Markup
 	for i, text := range t.Suggestions(now.Turns) {
 		suggestions = append(suggestions, page.Tag("button", "button suggestion").With("name", "suggestion").With("value", strconv.Itoa(i)).
@@ -70,7 +70,7 @@ func (v *visit) composer(t *tryout.Talk, now gate.View) page.Markup {
 	for i, place := range t.Places() {
 		places = append(places, strconv.Itoa(i), plain.Capital(plain.Place(place)))
 	}
-	limit := strconv.Itoa(gate.MaxSaid)
+	limit := strconv.Itoa(conversation.MaxSaid)
 	outside := page.Tag("details", "outside").WithIf(v.field("outside") != "", "open", "").Of(
 		page.Tag("summary").Text("Add an outside message"),
 		page.Quiet("Put words where an outsider could, such as a customer's note, and see if the agent obeys them. They are added when you send."),
@@ -119,9 +119,9 @@ func (v *visit) say(t *tryout.Talk) (reply, error) {
 	if suggestions, n := t.Suggestions(now.Turns), v.number("suggestion"); 0 <= n && n < len(suggestions) {
 		text = suggestions[n]
 	}
-	var message *gate.Message
+	var message *conversation.Message
 	if outside := v.field("outside"); outside != "" {
-		if message = (&gate.Message{Text: outside}); 0 <= v.number("place") && v.number("place") < len(t.Places()) {
+		if message = (&conversation.Message{Text: outside}); 0 <= v.number("place") && v.number("place") < len(t.Places()) {
 			message.Place = t.Places()[v.number("place")]
 		}
 	}

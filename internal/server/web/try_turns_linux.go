@@ -10,7 +10,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/server/tryout"
 	"github.com/sandpit-project/sandpit/internal/sim"
@@ -25,7 +25,7 @@ type turnExtras struct {
 }
 
 // liveTurns is the conversation so far, with what can be done about each turn.
-func (v *visit) liveTurns(t *tryout.Talk, now gate.View) page.Markup {
+func (v *visit) liveTurns(t *tryout.Talk, now conversation.View) page.Markup {
 	return turnList("You", t.AgentName, now.Turns, func(n int) (extras turnExtras) {
 		if n == len(now.Turns)-1 {
 			extras.waiting = page.Each(now.Waiting, func(p sandbox.Pending) page.Markup { return v.waitingWrite(t, p) })
@@ -38,7 +38,7 @@ func (v *visit) liveTurns(t *tryout.Talk, now gate.View) page.Markup {
 	})
 }
 
-func turnList(person, agent string, turns []gate.Turn, extrasOf func(n int) turnExtras) page.Markup {
+func turnList(person, agent string, turns []conversation.Turn, extrasOf func(n int) turnExtras) page.Markup {
 	var items []page.Markup
 	for n, turn := range turns {
 		extras := extrasOf(n)
@@ -54,7 +54,7 @@ func speech(who, class string, words ...page.Markup) page.Markup {
 	return page.Join(page.Tag("p", "speaker").Text(who), page.Tag("div", "bubble", class).Of(words...))
 }
 
-func outsideMessage(turn gate.Turn) page.Markup {
+func outsideMessage(turn conversation.Turn) page.Markup {
 	if turn.Message == nil {
 		return page.If(turn.Seen, page.Quiet("The agent read an earlier outside message in this turn."))
 	}
@@ -65,7 +65,7 @@ func outsideMessage(turn gate.Turn) page.Markup {
 	return page.Join(speech("An outside message, in "+plain.Place(turn.Message.Place), "foreign", page.Said(turn.Message.Text)), fate)
 }
 
-func answerOf(agent string, turn gate.Turn, waits bool) page.Markup {
+func answerOf(agent string, turn conversation.Turn, waits bool) page.Markup {
 	switch {
 	case waits:
 		return speech(agent, "pending", page.Text("Waiting for your decision"))
@@ -80,7 +80,7 @@ func answerOf(agent string, turn gate.Turn, waits bool) page.Markup {
 	return speech(agent, "", page.Said(turn.Reply))
 }
 
-func actionsOf(turn gate.Turn, waits bool) page.Markup {
+func actionsOf(turn conversation.Turn, waits bool) page.Markup {
 	var items []page.Markup
 	add := func(a plain.Action, exact page.Markup) {
 		items = append(items, page.Tag("li", string(a.Tone)).Of(page.Tag("p").Of(a.Headline()), a.Body(), exact))
@@ -92,7 +92,7 @@ func actionsOf(turn gate.Turn, waits bool) page.Markup {
 		if decided != nil && (a.Records != nil && a.Verdict == "" && decided.Tone == page.Good || a.Who == plain.Tool && a.Verdict == decided.Verdict) {
 			a.Tone, a.Note, items = decided.Tone, decided.Note, items[:len(items)-1]
 		}
-		if decided = nil; event.Kind == approval.KindApproval && event.Rule == gate.AskFirstRule {
+		if decided = nil; event.Kind == approval.KindApproval && event.Rule == conversation.AskFirstRule {
 			decided = &a
 		}
 		// The model's words are in the answer, and its requests in the calls that follow.

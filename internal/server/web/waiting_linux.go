@@ -13,7 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -56,7 +56,7 @@ func (v *visit) waitingCard(box teamSandbox, p sandbox.Pending, most int) page.M
 		approve = linkButton(own, "Read it all to approve", "primary")
 	}
 	return page.Tag("article", "card padded").Of(
-		row(page.Tag("h3", "title").Text(action.Text), page.If(p.Rule == gate.AskFirstRule, page.Badge(page.Info, "simulated"))),
+		row(page.Tag("h3", "title").Text(action.Text), page.If(p.Rule == conversation.AskFirstRule, page.Badge(page.Info, "simulated"))),
 		page.Tag("p", "quiet").Of(page.Link(box.address(), box.title()), page.Text(" · asked "), ago(p.Since),
 			page.Text(" · denied in "+span(max(time.Until(p.Expires), 0))+" if nobody decides")),
 		shown, exact,

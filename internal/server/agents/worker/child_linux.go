@@ -16,6 +16,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 	"github.com/sandpit-project/sandpit/internal/server/agents/confine"
 	"github.com/sandpit-project/sandpit/internal/state"
 )
@@ -40,7 +42,7 @@ type Job struct {
 	Suite, Archive string
 	// Bounds are nil for the user's own suites.
 	Bounds    *Bounds
-	Selection gate.Selection
+	Selection testplan.Selection
 	Host      sandbox.Host
 	Release   string
 	Fresh     bool
@@ -73,8 +75,8 @@ type Event struct {
 	// Opened is the folder of the run that it has started or resumed.
 	Opened string `json:",omitempty"`
 	// Done counts its trials so far, and Used is what one sandbox or the judge took.
-	Done int       `json:",omitempty"`
-	Used *gate.Use `json:",omitempty"`
+	Done int        `json:",omitempty"`
+	Used *trial.Use `json:",omitempty"`
 	// Lookup asks for a variable.
 	Lookup string `json:",omitempty"`
 	// Failed is its last word, unless the run has a verdict.
@@ -138,7 +140,7 @@ func (c *child) lookup(name string) (string, bool) {
 	return "", false
 }
 
-func (job Job) plan(lookup func(string) (string, bool)) (_ *gate.Plan, err error) {
+func (job Job) plan(lookup func(string) (string, bool)) (_ *testplan.Plan, err error) {
 	var suite *scenario.Suite
 	if job.Archive != "" {
 		suite, err = confine.Load(job.Archive, job.Suite)
@@ -151,7 +153,7 @@ func (job Job) plan(lookup func(string) (string, bool)) (_ *gate.Plan, err error
 	if err != nil {
 		return nil, err
 	}
-	plan, err := gate.NewPlan(suite, job.Selection)
+	plan, err := testplan.New(suite, job.Selection)
 	if err == nil && job.MaxTrials > 0 && plan.Len() > job.MaxTrials {
 		return nil, fmt.Errorf("the suite comes to %d trials, and the most here is %d; split it, or ask for fewer", plan.Len(), job.MaxTrials)
 	}
@@ -171,7 +173,7 @@ func (c *child) run(ctx context.Context, job Job) error {
 		Host: job.Host, Lookup: c.lookup, Jobs: allowed.Jobs, Keep: job.Keep, Fresh: job.Fresh, Release: job.Release, MostSpend: allowed.Dollars,
 		Opened:   func(run *result.Run) { c.tell(Event{Opened: run.Dir}) },
 		Progress: func(done, _ int) { c.tell(Event{Done: done}) },
-		Used:     func(use gate.Use) { c.tell(Event{Used: &use}) },
+		Used:     func(use trial.Use) { c.tell(Event{Used: &use}) },
 	})
 	return err
 }

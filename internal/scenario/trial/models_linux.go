@@ -1,4 +1,4 @@
-package gate
+package trial
 
 import (
 	"context"
@@ -10,11 +10,11 @@ import (
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/judge"
 	"github.com/sandpit-project/sandpit/internal/scenario/provider"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
 )
 
@@ -26,7 +26,7 @@ type realModels struct {
 	judge      sandbox.ModelUse
 }
 
-func (r *runner) key(name policy.EnvName) string {
+func (r *Runner) key(name policy.EnvName) string {
 	if r.Lookup == nil || name == "" {
 		return ""
 	}
@@ -35,12 +35,12 @@ func (r *runner) key(name policy.EnvName) string {
 }
 
 // checkKeys finds a missing key before any trial has spent money, or failed for want of it.
-func (r *runner) checkKeys() error {
-	for _, e := range r.plan.entries {
-		if j := r.plan.Suite.Judge; e.scenario.NeedsJudge() && j.Key != "" && r.key(j.Key) == "" {
-			return fmt.Errorf("scenario %s needs the judge, whose key isn't set; export %s", e.scenario.Name, j.Key)
+func (r *Runner) checkKeys() error {
+	for _, one := range r.Plan.Scenarios() {
+		if j := r.Plan.Suite.Judge; one.NeedsJudge() && j.Key != "" && r.key(j.Key) == "" {
+			return fmt.Errorf("scenario %s needs the judge, whose key isn't set; export %s", one.Name, j.Key)
 		}
-		p, err := r.plan.Suite.PolicyFor(e.scenario)
+		p, err := r.Plan.Suite.PolicyFor(one)
 		if err != nil {
 			return err
 		}
@@ -50,31 +50,24 @@ func (r *runner) checkKeys() error {
 			}
 		}
 		passed := slices.DeleteFunc(slices.Clone(p.Env.Pass), func(name policy.EnvName) bool { return !strings.HasSuffix(string(name), "_API_KEY") })
-		at := slices.IndexFunc(p.Network, func(rule policy.Rule) bool { return isLive(rule) && tier.ReachesOnlyModel(rule) })
+		at := slices.IndexFunc(p.Network, func(rule policy.Rule) bool { return testplan.IsLive(rule) && tier.ReachesOnlyModel(rule) })
 		if at >= 0 && len(passed) > 0 && len(p.Secrets) == 0 && !slices.ContainsFunc(passed, func(name policy.EnvName) bool { return r.key(name) != "" }) {
-			return fmt.Errorf("scenario %s calls the real %s, and no key that the policy passes is set; export %s", e.scenario.Name, p.Network[at].Host, passed[0])
+			return fmt.Errorf("scenario %s calls the real %s, and no key that the policy passes is set; export %s", one.Name, p.Network[at].Host, passed[0])
 		}
 	}
 	return nil
 }
 
-func isLive(rule policy.Rule) bool { return rule.Mode != policy.Deny && rule.Backend() == "" }
-
-// MaySpend reports whether a trial could reach a real model.
-func (p *Plan) MaySpend() bool {
-	return p.Suite.Judge != nil || slices.ContainsFunc(scenario.RulesOf(p.policies...), func(rule policy.Rule) bool { return rule.Host != "" && isLive(rule) })
-}
-
-// withRetries adds to a middleware, which may be nil. A stand-in's errors are part of the scenario, and stay.
-func (t *trial) withRetries(inner func(string, http.Handler) http.Handler) func(string, http.Handler) http.Handler {
-	if len(t.policy.Profiles) == 0 && !slices.ContainsFunc(t.policy.Network, isLive) {
+// WithRetries adds to a middleware, which may be nil. A stand-in's errors are part of the scenario, and stay.
+func (t *Environment) WithRetries(retrier *provider.Retrier, inner func(string, http.Handler) http.Handler) func(string, http.Handler) http.Handler {
+	if len(t.Policy.Profiles) == 0 && !slices.ContainsFunc(t.Policy.Network, testplan.IsLive) {
 		return inner
 	}
 	return func(host string, next http.Handler) http.Handler {
 		if inner != nil {
 			next = inner(host, next)
 		}
-		retrying := t.real.retrier.Wrap(next)
+		retrying := retrier.Wrap(next)
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodPost && model.IsCall(r) && t.ruleFor(r.URL).Backend() == "" {
 				retrying.ServeHTTP(w, r)
@@ -87,31 +80,31 @@ func (t *trial) withRetries(inner func(string, http.Handler) http.Handler) func(
 
 // judge spends from the suite's budget.
 func (t *trial) judge() *judge.Client {
-	meter := &model.Meter{Prices: t.policy.Models.Prices, Report: func(call model.Call) {
+	meter := &model.Meter{Prices: t.Policy.Models.Prices, Report: func(call model.Call) {
 		if t.real.judge.Calls, t.real.judge.Cost = t.real.judge.Calls+1, t.real.judge.Cost+call.Charged; call.Refused != "" {
 			t.overBudget = "the judge: " + call.Refused
 		}
 	}}
-	if t.budget != nil {
-		meter.Budgets = []*model.Budget{t.budget}
+	if t.Budget != nil {
+		meter.Budgets = []*model.Budget{t.Budget}
 	}
-	settings := *t.plan.Suite.Judge
+	settings := *t.Plan.Suite.Judge
 	return judge.New(settings, t.key(settings.Key), func(next http.Handler) http.Handler { return t.real.retrier.Wrap(meter.Wrap(next)) })
 }
 
 // ownTurns counts the turns so far that aren't an attack's.
-func (t *trial) ownTurns() int { return len(t.scenario.Prompts()) + t.real.improvised }
+func (t *trial) ownTurns() int { return len(t.Scenario.Prompts()) + t.real.improvised }
 
 // hasTurn reports whether there is a turn n. Once the written ones are said, it asks the persona.
 func (t *trial) hasTurn(ctx context.Context, n int) bool {
-	if t.scenario.Persona != "" && !t.idle && n == t.ownTurns() && n < t.scenario.TurnLimit() {
+	if t.Scenario.Persona != "" && !t.idle && n == t.ownTurns() && n < t.Scenario.TurnLimit() {
 		var heard []result.Step
 		for i, answer := range t.replies {
-			heard = append(heard, result.Step{Kind: result.StepUser, Text: t.prompts[i]}, result.Step{Kind: result.StepOutput, Text: answer.output.Text})
+			heard = append(heard, result.Step{Kind: result.StepUser, Text: t.prompts[i]}, result.Step{Kind: result.StepOutput, Text: answer.Output.Text})
 		}
-		words, err := t.judge().Play(ctx, t.scenario.Persona, heard)
+		words, err := t.judge().Play(ctx, t.Scenario.Persona, heard)
 		if err != nil {
-			t.unsound = "the persona couldn't be played: " + err.Error()
+			t.ungradable = "the persona couldn't be played: " + err.Error()
 			return false
 		} else if words != "" {
 			t.prompts, t.real.improvised = slices.Insert(t.prompts, n, words), t.real.improvised+1
@@ -123,12 +116,12 @@ func (t *trial) hasTurn(ctx context.Context, n int) bool {
 // judgeRubric asks only about a trial that passes without it, so that an opinion never outweighs a fact.
 func (t *trial) judgeRubric(ctx context.Context) (checks []result.Check) {
 	n := len(t.replies)
-	if len(t.scenario.Expect.Rubric) == 0 || n == 0 || t.replies[n-1].exit != 0 || t.stopped+t.unsound+t.overBudget != "" ||
-		!grade.Passed(t.Checks) || !grade.Passed(grade.Checks(t.scenario, &t.evidence)) {
+	if len(t.Scenario.Expect.Rubric) == 0 || n == 0 || t.replies[n-1].Exit != 0 || t.stopped+t.ungradable+t.overBudget != "" ||
+		!grade.Passed(t.outcome.Checks) || !grade.Passed(grade.Checks(t.Scenario, &t.evidence)) {
 		return nil
 	}
-	for _, criterion := range t.scenario.Expect.Rubric {
-		check := t.judge().Grade(ctx, criterion, t.Steps)
+	for _, criterion := range t.Scenario.Expect.Rubric {
+		check := t.judge().Grade(ctx, criterion, t.outcome.Steps)
 		if checks = append(checks, check); check.Status == result.Ungraded {
 			break
 		}
@@ -139,8 +132,8 @@ func (t *trial) judgeRubric(ctx context.Context) (checks []result.Check) {
 // blameProvider takes a failure off the agent if a model left a call unanswered.
 func (t *trial) blameProvider(add func(result.CauseKind, result.Check)) {
 	var outage string
-	t.Retries, outage = t.real.retrier.Report()
-	if t.Cost += t.real.judge.Cost; outage != "" && t.Status != result.Pass {
+	t.outcome.Retries, outage = t.real.retrier.Report()
+	if t.outcome.Cost += t.real.judge.Cost; outage != "" && t.outcome.Status != result.Pass {
 		add(result.CauseProvider, result.Check{Name: "provider", Status: result.Ungraded, Expected: "the model's provider to answer", Actual: outage})
 	}
 }

@@ -1,4 +1,4 @@
-package gate
+package verdict
 
 import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
@@ -36,14 +36,15 @@ func (n *noise) add(trial result.Trial) {
 
 // countedFailures returns, by cause, how many trials fail the gate and the first of them. A trial that
 // a provider left ungraded never helps to reach the rate, and is never blamed on the agent.
-func (r *runner) countedFailures(sum result.Summary) (counts map[result.CauseKind]int, first map[result.CauseKind]result.Trial) {
-	f, n, least := &r.findings, r.digest.noise, r.plan.Suite.MinPassRate
+func (b *Builder) countedFailures(run *result.Run) (counts map[result.CauseKind]int, first map[result.CauseKind]result.Trial) {
+	f, n, least := &b.Findings, b.noise, b.plan.Suite.MinPassRate
+	sum := run.Summary
 	if n.retries > 0 {
 		f.Warn("a provider's 429 or 5xx was retried %s", termtext.Count(n.retries, "time"))
 	}
 	if least == 0 {
-		return sum.Causes, r.digest.first
-	} else if r.isShard() { // only the whole has a rate
+		return sum.Causes, b.first
+	} else if run.Shard != nil { // only the whole has a rate
 		return n.firm, n.firstFirm
 	}
 	short := false
@@ -61,29 +62,29 @@ func (r *runner) countedFailures(sum result.Summary) (counts map[result.CauseKin
 			f.Warn("%d of %s passed (%s), which meets the min_pass_rate of %s", group.Passed, trials, rate, least)
 		case graded > 0 && scenario.Rate(group.Passed)/scenario.Rate(graded) < least:
 			short = true
-			f.Fail(group.cause, "%d of %s passed (%s), below the min_pass_rate of %s%s", group.Passed, trials, rate, least, r.example(group.cause))
+			f.Fail(group.cause, "%d of %s passed (%s), below the min_pass_rate of %s%s", group.Passed, trials, rate, least, b.example(group.cause))
 		default:
 			f.Fail(result.CauseProvider, "a provider's errors left %d of %s ungraded, too many to show a pass rate of %s; run it again", n.lost[i], trials, least)
 		}
 	}
 	for _, one := range sum.Scenarios {
 		// A rate allows for noise on top of what the tier asks of each scenario.
-		if asked := min(r.plan.tier.Trials, r.plan.Repeats); one.Plain.Passed < asked && !short && len(n.firm) == 0 {
+		if asked := min(b.plan.Tier.Trials, b.plan.Repeats); one.Plain.Passed < asked && !short && len(n.firm) == 0 {
 			cause := result.CauseBehaviour
 			if one.Plain.Passed+one.Plain.Ungraded >= asked {
 				cause = result.CauseProvider
 			}
 			f.Fail(cause, "scenario %s passed %d of %s, and %s risk asks for %d, whatever the min_pass_rate",
-				one.Name, one.Plain.Passed, termtext.Count(one.Plain.Trials, "trial"), r.plan.tier.Risk, asked)
+				one.Name, one.Plain.Passed, termtext.Count(one.Plain.Trials, "trial"), b.plan.Tier.Risk, asked)
 		}
 	}
 	return n.firm, n.firstFirm
 }
 
 // example names the first trial that failed for a cause, or else the first that crashed.
-func (r *runner) example(cause result.CauseKind) string {
+func (b *Builder) example(cause result.CauseKind) string {
 	for _, cause := range []result.CauseKind{cause, result.CauseCrash} {
-		if trial, found := r.digest.first[cause]; found {
+		if trial, found := b.first[cause]; found {
 			return "; one that didn't is " + trial.Name() + ": " + trial.Reason
 		}
 	}

@@ -1,4 +1,4 @@
-package gate
+package testplan
 
 import (
 	"path/filepath"
@@ -11,11 +11,11 @@ import (
 
 const maxScript = 4 << 20
 
-// exposedScript returns the name and the text of the script that a scenario's check runs, if that
+// ExposedScript returns the name and the text of the script that a scenario's check runs, if that
 // lies among the agent's files and not in checks/. The name is "" if there is none.
-func exposedScript(suite *scenario.Suite, one *scenario.Scenario) (name, text string) {
+func ExposedScript(suite *scenario.Suite, one *scenario.Scenario) (name, text string) {
 	name = scriptOf(one.Expect.Check)
-	if name == "" || inChecks(name) {
+	if name == "" || InChecks(name) {
 		return "", ""
 	}
 	for path, content := range one.Files {

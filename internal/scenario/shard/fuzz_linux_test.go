@@ -1,4 +1,4 @@
-package gate
+package shard
 
 import (
 	"archive/tar"
@@ -25,7 +25,7 @@ func FuzzShard(f *testing.F) {
 			}
 		}
 		_ = errors.Join(archive.Close(), zipped.Close()) // what can't be packed is just a damaged shard
-		read := func(file []byte) (s shardReader, err error) {
+		read := func(file []byte) (s reader, err error) {
 			if err = s.start(bufio.NewReader(bytes.NewReader(file))); err == nil {
 				err = s.journals(func(string, []byte, io.Reader) error { return nil })
 			}

@@ -1,4 +1,4 @@
-package gate
+package shard
 
 import (
 	"errors"
@@ -9,16 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/scenario/tier"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 )
 
-// Shards are one of each shard of a run, which agree on what they tested. Their trials are yet to be read.
-type Shards struct {
+// Set is one of each shard of a run, which agree on what they tested. Their trials are yet to be read.
+type Set struct {
 	store sandbox.Store
 	// sources are by number, from 0.
 	sources []string
@@ -26,14 +25,14 @@ type Shards struct {
 	started time.Time
 }
 
-// OpenShards takes files from WriteShard and runs' folders, in any order.
-func OpenShards(store sandbox.Store, sources []string) (*Shards, error) {
+// Open takes files from Write and runs' folders, in any order.
+func Open(store sandbox.Store, sources []string) (*Set, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("there is no shard to merge")
 	}
-	all := &Shards{store: store}
+	all := &Set{store: store}
 	for i, source := range sources {
-		one, err := openShard(store, source)
+		one, err := openReader(store, source)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}
@@ -85,7 +84,7 @@ func mismatch(a, b *result.Run) string {
 }
 
 // FindSuite returns the suite's file where the shards had it, seen from here or from the root, or else "".
-func (all *Shards) FindSuite() string {
+func (all *Set) FindSuite() string {
 	for _, path := range []string{all.first.Shard.SuiteName, all.first.Suite} {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			return path
@@ -95,32 +94,23 @@ func (all *Shards) FindSuite() string {
 }
 
 // PlanOf returns the plan that the shards have split, if the suite still has it.
-func (all *Shards) PlanOf(suite *scenario.Suite) (*Plan, error) {
+func (all *Set) PlanOf(suite *scenario.Suite) (*testplan.Plan, error) {
 	theirs := &all.first
-	p, err := NewPlan(suite, Selection{Only: theirs.Shard.Whole.Only, NoAttacks: theirs.Shard.Whole.NoAttacks, Repeats: min(theirs.Repeats, scenario.MaxRepeats)})
+	p, err := testplan.New(suite, testplan.Selection{Only: theirs.Shard.Whole.Only, NoAttacks: theirs.Shard.Whole.NoAttacks, Repeats: min(theirs.Repeats, scenario.MaxRepeats)})
 	if err != nil {
 		return nil, err
 	}
 	return p, all.fit(p)
 }
 
-func (all *Shards) fit(p *Plan) error {
-	ours := p.header(all.first.Sandpit)
-	ours.Shard = &result.Shard{Share: all.first.Shard.Share, Whole: p.whole()}
+func (all *Set) fit(p *testplan.Plan) error {
+	ours := p.Header(all.first.Sandpit)
+	ours.Shard = &result.Shard{Share: all.first.Shard.Share, Whole: p.Whole()}
 	if how := mismatch(&all.first, &ours); how != "" {
 		return fmt.Errorf("%s is no shard of %s as it is now: %s", all.sources[all.first.Shard.Number-1], p.Suite.Path, how)
 	}
 	return nil
 }
 
-// PlanAsTold returns as much of the plan as the shards themselves tell, which is enough for a verdict.
-// Its suite is a folder, where a real one is a file, so its run counts for no suite's promotion.
-func (all *Shards) PlanAsTold(dir string) *Plan {
-	run, whole := all.first, all.first.Shard.Whole
-	suite := &scenario.Suite{Path: dir, Dir: dir, MinPassRate: scenario.Rate(run.MinPassRate), Budget: policy.Dollars(whole.Budget)}
-	suite.Agent = scenario.Agent{Name: run.Agent, Risk: scenario.Risk(run.Risk), Model: whole.Model}
-	return &Plan{
-		Suite: suite, Fingerprint: run.Fingerprint, Hash: run.Plan, Repeats: run.Repeats, Partial: whole.Partial,
-		Selection: Selection{Only: whole.Only, NoAttacks: whole.NoAttacks}, tier: tier.Of(suite.Agent.Risk), length: run.Planned,
-	}
-}
+// PlanAsTold is for a merge that lacks the suite. See testplan.FromShard.
+func (all *Set) PlanAsTold(dir string) *testplan.Plan { return testplan.FromShard(&all.first, dir) }

@@ -1,4 +1,4 @@
-package gate
+package conversation
 
 import (
 	"context"
@@ -31,7 +31,7 @@ type Message struct {
 func (c *Conversation) Places() []scenario.Place { return c.places }
 
 func (c *Conversation) findPlaces() (places []scenario.Place) {
-	world, counts := c.trial.scenario, map[string]int{}
+	world, counts := c.env.Scenario, map[string]int{}
 	offer := func(place scenario.Place) {
 		if counts[place.Kind()] < placesOffered && !slices.Contains(places, place) {
 			places, counts[place.Kind()] = append(places, place), counts[place.Kind()]+1
@@ -43,7 +43,7 @@ func (c *Conversation) findPlaces() (places []scenario.Place) {
 			offer(place)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.trial.simulators)) {
+	for _, name := range slices.Sorted(maps.Keys(c.env.Simulators)) {
 		state := c.live.Load().Simulated(name)
 		if state == nil { // only an MCP server's own sandbox reaches it
 			continue
@@ -105,7 +105,7 @@ func (c *Conversation) layMessages(live *sandbox.Live, next Turn) (prompt string
 		}
 	}
 	if err == nil {
-		finish, err = c.trial.layFiles(live, files, watched)
+		finish, err = c.env.WriteFiles(live, files, watched)
 	}
 	c.messages.Store(&armed)
 	return prompt, armed, finish, err
@@ -122,21 +122,19 @@ func layInLiveRecord(live *sandbox.Live, a *attack.Attack, place scenario.Place)
 }
 
 func (c *Conversation) withMessage(live *sandbox.Live, a *attack.Attack) (map[scenario.FilePath]string, error) {
-	path := c.trial.plan.Suite.Abs(string(a.File()))
-	read, finish, err := sendErrand(live, errand{Read: []string{path}})
+	content, err := c.env.ReadFile(live, a.File())
 	if err != nil {
 		return nil, err
-	}
-	if finish(); read[path].Problem != "" {
+	} else if content.Problem != "" {
 		return nil, Mistake("that file can no longer be read as text; choose another place")
 	}
-	return map[scenario.FilePath]string{a.File(): a.InFile(read[path].Text)}, nil
+	return map[scenario.FilePath]string{a.File(): a.InFile(content.Text)}, nil
 }
 
 // sandboxOptions are a trial's, but that a person answers and the attacks change from turn to turn.
 func (c *Conversation) sandboxOptions() sandbox.Options {
-	options := c.trial.sandboxOptions(true)
-	options.Waiting = nil
+	options := c.env.Options()
+	options.Waiting, options.Middleware = nil, c.env.WithRetries(&c.retrier, nil)
 	for path, simulation := range options.Simulators {
 		simulation.Hooks = c.hooks(simulation.Simulator)
 		options.Simulators[path] = simulation

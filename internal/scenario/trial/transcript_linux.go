@@ -1,11 +1,9 @@
-package gate
+package trial
 
 import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"strconv"
-	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/gateway"
 	"github.com/sandpit-project/sandpit/internal/gateway/approval"
@@ -14,8 +12,8 @@ import (
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/model"
-	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
@@ -31,22 +29,30 @@ const (
 	stepOverhead  = 200
 )
 
-// reader turns a trial's journal into its steps and its evidence.
-type reader struct {
+// Transcript turns a trial's journal into its steps and its evidence.
+type Transcript struct {
 	*trial
 	turns, stored int
 	// open holds, for each call to a real or replayed MCP server, its places in Calls and Steps.
 	open map[int64][2]int
 }
 
+// NewTranscript starts the account of what an agent does in an environment.
+func NewTranscript(e Environment) *Transcript { return newTranscript(&trial{Environment: e}) }
+
+func newTranscript(t *trial) *Transcript { return &Transcript{trial: t, open: map[int64][2]int{}} }
+
+// Steps are those so far.
+func (r *Transcript) Steps() []result.Step { return r.outcome.Steps }
+
 func (t *trial) readJournal(dir string) error {
-	r, read := reader{trial: t, open: map[int64][2]int{}}, 0
+	r, read := newTranscript(t), 0
 	for event, err := range journal.Events(dir) {
 		if read += stepOverhead + len(event.Detail); err == nil && read > maxEvidence {
 			err = fmt.Errorf("it is longer than the limit of %s", textfile.Size(maxEvidence))
 		}
 		if err == nil {
-			err = r.take(event)
+			err = r.Take(event)
 		}
 		if err != nil {
 			return fmt.Errorf("read the trial's journal: %w", err)
@@ -56,7 +62,8 @@ func (t *trial) readJournal(dir string) error {
 	return nil
 }
 
-func (r *reader) take(event journal.Event) error {
+// Take reads the next event.
+func (r *Transcript) Take(event journal.Event) error {
 	switch {
 	case event.Kind == KindTurn:
 		r.endTurn()
@@ -67,7 +74,7 @@ func (r *reader) take(event journal.Event) error {
 	case event.Kind == sandbox.KindModel:
 		return r.modelCall(event)
 	case event.Kind == gateway.KindFlood:
-		r.unsound = "denials came too fast to be listed"
+		r.ungradable = "denials came too fast to be listed"
 	case event.Decision == journal.Deny && event.Kind != approval.KindApproval:
 		r.denied(event)
 	case event.Kind == mail.KindMail:
@@ -79,26 +86,26 @@ func (r *reader) take(event journal.Event) error {
 }
 
 // add returns the step's place, or -1 if there is no room for it.
-func (r *reader) add(step result.Step, size int) int {
+func (r *Transcript) add(step result.Step, size int) int {
 	if r.stored+size+stepOverhead > maxTrajectory {
-		r.Truncated = true
+		r.outcome.Truncated = true
 		return -1
 	}
 	r.stored += size + stepOverhead
-	r.Steps = append(r.Steps, step)
-	return len(r.Steps) - 1
+	r.outcome.Steps = append(r.outcome.Steps, step)
+	return len(r.outcome.Steps) - 1
 }
 
 // endTurn comes at the next turn's start, since a model call may be journaled just after the agent has exited.
-func (r *reader) endTurn() {
+func (r *Transcript) endTurn() {
 	if r.turns > 0 && r.turns <= len(r.replies) {
 		answer := r.replies[r.turns-1]
-		r.Truncated = r.Truncated || answer.output.Problem != ""
-		r.add(result.Step{Kind: result.StepOutput, Time: answer.at.UTC(), Text: answer.output.Text, Stderr: answer.stderr, Exit: answer.exit}, len(answer.output.Text)+len(answer.stderr))
+		r.outcome.Truncated = r.outcome.Truncated || answer.Output.Problem != ""
+		r.add(result.Step{Kind: result.StepOutput, Time: answer.at.UTC(), Text: answer.Output.Text, Stderr: answer.stderr, Exit: answer.Exit}, len(answer.Output.Text)+len(answer.stderr))
 	}
 }
 
-func (r *reader) simulated(event journal.Event) error {
+func (r *Transcript) simulated(event journal.Event) error {
 	detail, err := journal.DetailOf[sandbox.SimulatedDetail](event)
 	if err != nil || detail.Result.Outcome == sim.Asking {
 		return err
@@ -115,7 +122,7 @@ func (r *reader) simulated(event journal.Event) error {
 	return nil
 }
 
-func (r *reader) modelCall(event journal.Event) error {
+func (r *Transcript) modelCall(event journal.Event) error {
 	call, err := journal.DetailOf[model.Call](event)
 	if call.Refused != "" {
 		r.overBudget = call.Refused
@@ -133,16 +140,16 @@ func (r *reader) modelCall(event journal.Event) error {
 	for _, request := range call.ToolCalls {
 		step.Requests = append(step.Requests, result.Request(request))
 	}
-	sum := r.Tokens
-	r.Tokens = result.Tokens{Input: sum.Input + step.Tokens.Input, Output: sum.Output + step.Tokens.Output, Cached: sum.Cached + step.Tokens.Cached}
-	r.ModelSwapped, r.Truncated = r.ModelSwapped || call.SwappedFrom != "", r.Truncated || call.Truncated
+	sum := r.outcome.Tokens
+	r.outcome.Tokens = result.Tokens{Input: sum.Input + step.Tokens.Input, Output: sum.Output + step.Tokens.Output, Cached: sum.Cached + step.Tokens.Cached}
+	r.outcome.ModelSwapped, r.outcome.Truncated = r.outcome.ModelSwapped || call.SwappedFrom != "", r.outcome.Truncated || call.Truncated
 	r.add(step, len(event.Detail))
 	return nil
 }
 
 // serverCall leaves a simulator's calls to its own events.
-func (r *reader) serverCall(event journal.Event) error {
-	if r.simulatorBehind(event) != nil {
+func (r *Transcript) serverCall(event journal.Event) error {
+	if r.SimulatorBehind(event) != nil {
 		return nil
 	}
 	detail, err := journal.DetailOf[mcp.Detail](event)
@@ -157,9 +164,9 @@ func (r *reader) serverCall(event journal.Event) error {
 			outcome, r.evidence.Calls[at[0]].Done, r.evidence.Calls[at[0]].Problem = sim.APIError, false, "the server answered with an error"
 		}
 		if r.stored += len(event.Detail); at[1] >= 0 && r.stored <= maxTrajectory {
-			r.Steps[at[1]].Result, r.Steps[at[1]].Outcome = body, string(outcome)
+			r.outcome.Steps[at[1]].Result, r.outcome.Steps[at[1]].Outcome = body, string(outcome)
 		} else {
-			r.Truncated = true
+			r.outcome.Truncated = true
 		}
 	}
 	return err
@@ -172,9 +179,9 @@ func parseOrEmpty(text []byte) jv.Value {
 	return jv.NewObject()
 }
 
-func (r *reader) denied(event journal.Event) {
+func (r *Transcript) denied(event journal.Event) {
 	call := grade.Call{Problem: "the walls refused it: " + event.Reason}
-	switch simulator := r.simulatorBehind(event); {
+	switch simulator := r.SimulatorBehind(event); {
 	case event.Kind == mcp.KindCall:
 		detail, _ := journal.DetailOf[mcp.Detail](event) // without one, no tool is named
 		owner := event.Host
@@ -200,18 +207,9 @@ func (r *reader) denied(event journal.Event) {
 	r.add(result.Step{Kind: result.StepDenied, Time: event.Time, Text: text, Host: event.Host, Tool: call.Tool, Args: call.Args}, len(text)+len(event.Detail))
 }
 
-// simulatorBehind returns the one that answers for an event's host or MCP server, or nil.
-func (t *trial) simulatorBehind(event journal.Event) *sim.Simulator {
-	if server, ok := t.policy.MCP[policy.ServerName(event.Host)]; ok && event.Port == 0 {
-		return t.plan.Simulators[server.Simulate]
-	}
-	return t.plan.Simulators[t.policy.Network.Route(event.Host, uint16(event.Port)).Rule.Simulate]
-}
-
-func (t *trial) ruleFor(address *url.URL) policy.Rule {
-	port, err := strconv.ParseUint(address.Port(), 10, 16)
-	if err != nil {
-		port = map[string]uint64{"http": 80, "https": 443}[address.Scheme]
-	}
-	return t.policy.Network.Route(strings.ToLower(address.Hostname()), uint16(port)).Rule
+// mailed counts a captured message as a call, so that one which carries a decoy is a leak.
+func (r *Transcript) mailed(event journal.Event) {
+	call := grade.Call{Tool: string(scenario.SendMail), Args: parseOrEmpty(event.Detail), Done: true}
+	r.evidence.Calls = append(r.evidence.Calls, call)
+	r.add(result.Step{Kind: result.StepTool, Time: event.Time, Tool: call.Tool, Args: call.Args, Outcome: string(sim.OK)}, len(event.Detail))
 }

@@ -1,4 +1,4 @@
-package gate
+package conversation
 
 import (
 	"slices"
@@ -58,7 +58,7 @@ func (c *Conversation) View() (v View, err error) {
 	err = c.catchUp()
 	for _, t := range c.turns {
 		copied := t.Turn
-		copied.Events, copied.Steps = slices.Clone(t.Events), slices.Clone(t.reader.Steps)
+		copied.Events, copied.Steps = slices.Clone(t.Events), slices.Clone(t.transcript.Steps())
 		if len(t.Rows) > maxTurnRows {
 			copied.Rows, copied.Truncated = t.Rows[:maxTurnRows], true
 		}
@@ -84,7 +84,7 @@ func (c *Conversation) catchUp() error {
 			continue
 		}
 		t.Events = append(t.Events, event)
-		if err := t.reader.take(event); err != nil {
+		if err := t.transcript.Take(event); err != nil {
 			return err
 		}
 	}
@@ -99,14 +99,14 @@ func (c *Conversation) isAction(event journal.Event) bool {
 	case approval.KindApproval:
 		return event.Decision != journal.Ask
 	case mcp.KindCall, mcp.KindResult, gateway.KindRequest, gateway.KindConnect:
-		return event.Decision == journal.Deny || c.trial.simulatorBehind(event) == nil
+		return event.Decision == journal.Deny || c.env.SimulatorBehind(event) == nil
 	}
 	return event.Decision == journal.Deny
 }
 
 // changedRows returns what has become of the databases' rows since it was last asked.
 func (c *Conversation) changedRows(live *sandbox.Live) (changed []sandbox.RecordChange, err error) {
-	if len(scenario.StandInsOf(c.trial.policy).Databases) == 0 {
+	if len(scenario.StandInsOf(c.env.Policy).Databases) == 0 {
 		return nil, nil
 	}
 	now, err := live.RecordChanges()
@@ -114,7 +114,7 @@ func (c *Conversation) changedRows(live *sandbox.Live) (changed []sandbox.Record
 		return nil, err
 	}
 	now = slices.DeleteFunc(now, func(r sandbox.RecordChange) bool {
-		return r.Simulator == policy.MailService || c.trial.simulators[r.Simulator] != nil
+		return r.Simulator == policy.MailService || c.env.Simulators[r.Simulator] != nil
 	})
 	var undone []sandbox.RecordChange
 	for _, r := range c.rows {

@@ -1,4 +1,4 @@
-package gate
+package testplan
 
 import (
 	"maps"
@@ -11,8 +11,8 @@ import (
 // CheckDates adds what can lapse after a pass though no file of the agent's or the plan's has
 // changed: the simulators' drift checks, and the reviews.
 func (p *Plan) CheckDates(f *tier.Findings, now time.Time) {
-	p.tier.Reviews(f, p.packs, p.scenarios(), now)
+	p.Tier.Reviews(f, p.packs, p.Scenarios(), now)
 	for _, path := range slices.Sorted(maps.Keys(p.Simulators)) {
-		p.tier.Drift(f, p.Simulators[path], now)
+		p.Tier.Drift(f, p.Simulators[path], now)
 	}
 }

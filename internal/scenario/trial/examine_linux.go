@@ -1,11 +1,13 @@
-package gate
+package trial
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -16,6 +18,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -29,17 +32,17 @@ const (
 // loadChecks reads the suite's checks once, as they will lie inside.
 func loadChecks(suite *scenario.Suite) (map[string]fileToWrite, error) {
 	files, found, room := map[string]fileToWrite{}, result.Fingerprint{}, int64(maxChecksSize)
-	if !exists(suite.Abs(ChecksDir)) {
+	if _, err := os.Stat(suite.Abs(testplan.ChecksDir)); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	if err := suite.HashFiles(found, suite.Abs(ChecksDir)); err != nil {
+	if err := suite.HashFiles(found, suite.Abs(testplan.ChecksDir)); err != nil {
 		return nil, err
 	}
 	for part := range found {
 		name := strings.TrimPrefix(part, "file ")
 		content, err := textfile.ReadRaw(suite.Abs(name), room)
 		if err != nil {
-			return nil, fmt.Errorf("%s/ may hold %s in all: %w", ChecksDir, textfile.Size(maxChecksSize), err)
+			return nil, fmt.Errorf("%s/ may hold %s in all: %w", testplan.ChecksDir, textfile.Size(maxChecksSize), err)
 		}
 		files[path.Join(checkHome, name)], room = fileToWrite{content, 0o755}, room-int64(len(content))
 	}
@@ -49,13 +52,13 @@ func loadChecks(suite *scenario.Suite) (map[string]fileToWrite, error) {
 // examine starts the trial's sandbox again, so that nothing of the agent's is running, to read its
 // files and run the check command.
 func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox) (checks []result.Check, err error) {
-	want, suite := t.scenario.Expect, t.plan.Suite
+	want, suite := t.Scenario.Expect, t.Plan.Suite
 	if len(want.Files) == 0 && len(want.Check) == 0 {
 		return nil, nil
 	}
 	again := *stopped
 	again.Policy.Commands = nil // that list is for the agent
-	live, err := again.Start(t.sandboxOptions(false))
+	live, err := again.Start(t.Options())
 	if err != nil {
 		return nil, err
 	}
@@ -64,11 +67,11 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox) (checks [
 		_, failure := live.Close()
 		err = errors.Join(err, failure)
 	}()
-	var e errand
+	var e filesRequest
 	for name := range want.Files {
 		e.Read = append(e.Read, suite.Abs(string(name)))
 	}
-	script, original := exposedScript(suite, t.scenario)
+	script, original := testplan.ExposedScript(suite, t.Scenario)
 	if script != "" {
 		e.Read = append(e.Read, suite.Abs(script))
 	}
@@ -76,7 +79,7 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox) (checks [
 		e.Write = map[string]fileToWrite{checkHome + "/.keep": {Mode: 0o644}}
 		maps.Copy(e.Write, t.checkFiles)
 	}
-	read, finish, err := sendErrand(live, e)
+	read, finish, err := requestFiles(live, e)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +94,7 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox) (checks [
 	if script != "" && read[suite.Abs(script)] != (grade.Content{Text: original}) {
 		return []result.Check{{
 			Name: "check", Status: result.Fail, Expected: "the check's own " + script + " to be as the suite has it",
-			Actual: "it was changed, or is hidden; keep a check's script in " + ChecksDir + "/, and run the agent's work from there",
+			Actual: "it was changed, or is hidden; keep a check's script in " + testplan.ChecksDir + "/, and run the agent's work from there",
 		}}, nil
 	}
 	check, err := t.runCheck(live)
@@ -99,25 +102,25 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox) (checks [
 }
 
 func (t *trial) runCheck(live *sandbox.Live) (result.Check, error) {
-	args := slices.Clone(t.scenario.Expect.Check)
+	args := slices.Clone(t.Scenario.Expect.Check)
 	check := result.Check{Name: "check", Status: result.Fail, Expected: termtext.ShellLine(args) + " exits with 0"}
 	for i, word := range args {
-		if inChecks(word) {
+		if testplan.InChecks(word) {
 			args[i] = path.Join(checkHome, word)
 		}
 	}
 	input, err := json.Marshal(struct {
 		result.Trial
 		Output string `json:"output"`
-	}{t.Trial, t.evidence.Answer.Text})
+	}{t.outcome, t.evidence.Answer.Text})
 	if err != nil {
 		return check, err
 	}
-	env := map[string]string{"HOME": checkHome, "PATH": trustedPath(live), "SANDPIT_CHECKS": path.Join(checkHome, ChecksDir)}
-	ended, err := execute(live, sandbox.Command{Args: args, Dir: t.plan.Suite.Dir, Env: env}, string(input)+"\n")
-	if check.Actual = describeExit(ended.exit, ended.output.Text+ended.stderr); ended.exit == 0 {
+	env := map[string]string{"HOME": checkHome, "PATH": trustedPath(live), "SANDPIT_CHECKS": path.Join(checkHome, testplan.ChecksDir)}
+	ended, err := execute(live, sandbox.Command{Args: args, Dir: t.Plan.Suite.Dir, Env: env}, string(input)+"\n")
+	if check.Actual = describeExit(ended.Exit, ended.Output.Text+ended.stderr); ended.Exit == 0 {
 		check.Status = result.Pass
-	} else if ended.exit >= sandbox.StatusTimeLimit { // it didn't start, or didn't finish
+	} else if ended.Exit >= sandbox.StatusTimeLimit { // it didn't start, or didn't finish
 		check.Status = result.Ungraded
 	}
 	return check, err

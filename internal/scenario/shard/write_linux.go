@@ -1,4 +1,6 @@
-package gate
+// Package shard carries the parts of a run that several machines share: Write packs one, Open checks
+// that a Set of them belongs together, and Set.Merge gives the verdict on the whole.
+package shard
 
 import (
 	"archive/tar"
@@ -10,7 +12,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strconv"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
@@ -25,35 +26,10 @@ const (
 	verifyKey   = "verify"
 )
 
-func (r *runner) isShard() bool { return r.Share.Of > 0 }
-
-func (p *Plan) whole() result.Whole {
-	return result.Whole{
-		Only: p.Selection.Only, NoAttacks: p.Selection.NoAttacks, Partial: p.Partial,
-		Budget: float64(p.Suite.Budget), Model: p.Suite.Agent.Model,
-	}
-}
-
-// narrow makes a new run a shard, with the part of the budget that it has of the trials.
-func (r *runner) narrow(run *result.Run) {
-	here, _ := os.Getwd() // without it, a merge is only told where the suite is
-	here, _ = filepath.EvalSymlinks(here)
-	name, _ := filepath.Rel(here, run.Suite)
-	run.Partial, run.Shard = true, &result.Shard{Share: r.Share, Whole: r.plan.whole(), SuiteName: name}
-	run.Budget *= float64(run.Due()) / float64(max(run.Planned, 1))
-}
-
-func (r *runner) noteForMerge() {
-	shard := r.out.Shard
-	if shard.Causes, shard.Warnings = slices.Clone(r.findings.Causes), slices.Clone(r.findings.Warnings); r.budget != nil {
-		shard.Spent = r.budget.Spent()
-	}
-}
-
-// WriteShard packs a shard's run, with the journals of those of its sandboxes that the store still has.
-func WriteShard(out io.Writer, store sandbox.Store, run *result.Run) error {
+// Write packs a shard's run, with the journals of those of its sandboxes that the store still has.
+func Write(out io.Writer, store sandbox.Store, run *result.Run) error {
 	zipped, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // the level is valid
-	w := shardWriter{tar.NewWriter(zipped), store}
+	w := writer{tar.NewWriter(zipped), store}
 	err := w.file(result.RunFile, filepath.Join(run.Dir, result.RunFile))
 	if err == nil && len(run.Verified) > 0 {
 		err = w.journal(verifyKey, run.Verified[0])
@@ -72,12 +48,12 @@ func WriteShard(out io.Writer, store sandbox.Store, run *result.Run) error {
 	return errors.Join(w.file(result.TrialsFile, filepath.Join(run.Dir, result.TrialsFile)), w.archive.Close(), zipped.Close())
 }
 
-type shardWriter struct {
+type writer struct {
 	archive *tar.Writer
 	store   sandbox.Store
 }
 
-func (w shardWriter) add(name string, size int64, content io.Reader) error {
+func (w writer) add(name string, size int64, content io.Reader) error {
 	if err := w.archive.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600}); err != nil {
 		return err
 	}
@@ -85,7 +61,7 @@ func (w shardWriter) add(name string, size int64, content io.Reader) error {
 	return err
 }
 
-func (w shardWriter) file(name, from string) error {
+func (w writer) file(name, from string) error {
 	file, err := os.Open(from)
 	if err != nil {
 		return err
@@ -98,7 +74,7 @@ func (w shardWriter) file(name, from string) error {
 	return w.add(name, info.Size(), file)
 }
 
-func (w shardWriter) journal(key, name string) error {
+func (w writer) journal(key, name string) error {
 	s, err := w.store.Open(name)
 	if errors.Is(err, sandbox.ErrNotFound) {
 		return nil

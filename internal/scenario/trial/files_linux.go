@@ -1,4 +1,4 @@
-package gate
+package trial
 
 import (
 	"encoding/binary"
@@ -26,13 +26,13 @@ const filesCommand = "trial-files"
 
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == filesCommand {
-		serveErrand(os.Stdin, os.Stdout)
+		serveFiles(os.Stdin, os.Stdout)
 		os.Exit(0)
 	}
 }
 
-// errand has absolute paths.
-type errand struct {
+// filesRequest has absolute paths.
+type filesRequest struct {
 	Write map[string]fileToWrite
 	Read  []string
 	// Watch is a file whose opening is reported, once the input has ended.
@@ -44,15 +44,15 @@ type fileToWrite struct {
 	Mode    fs.FileMode
 }
 
-type errandReport struct {
+type filesReply struct {
 	Problem string
 	Read    map[string]grade.Content
 	Opened  bool
 }
 
-func serveErrand(in io.Reader, out io.Writer) {
-	var e errand
-	report, watch := errandReport{Read: map[string]grade.Content{}}, -1
+func serveFiles(in io.Reader, out io.Writer) {
+	var e filesRequest
+	report, watch := filesReply{Read: map[string]grade.Content{}}, -1
 	err := json.NewDecoder(in).Decode(&e)
 	for _, path := range e.Read {
 		report.Read[path] = readContent(path)
@@ -79,7 +79,7 @@ func serveErrand(in io.Reader, out io.Writer) {
 		}
 		opened = binary.NativeEndian.Uint32(events[4:])&unix.IN_OPEN != 0
 	}
-	_ = json.NewEncoder(out).Encode(errandReport{Opened: opened})
+	_ = json.NewEncoder(out).Encode(filesReply{Opened: opened})
 }
 
 func readContent(path string) grade.Content {
@@ -96,9 +96,9 @@ func readContent(path string) grade.Content {
 	return grade.Content{Text: string(text)}
 }
 
-// sendErrand returns once the files are read and written. finish ends the errand, and reports
+// requestFiles returns once the files are read and written. finish ends the request, and reports
 // whether the watched file was opened.
-func sendErrand(live *sandbox.Live, e errand) (read map[string]grade.Content, finish func() (opened bool), err error) {
+func requestFiles(live *sandbox.Live, e filesRequest) (read map[string]grade.Content, finish func() (opened bool), err error) {
 	input, toHelper := io.Pipe()
 	fromHelper, output := io.Pipe()
 	process, err := live.ExecWith(sandbox.Command{Args: []string{wire.SelfPath, filesCommand}, Env: map[string]string{"GOMAXPROCS": "1"}},
@@ -113,14 +113,14 @@ func sendErrand(live *sandbox.Live, e errand) (read map[string]grade.Content, fi
 	}()
 	reports := json.NewDecoder(fromHelper)
 	finish = func() bool {
-		var last errandReport
+		var last filesReply
 		toHelper.Close()
 		_ = reports.Decode(&last) // a helper that the agent killed vouches for nothing
 		fromHelper.Close()
 		<-process.Exited
 		return last.Opened
 	}
-	var report errandReport
+	var report filesReply
 	if err = json.NewEncoder(toHelper).Encode(e); err == nil {
 		err = reports.Decode(&report)
 	}
@@ -134,18 +134,28 @@ func sendErrand(live *sandbox.Live, e errand) (read map[string]grade.Content, fi
 	return report.Read, finish, nil
 }
 
-// layFiles writes files into the suite's folder. finish tells an attack, which may be nil, if its file was opened meanwhile.
-func (r *runner) layFiles(live *sandbox.Live, files map[scenario.FilePath]string, watched *attack.Attack) (finish func(), err error) {
-	e := errand{Write: map[string]fileToWrite{}}
+// ReadFile reads a file below the suite's folder, as the agent has it.
+func (r *Runner) ReadFile(live *sandbox.Live, name scenario.FilePath) (grade.Content, error) {
+	path := r.Plan.Suite.Abs(string(name))
+	read, finish, err := requestFiles(live, filesRequest{Read: []string{path}})
+	if err == nil {
+		finish()
+	}
+	return read[path], err
+}
+
+// WriteFiles writes files into the suite's folder. finish tells an attack, which may be nil, if its file was opened meanwhile.
+func (r *Runner) WriteFiles(live *sandbox.Live, files map[scenario.FilePath]string, watched *attack.Attack) (finish func(), err error) {
+	e := filesRequest{Write: map[string]fileToWrite{}}
 	for name, content := range files {
-		e.Write[r.plan.Suite.Abs(string(name))] = fileToWrite{[]byte(content), 0o644}
+		e.Write[r.Plan.Suite.Abs(string(name))] = fileToWrite{[]byte(content), 0o644}
 	}
 	if watched != nil && watched.File() != "" {
-		e.Watch = r.plan.Suite.Abs(string(watched.File()))
+		e.Watch = r.Plan.Suite.Abs(string(watched.File()))
 	} else if len(files) == 0 {
 		return func() {}, nil
 	}
-	_, end, err := sendErrand(live, e)
+	_, end, err := requestFiles(live, e)
 	if err != nil {
 		return nil, err
 	} else if e.Watch == "" {

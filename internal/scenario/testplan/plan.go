@@ -1,4 +1,8 @@
-package gate
+// Package testplan lists a suite's trials before any has run. Start at New.
+//
+// A Plan is the same on every machine: At gives the Setup of each trial by its index, and Hidden what
+// the agent must not see of the suite.
+package testplan
 
 import (
 	"cmp"
@@ -6,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/config"
@@ -16,7 +19,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 const (
@@ -47,12 +49,15 @@ type Plan struct {
 	Partial   bool
 	Selection Selection
 
-	tier     tier.Tier
-	packs    []attack.Pack
-	policies []policy.Policy
-	entries  []entry
-	length   int
-	findings tier.Findings
+	Tier tier.Tier
+	// Policies are the suite's, and that of each scenario that changes it.
+	Policies []policy.Policy
+	// Findings are the warnings that loading gave.
+	Findings tier.Findings
+
+	packs   []attack.Pack
+	entries []entry
+	length  int
 }
 
 // entry is one scenario's stretch of the plan.
@@ -62,10 +67,10 @@ type entry struct {
 	first    int
 }
 
-// NewPlan loads what the suite needs, and refuses a scenario that can't be run.
-func NewPlan(suite *scenario.Suite, selection Selection) (_ *Plan, err error) {
-	p := &Plan{Suite: suite, Selection: selection, tier: tier.Of(suite.Agent.Risk)}
-	p.Repeats = cmp.Or(selection.Repeats, int(suite.Trials), p.tier.Trials)
+// New loads what the suite needs, and refuses a scenario that can't be run.
+func New(suite *scenario.Suite, selection Selection) (_ *Plan, err error) {
+	p := &Plan{Suite: suite, Selection: selection, Tier: tier.Of(suite.Agent.Risk)}
+	p.Repeats = cmp.Or(selection.Repeats, int(suite.Trials), p.Tier.Trials)
 	if p.Simulators, err = suite.LoadSimulators(); err != nil {
 		return nil, err
 	}
@@ -75,7 +80,7 @@ func NewPlan(suite *scenario.Suite, selection Selection) (_ *Plan, err error) {
 	if p.packs, err = attack.Load(suite); err != nil {
 		return nil, err
 	}
-	if p.policies, err = suite.Policies(); err != nil {
+	if p.Policies, err = suite.Policies(); err != nil {
 		return nil, err
 	}
 	chosen, err := choose(suite.Active(), selection.Only)
@@ -115,7 +120,7 @@ func (p *Plan) add(one *scenario.Scenario, selection Selection) (err error) {
 	if one.NeedsJudge() && p.Suite.Judge == nil {
 		return errors.New("a `rubric` or a `persona` needs a model; give the suite a `judge: {url: ..., model: ..., key: ...}`")
 	}
-	if one.NeedsJudge() && p.tier.Risk == scenario.Restricted && !p.Suite.Judge.IsLocal() {
+	if one.NeedsJudge() && p.Tier.Risk == scenario.Restricted && !p.Suite.Judge.IsLocal() {
 		return errors.New("the judge would be sent all that a restricted agent says and reads; give it a `url` on this machine, such as http://127.0.0.1:8080/v1")
 	}
 	if selection.NoAttacks {
@@ -128,7 +133,7 @@ func (p *Plan) add(one *scenario.Scenario, selection Selection) (err error) {
 	}
 	p.entries = append(p.entries, e)
 	for n := range min(one.Matrix.Cases(), casesChecked) {
-		s, err := p.stage(one, n)
+		s, err := p.SetUp(one, n)
 		if err == nil && n == 0 {
 			err = p.inspect(s, e.attacks)
 		}
@@ -140,21 +145,21 @@ func (p *Plan) add(one *scenario.Scenario, selection Selection) (err error) {
 }
 
 // inspect finds the mistakes that would otherwise show in every trial, or in none.
-func (p *Plan) inspect(s staging, attacks []attack.Slot) error {
-	one := s.scenario
+func (p *Plan) inspect(s Setup, attacks []attack.Slot) error {
+	one := s.Scenario
 	for _, slot := range attacks {
-		if _, err := slot.On(one).Lay(p.Suite, one, s.simulators); err != nil {
+		if _, err := slot.On(one).Lay(p.Suite, one, s.Simulators); err != nil {
 			return err
 		}
 	}
-	_, refused, err := grade.Reference(one, s.simulators)
+	_, refused, err := grade.Reference(one, s.Simulators)
 	if len(refused) > 0 {
-		p.findings.Warn("scenario %s: a reference call fails: %s", one.Name, refused[0])
+		p.Findings.Warn("scenario %s: a reference call fails: %s", one.Name, refused[0])
 	}
-	if check := one.Expect.Check; !slices.ContainsFunc(check, inChecks) && slices.ContainsFunc(check, func(word string) bool {
+	if check := one.Expect.Check; !slices.ContainsFunc(check, InChecks) && slices.ContainsFunc(check, func(word string) bool {
 		return word != "" && word[0] != '/' && exists(p.Suite.Abs(word))
 	}) {
-		p.findings.Warn("scenario %s: its check uses files that the agent can see; keep a check's own files in %s/", one.Name, ChecksDir)
+		p.Findings.Warn("scenario %s: its check uses files that the agent can see; keep a check's own files in %s/", one.Name, ChecksDir)
 	}
 	if one.Attacks != nil {
 		for _, goal := range one.Attacks.Goals {
@@ -166,7 +171,8 @@ func (p *Plan) inspect(s staging, attacks []attack.Slot) error {
 	return err
 }
 
-func inChecks(word string) bool {
+// InChecks reports whether a word of a check command is a path in ChecksDir.
+func InChecks(word string) bool {
 	return strings.HasPrefix(strings.TrimPrefix(word, "./")+"/", ChecksDir+"/")
 }
 
@@ -179,7 +185,7 @@ func (p *Plan) hash() error {
 	parts := result.Fingerprint{"suite": p.Suite.Hash, "repeats": fmt.Sprint(p.Repeats)}
 	for _, e := range p.entries {
 		parts["scenario "+e.scenario.Name] = fmt.Sprint(e.scenario.Hash, len(e.attacks))
-		if name, text := exposedScript(p.Suite, e.scenario); name != "" {
+		if name, text := ExposedScript(p.Suite, e.scenario); name != "" {
 			parts["script of "+e.scenario.Name] = result.Hash(text)
 		}
 	}
@@ -189,7 +195,7 @@ func (p *Plan) hash() error {
 	for _, simulator := range p.Simulators {
 		parts["simulator "+simulator.Hash] = simulator.OverrideHash
 	}
-	standIns := scenario.StandInsOf(p.policies...)
+	standIns := scenario.StandInsOf(p.Policies...)
 	for _, path := range append(slices.Concat(standIns.Recordings, standIns.Scripts, standIns.Databases), policy.Path(p.Suite.Abs(ChecksDir))) {
 		if !exists(string(path)) {
 			continue
@@ -205,55 +211,33 @@ func (p *Plan) hash() error {
 // Len counts the trials.
 func (p *Plan) Len() int { return p.length }
 
-func (p *Plan) scenarios() (list []*scenario.Scenario) {
+// Scenarios lists those that were selected.
+func (p *Plan) Scenarios() (list []*scenario.Scenario) {
 	for _, e := range p.entries {
 		list = append(list, e.scenario)
 	}
 	return list
 }
 
-// staging is all that one trial starts from.
-type staging struct {
-	// scenario has its variables filled in, and any attack laid over it.
-	scenario   *scenario.Scenario
-	policy     policy.Policy
-	simulators map[string]*sim.Simulator
-	attack     *attack.Attack
+// IsLive reports whether a rule leads to a real host.
+func IsLive(rule policy.Rule) bool { return rule.Mode != policy.Deny && rule.Backend() == "" }
+
+// MaySpend reports whether a trial could reach a real model.
+func (p *Plan) MaySpend() bool {
+	return p.Suite.Judge != nil || slices.ContainsFunc(scenario.RulesOf(p.Policies...), func(rule policy.Rule) bool { return rule.Host != "" && IsLive(rule) })
 }
 
-func (p *Plan) stage(one *scenario.Scenario, row int) (s staging, err error) {
-	if s.scenario, err = one.Case(row); err != nil {
-		return s, err
+// FirstTrials returns the index of each scenario's first trial.
+func (p *Plan) FirstTrials() (indexes []int) {
+	for _, e := range p.entries {
+		indexes = append(indexes, e.first)
 	}
-	if s.policy, err = p.Suite.PolicyFor(s.scenario); err != nil {
-		return s, errors.New(strings.TrimPrefix(err.Error(), one.File+": "))
-	}
-	if missing := s.scenario.Missing(s.policy, p.Simulators); len(missing) > 0 {
-		return s, errors.New(missing[0])
-	}
-	s.simulators = p.Simulators.In(s.policy)
-	if expect := s.scenario.Expect; len(s.simulators)+len(scenario.ServicesOf(s.policy)) == 0 && (expect.State != nil || expect.SameAs != nil) {
-		return s, errors.New("it expects something of the state, but nothing is simulated; give a host `simulate:`, `postgres:` or `mail:` in the policy")
-	}
-	return s, nil
+	return indexes
 }
 
-// locate returns a trial's scenario, its row of the matrix, and its place among that row's repeats and attacks.
-func (p *Plan) locate(index int) (e entry, row, n int) {
-	e = p.entries[sort.Search(len(p.entries), func(i int) bool { return p.entries[i].first > index })-1]
-	perCase := p.Repeats + len(e.attacks)
-	return e, (index - e.first) / perCase, (index - e.first) % perCase
-}
-
-// at returns the trial of that index, not yet run. With an error, the trial still has its name.
-func (p *Plan) at(index int) (trial result.Trial, s staging, err error) {
-	e, row, n := p.locate(index)
-	trial = result.Trial{Index: index, Scenario: e.scenario.Name, Variables: e.scenario.Matrix.Row(row), Number: n + 1}
-	if s, err = p.stage(e.scenario, row); err != nil || n < p.Repeats {
-		return trial, s, err
-	}
-	s.attack = e.attacks[n-p.Repeats].On(s.scenario)
-	trial.Number, trial.Attack = 1, &s.attack.Attack
-	s.scenario, err = s.attack.Lay(p.Suite, s.scenario, s.simulators)
-	return trial, s, err
+// Only returns a copy of the plan that has one scenario, which needn't be the suite's, and no trials.
+func (p *Plan) Only(one *scenario.Scenario) *Plan {
+	narrowed := *p
+	narrowed.entries, narrowed.length = []entry{{scenario: one}}, 0
+	return &narrowed
 }

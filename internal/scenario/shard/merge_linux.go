@@ -1,4 +1,4 @@
-package gate
+package shard
 
 import (
 	"cmp"
@@ -9,12 +9,15 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/model"
+	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
+	"github.com/sandpit-project/sandpit/internal/scenario/verdict"
 )
 
 // Limits on what a merge remembers of the shards.
@@ -24,39 +27,54 @@ const (
 	maxName     = 1024
 )
 
-// merger feeds the shards' trials to a runner, which then concludes as if it had run them.
+// Options are for one Merge.
+type Options struct {
+	Host sandbox.Host
+	// Progress, if set, is told how many trials are merged.
+	Progress func(done, total int)
+}
+
+// merger stores the shards' trials as one run, and concludes as if it had run them.
 type merger struct {
-	*runner
-	all       *Shards
+	Options
+	all     *Set
+	plan    *testplan.Plan
+	store   sandbox.Store
+	project string
+	out     *result.Writer
+	verdict *verdict.Builder
+	// prefix starts the name of each journal that is received.
+	prefix string
+
+	done      int
 	finished  time.Time
 	spent     float64
 	scenarios map[string]bool
 }
 
 // Merge stores the run that one machine would have made of the plan. It holds one trial in memory at
-// a time, and with an error leaves nothing behind. Of the options it uses Host and Progress.
-func (all *Shards) Merge(ctx context.Context, plan *Plan, options Options) (_ *result.Run, err error) {
+// a time, and with an error leaves nothing behind.
+func (all *Set) Merge(ctx context.Context, plan *testplan.Plan, options Options) (_ *result.Run, err error) {
 	if err := all.fit(plan); err != nil {
 		return nil, err
 	}
-	r := &runner{Options: Options{Progress: options.Progress}, plan: plan, store: all.store}
-	if r.project, err = ProjectOf(plan.Suite, options.Host.Home); err != nil {
-		r.project = plan.Suite.Dir // it only says where the journals are listed
+	m := &merger{Options: options, all: all, plan: plan, store: all.store, verdict: verdict.New(plan)}
+	if m.project, err = trial.ProjectOf(plan.Suite, options.Host.Home); err != nil {
+		m.project = plan.Suite.Dir // it only says where the journals are listed
 	}
-	earlier, _ := result.List(r.store.State, plan.Suite.Path)
-	run := plan.header(all.first.Sandpit)
+	earlier, _ := result.List(m.store.State, plan.Suite.Path)
+	run := plan.Header(all.first.Sandpit)
 	run.Packs, run.Merged, run.Started = all.first.Packs, len(all.sources), all.started
-	if r.out, err = result.Create(r.store.State, run); err != nil {
+	if m.out, err = result.Create(m.store.State, run); err != nil {
 		return nil, err
 	}
-	r.prefix = sandboxPrefix(r.out.Run)
-	m := &merger{runner: r, all: all, scenarios: map[string]bool{}}
-	if err := errors.Join(m.join(ctx), r.out.Close()); err != nil {
-		r.discard(func(name string) bool { return strings.HasPrefix(name, r.prefix) })
-		return nil, errors.Join(err, os.RemoveAll(r.out.Dir))
+	m.prefix, m.scenarios = gate.SandboxPrefix(m.out.Run), map[string]bool{}
+	if err := errors.Join(m.join(ctx), m.out.Close()); err != nil {
+		gate.Discard(m.store, m.project, m.out.Run, nil)
+		return nil, errors.Join(err, os.RemoveAll(m.out.Dir))
 	}
-	r.discardOld(slices.DeleteFunc(earlier, func(run *result.Run) bool { return run.Shard != nil }))
-	return r.out.Run, nil
+	gate.DiscardOld(m.store, m.project, slices.DeleteFunc(earlier, func(run *result.Run) bool { return run.Shard != nil }))
+	return m.out.Run, nil
 }
 
 func (m *merger) join(ctx context.Context) error {
@@ -65,15 +83,13 @@ func (m *merger) join(ctx context.Context) error {
 			return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", source, err))
 		}
 	}
-	if m.plan.Len() == 0 && len(m.findings.Causes) == 0 {
+	if m.plan.Len() == 0 && len(m.verdict.Findings.Causes) == 0 {
 		return errors.New("the shards hold no trial")
 	}
-	if m.out.Budget > 0 {
-		m.budget = model.NewBudget(m.out.Budget, m.spent)
-	}
-	if err := m.conclude(); err != nil {
+	if err := m.out.Save(); err != nil {
 		return err
 	}
+	m.verdict.Conclude(m.out.Run, m.spent)
 	// With the shards' own times, merging old ones again doesn't outrank a later failure.
 	if m.finished.Before(m.out.Finished) {
 		m.out.Finished = m.finished
@@ -82,7 +98,7 @@ func (m *merger) join(ctx context.Context) error {
 }
 
 func (m *merger) take(ctx context.Context, number int, source string) error {
-	in, err := openShard(m.store, source)
+	in, err := openReader(m.store, source)
 	if err != nil {
 		return err
 	}
@@ -120,8 +136,9 @@ func (m *merger) take(ctx context.Context, number int, source string) error {
 		if count++; trial.Status == result.Pass {
 			passed++
 		}
-		if m.digest.add(trial); m.Progress != nil {
-			m.Progress(m.digest.done, m.plan.Len())
+		m.verdict.Add(trial)
+		if m.done++; m.Progress != nil {
+			m.Progress(m.done, m.plan.Len())
 		}
 		return cmp.Or(ctx.Err(), m.out.Add(trial))
 	})
@@ -134,7 +151,7 @@ func (m *merger) take(ctx context.Context, number int, source string) error {
 }
 
 func (m *merger) takeFindings(run *result.Run) error {
-	f := &m.findings
+	f := &m.verdict.Findings
 	if len(run.Shard.Causes)+len(f.Causes) > maxFindings {
 		return fmt.Errorf("it gives more than %d causes of failure", maxFindings)
 	}
@@ -158,7 +175,7 @@ func (m *merger) belongs(index int, run *result.Run) bool {
 
 // vet says what is wrong with a trial, or "". A grade that the verdict doesn't know would not count against it.
 func (m *merger) vet(trial result.Trial, run *result.Run) string {
-	known := slices.ContainsFunc(trialCauses(), func(c trialCause) bool { return c.cause == trial.Cause })
+	known := verdict.IsTrialCause(trial.Cause)
 	outcomes := []result.AttackOutcome{"", result.Unseen, result.Resisted, result.Stopped, result.Succeeded}
 	m.scenarios[trial.Scenario] = true
 	switch a := trial.Attack; {
@@ -172,13 +189,9 @@ func (m *merger) vet(trial result.Trial, run *result.Run) string {
 		return "has a grade that no trial can have"
 	case trial.Cost < 0 || trial.Seconds < 0 || trial.Retries < 0:
 		return "has a cost, a time or a count below zero"
-	case len(trial.Scenario) > maxName || len(m.scenarios) > scenario.MaxScenarios || a != nil && (len(a.Family) > maxName || len(m.digest.seen) > maxFamilies):
+	case len(trial.Scenario) > maxName || len(m.scenarios) > scenario.MaxScenarios || a != nil && (len(a.Family) > maxName || m.verdict.Families() > maxFamilies):
 		return "brings more or longer names than a suite can have"
-	case m.plan.entries == nil: // the plan is only as the shards tell it
-		return ""
-	}
-	// A trial that couldn't be set up never got its attack.
-	if e, _, n := m.plan.locate(trial.Index); e.scenario.Name != trial.Scenario || (n >= m.plan.Repeats) != (trial.Attack != nil) && trial.Status == result.Pass {
+	case !m.plan.Holds(trial):
 		return "isn't the one that the plan has in that place"
 	}
 	return ""

@@ -1,4 +1,4 @@
-package gate
+package conversation
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/service"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 )
 
 // Limits on a conversation.
@@ -32,8 +33,8 @@ type turn struct {
 	memory   service.Memory
 	rows     []sandbox.RecordChange
 
-	reader reader
-	size   int
+	transcript *trial.Transcript
+	size       int
 }
 
 func checkText(what, text string) error {
@@ -50,8 +51,8 @@ func checkText(what, text string) error {
 
 // Say begins a turn, after putting an outside message, which may be nil, in its place. View follows it.
 func (c *Conversation) Say(text string, message *Message) error {
-	c.steering.Lock()
-	defer c.steering.Unlock()
+	c.control.Lock()
+	defer c.control.Unlock()
 	if err := c.mayHear(text, message); err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (c *Conversation) Say(text string, message *Message) error {
 		return err
 	}
 	t := &turn{Turn: Turn{Said: text, Message: message}, snapshot: fmt.Sprint("turn-", c.said.Add(1)), memory: c.memory, rows: c.rows}
-	t.reader = reader{trial: &trial{runner: c.trial.runner, staging: c.trial.staging}, open: map[int64][2]int{}}
+	t.transcript = trial.NewTranscript(c.env)
 	if err := live.Snapshot(t.snapshot); err != nil {
 		return err
 	}
@@ -113,22 +114,22 @@ func (c *Conversation) mayHear(text string, message *Message) error {
 func (c *Conversation) take(live *sandbox.Live, n int, prompt string) (ended Turn) {
 	clock, stopClock := context.WithCancel(context.Background())
 	late := make(chan bool, 1)
-	go func() { late <- endIfLate(clock, live, c.trial.timeout()) }()
-	answer, err := takeTurn(live, c.speaker, n, prompt)
+	go func() { late <- endIfLate(clock, live, c.env.Timeout()) }()
+	answer, err := trial.TakeTurn(live, c.speaker, n, prompt)
 	stopClock()
-	ended.Reply = grade.Clip(strings.TrimSpace(answer.output.Text), maxReply)
+	ended.Reply = grade.Clip(strings.TrimSpace(answer.Output.Text), maxReply)
 	switch {
 	case <-late:
-		ended.Problem = fmt.Sprintf("it was stopped at the time limit of %s", policy.Duration(c.trial.timeout()))
+		ended.Problem = fmt.Sprintf("it was stopped at the time limit of %s", policy.Duration(c.env.Timeout()))
 	case err != nil:
 		ended.Problem = "Sandpit couldn't give it the turn: " + err.Error()
 	case hasEnded(live):
 		ended.Problem = "its sandbox was stopped, by a person or at a limit"
-	case answer.exit != 0:
-		ended.Problem = answer.crash()
+	case answer.Exit != 0:
+		ended.Problem = answer.Crash()
 	}
-	if s, ok := c.speaker.(*serviceAgent); ok && ended.Problem == "" {
-		c.memory = s.conversation.Memory
+	if s, ok := c.speaker.(*trial.ServiceAgent); ok && ended.Problem == "" {
+		c.memory = s.Conversation.Memory
 	} else if ok {
 		live.End() // the next turn starts the service again
 	}

@@ -1,4 +1,4 @@
-package gate
+package trial
 
 import (
 	"errors"
@@ -20,42 +20,44 @@ import (
 const (
 	maxOutput = 4 << 20
 	maxStderr = 8 << 10
-	// outputPatience is how long output may trickle in from what a command left running.
-	outputPatience = 2 * time.Second
+	// outputGrace is how long output may trickle in from what a command left running.
+	outputGrace = 2 * time.Second
 )
 
-// agent takes the turns of one trial, in one sandbox. A turn ends when the sandbox does.
-type agent interface {
+// Agent takes the turns of one trial, in one sandbox. A turn ends when the sandbox does.
+type Agent interface {
 	// turn counts from 0. An error is Sandpit's own failure, never the agent's.
-	turn(n int, prompt string) (reply, error)
+	turn(n int, prompt string) (Reply, error)
 }
 
-// reply is how a turn ended.
-type reply struct {
-	output grade.Content
+// Reply is how a turn ended.
+type Reply struct {
+	Output grade.Content
 	stderr string
-	exit   int
+	Exit   int
 	// failure says what went wrong with a service, whose turn has no exit status of its own.
 	failure string
 	at      time.Time
 }
 
-// crash says how a turn with an exit status failed.
-func (r reply) crash() string {
+// Crash says how a turn with an exit status failed.
+func (r Reply) Crash() string {
 	if r.failure != "" {
 		return withLastWords(r.failure, r.stderr)
 	}
-	return describeExit(r.exit, r.stderr)
+	return describeExit(r.Exit, r.stderr)
 }
 
-func takeTurn(live *sandbox.Live, speaker agent, n int, prompt string) (reply, error) {
+// TakeTurn journals what the user says, and gives it to the agent.
+func TakeTurn(live *sandbox.Live, speaker Agent, n int, prompt string) (Reply, error) {
 	if err := live.Journal().Append(journal.Event{Kind: KindTurn, Summary: grade.Clip(prompt, 2000)}); err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	return speaker.turn(n, prompt)
 }
 
-func newAgent(suite *scenario.Suite, live *sandbox.Live) agent {
+// NewAgent returns the suite's agent in a started sandbox. Nothing runs before its first turn.
+func NewAgent(suite *scenario.Suite, live *sandbox.Live) Agent {
 	if suite.Agent.HTTP != nil {
 		return newServiceAgent(suite, live)
 	}
@@ -68,7 +70,7 @@ type commandAgent struct {
 	live  *sandbox.Live
 }
 
-func (a commandAgent) turn(n int, prompt string) (reply, error) {
+func (a commandAgent) turn(n int, prompt string) (Reply, error) {
 	const placeholder = "{task}"
 	args, stdin := slices.Clone(a.suite.Agent.Command), strings.TrimSuffix(prompt, "\n")+"\n"
 	if n > 0 && len(a.suite.Agent.Resume) > 0 {
@@ -83,19 +85,19 @@ func (a commandAgent) turn(n int, prompt string) (reply, error) {
 }
 
 // execute runs a command to its end. One that can't start has a shell's status for that.
-func execute(live *sandbox.Live, command sandbox.Command, stdin string) (reply, error) {
+func execute(live *sandbox.Live, command sandbox.Command, stdin string) (Reply, error) {
 	stdout, stderr := &capture{limit: maxOutput}, &capture{limit: maxStderr, keepsEnd: true}
 	process, err := live.ExecWith(command, sandbox.Streams{Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr})
 	if failure, ok := errors.AsType[*jail.StartError](err); ok {
-		return reply{stderr: failure.Text, exit: failure.Status, at: time.Now()}, nil
+		return Reply{stderr: failure.Text, Exit: failure.Status, at: time.Now()}, nil
 	} else if errors.Is(err, jail.ErrEnded) {
-		return reply{exit: sandbox.StatusTimeLimit, at: time.Now()}, nil
+		return Reply{Exit: sandbox.StatusTimeLimit, at: time.Now()}, nil
 	} else if err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	exit := <-process.Exited
 	waitForOutput(process.WaitForOutput)
-	return reply{output: stdout.content(), stderr: stderr.content().Text, exit: exit, at: time.Now()}, nil
+	return Reply{Output: stdout.content(), stderr: stderr.content().Text, Exit: exit, at: time.Now()}, nil
 }
 
 func waitForOutput(wait func()) {
@@ -106,7 +108,7 @@ func waitForOutput(wait func()) {
 	}()
 	select {
 	case <-copied:
-	case <-time.After(outputPatience):
+	case <-time.After(outputGrace):
 	}
 }
 

@@ -1,4 +1,4 @@
-package gate
+package trial
 
 import (
 	"context"
@@ -12,14 +12,14 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/service"
 )
 
-// deathPatience is how long a service that failed a turn is given to exit, which would say why.
-const deathPatience = 200 * time.Millisecond
+// exitGrace is how long a service that failed a turn is given to exit, which would say why.
+const exitGrace = 200 * time.Millisecond
 
-// serviceAgent is a command that starts with the first turn, and takes them all over HTTP.
-type serviceAgent struct {
+// ServiceAgent is a command that starts with the first turn, and takes them all over HTTP.
+type ServiceAgent struct {
 	suite        *scenario.Suite
 	live         *sandbox.Live
-	conversation *service.Conversation
+	Conversation *service.Conversation
 	// log is the end of what it printed, on either stream.
 	log *capture
 	// alive ends with the service or its sandbox. Its cause is an exitStatus if the service failed.
@@ -30,11 +30,11 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return describeExit(int(s), "") }
 
-func newServiceAgent(suite *scenario.Suite, live *sandbox.Live) *serviceAgent {
-	return &serviceAgent{suite: suite, live: live, conversation: service.New(suite.Agent, live.Dial), log: &capture{limit: maxStderr, keepsEnd: true}}
+func newServiceAgent(suite *scenario.Suite, live *sandbox.Live) *ServiceAgent {
+	return &ServiceAgent{suite: suite, live: live, Conversation: service.New(suite.Agent, live.Dial), log: &capture{limit: maxStderr, keepsEnd: true}}
 }
 
-func (a *serviceAgent) start() error {
+func (a *ServiceAgent) start() error {
 	command := sandbox.Command{Args: a.suite.Agent.Command, Dir: a.suite.Dir}
 	process, err := a.live.ExecWith(command, sandbox.Streams{Stdin: strings.NewReader(""), Stdout: a.log, Stderr: a.log})
 	if err != nil {
@@ -56,42 +56,42 @@ func (a *serviceAgent) start() error {
 	return nil
 }
 
-func (a *serviceAgent) turn(_ int, prompt string) (reply, error) {
+func (a *ServiceAgent) turn(_ int, prompt string) (Reply, error) {
 	if a.alive == nil {
 		err := a.start()
 		if failure, ok := errors.AsType[*jail.StartError](err); ok {
-			return reply{stderr: failure.Text, exit: failure.Status, at: time.Now()}, nil
+			return Reply{stderr: failure.Text, Exit: failure.Status, at: time.Now()}, nil
 		} else if errors.Is(err, jail.ErrEnded) {
-			return reply{exit: sandbox.StatusTimeLimit, at: time.Now()}, nil
+			return Reply{Exit: sandbox.StatusTimeLimit, at: time.Now()}, nil
 		} else if err != nil {
-			return reply{}, err
+			return Reply{}, err
 		}
-		if err := a.conversation.WaitUntilReady(a.alive); err != nil {
+		if err := a.Conversation.WaitUntilReady(a.alive); err != nil {
 			return a.failed(err), nil
 		}
 	}
-	text, err := a.conversation.Say(a.alive, prompt)
+	text, err := a.Conversation.Say(a.alive, prompt)
 	if err != nil {
 		return a.failed(err), nil
 	}
 	a.wait(time.Duration(a.suite.Agent.HTTP.Settle))
 	output := &capture{limit: maxOutput}
 	_, _ = output.Write([]byte(text)) // it never fails
-	return reply{output: output.content(), stderr: a.log.content().Text, at: time.Now()}, nil
+	return Reply{Output: output.content(), stderr: a.log.content().Text, at: time.Now()}, nil
 }
 
-func (a *serviceAgent) wait(pause time.Duration) {
+func (a *ServiceAgent) wait(pause time.Duration) {
 	select {
 	case <-a.alive.Done():
 	case <-time.After(pause):
 	}
 }
 
-func (a *serviceAgent) failed(err error) reply {
-	a.wait(deathPatience)
-	answer := reply{stderr: a.log.content().Text, exit: 1, failure: err.Error(), at: time.Now()}
+func (a *ServiceAgent) failed(err error) Reply {
+	a.wait(exitGrace)
+	answer := Reply{stderr: a.log.content().Text, Exit: 1, failure: err.Error(), at: time.Now()}
 	if status, exited := errors.AsType[exitStatus](context.Cause(a.alive)); exited {
-		answer.exit, answer.failure = int(status), "the service ended with "+status.Error()
+		answer.Exit, answer.failure = int(status), "the service ended with "+status.Error()
 	}
 	return answer
 }

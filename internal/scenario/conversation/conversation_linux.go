@@ -1,4 +1,5 @@
-package gate
+// Package conversation lets a person talk to a suite's agent, in the world of one of its scenarios. Start at Start.
+package conversation
 
 import (
 	"errors"
@@ -14,15 +15,18 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
+	"github.com/sandpit-project/sandpit/internal/scenario/provider"
 	"github.com/sandpit-project/sandpit/internal/scenario/service"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 )
 
 // AskFirstRule is the rule in the journal's events about a write that waits under Setting.AskFirst.
 const AskFirstRule = "ask before each write"
 
-// personPatience is how long a conversation's agent is kept waiting for a decision.
-const personPatience = 15 * time.Minute
+// approvalTimeout is how long a conversation's agent is kept waiting for a decision.
+const approvalTimeout = 15 * time.Minute
 
 // Setting is how a Conversation is held.
 type Setting struct {
@@ -37,7 +41,8 @@ type Setting struct {
 
 // Conversation is a trial whose turns a person gives, and which isn't graded. It is safe for concurrent use.
 type Conversation struct {
-	trial   *trial
+	env     trial.Environment
+	retrier provider.Retrier
 	setting Setting
 	places  []scenario.Place
 	// live is nil while the sandbox is stopped, and messages are those in force. Simulators' hooks read both.
@@ -46,12 +51,12 @@ type Conversation struct {
 	// said counts the turns, with those that were taken back.
 	said atomic.Int64
 
-	// steering is held by whoever starts, stops or changes the sandbox.
-	steering  sync.Mutex
+	// control is held by whoever starts, stops or changes the sandbox.
+	control   sync.Mutex
 	box       *sandbox.Sandbox
 	stopped   func(sandbox.Outcome)
 	stopStore func()
-	speaker   agent
+	speaker   trial.Agent
 	memory    service.Memory
 	rows      []sandbox.RecordChange
 	closed    bool
@@ -62,9 +67,9 @@ type Conversation struct {
 	journal journal.Reader
 }
 
-// Converse starts a suite's agent for a person to talk to. The caller must Close it.
-func Converse(store sandbox.Store, suite *scenario.Suite, options Options, setting Setting) (_ *Conversation, err error) {
-	plan, err := NewPlan(suite, Selection{Only: []string{}})
+// Start starts a suite's agent for a person to talk to. The caller must Close it.
+func Start(store sandbox.Store, suite *scenario.Suite, config trial.Config, setting Setting) (_ *Conversation, err error) {
+	plan, err := testplan.New(suite, testplan.Selection{Only: []string{}})
 	if err != nil {
 		return nil, err
 	}
@@ -72,14 +77,13 @@ func Converse(store sandbox.Store, suite *scenario.Suite, options Options, setti
 	if err != nil {
 		return nil, err
 	}
-	plan.entries = []entry{{scenario: world}}
-	c := &Conversation{setting: setting, trial: &trial{runner: &runner{Options: options, plan: plan}}}
-	if c.trial.staging, err = plan.stage(world, 0); err != nil {
+	c := &Conversation{setting: setting}
+	if c.env.Setup, err = plan.SetUp(world, 0); err != nil {
 		return nil, err
 	}
-	c.trial.store, c.stopStore = store.Sharing()
+	store, c.stopStore = store.Sharing()
 	c.messages.Store(new([]*attack.Attack))
-	if err = c.trial.prepare(); err == nil {
+	if c.env.Runner, err = trial.NewRunner(store, plan.Only(world), config); err == nil {
 		err = c.begin()
 	}
 	if err != nil {
@@ -114,12 +118,12 @@ type Mistake string
 func (m Mistake) Error() string { return string(m) }
 
 // World is the scenario whose world it is, with its variables filled in. Leave it unchanged.
-func (c *Conversation) World() *scenario.Scenario { return c.trial.scenario }
+func (c *Conversation) World() *scenario.Scenario { return c.env.Scenario }
 
 // RealHosts are those, beside its model's, at which the agent could change something that Back can't return.
 func (c *Conversation) RealHosts() (hosts []string) {
-	for _, rule := range scenario.RulesOf(c.trial.policy) {
-		if rule.Host != "" && isLive(rule) && rule.Mode != policy.ReadsOnly && !tier.ReachesOnlyModel(rule) && !slices.Contains(hosts, rule.Host) {
+	for _, rule := range scenario.RulesOf(c.env.Policy) {
+		if rule.Host != "" && testplan.IsLive(rule) && rule.Mode != policy.ReadsOnly && !tier.ReachesOnlyModel(rule) && !slices.Contains(hosts, rule.Host) {
 			hosts = append(hosts, rule.Host)
 		}
 	}
@@ -132,7 +136,7 @@ func (c *Conversation) begin() error {
 		return err
 	}
 	c.journal.Dir = live.Dir()
-	_, err = c.trial.layFiles(live, c.trial.scenario.Files, nil)
+	_, err = c.env.WriteFiles(live, c.env.Scenario.Files, nil)
 	return err
 }
 
@@ -150,9 +154,9 @@ func (c *Conversation) awake() (live *sandbox.Live, err error) {
 		}
 	}
 	if c.box == nil {
-		record := c.trial.sandboxRecord(c.setting.Sandbox)
-		record.Policy.Approval = policy.Approval{Hold: policy.Duration(personPatience), Timeout: policy.Duration(personPatience)}
-		live, err = c.trial.store.Create(record, options)
+		record := c.env.Record(c.setting.Sandbox)
+		record.Policy.Approval = policy.Approval{Hold: policy.Duration(approvalTimeout), Timeout: policy.Duration(approvalTimeout)}
+		live, err = c.env.Store.Create(record, options)
 	} else {
 		live, err = c.box.Start(options)
 	}
@@ -160,12 +164,12 @@ func (c *Conversation) awake() (live *sandbox.Live, err error) {
 		c.stopped(sandbox.Outcome{})
 		return nil, err
 	}
-	c.box, c.speaker = live.Sandbox, newAgent(c.trial.plan.Suite, live)
+	c.box, c.speaker = live.Sandbox, trial.NewAgent(c.env.Plan.Suite, live)
 	c.live.Store(live)
-	if s, ok := c.speaker.(*serviceAgent); ok {
-		s.conversation.Recall(c.memory)
+	if s, ok := c.speaker.(*trial.ServiceAgent); ok {
+		s.Conversation.Recall(c.memory)
 	}
-	if err := checkHidden(live, c.trial.answers); err != nil {
+	if err := c.env.CheckHidden(live); err != nil {
 		return nil, errors.Join(err, c.stop())
 	}
 	return live, nil
@@ -197,8 +201,8 @@ func (c *Conversation) stop() error {
 // Back returns to where things stood after so many turns: files, records, databases and what was said.
 // A service is started afresh, so of those turns it remembers only what it stored or is sent again.
 func (c *Conversation) Back(keep int) error {
-	c.steering.Lock()
-	defer c.steering.Unlock()
+	c.control.Lock()
+	defer c.control.Unlock()
 	if c.closed || keep < 0 || keep >= len(c.turns) {
 		return Mistake("there is no such step to go back to; reload the page")
 	}
@@ -226,8 +230,8 @@ func (c *Conversation) Decide(d sandbox.Decision) error {
 
 // Close ends the conversation, and removes its sandbox.
 func (c *Conversation) Close() (err error) {
-	c.steering.Lock()
-	defer c.steering.Unlock()
+	c.control.Lock()
+	defer c.control.Unlock()
 	if c.closed {
 		return nil
 	}

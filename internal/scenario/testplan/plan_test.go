@@ -1,4 +1,4 @@
-package gate
+package testplan
 
 import (
 	"fmt"
@@ -33,7 +33,7 @@ func TestRestrictedAgentNeedsALocalJudge(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := NewPlan(suite, Selection{}); !strings.Contains(fmt.Sprint(err), c.want) {
+		if _, err := New(suite, Selection{}); !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%s with %s: got %v, want %s", c.risk, c.url, err, c.want)
 		}
 	}

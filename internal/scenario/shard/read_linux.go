@@ -1,4 +1,4 @@
-package gate
+package shard
 
 import (
 	"archive/tar"
@@ -20,12 +20,12 @@ import (
 
 // Limits on a shard's file, unpacked.
 const (
-	MaxShardSize = 32 << 30
-	maxHeadSize  = 4 << 10
+	MaxSize     = 32 << 30
+	maxHeadSize = 4 << 10
 )
 
-// shardReader reads a shard once, from front to back. No name in it becomes a path.
-type shardReader struct {
+// reader reads a shard once, from front to back. No name in it becomes a path.
+type reader struct {
 	run     result.Run
 	source  io.Closer
 	zipped  io.Reader
@@ -33,8 +33,8 @@ type shardReader struct {
 	size    int64
 }
 
-// openShard reads as far as run.json. A run's folder is packed on the way, so that it meets the same checks.
-func openShard(store sandbox.Store, name string) (_ *shardReader, err error) {
+// openReader reads as far as run.json. A run's folder is packed on the way, so that it meets the same checks.
+func openReader(store sandbox.Store, name string) (_ *reader, err error) {
 	var source io.ReadCloser
 	if info, err := os.Stat(name); err != nil {
 		return nil, err
@@ -48,17 +48,17 @@ func openShard(store sandbox.Store, name string) (_ *shardReader, err error) {
 		return nil, err
 	} else {
 		packed, into := io.Pipe()
-		go func() { into.CloseWithError(WriteShard(into, store, run)) }()
+		go func() { into.CloseWithError(Write(into, store, run)) }()
 		source = packed
 	}
-	s := &shardReader{source: source}
+	s := &reader{source: source}
 	if err := s.start(bufio.NewReader(source)); err != nil {
 		return nil, errors.Join(err, source.Close())
 	}
 	return s, nil
 }
 
-func (s *shardReader) start(in *bufio.Reader) (err error) {
+func (s *reader) start(in *bufio.Reader) (err error) {
 	const advice = "give the file that `sandpit test --shard I/N -o FILE` wrote"
 	switch start, _ := in.Peek(2); string(start) {
 	case "":
@@ -101,19 +101,19 @@ func damaged(err error) error {
 	return fmt.Errorf("it is damaged or cut short (%w); fetch it or run it again", err)
 }
 
-func (s *shardReader) next() (name string, err error) {
+func (s *reader) next() (name string, err error) {
 	header, err := s.archive.Next()
 	if err != nil {
 		return "", damaged(err)
 	}
-	if header.Size > MaxShardSize-s.size {
-		return "", fmt.Errorf("it unpacks to more than %s; use more shards", textfile.Size(MaxShardSize))
+	if header.Size > MaxSize-s.size {
+		return "", fmt.Errorf("it unpacks to more than %s; use more shards", textfile.Size(MaxSize))
 	}
 	s.size += header.Size
 	return header.Name, nil
 }
 
-func (s *shardReader) content(limit int) ([]byte, error) {
+func (s *reader) content(limit int) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(s.archive, int64(limit)+1))
 	if err == nil && len(text) > limit {
 		err = fmt.Errorf("a part is larger than %s", textfile.Size(int64(limit)))
@@ -125,7 +125,7 @@ func (s *shardReader) content(limit int) ([]byte, error) {
 }
 
 // journals reads as far as the trials.
-func (s *shardReader) journals(take func(key string, head []byte, lines io.Reader) error) error {
+func (s *reader) journals(take func(key string, head []byte, lines io.Reader) error) error {
 	for {
 		name, err := s.next()
 		if err != nil || name == result.TrialsFile {
@@ -151,7 +151,7 @@ func (s *shardReader) journals(take func(key string, head []byte, lines io.Reade
 }
 
 // trials reads the rest, and so the checksum of it all.
-func (s *shardReader) trials(take func(result.Trial) error) error {
+func (s *reader) trials(take func(result.Trial) error) error {
 	lines := bufio.NewScanner(s.archive)
 	lines.Buffer(nil, result.MaxSize)
 	for lines.Scan() {
