@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -27,34 +26,68 @@ type forwarder struct {
 	to        destination
 	secure    bool
 	rule      policy.Rule
-	vault     secret.Vault
 	transport http.RoundTripper
 	buffers   sync.Pool
 }
 
 func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	reply, err := f.transport.RoundTrip(f.outgoing(r))
-	if err != nil {
+	if err := f.serve(w, r); err != nil {
 		f.fail(w, r, err)
-		return
+	}
+}
+
+// serve returns an error only while nothing has been sent.
+func (f *forwarder) serve(w http.ResponseWriter, r *http.Request) error {
+	fetch := f.fetch
+	if !exchangeOf(r).credentials.vault.Empty() {
+		fetch = f.fetchScrubbed
+	}
+	reply, err := fetch(r)
+	if err != nil {
+		return err
 	}
 	defer reply.Body.Close()
-	if !f.vault.Empty() {
-		f.vault.ScrubHeader(reply.Header)
-	}
 	if f.rule.Credentials == policy.IssuedOnly {
 		reply.Header.Del("Set-Cookie") // it would be refused when it came back
 	}
 	reply.Header.Del("Alt-Svc") // other ports and UDP have no route
 	if reply.StatusCode == http.StatusSwitchingProtocols {
-		err = f.upgrade(w, r, reply)
-	} else {
-		err = f.relay(w, r, reply)
+		return upgrade(w, r, reply)
 	}
-	if err != nil {
-		f.fail(w, r, err)
-	}
+	f.relay(w, reply)
+	return nil
 }
+
+// response is a server's reply, and the secrets to keep out of it.
+type response struct {
+	*http.Response
+	vault secret.Vault
+	// content is what the agent gets of Body.
+	content io.Reader
+}
+
+func (f *forwarder) fetch(r *http.Request) (response, error) {
+	out := f.outgoing(r)
+	vault, err := exchangeOf(r).credentials.putIn(out, sentPath(r.URL))
+	if err != nil {
+		return response{}, err
+	}
+	out.GetBody = nil                         // or the transport would send a write again
+	reply, err := roundTrip(f.transport, out) //nolint:bodyclose // the caller's
+	if err != nil {
+		return response{}, scrubbedError{err, vault}
+	}
+	return response{reply, vault, reply.Body}, nil
+}
+
+// scrubbedError is for an error that may quote what the server sent.
+type scrubbedError struct {
+	cause error
+	vault secret.Vault
+}
+
+func (e scrubbedError) Error() string { return e.vault.ScrubString(e.cause.Error()) }
+func (e scrubbedError) Unwrap() error { return e.cause }
 
 // sentPath returns a URL's path in the very bytes that it came in, unless middleware has changed it.
 func sentPath(u *url.URL) string {
@@ -83,25 +116,13 @@ func (f *forwarder) outgoing(r *http.Request) *http.Request {
 	if header["User-Agent"] == nil {
 		header.Set("User-Agent", "") // or net/http adds its own
 	}
-	if !f.vault.Empty() {
-		// The reply must come in a form that can be searched.
-		header.Del("Sec-Websocket-Extensions")
-		header.Set("Accept-Encoding", "identity")
-		if httpguts.HeaderValuesContainsToken(r.Header["Accept-Encoding"], "gzip") && rangeLines(header) == nil {
-			header.Set("Accept-Encoding", "gzip")
-		}
-		if delete(header, "Request-Range"); hasByteRange(r) {
-			widenRange(header, int64(f.vault.Longest()))
-		}
-	}
 	if f.secure {
 		target.Scheme = "https"
-		f.vault.Swap(header)
 	}
 	out := &http.Request{Method: r.Method, URL: target, Host: r.Host, Header: header, ContentLength: r.ContentLength, Trailer: r.Trailer}
 	out.ProtoMajor = r.ProtoMajor
 	if r.ContentLength != 0 {
-		out.Body = io.NopCloser(&endedReader{source: r.Body})
+		out.Body, out.GetBody = io.NopCloser(&endedReader{source: r.Body}), r.GetBody
 	}
 	return out.WithContext(r.Context())
 }
@@ -119,15 +140,7 @@ func (r *endedReader) Read(p []byte) (n int, _ error) {
 	return n, r.err
 }
 
-// relay streams a reply. It returns an error only while nothing has been sent.
-func (f *forwarder) relay(w http.ResponseWriter, r *http.Request, reply *http.Response) error {
-	body, err := f.scrubbed(reply)
-	if err == nil && !f.vault.Empty() && isBytePart(r, reply) {
-		body, err = narrowReply(r, reply, body, int64(f.vault.Longest()))
-	}
-	if err != nil {
-		return err
-	}
+func (f *forwarder) relay(w http.ResponseWriter, reply response) {
 	ofThisHop := dropHopHeaders(reply.Header)
 	maps.Copy(w.Header(), reply.Header)
 	if reply.Header["Content-Type"] == nil {
@@ -143,9 +156,10 @@ func (f *forwarder) relay(w http.ResponseWriter, r *http.Request, reply *http.Re
 		buffer = new([32 << 10]byte)
 	}
 	defer f.buffers.Put(buffer)
+	var err error
 	for sent := int64(0); err == nil; {
 		var n int
-		n, err = body.Read(buffer[:])
+		n, err = reply.content.Read(buffer[:])
 		if _, unsent := w.Write(buffer[:n]); n > 0 && unsent != nil || err != nil && !errors.Is(err, io.EOF) {
 			panic(http.ErrAbortHandler) // the client must not take a part for the whole
 		}
@@ -154,36 +168,14 @@ func (f *forwarder) relay(w http.ResponseWriter, r *http.Request, reply *http.Re
 		}
 	}
 	dropFields(reply.Trailer, ofThisHop)
-	f.vault.ScrubHeader(reply.Trailer)
+	reply.vault.ScrubHeader(reply.Trailer)
 	for name, values := range reply.Trailer {
 		w.Header()[http.TrailerPrefix+name] = values
-	}
-	return nil
-}
-
-func (f *forwarder) scrubbed(reply *http.Response) (io.Reader, error) {
-	if f.vault.Empty() || reply.ContentLength == 0 || reply.Request.Method == http.MethodHead || reply.StatusCode == http.StatusNotModified {
-		return reply.Body, nil
-	}
-	switch encoding := strings.ToLower(strings.Join(reply.Header["Content-Encoding"], ",")); encoding {
-	case "", "identity":
-		return f.vault.Reader(reply.Body), nil
-	case "gzip":
-		reply.Header.Del("Content-Encoding")
-		reply.Header.Del("Content-Length")
-		reply.ContentLength, reply.Uncompressed = -1, true
-		unzipped, err := gzip.NewReader(reply.Body)
-		if errors.Is(err, io.EOF) {
-			return http.NoBody, nil
-		}
-		return f.vault.Reader(unzipped), err
-	default:
-		return nil, fmt.Errorf("the reply's encoding, %.32q, can't be searched for secrets", encoding)
 	}
 }
 
 // upgrade carries a WebSocket until either side ends it.
-func (f *forwarder) upgrade(w http.ResponseWriter, r *http.Request, reply *http.Response) error {
+func upgrade(w http.ResponseWriter, r *http.Request, reply response) error {
 	server, ok := reply.Body.(io.ReadWriteCloser)
 	if !ok || r.Header["Upgrade"] == nil || !strings.EqualFold(reply.Header.Get("Upgrade"), "websocket") {
 		return errors.New("the server switched to a protocol that wasn't asked for")
@@ -205,10 +197,10 @@ func (f *forwarder) upgrade(w http.ResponseWriter, r *http.Request, reply *http.
 		server.Close()
 	}()
 	defer context.AfterFunc(r.Context(), func() { server.Close() })()
-	if f.vault.Empty() {
+	if reply.vault.Empty() {
 		_, _ = io.Copy(client, server)
 	} else {
-		_ = f.vault.CopyWebSocket(client, server)
+		_ = reply.vault.CopyWebSocket(client, server)
 	}
 	return nil
 }
@@ -228,8 +220,7 @@ func (f *forwarder) fail(w http.ResponseWriter, r *http.Request, err error) {
 		answer(w, r, http.StatusForbidden, journal.Deny, "refused: "+why.reason)
 		return
 	}
-	// An error may quote what the server sent.
-	event.Summary, event.Reason = "could not finish "+event.Summary, clip(f.vault.ScrubString(err.Error()), 512)
+	event.Summary, event.Reason = "could not finish "+event.Summary, clip(err.Error(), 512)
 	_ = f.log.Append(event) // nothing follows from it
 	answer(w, r, http.StatusBadGateway, "", "no usable reply from "+f.to.String()+": "+event.Reason)
 }

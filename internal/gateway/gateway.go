@@ -32,6 +32,8 @@ type Config struct {
 	Journal journal.Recorder
 	// Secrets are the real values of the policy's secrets, by name.
 	Secrets map[string]string
+	// Renewals are for the secrets that expire.
+	Renewals map[string]Renew
 	// Written counts the KindWrite events of earlier starts, by their Rule.
 	Written map[string]policy.Count
 
@@ -45,8 +47,13 @@ type Config struct {
 	Wrap func(host string, next http.Handler) http.Handler
 	// Inspect names hosts to inspect though no rule needs it. It grants nothing.
 	Inspect func(host string) bool
-	// InspectAll does so for every host, but lets what isn't HTTP pass even under a cost limit.
+	// InspectAll does so for every host.
 	InspectAll bool
+	// MeterAll inspects HTTP at every host whose rule isn't unmetered, and refuses all else at those of Inspect.
+	// The policy's own cost limit or swap implies it.
+	MeterAll bool
+	// PortOf finds the port that a refused name was wanted for, or returns 0.
+	PortOf func(name string) uint16
 	// Waiting is told, on a goroutine of its own, when something starts to wait for a person.
 	Waiting func(Pending)
 
@@ -66,7 +73,7 @@ type Gateway struct {
 	names    names
 	log      *log
 	dialer   *dialer
-	vault    secret.Vault
+	secrets  *secrets
 	desk     *approval.Desk
 	calls    mcp.Calls
 	sessions mcp.Sessions
@@ -95,6 +102,7 @@ func New(config Config) (*Gateway, error) {
 	if config.Getenv == nil {
 		config.Getenv = os.Getenv
 	}
+	config.MeterAll = config.MeterAll || config.Policy.Limits.Cost != 0 || len(config.Policy.Models.Swap) > 0
 	rules := slices.Clone(config.Policy.Network)
 	for _, rule := range rules {
 		if err := checkRule(rule); err != nil {
@@ -105,7 +113,9 @@ func New(config Config) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{config: config, vault: vault, log: &log{journal: config.Journal, vault: vault}, dialer: newDialer(config)}
+	g := &Gateway{config: config, secrets: &secrets{renewals: config.Renewals}, dialer: newDialer(config)}
+	g.secrets.current.Store(&vault)
+	g.log = &log{journal: config.Journal, secrets: g.secrets, portOf: config.PortOf}
 	g.rules.Store(&rules)
 	g.writes.log, g.writes.spent = g.log, map[string]policy.Count{}
 	maps.Copy(g.writes.spent, config.Written)
@@ -126,14 +136,20 @@ func checkRule(rule policy.Rule) error {
 }
 
 // StandIns returns what the sandbox gets in the place of its secrets, by variable. They are the same in every run.
-func (g *Gateway) StandIns() map[string]string { return g.vault.StandIns() }
+func (g *Gateway) StandIns() map[string]string { return g.secrets.vault().StandIns() }
 
 // Weakenings returns what must be announced before the run.
-func (g *Gateway) Weakenings() []string {
+func (g *Gateway) Weakenings() (notes []string) {
 	if g.config.Policy.ProxyResolves {
-		return []string{"proxy_resolves: the host's proxy looks up names, so an allowed name may lead to a private address"}
+		notes = append(notes,
+			"proxy_resolves: the host's proxy looks up names, so an allowed name may lead to a private address")
 	}
-	return nil
+	for _, rule := range g.config.Policy.Network {
+		if rule.Unmetered && g.config.MeterAll {
+			notes = append(notes, "unmetered: no cost limit or swap holds at "+rule.Host)
+		}
+	}
+	return notes
 }
 
 // Journal takes the events of middleware and backends. It blots out secrets, and counts a deny among Denials.

@@ -8,7 +8,6 @@ import (
 )
 
 // listedFields returns the headers and trailers that Connection reserves for one hop.
-// net/http hides a reply's Connection header if it says close, so what that lists is passed on.
 func listedFields(header http.Header) (names []string) {
 	for _, listed := range header["Connection"] {
 		for name := range strings.SplitSeq(listed, ",") {

@@ -50,8 +50,10 @@ func (g *Gateway) inspect(client net.Conn, to destination, rule policy.Rule, req
 		return nil
 	case required:
 		return refusal{reason: policy.NotHTTP, rule: rule.String()}
+	case silent && g.config.MeterAll && !rule.Unmetered:
+		return g.watch(&rewound{client, opening}, to, rule)
 	}
-	return g.splice(&rewound{client, opening}, to, rule)
+	return g.splice(&rewound{client, opening}, to, rule, readAnyOpening)
 }
 
 // sniff reads on from seen until it can tell whether a stream starts with a method and a target.
@@ -94,7 +96,11 @@ func (g *Gateway) endTLS(client net.Conn, to destination, rule policy.Rule) erro
 		if operation, ok := errors.AsType[*net.OpError](err); errors.Is(err, io.EOF) || g.ctx.Err() != nil || ok && operation.Source != nil {
 			return err
 		}
-		return refusal{reason: "TLS with the client failed, which may not trust the sandbox's CA or speak HTTP: " + err.Error(), rule: rule.String()}
+		reason := "TLS with the client failed, which may not trust the sandbox's CA or speak HTTP: " + err.Error()
+		if g.config.MeterAll && !rule.Unmetered && !rule.Inspects() {
+			reason += "; if this host serves no model, give its rule `unmetered: true`"
+		}
+		return refusal{reason: reason, rule: rule.String()}
 	}
 	_ = conn.SetDeadline(time.Now().Add(idleTimeout))
 	state := conn.ConnectionState()

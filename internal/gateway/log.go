@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/gateway/approval"
-	"github.com/sandpit-project/sandpit/internal/gateway/secret"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
@@ -28,13 +28,14 @@ const (
 	maxDenials       = 1000 // distinct ones that are kept
 	denialBurst      = 2000 // events, refilled at denialsPerSecond
 	denialsPerSecond = 10
+	maxPortSearches  = 100
 	maxJournalBytes  = 4 << 30 // past it, everything is refused
 )
 
 // Denial is something that was refused, once or many times.
 type Denial struct {
 	Host   string `json:"host"`
-	Port   int    `json:"port,omitempty"` // 0 if the name was refused before any connection
+	Port   int    `json:"port,omitempty"` // 0 if only the name is known
 	Count  int    `json:"count"`
 	Reason string `json:"reason"`
 	Flag   string `json:"flag,omitempty"` // what would allow it; empty if no flag would
@@ -66,7 +67,10 @@ func asRefusal(err error, rule policy.Rule) refusal {
 // log writes the journal and keeps the list of denials.
 type log struct {
 	journal journal.Recorder
-	vault   secret.Vault
+	secrets *secrets
+	portOf  func(name string) uint16
+	// searches counts the uses of portOf, which a flood of names mustn't keep busy.
+	searches atomic.Int64
 
 	mu        sync.Mutex
 	closed    bool
@@ -97,8 +101,10 @@ func (l *log) append(event journal.Event) error {
 	if l.written += int64(envelope + len(event.Summary) + len(event.Detail)); l.written > maxJournalBytes {
 		return errors.New("this run has journaled 4 GiB")
 	}
-	event.Host, event.Summary, event.Reason = l.vault.ScrubString(event.Host), l.vault.ScrubString(event.Summary), l.vault.ScrubString(event.Reason)
-	l.vault.Scrub(event.Detail)
+	vault := l.secrets.vault()
+	event.Host, event.Summary = vault.ScrubString(event.Host), vault.ScrubString(event.Summary)
+	event.Reason = vault.ScrubString(event.Reason)
+	vault.Scrub(event.Detail)
 	return l.journal.Append(event)
 }
 
@@ -123,8 +129,13 @@ func (l *log) allow(event journal.Event) error {
 func (l *log) deny(event journal.Event, why refusal) {
 	event.Decision, event.Reason, event.Rule = journal.Deny, why.reason, why.rule
 	denial := Denial{Host: event.Host, Port: event.Port, Reason: why.reason}
+	if why.unlisted && denial.Port == 0 && l.portOf != nil && l.searches.Add(1) <= maxPortSearches {
+		if port := l.portOf(event.Host); port != 80 && port != 443 {
+			denial.Port = int(port)
+		}
+	}
 	if why.unlisted {
-		denial.Flag = policy.AllowFlag(event.Host, uint16(event.Port))
+		denial.Flag = policy.AllowFlag(event.Host, uint16(denial.Port))
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -28,9 +28,11 @@ func mentionsBytes(lines []string) bool {
 	return strings.Contains(strings.ToLower(strings.Join(lines, ",")), "bytes")
 }
 
-// hasByteRange leaves alone the ranges by which some APIs page through records, and any method but the one that has ranges.
+// hasByteRange leaves alone the ranges by which some APIs page through records,
+// and those that say where a PUT writes.
 func hasByteRange(r *http.Request) bool {
-	return r.Method == http.MethodGet && mentionsBytes(rangeLines(r.Header))
+	reads := r.Method == http.MethodGet || r.Method == http.MethodPost || r.Method == "QUERY"
+	return reads && mentionsBytes(rangeLines(r.Header))
 }
 
 // isBytePart reports whether a reply holds bytes cut from a whole, however they were asked for.
@@ -82,17 +84,54 @@ func widenRange(header http.Header, margin int64) {
 	}
 }
 
-// within returns what may be passed on of s, given the part that came of a whole of this size. A server may send
-// another part than it was asked for, and a margin at each cut of that part may hold a piece of a secret.
-func (s span) within(got span, size, margin int64) (_ span, ok bool) {
-	// With no size stated, a part that was cut short would pass for the end of the whole.
-	if size == unstated && (s.first == unstated || s.last == unstated || s.last > got.last-margin) {
+// isWhole reports whether a body of this length, sent with no word of a range, is more than the part s or all there is.
+func (s span) isWhole(length int64) bool {
+	switch {
+	case s.first == 0 && s.last == unstated:
+		return true
+	case length < 0 || s.last == unstated:
+		return false
+	case s.first == unstated:
+		return length != s.last
+	}
+	return length > s.last+1-s.first || s.first == 0 && length <= s.last
+}
+
+// part is what a reply says that it holds, of a whole of that size.
+type part struct {
+	span
+	size int64
+}
+
+func partOf(reply *http.Response) (p part, ok bool) {
+	var total string
+	_, err := fmt.Sscanf(reply.Header.Get("Content-Range"), "bytes %d-%d/%s", &p.first, &p.last, &total)
+	if err != nil || p.first < 0 || p.last < p.first || p.last >= 1<<62 {
+		return p, false
+	}
+	if p.size, err = strconv.ParseInt(total, 10, 64); err != nil {
+		p.size = unstated
+	}
+	return p, reply.ContentLength < 0 || reply.ContentLength == p.length()
+}
+
+func (s span) length() int64 { return max(0, s.last+1-s.first) }
+
+// mayEnd reports whether s reaches the last margin of a part that may or may not be the end of the whole.
+func (s span) mayEnd(got part, margin int64) bool {
+	return got.size == unstated && (s.first == unstated || s.last == unstated || s.last > got.last-margin)
+}
+
+// within returns what may be passed on of s, given the part that came. A server may send another part than it
+// was asked for, and a margin at each cut of that part may hold a piece of a secret.
+func (s span) within(got part, margin int64) (_ span, ok bool) {
+	if s.mayEnd(got, margin) {
 		return s, false
 	}
 	if s.first == unstated {
-		s = span{max(0, size-s.last), unstated}
+		s = span{max(0, got.size-s.last), unstated}
 	}
-	reachesEnd := got.last+1 == size
+	reachesEnd := got.last+1 == got.size
 	if got.first > 0 {
 		got.first += margin
 	}
@@ -105,38 +144,53 @@ func (s span) within(got span, size, margin int64) (_ span, ok bool) {
 	return s, s.first >= got.first && (reachesEnd || s.first <= s.last)
 }
 
-// narrowReply cuts the scrubbed body of a widened range back to what the agent asked for.
-func narrowReply(r *http.Request, reply *http.Response, body io.Reader, margin int64) (io.Reader, error) {
-	var got span
-	var total string
-	_, err := fmt.Sscanf(reply.Header.Get("Content-Range"), "bytes %d-%d/%s", &got.first, &got.last, &total)
-	if err != nil || got.first < 0 || reply.Uncompressed {
-		return nil, errUnsearchablePart
-	}
-	size, err := strconv.ParseInt(total, 10, 64)
-	if err != nil {
-		size = unstated
-	}
+// narrow cuts the scrubbed content of a widened range back to what the agent asked for.
+func (reply *response) narrow(r *http.Request, got part, margin int64) error {
 	asked, valid := askedSpan(r.Header)
 	widened := valid && hasByteRange(r)
-	if got == (span{0, size - 1}) && (!widened || reply.StatusCode == http.StatusOK) {
-		return body, nil // nothing was cut off
+	if got.span == (span{0, got.size - 1}) && (!widened || reply.StatusCode == http.StatusOK) {
+		return nil // nothing was cut off
 	}
-	want, safe := asked.within(got, size, margin)
+	want, safe := asked.within(got, margin)
 	if !widened || !safe {
-		return nil, errUnsearchablePart
+		return errUnsearchablePart
+	}
+	return reply.cut(got.first, part{want, got.size})
+}
+
+// cut makes a reply, whose content starts at that offset, one of the wanted part.
+func (reply *response) cut(offset int64, want part) error {
+	total := strconv.FormatInt(want.size, 10)
+	if want.size == unstated {
+		total = "*"
 	}
 	reply.Header.Set("Content-Range", fmt.Sprintf("bytes %d-%d/%s", want.first, want.last, total))
-	if want.first > want.last {
-		reply.StatusCode, body = http.StatusRequestedRangeNotSatisfiable, http.NoBody
+	if reply.ContentLength = want.length(); reply.ContentLength == 0 {
+		reply.StatusCode, reply.content = http.StatusRequestedRangeNotSatisfiable, http.NoBody
 		reply.Header.Set("Content-Range", "bytes */"+total)
 	}
-	reply.ContentLength = max(0, want.last+1-want.first)
 	reply.Header.Set("Content-Length", strconv.FormatInt(reply.ContentLength, 10))
-	// A checksum of the wider part would tell of a secret in its margin.
-	dropFields(reply.Header, []string{"Content-Md5", "Content-Digest", "X-Ms-Content-Crc64"})
-	if _, err := io.CopyN(io.Discard, body, want.first-got.first); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+	dropChecksums(reply.Header) // one of the wider part would tell of a secret in its margin
+	if _, err := io.CopyN(io.Discard, reply.content, want.first-offset); err != nil && reply.ContentLength > 0 {
+		return errUnsearchablePart
 	}
-	return io.LimitReader(body, reply.ContentLength), nil
+	reply.content = &exactReader{reply.content, reply.ContentLength}
+	return nil
+}
+
+// exactReader gives so many bytes, and fails if its source has fewer.
+type exactReader struct {
+	source io.Reader
+	left   int64
+}
+
+func (r *exactReader) Read(p []byte) (int, error) {
+	if r.left == 0 {
+		return 0, io.EOF
+	}
+	n, err := r.source.Read(p[:min(int64(len(p)), r.left)])
+	if r.left -= int64(n); r.left > 0 && errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
 }

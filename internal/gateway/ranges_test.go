@@ -83,7 +83,8 @@ func TestOddPartsPassOnlyIfTheyCannotSplitASecret(t *testing.T) {
 	}{
 		{"GET", "Range: bytes=8-20", 200, cut, page[8:21], 502},
 		{"POST", "Range: bytes=8-20", 206, "8-20/99", page[8:21], 502},
-		{"POST", "Range: bytes=0-0", 206, "bytes 0-499/999", strings.Repeat("<", 500), 502},
+		{"POST", "Range: bytes=0-0", 206, "bytes 0-499/999", strings.Repeat("<", 500), 206},
+		{"PUT", "Range: bytes=0-0", 206, "bytes 0-499/999", strings.Repeat("<", 500), 502},
 		{"GET", "Range: bytes=0-", 206, "bytes 0-499/*", strings.Repeat("<", 500), 502},
 		{"GET", "Range: bytes=-9", 206, "bytes 0-499/*", strings.Repeat("<", 500), 502},
 		{"GET", "Range: bytes=0-9", 206, "bytes 0-499/*", strings.Repeat("<", 500), 206},
@@ -136,8 +137,10 @@ func FuzzRanges(f *testing.F) {
 	f.Fuzz(func(t *testing.T, asked string, from, to uint8) {
 		first, last := int(min(from%128, to%128)), int(max(from%128, to%128))
 		r := &http.Request{Method: http.MethodGet, Header: http.Header{"Range": {asked}}}
-		reply := &http.Response{StatusCode: http.StatusPartialContent, Header: http.Header{"Content-Range": {fmt.Sprintf("bytes %d-%d/128", first, last)}}}
-		body, err := narrowReply(r, reply, bytes.NewBufferString(blot(whole[first:last+1])), int64(len(secret)))
+		reply := response{Response: &http.Response{StatusCode: http.StatusPartialContent, Header: http.Header{}}}
+		reply.Header.Set("Content-Range", fmt.Sprintf("bytes %d-%d/128", first, last))
+		reply.content = bytes.NewBufferString(blot(whole[first : last+1]))
+		err := reply.narrow(r, part{span{int64(first), int64(last)}, 128}, int64(len(secret)))
 		if s, valid := askedSpan(r.Header); err != nil && valid && last-first == 127 {
 			t.Fatalf("%v of the whole is refused: %v", s, err)
 		}
@@ -145,7 +148,7 @@ func FuzzRanges(f *testing.F) {
 			return
 		}
 		must(fmt.Sscanf(reply.Header.Get("Content-Range"), "bytes %d-%d/128", &first, &last))
-		if got := string(must(io.ReadAll(body))); got != blot(whole)[first:last+1] {
+		if got := string(must(io.ReadAll(reply.content))); got != blot(whole)[first:last+1] {
 			t.Fatalf("%q gave %q as %v", asked, got, reply.Header)
 		}
 	})

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	"github.com/sandpit-project/sandpit/internal/gateway/reads"
+	"github.com/sandpit-project/sandpit/internal/gateway/sigv4"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
@@ -39,9 +41,21 @@ type exchange struct {
 	way    *way
 	detail RequestDetail
 
+	credentials credentials
+	// asSigned is the request as it came, if it has an AWS signature.
+	asSigned *http.Request
+
 	body     []byte // once it has been read whole
 	reserved int64  // of the gateway's room for bodies
 }
+
+type exchangeKey struct{}
+
+// exchangeOf finds the exchange of a request that has been through middleware, which must keep its context.
+func exchangeOf(r *http.Request) *exchange { return r.Context().Value(exchangeKey{}).(*exchange) }
+
+// Unmetered reports whether the rule for a request that middleware was given lifts cost limits and swaps.
+func Unmetered(r *http.Request) bool { return exchangeOf(r).rule.Unmetered }
 
 func (g *Gateway) serveRequest(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{g: g, visit: r.Context().Value(visitKey{}).(*visit), w: w, r: r}
@@ -82,6 +96,9 @@ func (x *exchange) complete() {
 	if strings.EqualFold(r.Header.Get("Upgrade"), "h2c") {
 		r.Header.Del("Upgrade")
 	}
+	if _, signed := sigv4.Parse(r); signed {
+		x.asSigned = r.Clone(r.Context())
+	}
 	dropListedFields(r)
 }
 
@@ -112,6 +129,7 @@ func (x *exchange) serve() error {
 	if err := x.checkCredentials(); err != nil {
 		return err
 	}
+	x.r = x.r.WithContext(context.WithValue(x.r.Context(), exchangeKey{}, x))
 	if handled, err := x.serveMCP(); handled || err != nil {
 		return err
 	}
@@ -154,23 +172,6 @@ func (x *exchange) match() (err error) {
 	return err
 }
 
-func (x *exchange) checkCredentials() error {
-	if x.rule.Credentials == policy.IssuedOnly {
-		if place := x.way.vault.Foreign(x.r); place != "" {
-			return fmt.Errorf("%s holds a credential that Sandpit didn't issue for this host", clip(place, 80))
-		}
-	}
-	if x.rule.Backend() != "" {
-		return nil
-	}
-	carried := x.way.vault.Carried(x.r.Header)
-	if len(carried) > 0 && !x.visit.secure {
-		return fmt.Errorf("the secret %s is only sent over TLS; use https://", carried[0])
-	}
-	x.detail.Secrets = carried
-	return nil
-}
-
 func (x *exchange) checkWrite() error {
 	if !x.rule.LimitsWrites() {
 		return nil
@@ -199,7 +200,8 @@ func (x *exchange) ask() error {
 	}
 	x.detail.Approval, err = x.g.desk.Ask(x.r.Context(), approval.Question{
 		Subject: approval.Request, Host: x.visit.to.host, Port: int(x.visit.to.port), Rule: x.rule.String(),
-		Summary: x.r.Method + " " + x.url(true), Kind: x.r.Method + " " + x.url(false), Header: x.r.Header.Clone(), Body: body,
+		Summary: x.r.Method + " " + x.url(true), Kind: x.r.Method + " " + x.url(false),
+		Header: x.unsigned().Header.Clone(), Body: body,
 	})
 	return err
 }

@@ -2,8 +2,10 @@ package gateway
 
 import (
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -39,6 +41,16 @@ func TestASecretGoesOnlyToItsOwnHosts(t *testing.T) {
 		{"api.test", "Authorization", "Bearer " + standIn, "Bearer " + realKey},
 		{"api.test", "Authorization", basicAuth("git", standIn), basicAuth("git", realKey)},
 		{"api.test", "Authorization", basicAuth(standIn, ""), basicAuth(realKey, "")},
+		{"api.test", "Authorization", basicAuth(standIn, standIn), basicAuth(realKey, realKey)},
+		{"api.test", "Authorization", strings.TrimRight(basicAuth("ab", standIn), "="), basicAuth("ab", realKey)},
+		{"api.test", "Authorization", "Bearer  " + standIn, "Bearer  " + realKey},
+		{"api.test", "Authorization", "Token token=" + standIn, "Token token=" + realKey},
+		{"api.test", "Authorization", `Token a="1", token="` + standIn + `", b=2`, `Token a="1", token="` + realKey + `", b=2`},
+		{"api.test", "Authorization", "ApiKey ada:" + standIn, "ApiKey ada:" + realKey},
+		{"api.test", "Authorization", "PVEAPIToken=ada@pam!ci=" + standIn, "PVEAPIToken=ada@pam!ci=" + realKey},
+		{"api.test", "X-Shop", "a=1; session=" + standIn + "; b=2", "a=1; session=" + realKey + "; b=2"},
+		{"api.test", "Authorization", "Token token=" + standIn + "x", "Token token=" + standIn + "x"},
+		{"api.test", "Authorization", "Say some words " + standIn, "Say some words " + standIn},
 		{"api.test", "X-Api-Key", standIn, realKey},
 		{"api.test", "X-Shop", standIn, realKey},
 		{"api.test", "User-Agent", standIn, standIn},
@@ -127,12 +139,14 @@ func TestWebSocketsStreamWithoutTheSecret(t *testing.T) {
 func TestForeignCredentialsCanBeRefused(t *testing.T) {
 	r, standIn := withKey(t, nil, "{host: api.test, credentials: issued}")
 	own := "X-Api-Key: " + standIn
-	for _, headers := range [][]string{nil, {own, "Idempotency-Key: 1"}, {"Authorization: " + basicAuth("x-access-token", standIn)}} {
+	for _, headers := range [][]string{nil, {own, "Idempotency-Key: 1"}, {"Authorization: " + basicAuth("x-access-token", standIn)},
+		{"Authorization: Token token=" + standIn}} {
 		r.want(r.send("POST https://api.test/files?pageToken=2", "", headers...), 200, "ok")
 	}
 	for _, foreign := range []string{
 		"X-Api-Key: theirs", "Authorization: Bearer theirs", "Cookie: session=theirs", "X-Shop: theirs", "X-Other-Token: theirs",
 		"Authorization: " + basicAuth(strings.Repeat("theirs", 6), standIn),
+		"Authorization: Token token=" + strings.Repeat("theirs", 6) + ", other=" + standIn,
 	} {
 		r.want(r.send("POST https://api.test/files", "", own, foreign), 403, "credential that Sandpit didn't issue")
 	}
@@ -162,5 +176,39 @@ func TestMiddlewareSeesOnlyStandIns(t *testing.T) {
 		if got := <-seen; got != strings.ReplaceAll(want, "KEY", standIn) {
 			t.Errorf("saw %q, want %q", got, want)
 		}
+	}
+}
+
+func TestARenewedSecretKeepsItsStandIn(t *testing.T) {
+	r, values := newRig(t), make(chan string, 3)
+	r.serve(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, len(r.Header.Get("X-Api-Key")), " ", r.Header.Get("X-Api-Key"), " ", realKey)
+	})
+	r.config.Secrets = map[string]string{"KEY": realKey}
+	r.config.Renewals = map[string]Renew{"KEY": func(context.Context) (map[string]string, error) {
+		if value := <-values; value != "" {
+			return map[string]string{"KEY": value}, nil
+		}
+		return nil, errors.New("the session has ended")
+	}}
+	standIn := r.start("network: [api.test]\nsecrets: {KEY: {hosts: [api.test]}}").StandIns()["KEY"]
+	get := func(value string) reply {
+		values <- value
+		return r.send("GET https://api.test/", "", "X-Api-Key: "+standIn)
+	}
+	r.want(get(realKey), 200, "31 "+standIn+" "+standIn)
+	r.want(get("renewed-value"), 200, "13 xxxxxxxxxxxxx "+standIn)
+	r.want(get(""), 403, "KEY can't be renewed: the session has ended")
+}
+
+func TestASecretReachesThisMachineWithoutTLS(t *testing.T) {
+	r := newRig(t).serve(nil)
+	r.servers[4000], r.config.Secrets = r.servers[80], map[string]string{"KEY": realKey}
+	r.start(`network: ["localhost:4000", {host: "localhost:4001", upstream: "far.test:80"}]` + "\nsecrets: {KEY: {hosts: [localhost]}}")
+	key := "X-Api-Key: " + r.StandIns()["KEY"]
+	r.want(r.send("GET http://127.0.0.1:4001/", "", key), 403, "only sent over TLS")
+	r.want(r.send("GET http://127.0.0.1:4000/", "", key), 200, "ok")
+	if got := r.requests(); len(got) != 1 || got[0].Header.Get("X-Api-Key") != realKey {
+		t.Errorf("the server got %v", got)
 	}
 }

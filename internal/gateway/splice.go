@@ -17,7 +17,9 @@ import (
 const helloTimeout = 30 * time.Second
 
 // splice joins the client to its server. It dials before the client speaks, as some servers speak first.
-func (g *Gateway) splice(client net.Conn, to destination, rule policy.Rule) error {
+func (g *Gateway) splice(
+	client net.Conn, to destination, rule policy.Rule, open func(net.Conn, destination) ([]byte, error),
+) error {
 	event := to.event(KindConnect, "connect")
 	event.Rule = rule.String()
 	server, err := g.dialer.dial(g.ctx, *g.rules.Load(), rule, to, func() error { return g.log.allow(event) })
@@ -35,7 +37,7 @@ func (g *Gateway) splice(client net.Conn, to destination, rule policy.Rule) erro
 			pour(client, server)
 		}()
 		var opening []byte
-		if opening, _, err = readOpening(client, to); err == nil {
+		if opening, err = open(client, to); err == nil {
 			_, err = server.Write(opening)
 		}
 		if err == nil {

@@ -75,12 +75,16 @@ func (g *Gateway) carry(client net.Conn, to destination) (err error) {
 	if route.Rule.Service() != "" {
 		return g.handOver(client, to, route.Rule)
 	}
-	wanted := g.config.Inspect != nil && g.trusted.Load() && g.config.Inspect(to.host)
-	required := route.Inspected() || wanted && g.config.Policy.Limits.Cost != 0
-	if required || wanted || g.config.InspectAll || !g.vault.For(to.host, to.port).Empty() {
+	metered := g.config.MeterAll && !route.Rule.Unmetered
+	wanted := g.config.Inspect != nil && g.trusted.Load() && !route.Rule.Unmetered && g.config.Inspect(to.host)
+	required := route.Inspected() || wanted && metered
+	switch {
+	case required || wanted || g.config.InspectAll || !g.secrets.vault().For(to.host, to.port).Empty():
 		return g.inspect(client, to, route.Rule, required || to.isWeb())
+	case metered:
+		return g.watch(client, to, route.Rule)
 	}
-	return g.splice(client, to, route.Rule)
+	return g.splice(client, to, route.Rule, readAnyOpening)
 }
 
 // isWeb reports whether the port is one where only HTTP is expected.

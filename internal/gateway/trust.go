@@ -18,7 +18,8 @@ const maxCAFile = 8 << 20
 // NeedsCA reports whether the gateway may end TLS, so that the sandbox must trust CA.
 func (g *Gateway) NeedsCA() bool {
 	p, inspect := g.config.Policy, g.config.Inspect
-	if !g.vault.Empty() || g.config.InspectAll || inspect != nil && (p.Limits.Cost != 0 || p.Unlisted == policy.AskUnlisted) {
+	always := g.config.InspectAll || g.config.MeterAll || inspect != nil && p.Unlisted == policy.AskUnlisted
+	if always || !g.secrets.vault().Empty() {
 		return true
 	}
 	return slices.ContainsFunc(p.Network, func(rule policy.Rule) bool {

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/gateway/secret"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
@@ -20,7 +19,6 @@ const maxWays = 256
 // way is what lies behind the rules for one destination: middleware, and a backend or the real host.
 type way struct {
 	handler   http.Handler
-	vault     secret.Vault
 	transport *http.Transport // nil with a backend
 	h2c       *http.Transport // for a client that speaks HTTP/2 without TLS, as gRPC's do
 }
@@ -57,7 +55,7 @@ func (g *Gateway) wayTo(to destination, secure bool, rule policy.Rule) (*way, er
 }
 
 func (g *Gateway) newWay(to destination, secure bool, rule policy.Rule) (_ *way, err error) {
-	w := &way{vault: g.vault.For(to.host, to.port)}
+	w := new(way)
 	if rule.Backend() == "" {
 		if w.transport, err = g.transport(to, secure, rule); err != nil {
 			return nil, err
@@ -67,7 +65,7 @@ func (g *Gateway) newWay(to destination, secure bool, rule policy.Rule) (_ *way,
 			w.h2c.Protocols = new(http.Protocols)
 			w.h2c.Protocols.SetUnencryptedHTTP2(true)
 		}
-		w.handler = &forwarder{log: g.log, to: to, secure: secure, rule: rule, vault: w.vault, transport: w}
+		w.handler = &forwarder{log: g.log, to: to, secure: secure, rule: rule, transport: w}
 	} else if g.config.Backend != nil {
 		w.handler = g.config.Backend(rule)
 	}
@@ -101,15 +99,26 @@ func (g *Gateway) transport(to destination, secure bool, rule policy.Rule) (_ *h
 	}
 	// The certificate is that of the host, whatever the upstream, and of localhost as the rule spells it.
 	serverName, _ := policy.Rule{Host: rule.Host}.Target(to.host, to.port)
+	dial := func() (net.Conn, error) {
+		return g.dialer.dial(g.ctx, *g.rules.Load(), rule, to, func() error { return nil })
+	}
 	return &http.Transport{
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
-			conn, err := g.dialer.dial(g.ctx, *g.rules.Load(), rule, to, func() error { return nil })
-			return brisk(conn), err
+			conn, err := dial()
+			if err != nil {
+				return nil, err
+			}
+			return &headKeeper{Conn: brisk(conn)}, nil
 		},
-		TLSClientConfig:   &tls.Config{ServerName: serverName, RootCAs: roots},
-		ForceAttemptHTTP2: true, DisableCompression: true,
-		TLSHandshakeTimeout: dialTimeout, IdleConnTimeout: 30 * time.Second,
-		MaxIdleConnsPerHost: 64, MaxResponseHeaderBytes: 1 << 20,
+		DialTLSContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			conn, err := dial()
+			if err != nil {
+				return nil, err
+			}
+			return startTLS(ctx, brisk(conn), &tls.Config{ServerName: serverName, RootCAs: roots})
+		},
+		ForceAttemptHTTP2: true, DisableCompression: true, IdleConnTimeout: 30 * time.Second,
+		MaxIdleConnsPerHost: 64, MaxResponseHeaderBytes: maxReplyHead,
 	}, nil
 }
 

@@ -28,6 +28,8 @@ type Rule struct {
 	// MaxWrites caps the writes that the rule lets through in one sandbox's life.
 	MaxWrites   Count       `json:"max_writes,omitempty"`
 	Credentials Credentials `json:"credentials,omitempty"`
+	// Unmetered lifts cost limits and swaps, and the inspection that they need. It is a weakening.
+	Unmetered bool `json:"unmetered,omitempty"`
 
 	// Upstream is the HOST[:PORT] to dial instead.
 	Upstream string `json:"upstream,omitempty"`
@@ -94,7 +96,7 @@ func (r *Rule) Validate() error {
 	switch {
 	case places > 1:
 		return errors.New("keep only one of upstream, simulate, replay, script, postgres and mail")
-	case r.Mode == Deny && (r.hasRoute() || r.Tools != nil || r.MaxWrites != 0 || r.Credentials != ""):
+	case r.Mode == Deny && (r.hasRoute() || r.Tools != nil || r.MaxWrites != 0 || r.Credentials != "" || r.Unmetered):
 		return errors.New("a rule with `mode: deny` takes only host, methods and paths; put the other keys in a rule of their own")
 	case r.Methods != nil && len(r.Methods) == 0, r.Paths != nil && len(r.Paths) == 0:
 		return errors.New("an empty list of methods or paths matches nothing; fill it in or remove it")

@@ -88,6 +88,7 @@ func (l *Live) makeGateway(view *jail.View, options Options) (err error) {
 	config := gateway.Config{
 		Policy: l.Policy, Journal: doorJournal{l}, Secrets: d.secrets.own, Written: written,
 		Backend: d.backends.answering, Service: l.serviceFor, Wrap: l.wrap, Inspect: l.hostsToInspect(), InspectAll: d.recorder != nil || d.options.InspectAll,
+		MeterAll: len(d.models.budgets) > 0, PortOf: l.portOf,
 	}
 	if !wall.Up(wall.Gateway) {
 		config.Policy.Network = slices.DeleteFunc(slices.Clone(l.Policy.Network), func(rule policy.Rule) bool { return rule.Mode == policy.Deny })

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/sandpit-project/sandpit/internal/gateway"
+	"github.com/sandpit-project/sandpit/internal/gateway/porthint"
 	"github.com/sandpit-project/sandpit/internal/jail"
 	"github.com/sandpit-project/sandpit/internal/jail/wall"
 	"github.com/sandpit-project/sandpit/internal/jail/wire"
@@ -38,6 +39,14 @@ func (l *Live) serveNetwork(sockets jail.Sockets) {
 	l.loopback.journal, l.loopback.refusals = l.journal, sockets.Refusals
 	go sockets.Refusals.Watch(l.loopback.refused)
 	l.onRelease(func() error { l.loopback.close(); return nil })
+}
+
+func (l *Live) portOf(name string) uint16 {
+	pid, err := l.jail.Pid()
+	if err != nil {
+		return 0
+	}
+	return porthint.Find(os.DirFS("/proc/"+strconv.Itoa(pid)+"/root/proc"), name)
 }
 
 // closeNetwork returns all that was denied, also what never got as far as the gateway.

@@ -14,6 +14,7 @@ const (
 	handshakeRecord = 22
 	clientHello     = 1
 	serverNameType  = 0
+	protocolsType   = 16
 )
 
 // ErrMalformed is returned for what starts like TLS but is not one well-formed hello.
@@ -54,14 +55,38 @@ func Read(r io.Reader) (raw []byte, serverName string, err error) {
 	return raw, serverName, nil
 }
 
+// OffersHTTP reports whether a hello, as Read returned it, lists HTTP among its protocols.
+func OffersHTTP(raw []byte) bool {
+	var message []byte
+	for records := (cursor{rest: raw}); len(records.rest) > 0; {
+		records.take(3) // type and version
+		message = append(message, records.vector(2)...)
+	}
+	hello := cursor{rest: message}
+	hello.take(4)
+	hello.skipToExtensions()
+	for extensions := (cursor{rest: hello.vector(2)}); len(extensions.rest) > 0; {
+		kind, extension := number(extensions.take(2)), cursor{rest: extensions.vector(2)}
+		for protocols := (cursor{rest: extension.vector(2)}); kind == protocolsType && len(protocols.rest) > 0; {
+			if name := string(protocols.vector(1)); name == "h2" || name == "http/1.1" || name == "http/1.0" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *cursor) skipToExtensions() {
+	c.take(2 + 32) // version and random
+	c.vector(1)    // session
+	c.vector(2)    // cipher suites
+	c.vector(1)    // compression methods
+}
+
 // findName refuses a hello with two names, of which a server might pick either.
 func findName(body []byte) (name string, ok bool) {
 	hello := cursor{rest: body}
-	hello.take(2 + 32) // version and random
-	hello.vector(1)    // session
-	hello.vector(2)    // cipher suites
-	hello.vector(1)    // compression methods
-	if hello.done() {
+	if hello.skipToExtensions(); hello.done() {
 		return "", true
 	}
 	extensions := cursor{rest: hello.vector(2)}

@@ -5,9 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"html"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -18,21 +16,23 @@ import (
 // form is one spelling of a real value. Its blot has the same length, so lengths and offsets in a reply hold.
 type form struct{ real, blot []byte }
 
-func formsOf(e entry) (forms []form) {
-	spellings := []string{e.real, html.EscapeString(e.real)}
-	query := url.QueryEscape(e.real)
-	for _, escaped := range []string{query, strings.ReplaceAll(query, "+", "%20"), strings.ReplaceAll(query, "%2F", "/"), url.PathEscape(e.real)} {
+func formsOf(value, standIn string) (forms []form) {
+	spellings := []string{value, html.EscapeString(value)}
+	query := url.QueryEscape(value)
+	for _, escaped := range []string{
+		query, strings.ReplaceAll(query, "+", "%20"), strings.ReplaceAll(query, "%2F", "/"), url.PathEscape(value),
+	} {
 		spellings = append(spellings, escaped, lowerEscapes(escaped))
 	}
 	for _, escapeHTML := range []bool{true, false} {
 		var quoted strings.Builder
 		encoder := json.NewEncoder(&quoted)
 		encoder.SetEscapeHTML(escapeHTML)
-		_ = encoder.Encode(e.real) // a string always encodes
+		_ = encoder.Encode(value) // a string always encodes
 		inner := quoted.String()[1 : quoted.Len()-len("\"\n")]
 		spellings = append(spellings, inner, strings.ReplaceAll(inner, "/", `\/`))
 	}
-	digits := hex.EncodeToString([]byte(e.real))
+	digits := hex.EncodeToString([]byte(value))
 	spellings = append(spellings, digits, strings.ToUpper(digits))
 	add := func(real, blot string) {
 		if len(real) >= minSize && !slices.ContainsFunc(forms, func(f form) bool { return string(f.real) == real }) {
@@ -43,11 +43,11 @@ func formsOf(e entry) (forms []form) {
 		}
 	}
 	for _, spelling := range spellings {
-		add(spelling, e.standIn)
+		add(spelling, standIn)
 	}
 	for offset := range 3 {
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
-			add(base64Core(encoding, offset, e.real), base64Core(encoding, offset, e.standIn))
+			add(base64Core(encoding, offset, value), base64Core(encoding, offset, standIn))
 		}
 	}
 	return forms
@@ -68,11 +68,11 @@ func lowerEscapes(escaped string) string {
 }
 
 // Longest returns the length of the longest spelling of any real value.
-func (v Vault) Longest() int {
-	if len(v.forms) == 0 {
-		return 0
+func (v Vault) Longest() (size int) {
+	for _, f := range v.forms {
+		size = max(size, len(f.real))
 	}
-	return len(v.forms[0].real)
+	return size
 }
 
 // Scrub blots every real value out of data, in place.
@@ -114,63 +114,4 @@ func (v Vault) ScrubHeader(header http.Header) {
 
 func containsFold(text, part string) bool {
 	return len(text) >= utf8.RuneCountInString(part) && strings.Contains(strings.ToLower(text), strings.ToLower(part))
-}
-
-// unsettled returns how many bytes at the end of data could be the start of a real value.
-func (v Vault) unsettled(data []byte) (longest int) {
-	for _, f := range v.forms {
-		for n := min(len(f.real)-1, len(data)); n > longest; n-- {
-			if tail := data[len(data)-n:]; tail[0] == f.real[0] && bytes.HasPrefix(f.real, tail) {
-				longest = n
-			}
-		}
-	}
-	return longest
-}
-
-// stream scrubs data that comes in pieces. It holds back only what could start a real value, so events aren't delayed.
-type stream struct {
-	vault  Vault
-	buffer []byte
-	held   int // at the buffer's end
-}
-
-// next returns what is safe to pass on. It is valid until the next call.
-func (s *stream) next(piece []byte, last bool) []byte {
-	s.buffer = append(append(s.buffer[:0], s.buffer[len(s.buffer)-s.held:]...), piece...)
-	s.vault.Scrub(s.buffer)
-	if s.held = 0; !last {
-		s.held = s.vault.unsettled(s.buffer)
-	}
-	return s.buffer[:len(s.buffer)-s.held]
-}
-
-// Reader returns source with real values blotted out.
-func (v Vault) Reader(source io.Reader) io.Reader {
-	return &reader{source: source, stream: stream{vault: v}}
-}
-
-type reader struct {
-	source io.Reader
-	stream stream
-	ready  []byte
-	err    error
-}
-
-func (r *reader) Read(p []byte) (int, error) {
-	for len(r.ready) == 0 && r.err == nil && len(p) > 0 {
-		var n int
-		n, r.err = r.source.Read(p)
-		last := errors.Is(r.err, io.EOF)
-		if last && r.stream.held == 0 { // as with any short reply, which is so spared a buffer
-			r.stream.vault.Scrub(p[:n])
-			return n, r.err
-		}
-		r.ready = r.stream.next(p[:n], last)
-	}
-	n := copy(p, r.ready)
-	if r.ready = r.ready[n:]; len(r.ready) > 0 {
-		return n, nil
-	}
-	return n, r.err
 }

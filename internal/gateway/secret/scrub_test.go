@@ -68,3 +68,29 @@ func TestASecretIsBlottedOutWhereverTheLastPieceStarts(t *testing.T) {
 		}
 	}
 }
+
+// If one more right character changed a reply, a host that echoes would give the secret away by degrees.
+func TestAnEchoedGuessIsTreatedAlikeWhetherRightOrWrong(t *testing.T) {
+	const real = "company_live_q7Zp2Lk9Xw4Rt6Yb1Nc8"
+	vault, err := open(real)
+	if err != nil {
+		t.Fatal(err)
+	}
+	echo := func(text string) string {
+		got, _ := io.ReadAll(vault.Reader(strings.NewReader(text)))
+		return string(got)
+	}
+	told := 0
+	for known := len("company_live_"); known < len(real)-1; known++ {
+		right, wrong := echo(real[:known+1]), echo(real[:known]+"0")
+		if strings.Contains(right, real[8:known]) {
+			t.Errorf("%s shows", right)
+		}
+		if right != wrong {
+			told++
+		}
+	}
+	if blocks := len(real) / block; told >= blocks {
+		t.Errorf("%d characters could be told apart; want at most the last of each block", told)
+	}
+}

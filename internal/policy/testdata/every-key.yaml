@@ -19,7 +19,7 @@ network:
     max_writes: 20
     credentials: issued
   - {host: "db.internal:5432", upstream: "127.0.0.1:15432"}
-  - {host: mcp.internal, private: true, ca: ca.pem, tools: {allow: ["get_*"], ask: [refund], deny: [get_keys]}}
+  - {host: mcp.internal, private: true, unmetered: true, ca: ca.pem, tools: {allow: ["get_*"], ask: [refund], deny: [get_keys]}}
   - {host: api.shop.example, simulate: sims/shop}
   - {host: past.example, replay: incident.jsonl}
   - {host: model.example, script: model.yaml}
