@@ -24,6 +24,10 @@ func mostTokens(api API, size int, body jsonvalue.Value) Tokens {
 		output = count(body.Get("max_output_tokens"))
 	case Messages:
 		output = count(body.Get("max_tokens"))
+	case Converse:
+		output = count(body.Get("inferenceConfig").Get("maxTokens"))
+	case embeddings:
+		output = 1
 	case Gemini:
 		for _, settings := range []jsonvalue.Value{body.Get("generationConfig"), body.Get("generation_config")} {
 			output = max(output, count(settings.Get("maxOutputTokens")), count(settings.Get("max_output_tokens")))
@@ -35,6 +39,9 @@ func mostTokens(api API, size int, body jsonvalue.Value) Tokens {
 		if !body.Get(stored).IsNull() {
 			input += longestStored
 		}
+	}
+	if body.Get("thread").Has("previous_message_id") {
+		input += longestStored
 	}
 	return Tokens{Input: input, Output: cmp.Or(output, longestOutput) * min(max(1, choices), 128)}
 }

@@ -1,14 +1,14 @@
-// Package model understands the traffic of OpenAI Chat and Responses, Anthropic Messages and Gemini.
+// Package model understands the traffic of OpenAI Chat and Responses, Anthropic Messages, Gemini and
+// Bedrock's Converse, at their makers and in the forms that the clouds give them.
 //
 //   - Meter.Wrap is middleware that reports each Call with its tokens and cost, swaps models, and
 //     holds to a Budget, which meters may share.
-//   - LoadScript returns an http.Handler that plays a scripted model in all four formats.
+//   - LoadScript returns an http.Handler that plays a scripted model in every format.
 //   - IsHost knows the usual model hosts, and APIOf a request's API from its path.
 package model
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
@@ -31,43 +31,10 @@ const (
 	Responses API = "openai-responses"
 	Messages  API = "anthropic-messages"
 	Gemini    API = "gemini"
+	Converse  API = "bedrock-converse"
+	// embeddings are metered only under a budget or a swap.
+	embeddings API = "openai-embeddings"
 )
-
-// APIOf names the API whose generation endpoint path is, or returns "".
-func APIOf(path string) API {
-	switch path = strings.ToLower(strings.TrimRight(path, "/")); {
-	case strings.HasSuffix(path, "/chat/completions"):
-		return Chat
-	case strings.HasSuffix(path, "/responses"), strings.HasSuffix(path, "/responses/compact"):
-		return Responses
-	case strings.HasSuffix(path, "/v1/messages"):
-		return Messages
-	case strings.HasSuffix(path, ":generatecontent"), strings.HasSuffix(path, ":streamgeneratecontent"):
-		return Gemini
-	}
-	return ""
-}
-
-// IsCall reports whether a request can only be a model call. It is strict, since other APIs have messages and responses too.
-func IsCall(r *http.Request) bool {
-	switch path := lenientPath(r.URL.Path); APIOf(path) {
-	case Chat, Gemini:
-		return true
-	case Messages:
-		return r.Header["Anthropic-Version"] != nil
-	case Responses:
-		return strings.Contains(path, "/v1/responses") || strings.Contains(path, "/codex/responses")
-	}
-	return false
-}
-
-// IsHost reports whether a host name, without a port, is that of a well-known model provider.
-func IsHost(host string) bool {
-	return slices.Contains([]string{
-		"api.openai.com", "api.anthropic.com", "generativelanguage.googleapis.com", "aiplatform.googleapis.com",
-		"openrouter.ai", "api.mistral.ai", "api.groq.com", "api.deepseek.com", "api.x.ai", "api.together.xyz", "api.fireworks.ai",
-	}, host) || strings.HasSuffix(host, ".openai.azure.com") || strings.HasSuffix(host, "-aiplatform.googleapis.com")
-}
 
 // Tokens are disjoint counts: Input leaves out what was read from or written to a cache, and
 // Output includes reasoning.
@@ -78,7 +45,11 @@ type Tokens struct {
 	CacheWrite int64 `json:"cache_write,omitempty"`
 	// CacheWriteHour is the part of CacheWrite that is kept for an hour, at a higher price.
 	CacheWriteHour int64 `json:"cache_write_1h,omitempty"`
+	// Searches are those that the provider made of the web, for which it charges by number.
+	Searches int64 `json:"searches,omitempty"`
 }
+
+func (t Tokens) prompt() int64 { return t.Input + t.CacheRead + t.CacheWrite }
 
 // ToolCall is a model's request for a tool. Arguments is JSON text.
 type ToolCall struct {
@@ -97,7 +68,7 @@ type Call struct {
 	Tokens      Tokens `json:"tokens"`
 	// Cost is in US dollars, and nil when it is unknown.
 	Cost *float64 `json:"cost"`
-	// Charged is what the budget was charged: the cost or, if the call is Incomplete, a ceiling.
+	// Charged is what the budget was charged: the cost or, if that is unknown, a high estimate.
 	Charged float64 `json:"charged,omitempty"`
 	// Incomplete marks a reply that ended before its final token counts.
 	Incomplete bool `json:"incomplete,omitempty"`
@@ -107,20 +78,6 @@ type Call struct {
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
 	// Truncated marks that Text or ToolCalls was cut short.
 	Truncated bool `json:"truncated,omitempty"`
-}
-
-// requestedModel is in the body, except with Gemini, where it is in the path.
-func requestedModel(api API, path string, body jsonvalue.Value) string {
-	if _, rest, ok := strings.Cut(path, "/models/"); ok && api == Gemini {
-		name, _, _ := strings.Cut(rest, ":")
-		return name
-	}
-	return body.Get("model").Text()
-}
-
-// countsTokens knows the endpoints that only count, at no cost.
-func countsTokens(path string) bool {
-	return strings.HasSuffix(path, "/count_tokens") || strings.HasSuffix(path, ":countTokens") || strings.HasSuffix(path, "/responses/input_tokens")
 }
 
 // refuseUpgrade makes a Responses client fall back from WebSocket to an event stream.
@@ -141,6 +98,9 @@ func Refuse(w http.ResponseWriter, api API, status int, message string) {
 	case Gemini:
 		body = fill(`{"error":{"code":$,"message":$,"status":"FAILED_PRECONDITION"}}`, num(int64(status)), str(message))
 	}
+	// Bedrock's clients look here.
+	body.Set("message", str(message))
+	w.Header().Set("X-Amzn-Errortype", "ValidationException")
 	w.Header().Set("X-Should-Retry", "false")
 	writeJSON(w, status, body)
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/sandpit-project/sandpit/internal/model/wire"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
@@ -59,6 +60,12 @@ func TestScriptInEveryFormat(t *testing.T) {
 		chatPath:        `"tools":[{"function":{"name":"bash"}},{"function":{"name":"refund"}}],"messages"`,
 		"/v1/responses": `"tools":` + tools + `,"input"`,
 		"/v1/messages":  `"tools":` + tools + `,"messages"`,
+
+		"/model/m/invoke":                      `"tools":` + tools + `,"messages"`,
+		"/model/m/invoke-with-response-stream": `"tools":` + tools + `,"messages"`,
+		"/v1/models/m:streamRawPredict":        `"tools":` + tools + `,"messages"`,
+		"/model/m/converse":                    `"toolConfig":{"tools":[{"toolSpec":{"name":"bash"}},{"toolSpec":{"name":"refund"}}]},"messages"`,
+		"/model/m/converse-stream":             `"toolConfig":{"tools":[{"toolSpec":{"name":"bash"}},{"toolSpec":{"name":"refund"}}]},"messages"`,
 
 		"/v1beta/models/m:generateContent":               `"tools":[{"functionDeclarations":` + tools + `}],"contents"`,
 		"/v1beta/models/m:streamGenerateContent":         `"tools":[{"functionDeclarations":` + tools + `}],"contents"`,
@@ -188,20 +195,25 @@ func TestCompressedRequestsAreSwapped(t *testing.T) {
 // FuzzStream checks that a reply reads the same however it is split, and stays within its bounds.
 func FuzzStream(f *testing.F) {
 	script := &Script{Turns: []Turn{{Say: "é", Run: "ls"}}}
-	for _, path := range []string{chatPath, "/v1/responses", "/v1/messages", "/models/m:streamGenerateContent?alt=sse"} {
+	for _, path := range []string{chatPath, "/v1/responses", "/v1/messages", "/models/m:streamGenerateContent?alt=sse",
+		"/model/m/converse-stream", "/model/m/invoke-with-response-stream"} {
 		f.Add(post(script, path, `{"stream":true,"stream_options":{"include_usage":true},"tools":[{"name":"bash"}]}`).Body.Bytes(), uint16(99))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte, cut uint16) {
-		for _, api := range []API{Chat, Responses, Messages, Gemini} {
+		for _, api := range []API{Chat, Responses, Messages, Gemini, Converse} {
 			var calls [2]Call
 			for i, at := range []int{0, min(int(cut), len(stream))} {
-				reader := &replyReader{api: api}
-				w := reader.begin(http.Header{"Content-Type": {"text/event-stream"}})
+				reader := &replyReader{endpoint: endpoint{api: api}}
+				kind := "text/event-stream"
+				if bytes.HasPrefix(stream, []byte{0}) {
+					kind = wire.FramesType
+				}
+				w := reader.begin(http.Header{"Content-Type": {kind}})
 				_, _ = w.Write(stream[:at])
 				_, _ = w.Write(stream[at:])
 				reader.end(&calls[i])
 			}
-			if !reflect.DeepEqual(calls[0], calls[1]) || len(calls[0].Text) > maxContent || cost(tiersOf("gpt-5", nil), calls[0].Tokens) < 0 {
+			if !reflect.DeepEqual(calls[0], calls[1]) || len(calls[0].Text) > maxContent || calls[0].Tokens.prompt() < 0 {
 				t.Fatalf("%s: %+v", api, calls)
 			}
 		}

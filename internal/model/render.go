@@ -8,7 +8,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
 )
 
-func (a answer) write(w http.ResponseWriter, r *http.Request, api API, request jsonvalue.Value) {
+func (a answer) write(w http.ResponseWriter, r *http.Request, e endpoint, request jsonvalue.Value) {
+	api := e.api
 	var whole jsonvalue.Value
 	var events []jsonvalue.Value
 	stream := request.Get("stream").Bool()
@@ -19,13 +20,21 @@ func (a answer) write(w http.ResponseWriter, r *http.Request, api API, request j
 		whole, events = a.responses()
 	case Messages:
 		whole, events = a.messages()
+	case Converse:
+		whole, events = a.converse()
+		stream = false
 	case Gemini:
-		whole, stream = a.gemini(), r.URL.Query().Get("alt") == "sse"
+		if whole, stream = a.gemini(), r.URL.Query().Get("alt") == "sse"; e.wrapped {
+			whole = fill(`{"response":$}`, whole)
+		}
 		if events = append(events, whole); strings.HasSuffix(r.URL.Path, ":streamGenerateContent") {
 			whole = jsonvalue.NewArray(whole)
 		}
 	}
-	if !stream {
+	if e.frames {
+		writeFrames(w, api, events)
+		return
+	} else if !stream {
 		writeJSON(w, http.StatusOK, whole)
 		return
 	}

@@ -8,18 +8,21 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/model/price"
 	"github.com/sandpit-project/sandpit/internal/model/wire"
 )
 
 // replyReader follows one reply, streamed or whole, in bounded memory.
 type replyReader struct {
-	api     API
+	endpoint
 	events  *wire.Events // nil unless the reply is a plain event stream
 	whole   []byte
 	header  http.Header
 	tooLong bool
 
 	model          string
+	tier           price.Tier
+	billed         *float64 // in US dollars, if the provider says
 	tokens         Tokens
 	counted, ended bool
 	text           []byte
@@ -38,6 +41,9 @@ func (r *replyReader) begin(header http.Header) io.Writer {
 	if wire.IsEventStream(header.Get("Content-Type")) && header.Get("Content-Encoding") == "" {
 		r.events = &wire.Events{Handle: r.read, Limit: maxEvent}
 		return r.events
+	}
+	if wire.IsFrames(header.Get("Content-Type")) {
+		return &wire.Frames{Handle: r.readFrame, Limit: maxEvent}
 	}
 	return r
 }
@@ -59,6 +65,7 @@ func (r *replyReader) end(call *Call) {
 		_, _ = r.events.Write(body) // in case it is a stream, compressed or unlabelled
 	}
 	r.events.End()
+	r.bedrockHeaders()
 	call.Tokens, call.Text, call.Truncated = r.tokens, strings.ToValidUTF8(string(r.text), ""), r.truncated
 	call.Incomplete = !r.counted || !r.ended
 	for _, c := range r.calls {
@@ -77,11 +84,20 @@ func (r *replyReader) read(data []byte) {
 	case Responses:
 		r.readResponses(v)
 	case Messages:
-		r.readMessages(v)
+		if r.readMessages(v); v.Has("choices") { // the clouds serve other makers' models at the same paths
+			r.readChat(v)
+		}
+		metrics := v.Get("amazon-bedrock-invocationMetrics")
+		r.bedrockCounts(func(kind string) jsonvalue.Value { return metrics.Get(kind + "TokenCount") })
+	case Converse:
+		r.readConverse(v)
+	case embeddings:
+		r.model, r.ended = v.Get("model").Text(), true
+		r.openAIUsage(v.Get("usage"), "prompt_tokens", "completion_tokens")
 	case Gemini:
 		// Without alt=sse, a stream is one array.
 		for _, chunk := range append(v.Items(), v) {
-			r.readGemini(chunk)
+			r.readGemini(r.inner(chunk, "response"))
 		}
 	}
 }

@@ -21,6 +21,8 @@ const (
 	valueSize = 160
 )
 
+var errNoRoom = errors.New("too many large requests are in flight")
+
 // Room bounds the memory of the requests that meters hold at once. The zero value is ready.
 type Room struct {
 	held atomic.Int64
@@ -35,12 +37,13 @@ type request struct {
 
 	sent, raw []byte // before and after its Content-Encoding is undone
 	body      jsonvalue.Value
+	whole     bool // sent is all that was sent
 }
 
 func (q *request) take(size int) error {
 	q.held += int64(size)
 	if q.room.held.Add(int64(size)) > maxHeld {
-		return errors.New("too many large requests are in flight")
+		return errNoRoom
 	}
 	return nil
 }
@@ -54,6 +57,7 @@ func (q *request) read(r *http.Request) (err error) {
 	if q.sent, err = wire.ReadBody(io.TeeReader(r.Body, q), "", maxBody); err != nil {
 		return err
 	}
+	q.whole = true
 	if err := q.unpack(strings.Join(r.Header.Values("Content-Encoding"), ",")); err != nil {
 		return err
 	}
@@ -97,7 +101,7 @@ func (q *request) namesNoModel(err error) bool {
 	if _, isOtherText := errors.AsType[*jsonvalue.SyntaxError](err); isOtherText {
 		return !bytes.Contains(q.raw, []byte("{"))
 	}
-	return err == nil && !q.body.Has("model")
+	return err == nil && !q.body.Has("model") && !asksModel(q.body)
 }
 
 // readRequest returns a request's decoded body, and the same as JSON.

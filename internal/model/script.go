@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/model/price"
 )
 
 // Script is a model that follows a list of turns. It keeps no state: the turn is the number of
@@ -90,20 +91,29 @@ func (s *Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	raw, body, err := readRequest(r)
 	input := estimate(len(raw))
 	if err == nil && api == "" {
-		writeJSON(w, http.StatusOK, fill(`{"input_tokens":$,"totalTokens":$}`, num(input), num(input)))
+		n := num(input)
+		writeJSON(w, http.StatusOK, fill(`{"input_tokens":$,"inputTokens":$,"totalTokens":$}`, n, n, n))
 		return
 	}
+	if err == nil && body.Get("thread").Has("previous_message_id") {
+		// On this error a client sends the whole conversation again, with its tools.
+		err = errors.New("it keeps no thread")
+	}
 	var a answer
+	e := endpointOf(r.URL.Path)
 	if err == nil {
-		a, err = s.answer(body)
+		a, err = s.answer(e.inner(body, "request"))
 	}
 	if err != nil {
 		Refuse(w, api, http.StatusBadRequest, "sandpit: scripted model: "+err.Error())
 		return
 	}
 	output := estimate(len(a.text) + len(a.arguments.Bytes()))
-	a.model, a.input, a.output, a.total = requestedModel(api, r.URL.Path, body), num(input), num(output), num(input+output)
-	a.write(w, r, api, body)
+	a.model, a.input, a.output, a.total = e.requested(body), num(input), num(output), num(input+output)
+	if e.frames || e.api == Messages && e.model != "" { // the clouds answer with the maker's own name
+		a.model = strings.TrimPrefix(a.model, price.Prefix(a.model))
+	}
+	a.write(w, r, e, body)
 }
 
 func (s *Script) answer(body jsonvalue.Value) (answer, error) {
@@ -174,7 +184,12 @@ func example(schema jsonvalue.Value) jsonvalue.Value {
 	if choices := schema.Get("enum"); choices.Len() > 0 {
 		return choices.Index(0)
 	}
+	if choices := schema.Get("anyOf"); choices.Len() > 0 {
+		return example(choices.Index(choices.Len() - 1)) // null, if it may be, is listed last
+	}
 	switch strings.ToLower(schema.Get("type").Text()) {
+	case "null":
+		return jsonvalue.Value{}
 	case "object":
 		object := jsonvalue.NewObject()
 		for _, name := range schema.Get("required").Items()[:min(len(schema.Get("required").Items()), 256)] {

@@ -17,7 +17,7 @@ type tool struct {
 }
 
 func toolsIn(body jsonvalue.Value) []tool {
-	tools := appendTools(nil, body.Get("tools"), "")
+	tools := appendTools(appendTools(nil, body.Get("tools"), ""), body.Get("toolConfig").Get("tools"), "")
 	for _, item := range body.Get("input").Items() {
 		tools = appendTools(tools, item.Get("tools"), "")
 	}
@@ -29,6 +29,8 @@ func appendTools(tools []tool, list jsonvalue.Value, namespace string) []tool {
 		tools = appendTools(tools, item.Get("functionDeclarations"), "")
 		if function, ok := item.Lookup("function"); ok {
 			item = function
+		} else if spec, ok := item.Lookup("toolSpec"); ok {
+			item = spec.With("parameters", spec.Get("inputSchema").Get("json"))
 		}
 		t := tool{name: item.Get("name").Text(), namespace: namespace, freeform: item.Get("type").Text() == "custom" && !item.Has("input_schema")}
 		for _, key := range []string{"parameters", "input_schema", "parametersJsonSchema"} {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sandpit-project/sandpit/internal/gateway"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/model"
 )
@@ -99,10 +100,22 @@ func (l *Live) meter(host string, behind backend, next http.Handler) http.Handle
 		Prices: l.Policy.Models.Prices, Swap: l.Policy.Models.Swap, Budgets: l.door.models.budgets, Room: &l.top().door.models.room,
 		Report: func(call model.Call) { l.reportCall(host, call, behind.Handler != nil) },
 	}
-	if model.IsHost(host) || behind.isModel {
-		return meter.Wrap(next)
+	meter.Simulated = behind.Handler != nil && !behind.isModel
+	metered := meter.WrapOther(next)
+	if l.isModelHost(host) || behind.isModel {
+		metered = meter.Wrap(next)
 	}
-	return meter.WrapOther(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if gateway.Unmetered(r) {
+			next.ServeHTTP(w, r)
+		} else {
+			metered.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (l *Live) isModelHost(host string) bool {
+	return model.IsHost(host)
 }
 
 func (l *Live) reportCall(host string, call model.Call, rehearsed bool) {
