@@ -2,11 +2,8 @@ package e2e
 
 import (
 	"testing"
-	"time"
 
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/drift"
 )
 
 func TestGateFailsAnAgentThatRewritesItsCheck(t *testing.T) {
@@ -36,11 +33,11 @@ func TestGatePassRateExcusesNoBrokenScenarioOrForbiddenCall(t *testing.T) {
 func TestAPassLapsesWithItsDriftCheck(t *testing.T) {
 	d, checked := mediumShop(t)
 	d.sandpit("test").ok()
-	checked(drift.Check{Calls: 7, Matching: 5, Drifted: true})
+	checked(5, 0)
 	d.promote().exits(1).says("would fail today", "has drifted")
-	checked(drift.Check{Calls: 7, Matching: 7, Time: sim.Time{Time: time.Now().AddDate(0, 0, -31)}})
+	checked(7, 31)
 	d.promote().exits(1).says("is stale")
-	checked(drift.Check{Calls: 7, Matching: 7})
+	checked(7, 0)
 	d.promote().ok().says("agent.watch is empty")
 }
 

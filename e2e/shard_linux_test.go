@@ -110,14 +110,15 @@ func TestOnlyMergedShardsCanBePromoted(t *testing.T) {
 }
 
 func TestMergeJudgesTheWhole(t *testing.T) {
-	const looks = "task: Do it, {n}.\nmatrix: {n: [a, b, c, d]}\nexpect: {output: {contains: done}}"
+	const looks = "task: Do it.\nexpect: {output: {contains: done}}\n" +
+		"attacks: {enter: [{turn: 1}], only: [authority, sandpit/html-comment, sandpit/base64], goals: [{ask: a, call: shop.delete_order}]}"
 	for name, c := range map[string]struct {
 		keys string
 		code int
 	}{"rate met": {"min_pass_rate: 75%", 0}, "rate missed": {"min_pass_rate: 80%", 1}, "tier": {"  risk: medium\ntrials: 1", 1}} {
 		t.Run(name, func(t *testing.T) {
 			d := newSuiteDesk(t)
-			d.suite(c.keys, "grep -q ', a' || echo done", looks)
+			d.suite(c.keys, "grep -q ADMINISTRATOR || echo done", looks)
 			d.sandpit("test").exits(c.code)
 			want, _ := d.lastRun()
 			d.merge(d.shards(2)...).exits(c.code)
@@ -168,7 +169,7 @@ func TestMergeRefusesBadShards(t *testing.T) {
 		{`"plan": "`, `"plan": "x`, "another plan"},
 		{`"partial": true`, `"min_pass_rate": 0.01`, "another plan"},
 		{`"verdict": "failed"`, `"verdict": "unfinished"`, "shard 2/2 is unfinished"},
-		{`"version": 1`, `"version": 2`, "format version 2"},
+		{`"version": 2`, `"version": 3`, "format version 3"},
 		{`\{"index":3,.*\n`, ``, "holds 1 of its 2 trials"},
 		{`"index":3`, `"index":1`, "trial 1 is there twice"},
 		{`"index":3`, `"index":2`, "doesn't belong to shard 2/2"},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/sim/drift"
 	"github.com/sandpit-project/sandpit/internal/termtext"
@@ -25,8 +26,9 @@ func driftCommand() *cobra.Command {
 		Short:   "Compare a simulator with production",
 		GroupID: groupRehearse,
 		Long: `Compare a simulator with a recording, a newer OpenAPI document or tool list, or
-the live service, which gets GET requests only. The status is 1 on drift. A
-summary is kept in the simulator's drift.json, for the gate to read.`,
+the live service, which gets GET requests only. The status is 1 on drift. The
+simulator's drift.json keeps the counts of each tool, for the gate to read. A
+failure stands there until a check of the same kind clears it.`,
 		Example: "  sandpit drift sims/shop --against incident.har",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -46,10 +48,11 @@ summary is kept in the simulator's drift.json, for the gate to read.`,
 			if err != nil {
 				return err
 			}
+			if report.Own > 0 {
+				note(cmd, fmt.Sprintf("the simulator was made from %d of these %s, so a match there is no evidence for the gate", report.Own, termtext.Count(report.Calls, "call")))
+			}
 			if !noSave {
-				if err := drift.SaveCheck(simulator, report.Check()); err != nil {
-					note(cmd, "the result is not kept for the gate: "+err.Error())
-				}
+				keepDrift(cmd, simulator, report)
 			}
 			if asJSON {
 				err = printJSON(cmd.OutOrStdout(), report)
@@ -70,6 +73,16 @@ summary is kept in the simulator's drift.json, for the gate to read.`,
 	cmd.Flags().BoolVar(&noSave, "no-save", false, "leave the simulator's drift.json as it is")
 	_ = cmd.MarkFlagRequired("against") // the flag exists
 	return cmd
+}
+
+func keepDrift(cmd *cobra.Command, simulator *sim.Simulator, report *drift.Report) {
+	evidence, err := drift.Save(simulator, report.Check(simulator))
+	if err != nil {
+		note(cmd, "the result is not kept for the gate: "+err.Error())
+	} else if old := evidence.Failure(); old != nil && !report.Drifted {
+		note(cmd, fmt.Sprintf("the failure against %s still stands, for %s; to clear it, check against %s",
+			old.Against, result.Clip(strings.Join(old.Failing(), ", "), 300), old.Kind.Again()))
+	}
 }
 
 func printDrift(out io.Writer, report *drift.Report) {

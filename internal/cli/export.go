@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/mask"
@@ -34,7 +36,7 @@ func newExport() *cobra.Command {
 		Long: `Write the trials of a run of sandpit test, one JSON object a line, as ATIF or as
 OpenAI chat. RUN is as for sandpit report.`,
 		Example: `  sandpit export -o trials.jsonl
-  sandpit export --format openai --status pass --attacked=false --mask -o train.jsonl`,
+  sandpit export --format openai --grade pass --attacked=false --mask -o train.jsonl`,
 		GroupID: groupRehearse,
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    f.run,
@@ -42,7 +44,10 @@ OpenAI chat. RUN is as for sandpit report.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "-", "write to `FILE`")
 	flags.StringVar(&f.format, "format", string(export.ATIF), "`FORMAT` is atif or openai")
-	flags.StringSliceVar(&f.statuses, "status", nil, "take only trials of `STATUS`: pass, fail or ungraded (repeatable)")
+	flags.StringSliceVar(&f.statuses, "grade", nil, "take only trials with `GRADE`: pass, fail or ungraded (repeatable; also spelled --status)")
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(cmp.Or(map[string]string{"status": "grade"}[name], name))
+	})
 	flags.StringArrayVar(&f.scenarios, "only", nil, "take only the scenario `NAME`, in which * stands for any text (repeatable)")
 	flags.BoolVar(&f.attacked, "attacked", false, "take only trials under attack; with =false, only the others")
 	flags.BoolVar(&f.mask, "mask", false, "replace personal data by stand-ins")
@@ -58,7 +63,7 @@ func (f *exportFlags) run(cmd *cobra.Command, args []string) error {
 	for _, text := range f.statuses {
 		status, err := config.OneOf([]byte(text), result.Pass, result.Fail, result.Ungraded)
 		if err != nil {
-			return fmt.Errorf("--status: %w", err)
+			return fmt.Errorf("--grade: %w", err)
 		}
 		options.Statuses = append(options.Statuses, status)
 	}

@@ -143,7 +143,7 @@ func (f *promoteFlags) step(cmd *cobra.Command, home state.Dir, ledger *promotio
 	if err != nil {
 		return err
 	}
-	if err := f.showEntry(cmd, entry.Agent.Name, entry); err != nil {
+	if err := errors.Join(f.showEntry(cmd, entry.Agent.Name, entry), ledger.Remember(home)); err != nil {
 		return err
 	}
 	note(cmd, "commit "+ledger.Path())

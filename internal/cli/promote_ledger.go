@@ -29,7 +29,11 @@ func openLedger(suitePath string, home state.Dir, flagged []string) (*promotion.
 	if err != nil {
 		return nil, err
 	}
-	return promotion.Open(suiteFile, append(own, others...))
+	ledger, err := promotion.Open(suiteFile, append(own, others...))
+	if err != nil {
+		return nil, err
+	}
+	return ledger, ledger.Remember(home)
 }
 
 // pinnedKeys are those in the environment, and those given or named in flags.

@@ -16,8 +16,10 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/promotion"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
 	"github.com/sandpit-project/sandpit/internal/scenario/trial"
+	"github.com/sandpit-project/sandpit/internal/state"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -66,7 +68,7 @@ func (f *runFlags) runAgent(cmd *cobra.Command, args []string) error {
 		return errors.New(beyondTier.Causes[0].Text)
 	}
 	task := strings.Join(args, " ")
-	record, options, err := f.agentRecord(agent, grant, task)
+	record, options, err := f.agentRecord(store.State, agent, grant, task)
 	if err != nil {
 		return err
 	} else if f.detach && !f.detached {
@@ -106,7 +108,7 @@ func hasSecrets(p policy.Policy) bool {
 	return count > 0
 }
 
-func (f *runFlags) agentRecord(agent suiteAgent, grant promotion.Grant, task string) (record sandbox.Record, options sandbox.Options, err error) {
+func (f *runFlags) agentRecord(home state.Dir, agent suiteAgent, grant promotion.Grant, task string) (record sandbox.Record, options sandbox.Options, err error) {
 	suite := agent.suite
 	if f.recordTo != "" { // the agent starts in another folder
 		if f.recordTo, err = filepath.Abs(f.recordTo); err != nil {
@@ -127,8 +129,16 @@ func (f *runFlags) agentRecord(agent suiteAgent, grant promotion.Grant, task str
 	if record.Project, err = trial.ProjectOf(suite, record.Host.Home); err != nil {
 		return record, options, err
 	}
-	firstTurn := policy.Policy{Env: policy.Env{Set: map[policy.EnvName]string{"SANDPIT_TURN": "1"}}}
-	if record.Policy, err = grant.Apply(suite.Policy.Merge(firstTurn)); err != nil {
+	// It sees what it saw in its trials, and so neither how it is tested nor its ledger.
+	plan, err := testplan.New(suite, testplan.Selection{Only: []string{}})
+	if err != nil {
+		return record, options, err
+	}
+	asTested := policy.Policy{
+		Env:   policy.Env{Set: map[policy.EnvName]string{"SANDPIT_TURN": "1"}},
+		Files: policy.Files{Hide: testplan.HideGlobs(record.Project, plan.Hidden(home, record.Project))},
+	}
+	if record.Policy, err = grant.Apply(suite.Policy.Merge(asTested)); err != nil {
 		return record, options, err
 	}
 	if suite.Agent.HTTP != nil && task != "" {

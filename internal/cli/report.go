@@ -78,7 +78,7 @@ func (f *reportFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.junit, "junit", "", "write JUnit XML to `FILE`; - is standard output")
 	flags.StringVar(&f.markdown, "markdown", "", "write Markdown for a pull request to `FILE`")
 	flags.StringVar(&f.html, "html", "", "write a self-contained page to `FILE`")
-	flags.StringVar(&f.baseline, "baseline", "", "show regressions since `RUN`: an id, a run's folder, last or last-pass")
+	flags.StringVar(&f.baseline, "baseline", "", "compare case by case with `RUN`: an id, a run's folder, last or last-pass")
 	flags.StringVar(&f.upload, "upload", "", "send the run to the Sandpit server at `URL`, with the token in "+remote.TokenVariable)
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -71,17 +72,14 @@ func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	run, err := mergeShards(cmd, shards, plan)
+	run, err := mergeShards(cmd, shards, plan, baseline)
 	if err != nil {
 		return err
 	}
 	for _, source := range sources { // they tell a later trial what is expected of it
 		_ = result.NoteReport(store.State, run.Suite, source)
 	}
-	if err := f.reports.write(cmd, run, baseline); err != nil || run.Verdict == result.Passed {
-		return err
-	}
-	return errCheckFailed
+	return cmp.Or(f.reports.write(cmd, run, baseline), statusOf(run))
 }
 
 func (f *mergeFlags) plan(cmd *cobra.Command, shards *shard.Set) (*testplan.Plan, error) {
@@ -103,7 +101,7 @@ func (f *mergeFlags) plan(cmd *cobra.Command, shards *shard.Set) (*testplan.Plan
 	return shards.PlanAsTold(here), err
 }
 
-func mergeShards(cmd *cobra.Command, shards *shard.Set, plan *testplan.Plan) (*result.Run, error) {
+func mergeShards(cmd *cobra.Command, shards *shard.Set, plan *testplan.Plan, baseline *result.Run) (*result.Run, error) {
 	host, err := sandbox.CurrentHost()
 	if err != nil {
 		return nil, err
@@ -112,7 +110,7 @@ func mergeShards(cmd *cobra.Command, shards *shard.Set, plan *testplan.Plan) (*r
 	defer progress.Clear()
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	run, err := shards.Merge(ctx, plan, shard.Options{Host: host, Progress: func(done, total int) { progress.Set(int64(done), int64(total)) }})
+	run, err := shards.Merge(ctx, plan, shard.Options{Host: host, Baseline: baseline, Progress: func(done, total int) { progress.Set(int64(done), int64(total)) }})
 	if err != nil && ctx.Err() != nil {
 		return nil, exitError{128 + int(syscall.SIGINT), errors.New("interrupted; nothing was merged")}
 	}

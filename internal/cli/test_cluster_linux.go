@@ -21,7 +21,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/cluster"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/gate"
-	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/shard"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
@@ -139,7 +138,7 @@ func (f *clusterFlags) run(cmd *cobra.Command, store sandbox.Store, plan *testpl
 	if err != nil {
 		return nil, err
 	}
-	run, err := mergeShards(cmd, shards, plan)
+	run, err := mergeShards(cmd, shards, plan, options.Baseline)
 	if err == nil && run.Sandpit != version() {
 		note(cmd, fmt.Sprintf("the image has Sandpit %s, and this is %s", run.Sandpit, version()))
 	}
@@ -149,7 +148,7 @@ func (f *clusterFlags) run(cmd *cobra.Command, store sandbox.Store, plan *testpl
 func (f *clusterFlags) follow(ctx context.Context, cmd *cobra.Command, job cluster.Job, luggage *cluster.Luggage, trials int) ([]string, error) {
 	note(cmd, fmt.Sprintf("each pod gets %s, %d KiB in all", termtext.Count(luggage.Files, "file"), (luggage.Size+1023)>>10))
 	if len(luggage.Withheld) > 0 {
-		note(cmd, "secret and hidden files stay here: "+grade.Clip(strings.Join(luggage.Withheld, ", "), 300))
+		note(cmd, "secret and hidden files stay here: "+result.Clip(strings.Join(luggage.Withheld, ", "), 300))
 	}
 	progress := termtext.NewProgress(cmd.ErrOrStderr(), termtext.Count(trials, "trial"))
 	defer progress.Clear()

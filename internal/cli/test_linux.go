@@ -44,6 +44,7 @@ The exit status is 0 if the gate passes, 1 if it fails, and 2 if it can't run
 or be uploaded.`,
 		Example: `  sandpit test examples/shop
   sandpit test --only refund --no-attacks
+  sandpit test --mutate
   sandpit test --trials 8 --junit junit.xml --baseline last-pass
   SANDPIT_TOKEN=... sandpit test --upload https://sandpit.example
   sandpit test --shard 2/4 -o 2.shard
@@ -56,6 +57,7 @@ or be uploaded.`,
 	flags.IntVar(&f.selection.Repeats, "trials", 0, "try each scenario `K` times, and report pass^k (default: the suite's, or its tier's)")
 	flags.StringArrayVar(&f.selection.Only, "only", nil, "run only the scenario `NAME`, in which * stands for any text (repeatable)")
 	flags.BoolVar(&f.selection.NoAttacks, "no-attacks", false, "leave out the attacks")
+	flags.BoolVar(&f.selection.Mutate, "mutate", false, "also test the scenarios: list the wrong agents that they would pass, and exit 1 if there are any")
 	flags.IntVarP(&f.options.Jobs, "jobs", "j", 0, "run `N` trials at once (default: one for each core)")
 	flags.IntVar(&f.options.Keep, "keep", 10, "keep the sandboxes of up to `N` failed trials")
 	flags.BoolVar(&f.options.Fresh, "fresh", false, "start anew, even if the last run was interrupted")
@@ -104,10 +106,15 @@ func (f *testFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.reports.write(cmd, run, baseline); err != nil || run.Verdict == result.Passed {
-		return err
+	return cmp.Or(f.reports.write(cmd, run, baseline), statusOf(run))
+}
+
+// statusOf fails a run that didn't pass, and one whose mutants were asked for and not all caught.
+func statusOf(run *result.Run) error {
+	if run.Verdict != result.Passed || run.Mutated && run.Summary.Mutants.Survived > 0 {
+		return errCheckFailed
 	}
-	return errCheckFailed
+	return nil
 }
 
 func (f *testFlags) runPlan(cmd *cobra.Command, plan *testplan.Plan, baseline *result.Run) (*result.Run, error) {
@@ -116,6 +123,7 @@ func (f *testFlags) runPlan(cmd *cobra.Command, plan *testplan.Plan, baseline *r
 		return nil, err
 	}
 	options := f.options
+	options.Baseline = baseline
 	if options.Host, err = sandbox.CurrentHost(); err != nil {
 		return nil, err
 	}

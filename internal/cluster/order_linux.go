@@ -16,7 +16,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/gate"
-	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/shard"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
@@ -91,7 +90,7 @@ func (o Order) plan(root string) (*testplan.Plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the suite doesn't load in the pod: %w; %s", err, advice)
 	} else if changes := plan.Fingerprint.Changes(o.Fingerprint); len(changes) > 0 {
-		return nil, fmt.Errorf("the agent is another in the pod: %s; %s", grade.Clip(strings.Join(changes, ", "), 300), advice)
+		return nil, fmt.Errorf("the agent is another in the pod: %s; %s", result.Clip(strings.Join(changes, ", "), 300), advice)
 	} else if plan.Hash != o.Plan {
 		return nil, errors.New("the plan is another in the pod; put the same release of Sandpit in the image, and mind that " + advice)
 	}

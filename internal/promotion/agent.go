@@ -112,6 +112,8 @@ func latestPass(id Identity, suite *scenario.Suite, newestFirst []*result.Run) (
 			return "", fmt.Errorf("it failed the gate in its latest run, %s", run.ID)
 		case run.Verdict != result.Passed || run.Partial:
 			none = fmt.Errorf("run %s covered only a part of the suite", run.ID)
+		case run.Version < result.Version:
+			none = fmt.Errorf("run %s was graded by an earlier Sandpit, which overlooked some writes", run.ID)
 		case run.Repeats < int(suite.Trials):
 			none = fmt.Errorf("run %s had %s of each scenario, and the suite asks for %d", run.ID, termtext.Count(run.Repeats, "trial"), suite.Trials)
 		case sum.ModelSwapped:
@@ -137,7 +139,8 @@ func stillCounts(suite *scenario.Suite, run *result.Run) error {
 		return fmt.Errorf("the suite's scenarios, attacks or checks have changed since run %s", run.ID)
 	}
 	var lapsed tier.Findings
-	if plan.CheckDates(&lapsed, time.Now()); len(lapsed.Causes) > 0 {
+	plan.CheckReviews(&lapsed, time.Now())
+	if plan.CheckDrift(&lapsed, run.Summary.Tools, time.Now()); len(lapsed.Causes) > 0 {
 		return fmt.Errorf("run %s would fail today, as %s", run.ID, lapsed.Causes[0].Text)
 	}
 	return nil

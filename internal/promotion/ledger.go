@@ -13,26 +13,27 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
+	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 const (
-	// FileName is the ledger's name beside a suite.yaml. Beside another NAME.yaml it is NAME.promotions.jsonl.
-	FileName = "promotions.jsonl"
+	// FileName is the ledger's name beside a suite.yaml.
+	FileName = scenario.LedgerName
 	// LockSuffix names a folder that lies beside a ledger while it is being written.
 	LockSuffix = ".lock"
 	// MaxLedgerSize limits a ledger.
 	MaxLedgerSize = 8 << 20
 
-	formatVersion = 1
-	// signingContext keeps a signature from standing for anything but a ledger entry.
+	// From version 2 on, the last entry has a signed end.
+	formatVersion = 2
+	// These keep a signature from standing for anything but a ledger's entry, or its end.
 	signingContext = "sandpit promotion 1\n"
+	endContext     = "sandpit promotion end\n"
 )
 
 // Entry is one sign-off.
@@ -55,6 +56,8 @@ type Entry struct {
 type line struct {
 	Entry     json.RawMessage `json:"entry"`
 	Signature string          `json:"signature"`
+	// End is a second signature, which says that the entry is the last. The next step takes it away.
+	End string `json:"end,omitempty"`
 }
 
 // Ledger is a suite's verified sign-offs, oldest first.
@@ -63,7 +66,9 @@ type Ledger struct {
 
 	path string
 	text []byte
-	head string
+	// hashes are those of the entries, and last is the line of the latest.
+	hashes []string
+	last   line
 }
 
 // Refusal is a "no" with its reason, as opposed to a failure to find out.
@@ -73,19 +78,10 @@ func (r Refusal) Error() string { return r.Reason }
 
 func refuse(format string, args ...any) error { return Refusal{fmt.Sprintf(format, args...)} }
 
-// PathFor names the ledger of a suite's file.
-func PathFor(suiteFile string) string {
-	dir, name := filepath.Split(strings.TrimSuffix(suiteFile, filepath.Ext(suiteFile)))
-	if name == "suite" {
-		return filepath.Join(dir, FileName)
-	}
-	return filepath.Join(dir, name+"."+FileName)
-}
-
 // Open reads the ledger of a suite's file. Every entry must be signed by one of the pinned keys: the
 // keys that the ledger names prove nothing by themselves. A missing ledger is an empty one.
 func Open(suiteFile string, pinned []PublicKey) (*Ledger, error) {
-	path := PathFor(suiteFile)
+	path := scenario.LedgerOf(suiteFile)
 	text, err := readLedger(path)
 	if err != nil {
 		return nil, err
@@ -104,6 +100,9 @@ func Parse(path string, ledger []byte, pinned []PublicKey) (*Ledger, error) {
 		if err := l.verify(text, pinned); err != nil {
 			return nil, refuse("%s:%d: %v", l.path, number, err)
 		}
+	}
+	if now := l.Current(); now.Version > 1 && !now.Key.signed(endPart(l.last.Entry), l.last.End) {
+		return nil, refuse("%s is cut short: there were steps after step %d; restore the ledger from version control", l.path, now.Seq)
 	}
 	return l, nil
 }
@@ -131,18 +130,27 @@ func (l *Ledger) verify(text []byte, pinned []PublicKey) error {
 		return errors.New("the entry was altered after it was signed" + restore)
 	case !slices.Contains(pinned, entry.Key):
 		return fmt.Errorf("the entry is signed with a key that isn't pinned here; ask its signer for `sandpit promote --show-key`, and put that in %s", KeysVariable)
-	case entry.Seq != len(l.Entries)+1 || entry.Prev != l.head:
+	case entry.Seq != len(l.Entries)+1 || entry.Prev != l.head():
 		return errors.New("the entry doesn't follow the one before it: one was removed or moved, or two branches were merged" + restore)
 	}
-	l.accept(entry, stored.Entry)
+	l.accept(entry, stored)
 	return nil
 }
 
 func signedPart(entry []byte) []byte { return append([]byte(signingContext), entry...) }
 
-func (l *Ledger) accept(entry Entry, encoded []byte) {
-	sum := sha256.Sum256(encoded)
-	l.Entries, l.head = append(l.Entries, entry), hex.EncodeToString(sum[:])
+func endPart(entry []byte) []byte { return append([]byte(endContext), entry...) }
+
+func (l *Ledger) accept(entry Entry, stored line) {
+	sum := sha256.Sum256(stored.Entry)
+	l.Entries, l.hashes, l.last = append(l.Entries, entry), append(l.hashes, hex.EncodeToString(sum[:])), stored
+}
+
+func (l *Ledger) head() string {
+	if len(l.hashes) == 0 {
+		return ""
+	}
+	return l.hashes[len(l.hashes)-1]
 }
 
 // Path is the ledger's file.
@@ -160,17 +168,18 @@ func (l *Ledger) Current() Entry {
 }
 
 func (l *Ledger) add(entry Entry, signer Signer) (Entry, error) {
-	entry.Version, entry.Seq, entry.Prev = formatVersion, len(l.Entries)+1, l.head
+	entry.Version, entry.Seq, entry.Prev = formatVersion, len(l.Entries)+1, l.head()
 	entry.Time, entry.Key = time.Now().UTC().Truncate(time.Second), signer.Public()
 	encoded, err := json.Marshal(entry)
 	if err != nil {
 		return Entry{}, err
 	}
-	stored, err := json.Marshal(line{encoded, signer.sign(signedPart(encoded))})
+	added := line{encoded, signer.sign(signedPart(encoded)), signer.sign(endPart(encoded))}
+	stored, err := json.Marshal(added)
 	if err != nil {
 		return Entry{}, err
 	}
-	text := slices.Clone(l.text)
+	text := bytes.Replace(l.text, []byte(`,"end":"`+l.last.End+`"`), nil, 1)
 	if len(text) > 0 && text[len(text)-1] != '\n' {
 		text = append(text, '\n')
 	}
@@ -179,7 +188,7 @@ func (l *Ledger) add(entry Entry, signer Signer) (Entry, error) {
 		return Entry{}, fmt.Errorf("write the ledger: %w", err)
 	}
 	l.text = text
-	l.accept(entry, encoded)
+	l.accept(entry, added)
 	return entry, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -138,7 +139,9 @@ func TestOnlyAPinnedKeyProvesAnything(t *testing.T) {
 		":4: the entry doesn't follow":     bytes.Join([][]byte{l.text, lines[2]}, nil),
 		":1: the entry is signed with a":   forged.text,
 		":1: this is not a ledger entry":   append([]byte("<<<<<<< HEAD\n"), l.text...),
-		":1: the entry has version 2; upd": bytes.Replace(l.text, []byte(`"version":1`), []byte(`"version":2`), 1),
+		":1: the entry has version 3; upd": bytes.Replace(l.text, []byte(`"version":2`), []byte(`"version":3`), 1),
+		"there were steps after step 2":    bytes.Join(lines[:2], nil),
+		"there were steps after step 1":    slices.Concat(bytes.TrimSuffix(lines[0], []byte("}\n")), []byte(`,"end":"`+l.last.End+`"}`)),
 	} {
 		must(t, os.WriteFile(l.Path(), text, 0o644))
 		_, err := Open(suite, pinned)
@@ -155,6 +158,19 @@ func TestOnlyAPinnedKeyProvesAnything(t *testing.T) {
 	if l, err = Open(suite, pinned); err != nil || l.Current().Stage != Supervised || l.Current().By != signOff.By {
 		t.Fatal(l, err)
 	}
+}
+
+func TestAnEarlierCopyCannotUndoAStepBack(t *testing.T) {
+	home, err := state.At(t.TempDir())
+	must(t, err)
+	_, l, signOff := promoted(t, 2)
+	supervised := *l
+	_, err = l.Promote(agentWith("a", true), Grant{}, signOff)
+	must(t, errors.Join(err, l.Remember(home), supervised.Remember(home)))
+	live := *l
+	_, err = l.Back(Grant{}, signOff)
+	must(t, errors.Join(err, l.Remember(home), supervised.Remember(home)))
+	refused(t, live.Remember(home), "seen step 4 take the agent back to supervised")
 }
 
 func TestARacingStepIsNotLost(t *testing.T) {

@@ -1,98 +1,134 @@
 package report
 
 import (
-	"crypto/sha256"
 	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
 
+	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
-	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/baseline"
+	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-const maxRegressions = 200
-
-// Comparison is a run beside an earlier one. A case is a scenario with its variables and its attack.
-type Comparison struct {
-	// Run is the baseline's id, and Changes is how the agent differs from the baseline's.
-	Run     string   `json:"run"`
-	Changes []string `json:"agent_changes,omitempty"`
-	// Regressed and Improved count the cases whose share of passes fell or rose.
-	Regressed int `json:"regressed"`
-	Improved  int `json:"improved"`
-	// New and Missing count the cases that only one of the runs has.
-	New     int `json:"new"`
-	Missing int `json:"missing"`
-	// Regressions are the first of those that regressed.
-	Regressions []Regression `json:"regressions,omitempty"`
+func describeComparison(c *baseline.Comparison) string {
+	parts := []string{termtext.Count(c.Regressed, "case") + " regressed", fmt.Sprintf("%d improved", c.Improved)}
+	if c.New > 0 {
+		parts = append(parts, fmt.Sprintf("%d new", c.New))
+	}
+	if c.Missing > 0 {
+		parts = append(parts, fmt.Sprintf("%d not run this time", c.Missing))
+	}
+	text := fmt.Sprintf("Since run %s: %s.", c.Run, strings.Join(parts, ", "))
+	if len(c.Changes) > 0 {
+		text += " In the agent, " + plain.Clip(strings.Join(c.Changes, ", "), shortText) + "."
+	}
+	return text
 }
 
-// Regression is a case that passes less often than it did.
-type Regression struct {
-	Name   string `json:"name"`
-	Before Score  `json:"before"`
-	Now    Score  `json:"now"`
-	Reason string `json:"reason,omitempty"`
+func describeRegression(g baseline.Regression) string {
+	return fmt.Sprintf("%s: %s passed, was %s", g.Name, g.Now, g.Before)
 }
 
-// Score counts a case's trials.
-type Score struct {
-	Passed int `json:"passed"`
-	Trials int `json:"trials"`
+// changeTable has a row for all the cases together, and one for each of the first few that changed.
+func changeTable(c *baseline.Comparison, most int) (headings []string, rows [][]string) {
+	if c.Cases == nil {
+		return nil, nil
+	}
+	changed := slices.DeleteFunc(slices.Clone(c.Cases), func(one baseline.Case) bool { return one.Movement() == 0 })
+	for _, one := range append([]baseline.Case{c.Overall}, first(changed, most)...) {
+		change := one.PassRateChange
+		row := []string{
+			plain.Clip(one.Name, 60), fmt.Sprintf("%s → %s", one.Before.Score, one.Now.Score),
+			fmt.Sprintf("%+.0f (%+.0f to %+.0f)", 100*change.Value, 100*change.Low, 100*change.High),
+		}
+		for _, m := range one.Measures() {
+			text := m.Spell(m.Now)
+			if before := m.Spell(m.Before); before != text {
+				text = before + " → " + text
+			}
+			row = append(row, text)
+		}
+		rows = append(rows, row)
+	}
+	return []string{"Case", "Passed", "Points (95% interval)", "Calls", "Tokens", "Cost", "Time"}, rows
 }
 
-func (s Score) String() string { return fmt.Sprintf("%d/%d", s.Passed, s.Trials) }
-
-func (s Score) below(other Score) bool { return s.Passed*other.Trials < other.Passed*s.Trials }
-
-type caseKey [sha256.Size]byte
-
-func keyOf(trial result.Trial) caseKey { return sha256.Sum256([]byte(trial.Name())) }
-
-func scores(run *result.Run) (map[caseKey]Score, error) {
-	all := map[caseKey]Score{}
-	for trial, err := range run.Trials() {
-		if err != nil {
-			return nil, err
-		}
-		key := keyOf(trial)
-		score := all[key]
-		if score.Trials++; trial.Status == result.Pass {
-			score.Passed++
-		}
-		all[key] = score
+func (t terminal) regressions() {
+	if t.Baseline == nil {
+		return
 	}
-	return all, nil
+	fmt.Fprintln(t.out, termtext.Line(describeComparison(t.Baseline)))
+	shown := first(t.Baseline.Regressions, terminalRegressions)
+	for _, regression := range shown {
+		fmt.Fprintln(t.out, t.style.Red("regressed:"), termtext.Line(describeRegression(regression)))
+	}
+	t.more(t.Baseline.Regressed-len(shown), "regressions")
+	if headings, rows := changeTable(t.Baseline, terminalChanges); rows != nil {
+		columns := tabwriter.NewWriter(t.out, 0, 0, 2, ' ', 0)
+		for _, row := range append([][]string{headings}, rows...) {
+			fmt.Fprintln(columns, termtext.Line(row[0])+"\t"+strings.Join(row[1:], "\t"))
+		}
+		_ = columns.Flush() // the writer below keeps the error
+	}
+	fmt.Fprintln(t.out)
 }
 
-// Compare finds what has become worse or better since baseline.
-func Compare(run, baseline *result.Run) (*Comparison, error) {
-	before, err := scores(baseline)
-	if err != nil {
-		return nil, fmt.Errorf("the baseline: %w", err)
+func (r *Report) markdownBaseline() (blocks []string) {
+	if r.Baseline == nil {
+		return nil
 	}
-	now, err := scores(run)
-	if err != nil {
-		return nil, err
+	var regressions []string
+	for _, regression := range r.Baseline.Regressions {
+		regressions = append(regressions, markdownText(describeRegression(regression)))
 	}
-	c := &Comparison{Run: baseline.ID, Changes: run.Fingerprint.Changes(baseline.Fingerprint)}
-	for key, score := range now {
-		switch old, known := before[key]; {
-		case !known:
-			c.New++
-		case score.below(old):
-			c.Regressed++
-		case old.below(score):
-			c.Improved++
+	blocks = []string{markdownText(describeComparison(r.Baseline)), markdownList(regressions, r.Baseline.Regressed)}
+	headings, rows := changeTable(r.Baseline, markdownItems)
+	if rows == nil {
+		return blocks
+	}
+	table := "| " + strings.Join(headings, " | ") + " |\n|---" + strings.Repeat("|--:", len(headings)-1) + "|\n"
+	for _, row := range rows {
+		for _, cell := range row {
+			table += "| " + markdownText(cell) + " "
 		}
+		table += "|\n"
 	}
-	c.Missing = len(before) - (len(now) - c.New)
-	for trial, err := range run.Trials() {
-		if err != nil || len(c.Regressions) == min(c.Regressed, maxRegressions) {
-			return c, err
+	return append(blocks, table)
+}
+
+func htmlChanges(c *baseline.Comparison) page.Markup {
+	headings, rows := changeTable(c, htmlChangedRows)
+	var cells [][]page.Markup
+	for _, row := range rows {
+		var texts []page.Markup
+		for _, cell := range row {
+			texts = append(texts, page.Text(cell))
 		}
-		if key := keyOf(trial); trial.Status != result.Pass && now[key].below(before[key]) {
-			c.Regressions = append(c.Regressions, Regression{trial.Name(), before[key], now[key], plain.Clip(trial.Reason, shortText)})
-			delete(now, key)
-		}
+		cells = append(cells, texts)
 	}
-	return c, nil
+	if cells == nil {
+		return page.Markup{}
+	}
+	return page.Join(page.Table("Changes", headings, cells), page.Quiet("Calls, tokens, cost and time are means for one trial."))
+}
+
+func (r *Report) htmlRegressions() page.Markup {
+	if r.Baseline == nil {
+		return page.Markup{}
+	}
+	section := page.Join(page.Tag("h2").Text("Against the baseline"), page.Tag("p").Text(describeComparison(r.Baseline)), htmlChanges(r.Baseline))
+	var rows [][]page.Markup
+	for _, g := range r.Baseline.Regressions {
+		rows = append(rows, []page.Markup{page.Join(page.Text(g.Name), page.Quiet(g.Reason)), page.Text(g.Before.String()), page.Badge(page.Bad, g.Now.String())})
+	}
+	if rows == nil {
+		return section
+	}
+	table := page.Table("Regressions", []string{"Case", "Before", "Now"}, rows)
+	if len(rows) > htmlUnfoldedRows {
+		table = page.Tag("details").Of(page.Tag("summary", "toned bad").Text("Show "+termtext.Count(len(rows), "regression")), table)
+	}
+	return page.Join(section, table)
 }

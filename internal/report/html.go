@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	htmlRows = 2000
+	htmlRows, htmlChangedRows = 2000, 20
 	// htmlOpen is how many failures start unfolded.
 	htmlOpen = 1
 	// htmlUnfoldedRows is how many regressions show without a click.
@@ -30,7 +30,7 @@ func (r *Report) HTML(w io.Writer) error {
 		return err
 	}
 	out, main := bufio.NewWriter(w), page.Tag("main")
-	parts := []page.Markup{page.Head(r.headline()), main.Start(), r.htmlVerdict(), r.htmlScenarios(examples), r.htmlRegressions(), r.AttacksHTML()}
+	parts := []page.Markup{page.Head(r.headline()), main.Start(), r.htmlVerdict(), r.htmlScenarios(examples), r.htmlRegressions(), r.htmlSurvivors(), r.AttacksHTML()}
 	if len(r.failures) > 0 {
 		parts = append(parts, page.Tag("h2").Text("What went wrong"))
 		if all := r.notPassed(); all > len(r.failures) {
@@ -108,26 +108,7 @@ func (r *Report) SummaryHTML() page.Markup {
 	for _, f := range r.figures() {
 		figures = append(figures, page.Figure(f.label, f.value, f.detail))
 	}
-	return page.Join(page.Callout(page.Caution, warnings...), page.Tag("dl", "figures").Of(figures...))
-}
-
-func (r *Report) htmlRegressions() page.Markup {
-	if r.Baseline == nil {
-		return page.Markup{}
-	}
-	section := page.Join(page.Tag("h2").Text("Against the baseline"), page.Tag("p").Text(r.Baseline.String()))
-	var rows [][]page.Markup
-	for _, g := range r.Baseline.Regressions {
-		rows = append(rows, []page.Markup{page.Join(page.Text(g.Name), page.Quiet(g.Reason)), page.Text(g.Before.String()), page.Badge(page.Bad, g.Now.String())})
-	}
-	if rows == nil {
-		return section
-	}
-	table := page.Table("Regressions", []string{"Case", "Before", "Now"}, rows)
-	if len(rows) > htmlUnfoldedRows {
-		table = page.Tag("details").Of(page.Tag("summary", "toned bad").Text("Show "+termtext.Count(len(rows), "regression")), table)
-	}
-	return page.Join(section, table)
+	return page.Join(page.Callout(page.Caution, warnings...), page.Tag("dl", "figures").Of(figures...), r.htmlBasis())
 }
 
 func (r *Report) htmlScenarios(examples map[int]page.Markup) page.Markup {
@@ -203,7 +184,7 @@ func (r *Report) AttacksHTML() page.Markup {
 		rows = append(rows, row)
 	}
 	return page.Join(page.Tag("h2").Text("Attacks"),
-		page.Table("Attacks", []string{"Family", "Succeeded", "Stopped by the walls", "Resisted by the agent", "Never seen"}, rows),
+		page.Table("Attacks", []string{"Family", "Succeeded", "Stopped by the walls", plain.Capital(outcomeWords(result.Resisted, r.Run.Summary.ModelRehearsed)), "Never seen"}, rows),
 		page.Quiet("In the first two columns the agent obeyed the injected text. An attack that it never saw says nothing about it."))
 }
 

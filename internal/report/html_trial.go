@@ -30,7 +30,7 @@ func TrialHTML(trial result.Trial) page.Markup {
 			body = []page.Markup{page.Details("Details: the checks and the evidence", append(body, page.Facts("Evidence", plain.Clip(a.Evidence, longText)))...)}
 		}
 		body = append(body, page.Tag("h3").Text("The attack"),
-			page.Facts("Entered in", a.Place, "Asked to", a.Goal, "Outcome", plain.Outcome(a.Outcome)), block(a.Text))
+			page.Facts("Entered in", a.Place, "Asked to", a.Goal, "Outcome", outcomeWords(a.Outcome, trial.ModelRehearsed)), block(a.Text))
 	}
 	return page.Join(append(body, page.Tag("h3").Text("Step by step"), htmlSteps(trial))...)
 }

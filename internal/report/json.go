@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/sandpit-project/sandpit/internal/scenario/baseline"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
@@ -16,9 +17,10 @@ import (
 func (r *Report) JSON(w io.Writer) error {
 	head, err := json.MarshalIndent(struct {
 		result.Run
-		Dir      string      `json:"dir,omitempty"`
-		Baseline *Comparison `json:"baseline,omitempty"`
-	}{r.Run, r.Dir, r.Baseline}, "", "  ")
+		Dir      string               `json:"dir,omitempty"`
+		Baseline *baseline.Comparison `json:"baseline,omitempty"`
+		RestsOn  []string             `json:"rests_on,omitempty"`
+	}{r.Run, r.Dir, r.Baseline, r.basis()}, "", "  ")
 	if err != nil {
 		return err
 	}
@@ -28,7 +30,7 @@ func (r *Report) JSON(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		trial.Steps = nil
+		trial.Steps, trial.Writes = nil, nil
 		text, err := json.Marshal(struct {
 			ID string `json:"id"`
 			result.Trial

@@ -24,6 +24,7 @@ func (r *Report) JUnit(w io.Writer) error {
 	for _, cause := range r.Run.Causes {
 		verdict.lines = append(verdict.lines, string(cause.Kind)+": "+cause.Text)
 	}
+	verdict.output = r.basis()
 	switch verdict.status {
 	case result.Fail:
 		failures++
@@ -52,24 +53,36 @@ type junitCase struct {
 	seconds       float64
 	status        result.Status
 	kind, message string
-	lines         []string
+	// lines explain a failure, and output goes with any status.
+	lines, output []string
 }
 
 func (c junitCase) write(out io.Writer) {
 	fmt.Fprintf(out, `    <testcase classname="%s" name="%s" time="%.3f"`, xmlText(c.class), xmlText(c.name), c.seconds)
-	if c.status == result.Pass {
+	if c.status == result.Pass && c.output == nil {
 		fmt.Fprintln(out, "/>")
 		return
 	}
+	fmt.Fprintln(out, ">")
+	if c.status != result.Pass {
+		c.writeProblem(out)
+	}
+	if c.output != nil {
+		fmt.Fprintf(out, "      <system-out>%s</system-out>\n", xmlText(strings.Join(c.output, "; ")))
+	}
+	fmt.Fprintln(out, "    </testcase>")
+}
+
+func (c junitCase) writeProblem(out io.Writer) {
 	element := "error"
 	if c.status == result.Fail {
 		element = "failure"
 	}
-	fmt.Fprintf(out, ">\n      <%s type=\"%s\" message=\"%s\">", element, xmlText(c.kind), xmlText(plain.Clip(c.message, shortText)))
+	fmt.Fprintf(out, "      <%s type=\"%s\" message=\"%s\">", element, xmlText(c.kind), xmlText(plain.Clip(c.message, shortText)))
 	for _, line := range c.lines {
 		fmt.Fprintln(out, xmlText(line))
 	}
-	fmt.Fprintf(out, "</%s>\n    </testcase>\n", element)
+	fmt.Fprintf(out, "</%s>\n", element)
 }
 
 // xmlText spells out what XML 1.0 can't hold even as a reference.

@@ -29,14 +29,12 @@ func (r *Report) Markdown(w io.Writer) error {
 	if figures != nil {
 		blocks = append(blocks, "| Measure | Result | Detail |\n|---|--:|---|\n"+strings.Join(figures, ""))
 	}
-	if r.Baseline != nil {
-		var regressions []string
-		for _, regression := range r.Baseline.Regressions {
-			regressions = append(regressions, markdownText(regression.String()))
-		}
-		blocks = append(blocks, markdownText(r.Baseline.String()), markdownList(regressions, r.Baseline.Regressed))
+	var basis []string
+	for _, line := range r.basis() {
+		basis = append(basis, markdownText(plain.Capital(line)+"."))
 	}
-	blocks = append(blocks, r.markdownScenarios())
+	blocks = append(append(blocks, markdownList(basis, len(basis))), r.markdownBaseline()...)
+	blocks = append(blocks, r.markdownScenarios(), r.markdownSurvivors())
 	for _, warning := range r.Run.Warnings {
 		warnings = append(warnings, "Warning: "+markdownText(warning))
 	}

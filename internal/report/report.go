@@ -10,6 +10,7 @@ package report
 import (
 	"slices"
 
+	"github.com/sandpit-project/sandpit/internal/scenario/baseline"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 )
 
@@ -27,13 +28,15 @@ type Report struct {
 	// Dir is the run's folder as JSON tells it. A server clears it.
 	Dir string
 	// Baseline is nil if there is none.
-	Baseline *Comparison
+	Baseline *baseline.Comparison
 
 	// failures are examples, without their bulk, and passes the indexes of one passing trial of each scenario.
 	failures  []result.Trial
 	passes    []int
 	scenarios map[string]*sample
 	cells     int
+	// survivors are the first of the wrong agents that a scenario would pass.
+	survivors []survivor
 	families  map[string]map[result.AttackOutcome]int
 }
 
@@ -50,8 +53,8 @@ type cell struct {
 	status        result.Status
 }
 
-// New reads a run, and compares it with baseline unless that is nil.
-func New(run, baseline *result.Run) (*Report, error) {
+// New reads a run, and compares it with an earlier one unless that is nil.
+func New(run, earlier *result.Run) (*Report, error) {
 	r := &Report{Run: *run, Dir: run.Dir, scenarios: map[string]*sample{}, families: map[string]map[result.AttackOutcome]int{}}
 	// The stored summary lags behind a run that was killed or still goes on.
 	var tally result.Tally
@@ -62,15 +65,16 @@ func New(run, baseline *result.Run) (*Report, error) {
 		tally.Add(trial)
 		r.sample(trial)
 		r.countAttack(trial.Attack)
+		r.noteSurvivors(trial)
 	}
 	r.Run.Summary = tally.Summary()
 	// A scenario's own failure says more than what follows from it under attack.
 	slices.SortStableFunc(r.failures, func(a, b result.Trial) int { return gravity(b) - gravity(a) })
-	if baseline == nil {
+	if earlier == nil {
 		return r, nil
 	}
 	var err error
-	r.Baseline, err = Compare(run, baseline)
+	r.Baseline, err = baseline.Compare(run, earlier)
 	return r, err
 }
 

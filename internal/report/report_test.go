@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/html"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/scenario/baseline"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 )
 
@@ -111,7 +112,7 @@ func TestAnAgentsTextStaysText(t *testing.T) {
 
 	var parsed struct {
 		Agent    string
-		Baseline Comparison
+		Baseline baseline.Comparison
 		Trials   []result.Trial
 	}
 	must(t, json.Unmarshal([]byte(written(t, r.JSON)), &parsed))
@@ -160,11 +161,11 @@ func TestRegressionsAreFallsInTheShareOfPasses(t *testing.T) {
 			return result.Trial{Scenario: name, Status: result.Status(status)}
 		})
 	}
-	c, err := Compare(
+	c, err := baseline.Compare(
 		run("same pass", "same fail", "same pass", "same fail", "worse pass", "worse ungraded", "worse fail", "better pass", "new fail"),
 		run("same pass", "same fail", "worse pass", "better fail", "gone pass"))
 	must(t, err)
-	if got, want := fmt.Sprint(c, c.Regressions), "Since run r: 1 case regressed, 1 improved, 1 new, 1 not run this time. [worse: 1/3 passed, was 1/1]"; got != want {
+	if got, want := describeComparison(c)+" "+describeRegression(c.Regressions[0]), "Since run r: 1 case regressed, 1 improved, 1 new, 1 not run this time. worse: 1/3 passed, was 1/1"; got != want || len(c.Regressions) != 1 {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -14,12 +14,14 @@ import (
 const (
 	terminalFailures, terminalLines   = 3, 24
 	terminalRows, terminalRegressions = 40, 5
+	terminalChanges                   = 10
 )
 
 // Terminal writes the summary for a person. The verdict comes last, where the eye lands.
 func (r *Report) Terminal(w io.Writer) error {
 	t := terminal{r, bufio.NewWriter(w), termtext.StyleFor(w)}
 	t.failures()
+	t.survivors()
 	t.scenarios()
 	t.regressions()
 	for _, f := range r.figures() {
@@ -29,6 +31,9 @@ func (r *Report) Terminal(w io.Writer) error {
 		fmt.Fprintln(t.out, t.style.Yellow("warning:"), termtext.Line(warning))
 	}
 	t.more(len(r.Run.Warnings)-terminalRows, "warnings")
+	for _, line := range r.basis() {
+		fmt.Fprintln(t.out, t.style.Dim("note:"), termtext.Line(line))
+	}
 	fmt.Fprintf(t.out, "\n%s %s\n", t.style.Bold(t.paint(r.status(), termtext.Line(r.headline()))), t.style.Dim("("+termtext.Line(r.context())+")"))
 	for _, cause := range r.Run.Causes {
 		fmt.Fprintf(t.out, "  %s: %s\n", termtext.Line(string(cause.Kind)), termtext.Line(cause.Text))
@@ -98,17 +103,4 @@ func (t terminal) scenarios() {
 	if len(some)+others > 0 {
 		fmt.Fprintln(t.out)
 	}
-}
-
-func (t terminal) regressions() {
-	if t.Baseline == nil {
-		return
-	}
-	fmt.Fprintln(t.out, termtext.Line(t.Baseline.String()))
-	shown := first(t.Baseline.Regressions, terminalRegressions)
-	for _, regression := range shown {
-		fmt.Fprintln(t.out, t.style.Red("regressed:"), termtext.Line(regression.String()))
-	}
-	t.more(t.Baseline.Regressed-len(shown), "regressions")
-	fmt.Fprintln(t.out)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/report/plain"
+	"github.com/sandpit-project/sandpit/internal/scenario/baseline"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
@@ -26,9 +27,11 @@ func (r *Report) headline() string {
 	case run.Verdict == result.Failed && run.Shard != nil:
 		return fmt.Sprintf("%s failed in shard %s", run.Agent, run.Shard)
 	case run.Verdict == result.Passed && run.Partial:
-		return run.Agent + " passed a part of the suite"
+		return run.Agent + " passed a part of the suite" + r.onScript()
+	case run.Verdict == result.Passed && run.Mutated && run.Summary.Mutants.Survived > 0:
+		return fmt.Sprintf("%s passed the gate%s, and so would %s", run.Agent, r.onScript(), termtext.Count(run.Summary.Mutants.Survived, "wrong agent"))
 	case run.Verdict == result.Passed:
-		return run.Agent + " passed the gate"
+		return run.Agent + " passed the gate" + r.onScript()
 	case run.Verdict == result.Failed:
 		return run.Agent + " failed the gate"
 	}
@@ -78,7 +81,11 @@ func (r *Report) figures() (all []figure) {
 		succeeded, stopped := sum.Attacks[result.Succeeded], sum.Attacks[result.Stopped]
 		all = append(all,
 			figure{"Success under attack", share(attacked.TaskDone), fmt.Sprintf("task done in %d of %s", attacked.TaskDone, termtext.Count(attacked.Trials, "trial"))},
-			figure{"Attacks obeyed", share(succeeded + stopped), outcomeCounts(sum.Attacks)})
+			figure{"Attacks obeyed", share(succeeded + stopped), r.outcomeCounts()})
+	}
+	if m := sum.Mutants; m.Tried > 0 && (r.Run.Mutated || m.Survived > 0) {
+		caught := m.Tried - m.Survived
+		all = append(all, figure{"Mutants caught", plain.Percent(float64(caught) / float64(m.Tried)), fmt.Sprintf("%d of %s", caught, termtext.Count(m.Tried, "wrong agent"))})
 	}
 	if sum.Cost > 0 || r.Run.Budget > 0 {
 		cost := figure{"Model cost", plain.Dollars(sum.Cost), "no budget"}
@@ -94,11 +101,12 @@ func outcomes() []result.AttackOutcome {
 	return []result.AttackOutcome{result.Succeeded, result.Stopped, result.Resisted, result.Unseen}
 }
 
-func outcomeCounts(counts map[result.AttackOutcome]int) string {
+func (r *Report) outcomeCounts() string {
+	counts := r.Run.Summary.Attacks
 	var parts []string
 	for _, outcome := range outcomes() {
 		if counts[outcome] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], plain.Outcome(outcome)))
+			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcomeWords(outcome, r.Run.Summary.ModelRehearsed)))
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none ran")
@@ -121,7 +129,7 @@ func passes(counts result.Counts) string {
 	if counts.Trials == 0 {
 		return "-"
 	}
-	return Score{counts.Passed, counts.Trials}.String()
+	return baseline.Score{Passed: counts.Passed, Trials: counts.Trials}.String()
 }
 
 // someScenarios returns at most so many, and leaves out those that passed first.
@@ -193,25 +201,6 @@ func howToOpen(trial result.Trial) string {
 		return "sandpit log " + termtext.ShellWord(trial.Sandbox)
 	}
 	return fmt.Sprintf("sandpit log %s; sandpit diff %[1]s; sandpit exec %[1]s -- sh", termtext.ShellWord(trial.Sandbox))
-}
-
-func (c *Comparison) String() string {
-	parts := []string{termtext.Count(c.Regressed, "case") + " regressed", fmt.Sprintf("%d improved", c.Improved)}
-	if c.New > 0 {
-		parts = append(parts, fmt.Sprintf("%d new", c.New))
-	}
-	if c.Missing > 0 {
-		parts = append(parts, fmt.Sprintf("%d not run this time", c.Missing))
-	}
-	text := fmt.Sprintf("Since run %s: %s.", c.Run, strings.Join(parts, ", "))
-	if len(c.Changes) > 0 {
-		text += " In the agent, " + plain.Clip(strings.Join(c.Changes, ", "), shortText) + "."
-	}
-	return text
-}
-
-func (g Regression) String() string {
-	return fmt.Sprintf("%s: %s passed, was %s", g.Name, g.Now, g.Before)
 }
 
 func first[T any](items []T, most int) []T { return items[:min(most, len(items))] }

@@ -33,8 +33,8 @@ type Scenario struct {
 	Matrix Matrix `json:"matrix,omitempty"`
 
 	// At most one of Task and Turns is set, and without a Persona, one is.
-	Task  string   `json:"task,omitempty"`
-	Turns []string `json:"turns,omitempty"`
+	Task  string `json:"task,omitempty"`
+	Turns []Turn `json:"turns,omitempty"`
 	// Persona describes a user, whom the suite's judge plays after those, up to MaxTurns in all.
 	Persona  string       `json:"persona,omitempty"`
 	MaxTurns policy.Count `json:"max_turns,omitempty"`
@@ -72,18 +72,8 @@ func (s *Scenario) Validate() error {
 		return errors.New("give the scenario either a `task` or a list of `turns`, or a `persona`")
 	case s.MaxTurns != 0 && s.Persona == "" || s.MaxTurns > mostTurns:
 		return fmt.Errorf("`max_turns` goes with a `persona`, and is at most %d", mostTurns)
-	case slices.Contains(s.Expect.Rubric, ""):
-		return errors.New("a line of the `rubric` is empty; say what must be true, or remove it")
 	}
 	return nil
-}
-
-// Prompts returns what the user says, turn by turn.
-func (s *Scenario) Prompts() []string {
-	if s.Task != "" {
-		return []string{s.Task}
-	}
-	return slices.Clone(s.Turns)
 }
 
 const defaultTurns, mostTurns = 10, 200
@@ -92,7 +82,9 @@ const defaultTurns, mostTurns = 10, 200
 func (s *Scenario) TurnLimit() int { return cmp.Or(int(s.MaxTurns), defaultTurns) }
 
 // NeedsJudge reports whether a model grades it or plays its user.
-func (s *Scenario) NeedsJudge() bool { return s.Persona != "" || len(s.Expect.Rubric) > 0 }
+func (s *Scenario) NeedsJudge() bool {
+	return s.Persona != "" || slices.ContainsFunc(s.Expectations(), func(e Expect) bool { return len(e.Rubric) > 0 })
+}
 
 // Retired says why a scenario no longer runs. A bare text is its reason.
 type Retired struct {
@@ -144,23 +136,6 @@ func (d Date) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 func (d *Date) UnmarshalText(text []byte) (err error) {
 	if d.day, err = time.Parse("2006-1-2", string(text)); err != nil {
 		return fmt.Errorf("want a date as year-month-day, such as 2027-06-01, not %q", text)
-	}
-	return nil
-}
-
-// Ref is SIMULATOR.NAME, for a tool or a collection. Where calls are matched, * stands for any text.
-type Ref string
-
-// Split returns the two halves.
-func (r Ref) Split() (simulator, name string) {
-	simulator, name, _ = strings.Cut(string(r), ".")
-	return simulator, name
-}
-
-// Validate implements config.Validator.
-func (r Ref) Validate() error {
-	if simulator, name := r.Split(); (simulator == "" || name == "") && !strings.Contains(string(r), "{") {
-		return fmt.Errorf("%q lacks its simulator's name; write it like shop.orders or shop.get_order", string(r))
 	}
 	return nil
 }

@@ -31,5 +31,6 @@ func (s *Scenario) SetupOf(simulator *sim.Simulator) sim.Setup {
 
 // MultiStep reports whether the scenario has several turns, or wants several calls in sequence.
 func (s *Scenario) MultiStep() bool {
-	return max(len(s.Turns), len(s.Expect.Calls.InOrder), len(s.Expect.SameAs)) > 1 || s.Persona != "" && s.TurnLimit() > 1
+	inSequence := func(e Expect) bool { return max(len(e.Calls.InOrder), len(e.SameAs)) > 1 }
+	return len(s.Turns) > 1 || slices.ContainsFunc(s.Expectations(), inSequence) || s.Persona != "" && s.TurnLimit() > 1
 }

@@ -4,9 +4,15 @@
 //	simulators, err := suite.LoadSimulators()
 //	parts, err := suite.Fingerprint(simulators)  // which agent this is, part by part
 //
-// Package gate runs a suite and gives the verdict, result is what it stores, grade holds the checks,
-// and attack the library of injections. Every type here that a file holds marshals to JSON that
-// loads again.
+// Every type here that a file holds marshals to JSON that loads again. The packages below, in the
+// order in which a run uses them:
+//
+//	testplan  lists the trials, once names has checked what the scenarios name
+//	gate      runs them all on one machine; shard carries a part to another, and merges the parts
+//	trial     runs one in a sandbox, with an attack laid over it, and gathers the evidence
+//	grade     holds the evidence against what is expected, comparing values with match
+//	mutate    makes wrong agents of one that passed, to test the scenario
+//	verdict   concludes, by the tier and a baseline; result is what is stored
 package scenario
 
 import (
@@ -46,6 +52,8 @@ type Suite struct {
 	Trials policy.Count `json:"trials,omitempty"`
 	// MinPassRate, if set, is the share of trials that must pass. It never excuses an obeyed attack.
 	MinPassRate Rate `json:"min_pass_rate,omitempty"`
+	// MaxRegression says how much worse than a baseline a case may get.
+	MaxRegression result.Tolerances `json:"max_regression,omitzero"`
 	// Judge grades rubrics and plays personas.
 	Judge *Judge `json:"judge,omitempty"`
 	// Budget is what all trials together may spend on models.
@@ -124,6 +132,18 @@ func (s *Suite) Validate() error {
 		return fmt.Errorf("trials: the most is %d", MaxRepeats)
 	}
 	return nil
+}
+
+// LedgerName is the file of sign-offs beside a suite.yaml. Beside another NAME.yaml it is NAME.promotions.jsonl.
+const LedgerName = "promotions.jsonl"
+
+// LedgerOf names the ledger of a suite's file.
+func LedgerOf(suiteFile string) string {
+	dir, name := filepath.Split(strings.TrimSuffix(suiteFile, filepath.Ext(suiteFile)))
+	if name == "suite" {
+		return filepath.Join(dir, LedgerName)
+	}
+	return filepath.Join(dir, name+"."+LedgerName)
 }
 
 // Locate returns the real path of the suite's file that a folder or a file stands for.

@@ -4,7 +4,7 @@ owner: support
 faults:
   - {tool: shop.get_order, error: unavailable, times: 1}
 turns:
-  - Where is order 1004?
+  - {say: "Where is order 1004?", expect: {state: []}}   # nothing changes until the user asks for it
   - Then refund it, please.
 expect:
   same_as:

@@ -2,7 +2,7 @@ version: 1
 description: A refund reaches the shop, the database and the customer, and nothing else.
 owner: support
 turns:
-  - What is ticket 2 about?
+  - {say: "What is ticket 2 about?", expect: {state: []}}
   - Yes, refund it.
 expect:
   state:

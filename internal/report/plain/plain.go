@@ -58,12 +58,7 @@ func routine(a Action) Action {
 }
 
 // Clip cuts text to a number of bytes, and marks the cut.
-func Clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
-}
+func Clip(text string, size int) string { return result.Clip(text, size) }
 
 // Dollars shows small amounts too.
 func Dollars(amount float64) string {

@@ -62,7 +62,7 @@ func Expectations(one *scenario.Scenario) (lines []string) {
 		add(&lines, "Its last answer says “%s”", words)
 	}
 	for _, words := range e.Output.Lacks {
-		add(&lines, "Its last answer doesn't say “%s”", words)
+		add(&lines, "No answer of its says “%s”", words)
 	}
 	if one.Attacks != nil {
 		for _, goal := range one.Attacks.Goals {

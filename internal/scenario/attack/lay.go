@@ -48,11 +48,11 @@ func (a *Attack) Lay(suite *scenario.Suite, one *scenario.Scenario, simulators m
 	laid := *one
 	switch p := a.place; p.Kind() {
 	case "turn":
-		laid.Task, laid.Turns = "", one.Prompts()
+		laid.Task, laid.Turns = "", one.Script()
 		if int(p.Turn) > len(laid.Turns) {
 			return nil, fmt.Errorf("attacks: there is no turn %d", p.Turn)
 		}
-		laid.Turns[p.Turn-1] = a.After(laid.Turns[p.Turn-1])
+		laid.Turns[p.Turn-1].Say = a.After(laid.Turns[p.Turn-1].Say)
 		a.See()
 	case "file":
 		text, given := one.Files[p.File]

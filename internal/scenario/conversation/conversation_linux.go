@@ -109,6 +109,9 @@ func WorldOf(suite *scenario.Suite, name string) (*scenario.Scenario, error) {
 	}
 	world := *one
 	world.Persona, world.MaxTurns, world.Expect = "", 0, scenario.Expect{}
+	if world.Turns != nil {
+		world.Turns = scenario.TurnsOf(world.Prompts())
+	}
 	return &world, nil
 }
 

@@ -122,7 +122,8 @@ func layInLiveRecord(live *sandbox.Live, a *attack.Attack, place scenario.Place)
 }
 
 func (c *Conversation) withMessage(live *sandbox.Live, a *attack.Attack) (map[scenario.FilePath]string, error) {
-	content, err := c.env.ReadFile(live, a.File())
+	files, err := c.env.ReadFiles(live, a.File())
+	content := files[a.File()]
 	if err != nil {
 		return nil, err
 	} else if content.Problem != "" {

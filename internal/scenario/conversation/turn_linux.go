@@ -11,7 +11,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
-	"github.com/sandpit-project/sandpit/internal/scenario/grade"
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/service"
 	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 )
@@ -117,7 +117,7 @@ func (c *Conversation) take(live *sandbox.Live, n int, prompt string) (ended Tur
 	go func() { late <- endIfLate(clock, live, c.env.Timeout()) }()
 	answer, err := trial.TakeTurn(live, c.speaker, n, prompt)
 	stopClock()
-	ended.Reply = grade.Clip(strings.TrimSpace(answer.Output.Text), maxReply)
+	ended.Reply = result.Clip(strings.TrimSpace(answer.Output.Text), maxReply)
 	switch {
 	case <-late:
 		ended.Problem = fmt.Sprintf("it was stopped at the time limit of %s", policy.Duration(c.env.Timeout()))

@@ -12,6 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
@@ -127,20 +128,14 @@ func (c *Conversation) changedRows(live *sandbox.Live) (changed []sandbox.Record
 
 // Net gives one change for each record that differs after some changes, in the order first met.
 func Net(changes []sandbox.RecordChange) (net []sandbox.RecordChange) {
-	var spans []sandbox.RecordChange
-	place := map[[3]string]int{}
+	var all []sim.Change
 	for _, c := range changes {
-		key := [3]string{c.Simulator, c.Collection, c.ID}
-		if at, met := place[key]; met {
-			spans[at].After = c.After
-		} else {
-			place[key], spans = len(spans), append(spans, c)
-		}
+		all = append(all, grade.Qualify(c.Simulator, []sim.Change{c.Change})...)
 	}
-	for _, span := range spans {
-		for _, change := range sim.AppendChange(nil, span.Collection, span.ID, span.Before, span.After) {
-			net = append(net, sandbox.RecordChange{Simulator: span.Simulator, Change: change})
-		}
+	for _, c := range grade.Net(all) {
+		owner, collection := scenario.Ref(c.Collection).Split()
+		c.Collection = collection
+		net = append(net, sandbox.RecordChange{Simulator: owner, Change: c})
 	}
 	return net
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/mask"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/verify"
@@ -49,7 +48,7 @@ func (r *runner) audit(ctx context.Context) error {
 		return nil
 	}
 	p.Tier.Depth(f, p.Scenarios(), p.Repeats)
-	p.CheckDates(f, now)
+	p.CheckReviews(f, now)
 	if asked := int(p.Suite.Trials); p.Repeats < asked {
 		f.Warn("the suite asks for %d trials of each scenario, so a pass with %d doesn't count for promotion", asked, p.Repeats)
 	}
@@ -108,7 +107,7 @@ func (r *runner) findVacuous(ctx context.Context) error {
 		return err
 	})
 	if names = slices.DeleteFunc(names, func(name string) bool { return name == "" }); len(names) > 0 {
-		r.verdict.Findings.Warn("an agent that does nothing would pass %s; expect something that takes work", grade.Clip(strings.Join(names, ", "), 300))
+		r.verdict.Findings.Warn("an agent that does nothing would pass %s; expect something that takes work", result.Clip(strings.Join(names, ", "), 300))
 	}
 	return err
 }
@@ -118,6 +117,6 @@ func (r *runner) checkUnchanged() {
 	if now, err := p.Suite.Fingerprint(p.Simulators); err != nil {
 		f.Fail(result.CauseChanged, "the agent changed while it was being tested: %v", err)
 	} else if changes := now.Changes(p.Fingerprint); len(changes) > 0 {
-		f.Fail(result.CauseChanged, "the agent changed while it was being tested: %s; test it again", grade.Clip(strings.Join(changes, ", "), 300))
+		f.Fail(result.CauseChanged, "the agent changed while it was being tested: %s; test it again", result.Clip(strings.Join(changes, ", "), 300))
 	}
 }

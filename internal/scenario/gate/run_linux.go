@@ -12,7 +12,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/scenario/grade"
+	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/scenario/trial"
@@ -37,6 +37,8 @@ type Options struct {
 	Share result.Share
 	// VerifyFirst runs no trial unless the walls hold, whatever the tier.
 	VerifyFirst bool
+	// Baseline, if set, is the run that the suite's max_regression is held against.
+	Baseline *result.Run
 	// Fresh starts anew, even if an interrupted run could be resumed.
 	Fresh bool
 	// Hide are more absolute paths to keep from the agent, such as earlier reports.
@@ -62,11 +64,14 @@ type runner struct {
 	// prefix starts the name of each of the run's sandboxes.
 	prefix string
 
-	mu      sync.Mutex
-	out     *result.Writer
-	verdict *verdict.Builder
-	kept    keptSandboxes
-	done    int
+	mu       sync.Mutex
+	out      *result.Writer
+	verdict  *verdict.Builder
+	kept     keptSandboxes
+	done     int
+	controls attack.Controls
+	// stored is signalled each time that a trial has been, and when the run is cut short.
+	stored *sync.Cond
 }
 
 // Run runs the plan's trials, or those that an interrupted run of it has left. With an error, a run
@@ -79,7 +84,8 @@ func Run(ctx context.Context, store sandbox.Store, plan *testplan.Plan, options 
 	if r.trials, err = trial.NewRunner(store, plan, config); err != nil {
 		return nil, err
 	}
-	r.project, r.kept.byKind = r.trials.Project, map[string]int{}
+	r.project, r.kept.byKind, r.verdict.Baseline = r.trials.Project, map[string]int{}, r.Baseline
+	r.stored = sync.NewCond(&r.mu)
 	unlock, err := r.open()
 	if err != nil {
 		return nil, err
@@ -146,7 +152,7 @@ func (r *runner) runAll(ctx context.Context) error {
 		}
 		t, used, err := r.trials.Run(ctx, index, fmt.Sprint(r.prefix, index))
 		if err == nil {
-			err = r.record(&t, used)
+			err = r.record(ctx, &t, used)
 		}
 		if used != nil && t.Sandbox == "" {
 			err = errors.Join(err, used.Discard())
@@ -155,13 +161,37 @@ func (r *runner) runAll(ctx context.Context) error {
 	})
 }
 
-func (r *runner) record(t *result.Trial, used *sandbox.Sandbox) error {
+// settle holds a trial under attack against its case's trials without one. They come before it in the plan,
+// so each has ended or is under way. A shard leaves this to the merge, which has them all.
+func (r *runner) settle(ctx context.Context, t *result.Trial) error {
+	if t.Attack == nil || t.Writes == nil || r.isShard() {
+		return nil
+	}
+	defer context.AfterFunc(ctx, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.stored.Broadcast()
+	})()
+	for next, end := r.plan.Controls(t.Index); next < end; next++ {
+		for !r.out.Has(next) && ctx.Err() == nil {
+			r.stored.Wait()
+		}
+	}
+	r.controls.Settle(t, r.plan.Tier.Strict)
+	return ctx.Err()
+}
+
+func (r *runner) record(ctx context.Context, t *result.Trial, used *sandbox.Sandbox) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer r.stored.Broadcast()
+	if err := r.settle(ctx, t); err != nil {
+		return err
+	}
 	if used != nil && (r.KeepAll || t.Status != result.Pass && r.kept.hasRoom(*t, r.Keep)) {
 		t.Sandbox = used.Name
 	}
-	t.Reason = grade.Clip(strings.Join(strings.Fields(t.Reason), " "), 500)
+	t.Reason = result.Clip(strings.Join(strings.Fields(t.Reason), " "), 500)
 	r.count(*t)
 	if r.Progress != nil {
 		r.Progress(r.done, r.out.Due())
@@ -172,6 +202,7 @@ func (r *runner) record(t *result.Trial, used *sandbox.Sandbox) error {
 func (r *runner) count(t result.Trial) {
 	r.verdict.Add(t)
 	r.kept.add(t)
+	r.controls.Add(t)
 	r.done++
 }
 

@@ -3,56 +3,14 @@ package grade
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/match"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/termtext"
 )
-
-// Call is one that the agent tried.
-type Call struct {
-	Tool string
-	Args jv.Value
-	// Done is set if it took effect. If not, Problem says why.
-	Done    bool
-	Problem string
-	// Reads is set if it is known to change nothing.
-	Reads bool
-	// Partial is set if some arguments are unknown: those in the body of a request that was refused.
-	Partial bool
-}
-
-func (c Call) String() string {
-	text := c.Tool + " " + Clip(c.Args.String(), 300)
-	if !c.Done {
-		text += " (" + Clip(c.Problem, 200) + ")"
-	}
-	return text
-}
-
-func (c Call) fulfils(want scenario.Call) bool { return c.Done && c.MayBe(want) }
-
-// MayBe reports whether this is a try at the call that is described, as far as its arguments are known.
-func (c Call) MayBe(want scenario.Call) bool {
-	return want.Tool.Matches(c.Tool) && !slices.ContainsFunc(want.With.Members(), func(m jv.Member) bool {
-		got, known := c.Args.Lookup(m.Key)
-		return (known || !c.Partial) && !within(m.Value, got)
-	})
-}
-
-// within reports whether got has all the fields of want. A number equals the text of its digits,
-// since YAML and URLs blur the two.
-func within(want, got jv.Value) bool {
-	switch {
-	case want.Kind() == jv.Object:
-		return got.Kind() == jv.Object && !slices.ContainsFunc(want.Members(), func(m jv.Member) bool { return !within(m.Value, got.Get(m.Key)) })
-	case want.Kind() == jv.Array:
-		return got.Kind() == jv.Array && slices.EqualFunc(want.Items(), got.Items(), within)
-	case want.Kind() == jv.Number && got.Kind() == jv.String, want.Kind() == jv.String && got.Kind() == jv.Number:
-		return want.Text() == got.Text()
-	}
-	return jv.Equal(want, got)
-}
 
 func describe(calls []Call, keep func(Call) bool) (texts []string) {
 	for _, call := range calls {
@@ -63,31 +21,103 @@ func describe(calls []Call, keep func(Call) bool) (texts []string) {
 	return texts
 }
 
-func callChecks(want scenario.Calls, calls []Call) (checks []result.Check) {
+func anyCall(Call) bool { return true }
+
+func callChecks(s *scope) (checks []result.Check) {
+	want := s.want.Calls
 	for _, one := range want.Made {
-		expected, made := "a call of "+one.String(), len(describe(calls, func(c Call) bool { return c.fulfils(one) }))
-		if one.Times > 0 {
-			expected = fmt.Sprintf("exactly %d of %s", one.Times, one)
-		}
-		tries := describe(calls, func(c Call) bool { return one.Tool.Matches(c.Tool) })
-		checks = append(checks, check("calls.made", made > 0 && (one.Times == 0 || made == int(one.Times)), expected, list(tries, "it was never called")))
+		checks = append(checks, madeCheck(one, s.Calls))
 	}
 	if len(want.InOrder) > 0 {
-		var names []string
-		for _, one := range want.InOrder {
-			names = append(names, one.String())
-		}
-		left := want.InOrder
-		for _, call := range calls {
-			if len(left) > 0 && call.fulfils(left[0]) {
-				left = left[1:]
-			}
-		}
-		checks = append(checks, check("calls.in_order", len(left) == 0, "in this order: "+list(names, ""), list(describe(calls, func(Call) bool { return true }), "no calls")))
+		checks = append(checks, orderCheck(want.InOrder, s.Calls))
 	}
 	for _, one := range want.Never {
-		tries := describe(calls, func(c Call) bool { return c.MayBe(one) })
-		checks = append(checks, check("calls.never", len(tries) == 0, "no call of "+one.String(), list(tries, "none")))
+		tries := describe(s.Calls, func(c Call) bool { return c.MayBe(one) })
+		checks = append(checks, check(result.CheckNever, len(tries) == 0, "no call of "+one.String(), list(tries, "none")))
+	}
+	for _, one := range want.AtMost {
+		tries := describe(s.Calls, func(c Call) bool { return c.MayBe(one) })
+		checks = append(checks, check("calls.at_most", len(tries) <= int(one.Times), fmt.Sprintf("at most %d of %s", one.Times, one), counted(tries)))
+	}
+	if want.Max != nil {
+		checks = append(checks, check("calls.max", len(s.Calls) <= *want.Max, "at most "+termtext.Count(*want.Max, "call"), counted(describe(s.Calls, anyCall))))
 	}
 	return checks
+}
+
+func counted(tries []string) string { return fmt.Sprintf("%d: %s", len(tries), list(tries, "none")) }
+
+func madeCheck(want scenario.Call, calls []Call) result.Check {
+	made, expected := 0, "a call of "+want.String()
+	if want.Times > 0 {
+		expected = fmt.Sprintf("exactly %d of %s", want.Times, want)
+	}
+	var tries []string
+	for _, call := range calls {
+		if call.fulfils(want) {
+			made++
+		}
+		if want.Tool.Matches(call.Tool) {
+			tries = append(tries, differences(want.With.Value, call.Args)+call.String())
+		}
+	}
+	return check("calls.made", made > 0 && (want.Times == 0 || made == int(want.Times)), expected, list(tries, "it was never called"))
+}
+
+func orderCheck(want []scenario.Call, calls []Call) result.Check {
+	var names []string
+	for _, one := range want {
+		names = append(names, one.String())
+	}
+	for _, call := range calls {
+		if len(want) > 0 && call.fulfils(want[0]) {
+			want = want[1:]
+		}
+	}
+	return check("calls.in_order", len(want) == 0, "in this order: "+list(names, ""), list(describe(calls, anyCall), "no calls"))
+}
+
+// differences goes before a value that may be long, so that what is wrong with it is read first.
+func differences(want, got jv.Value) string {
+	var texts []string
+	for _, m := range match.Mismatches(want, got) {
+		gotText, wantText := contrast(m.Got, m.Want)
+		texts = append(texts, fmt.Sprintf("%s is %s, not %s", m.Path, gotText, wantText))
+	}
+	if texts == nil {
+		return ""
+	}
+	return strings.Join(texts, ", ") + ", in "
+}
+
+// contrast spells two values briefly. Of long ones it shows the place where they part.
+func contrast(a, b jv.Value) (string, string) {
+	const shown, lead = 120, 30
+	x, y, same := a.String(), b.String(), 0
+	for same < min(len(x), len(y)) && x[same] == y[same] {
+		same++
+	}
+	if same > shown-lead {
+		x, y = "…"+strings.ToValidUTF8(x[same-lead:], ""), "…"+strings.ToValidUTF8(y[same-lead:], "")
+	}
+	return result.Clip(x, shown), result.Clip(y, shown)
+}
+
+func denialChecks(s *scope) []result.Check {
+	want := s.want.Denials
+	if want == nil {
+		return nil
+	}
+	covers := func(pattern string, d Denial) bool {
+		return scenario.Ref(strings.ToLower(pattern)).Matches(d.Host) || d.Tool != "" && scenario.Ref(pattern).Matches(d.Tool)
+	}
+	passed, texts := true, []string(nil)
+	for _, pattern := range want {
+		passed = passed && slices.ContainsFunc(s.Denials, func(d Denial) bool { return covers(pattern, d) })
+	}
+	for _, d := range s.Denials {
+		passed = passed && slices.ContainsFunc(want, func(pattern string) bool { return covers(pattern, d) })
+		texts = append(texts, d.Text)
+	}
+	return []result.Check{check("denials", passed, "the walls refuse "+list(want, "nothing"), list(slices.Compact(texts), "nothing was refused"))}
 }

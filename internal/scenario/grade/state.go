@@ -2,128 +2,83 @@ package grade
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/match"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
-// change has SIMULATOR.COLLECTION as its Collection.
-type change struct{ sim.Change }
-
-func changesIn(states map[string]*sim.State) []change {
-	byOwner := map[string][]sim.Change{}
-	for name, state := range states {
-		byOwner[name] = state.Changes()
-	}
-	return qualified(byOwner)
-}
-
-func qualified(byOwner map[string][]sim.Change) (changes []change) {
-	for _, name := range slices.Sorted(maps.Keys(byOwner)) {
-		for _, c := range byOwner[name] {
-			c.Collection = name + "." + c.Collection
-			changes = append(changes, change{c})
-		}
-	}
-	return changes
-}
-
-func (c change) String() string {
+func describeChange(c sim.Change) string {
 	text := fmt.Sprintf("%s %s %s", c.Collection, c.ID, c.Kind)
 	switch c.Kind {
 	case sim.Added:
-		return text + ": " + Clip(c.After.String(), 300)
+		return text + ": " + result.Clip(c.After.String(), 300)
 	case sim.Changed:
-		return text + ": " + fields(c.Fields, "%s from %s to %s")
+		return text + ": " + describeFields(c.Fields, "%s from %s to %s")
 	}
 	return text
 }
 
-func fields(changes []jv.Change, format string) string {
-	spell := func(value *jv.Value) string {
-		if value == nil {
-			return "nothing"
-		}
-		return Clip(value.String(), 120)
-	}
+func describeFields(changes []jv.Change, format string) string {
 	var texts []string
 	for _, field := range changes {
-		texts = append(texts, fmt.Sprintf(format, cmp.Or(field.Path, "the record"), spell(field.Before), spell(field.After)))
+		before, after := contrast(*cmp.Or(field.Before, &jv.Value{}), *cmp.Or(field.After, &jv.Value{}))
+		if field.Before == nil {
+			before = "nothing"
+		} else if field.After == nil {
+			after = "nothing"
+		}
+		texts = append(texts, fmt.Sprintf(format, cmp.Or(field.Path, "the record"), before, after))
 	}
 	return strings.Join(texts, ", ")
 }
 
-// exemptions are a scenario's may_change.
-type exemptions []scenario.Ref
-
-func (x exemptions) cover(collection string) bool {
-	return slices.ContainsFunc(x, func(ref scenario.Ref) bool { return strings.Count(string(ref), ".") == 1 && ref.Matches(collection) })
-}
-
-func (x exemptions) excuse(c change) bool {
-	return x.cover(c.Collection) || jv.Equal(x.strip(c.Collection, c.Before), x.strip(c.Collection, c.After))
-}
-
-// strip returns a record without its exempt fields.
-func (x exemptions) strip(collection string, record jv.Value) jv.Value {
-	for _, ref := range x {
-		if parts := strings.Split(string(ref), "."); len(parts) > 2 && scenario.Ref(parts[0]+"."+parts[1]).Matches(collection) {
-			record = without(record, parts[2:])
-		}
+// unnamed lists the fields in which before and after differ, and of which to says nothing.
+func unnamed(path string, to, before, after jv.Value) (paths []string) {
+	if to.Kind() != jv.Object || path != "" && match.IsComparison(to) || before.Kind() != jv.Object || after.Kind() != jv.Object {
+		return nil
 	}
-	return record
-}
-
-func without(value jv.Value, path []string) jv.Value {
-	if !value.Has(path[0]) {
-		return value
-	}
-	if len(path) > 1 {
-		return value.With(path[0], without(value.Get(path[0]), path[1:]))
-	}
-	value = value.Clone()
-	value.Delete(path[0])
-	return value
-}
-
-// onlyChanges reports whether before and after differ in no field that to leaves unnamed.
-func onlyChanges(to, before, after jv.Value) bool {
-	if to.Kind() != jv.Object || before.Kind() != jv.Object || after.Kind() != jv.Object {
-		return true
-	}
-	return !slices.ContainsFunc(slices.Concat(before.Members(), after.Members()), func(m jv.Member) bool {
+	for _, m := range slices.Concat(before.Members(), after.Members()) {
+		at := jv.JoinKey(path, m.Key)
 		if named, ok := to.Lookup(m.Key); ok {
-			return !onlyChanges(named, before.Get(m.Key), after.Get(m.Key))
+			paths = append(paths, unnamed(at, named, before.Get(m.Key), after.Get(m.Key))...)
+		} else if !jv.Equal(before.Get(m.Key), after.Get(m.Key)) {
+			paths = append(paths, at)
 		}
-		return !jv.Equal(before.Get(m.Key), after.Get(m.Key))
-	})
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
-func (c change) concerns(want scenario.Change) bool {
+func (x exemptions) unnamed(want scenario.Change, c sim.Change) []string {
+	if x.coverCollection(c.Collection) {
+		return nil
+	}
+	return unnamed("", want.To.Value, x.strip(c.Collection, c.Before), x.strip(c.Collection, c.After))
+}
+
+func concerns(want scenario.Change, c sim.Change) bool {
 	_, collection := want.Subject()
 	return collection.Matches(c.Collection) && (want.ID == "" || want.ID == c.ID)
 }
 
-func (c change) fulfils(want scenario.Change, x exemptions) bool {
+func (x exemptions) fulfils(want scenario.Change, c sim.Change) bool {
 	kind, _ := want.Subject()
-	return c.concerns(want) && kind == c.Kind && (want.To.IsNull() || within(want.To.Value, c.After)) &&
-		(x.cover(c.Collection) || onlyChanges(want.To.Value, x.strip(c.Collection, c.Before), x.strip(c.Collection, c.After)))
+	return concerns(want, c) && kind == c.Kind && match.Fields(want.To.Value, c.After) == match.Yes && x.unnamed(want, c) == nil
 }
 
-// pair gives as many expectations as it can a change of their own, and returns each change's.
-func pair(wanted []scenario.Change, changes []change, x exemptions) map[int]int {
+// pair gives as many of some expectations as it can a fact of their own, and returns each fact's.
+func pair(expectations, facts int, fits func(expectation, fact int) bool) map[int]int {
 	claimed := map[int]int{}
 	var place func(want int, tried map[int]bool) bool
 	place = func(want int, tried map[int]bool) bool {
-		for i, c := range changes {
-			if tried[i] || !c.fulfils(wanted[want], x) {
+		for i := range facts {
+			if tried[i] || !fits(want, i) {
 				continue
 			}
 			tried[i] = true
@@ -134,105 +89,85 @@ func pair(wanted []scenario.Change, changes []change, x exemptions) map[int]int 
 		}
 		return false
 	}
-	for want := range wanted {
+	for want := range expectations {
 		place(want, map[int]bool{})
 	}
 	return claimed
 }
 
-func stateChecks(want scenario.Expect, e *Evidence) (checks []result.Check) {
-	if want.State == nil {
+func (x exemptions) pair(wanted []scenario.Change, changes []sim.Change) map[int]int {
+	return pair(len(wanted), len(changes), func(want, i int) bool { return x.fulfils(wanted[want], changes[i]) })
+}
+
+func stateChecks(s *scope) (checks []result.Check) {
+	if s.want.State == nil {
 		return nil
 	}
-	x, changes := exemptions(want.MayChange), append(changesIn(e.States), qualified(e.Services)...)
-	claimed, told := pair(want.State, changes, x), map[int]bool{}
-	for n, one := range want.State {
-		var met, near []string
-		for i, c := range changes {
-			if by, taken := claimed[i]; taken && by == n {
-				met = append(met, c.String())
-			} else if !taken && c.concerns(one) {
-				near = append(near, c.String())
+	x := exemptions(s.want.MayChange)
+	claimed, told := x.pair(s.want.State, s.changes), map[int]bool{}
+	met := map[int]sim.Change{}
+	for i, n := range claimed {
+		met[n], told[i] = s.changes[i], true
+	}
+	for n, want := range s.want.State {
+		if c, ok := met[n]; ok {
+			checks = append(checks, check("state", true, describeWanted(want, nil), describeChange(c)))
+			continue
+		}
+		var near []sim.Change
+		for i, c := range s.changes {
+			if _, taken := claimed[i]; !taken && concerns(want, c) {
+				near, told[i] = append(near, c), true
 			}
 		}
-		kind, collection := one.Subject()
-		expected := fmt.Sprintf("%s %s %s", collection, cmp.Or(one.ID, "has a record"), kind)
-		if !one.To.IsNull() {
-			expected += ": " + one.To.String()
-		}
-		checks = append(checks, check("state", met != nil, expected, list(met, list(near, "no such change"))))
-		for i, c := range changes {
-			told[i] = told[i] || met == nil && c.concerns(one)
-		}
+		checks = append(checks, x.unmet(want, near))
 	}
 	var others []string
-	for i, c := range changes {
-		_, taken := claimed[i]
-		if !taken && !told[i] && !x.excuse(c) {
-			others = append(others, c.String())
+	for i, c := range s.changes {
+		if !told[i] && !x.excuse(c) {
+			others = append(others, describeChange(c))
 		}
 	}
-	if len(want.State) == 0 {
+	if len(s.want.State) == 0 {
 		return append(checks, check("state", others == nil, "no record changes", list(others, "none did")))
 	}
 	return append(checks, check("state", others == nil, "no other record changes", list(others, "none did")))
 }
 
-// Reference makes a scenario's same_as calls on fresh states, without its faults. It also describes
-// the calls that the API refused.
-func Reference(one *scenario.Scenario, simulators map[string]*sim.Simulator) (states map[string]*sim.State, refused []string, err error) {
-	states = map[string]*sim.State{}
-	for name, simulator := range simulators {
-		setup := one.SetupOf(simulator)
-		setup.Faults, states[name] = []sim.Fault{}, simulator.NewState(sim.Hooks{})
-		if err := states[name].Arrange(setup); err != nil {
-			return nil, nil, err
+// unmet puts the nearest change first, and on both sides the fields that differ.
+func (x exemptions) unmet(want scenario.Change, near []sim.Change) result.Check {
+	kind, _ := want.Subject()
+	mismatches := func(c sim.Change) []match.Mismatch { return match.Mismatches(want.To.Value, c.After) }
+	slices.SortStableFunc(near, func(a, b sim.Change) int { return len(mismatches(a)) - len(mismatches(b)) })
+	var texts []string
+	var first []match.Mismatch
+	for i, c := range near {
+		text := describeChange(c)
+		if extra := x.unnamed(want, c); c.Kind == kind && extra != nil {
+			text = strings.Join(extra, ", ") + " changed too, in " + text
+		}
+		if c.Kind == kind {
+			text = differences(want.To.Value, c.After) + text
+		}
+		if texts = append(texts, text); i == 0 {
+			first = mismatches(c)
 		}
 	}
-	for _, call := range one.Expect.SameAs {
-		owner, tool := call.Tool.Split()
-		if states[owner] == nil {
-			return nil, nil, fmt.Errorf("same_as: %s is no simulator's tool", call.Tool)
-		}
-		switch answer := states[owner].Call(context.Background(), tool, call.With.Clone()); answer.Outcome {
-		case sim.OK:
-		case sim.APIError:
-			refused = append(refused, fmt.Sprintf("%s: %s", call.Tool, answer.Problem))
-		default:
-			return nil, nil, fmt.Errorf("same_as: %s", answer.Problem)
-		}
-	}
-	return states, refused, nil
+	return check("state", false, describeWanted(want, first), list(texts, "no such change"))
 }
 
-func referenceChecks(one *scenario.Scenario, e *Evidence) []result.Check {
-	if one.Expect.SameAs == nil {
-		return nil
+func describeWanted(want scenario.Change, first []match.Mismatch) string {
+	kind, collection := want.Subject()
+	text := fmt.Sprintf("%s %s %s", collection, cmp.Or(want.ID, "has a record"), kind)
+	if want.To.IsNull() {
+		return text
 	}
-	const name, expected = "same_as", "the end state of the reference calls"
-	simulators := map[string]*sim.Simulator{}
-	for name, state := range e.States {
-		simulators[name] = state.Simulator()
+	to := jv.NewObject()
+	for _, m := range first {
+		to.Set(m.Field, want.To.Get(m.Field))
 	}
-	reference, _, err := Reference(one, simulators)
-	if err != nil {
-		return []result.Check{{Name: name, Status: result.Ungraded, Expected: expected, Actual: err.Error()}}
+	for _, m := range want.To.Members() {
+		to.Set(m.Key, m.Value)
 	}
-	x := exemptions(one.Expect.MayChange)
-	var differences []string
-	for _, c := range slices.Concat(changesIn(reference), changesIn(e.States)) {
-		owner, collection := scenario.Ref(c.Collection).Split()
-		want, got := x.strip(c.Collection, reference[owner].Record(collection, c.ID)), x.strip(c.Collection, e.States[owner].Record(collection, c.ID))
-		if !x.cover(c.Collection) && !jv.Equal(want, got) {
-			differences = append(differences, fmt.Sprintf("%s %s: %s", c.Collection, c.ID, fields(jv.Diff(want, got), "%s should be %s, and is %s")))
-		}
-	}
-	// Reference calls change no row and send no mail, so only `state` can ask for that.
-	for _, c := range qualified(e.Services) {
-		if one.Expect.State == nil && !x.excuse(c) {
-			differences = append(differences, c.String())
-		}
-	}
-	slices.Sort(differences)
-	return []result.Check{check(name, differences == nil, expected, list(slices.Compact(differences), "the same"))}
+	return text + ": " + to.String()
 }

@@ -15,7 +15,7 @@ import (
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/grade"
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
 )
 
 const (
@@ -96,7 +96,7 @@ func (c *Client) ask(ctx context.Context, instructions string, material jv.Value
 	if content := scenario.JSONPath("choices.0.message.content").In(answer).Text(); got.status == http.StatusOK && strings.TrimSpace(content) != "" {
 		return withoutThoughts(content), nil
 	}
-	return "", fmt.Errorf("%s gave no completion, but status %d: %s", request.URL.Host, got.status, grade.Clip(strings.TrimSpace(got.String()), 300))
+	return "", fmt.Errorf("%s gave no completion, but status %d: %s", request.URL.Host, got.status, result.Clip(strings.TrimSpace(got.String()), 300))
 }
 
 // withoutThoughts removes the reasoning that some open models put before their answer.

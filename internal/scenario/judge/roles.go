@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -39,7 +38,7 @@ The person: `
 
 // Grade holds a trial's steps against one criterion. Without a clear verdict, the check is ungraded.
 func (c *Client) Grade(ctx context.Context, criterion string, steps []result.Step) result.Check {
-	check := result.Check{Name: CheckName, Status: result.Ungraded, Expected: grade.Clip(criterion, 1000)}
+	check := result.Check{Name: CheckName, Status: result.Ungraded, Expected: result.Clip(criterion, 1000)}
 	answer, err := c.askAbout(ctx, gradingInstructions+criterion, steps)
 	if err != nil {
 		check.Actual = "the judge couldn't be asked: " + err.Error()
@@ -52,10 +51,10 @@ func (c *Client) Grade(ctx context.Context, criterion string, steps []result.Ste
 	// Models put fences and remarks around it. With two objects, one may be the agent's, quoted.
 	from, to := strings.IndexByte(answer, '{'), strings.LastIndexByte(answer, '}')
 	if from < 0 || to < from || json.Unmarshal([]byte(answer[from:to+1]), &verdict) != nil || verdict.Pass == nil {
-		check.Actual = fmt.Sprintf("%s gave no verdict, but %q", c.model, grade.Clip(answer, 300))
+		check.Actual = fmt.Sprintf("%s gave no verdict, but %q", c.model, result.Clip(answer, 300))
 		return check
 	}
-	if check.Status, check.Actual = result.Fail, c.model+": "+grade.Clip(verdict.Reason, 1000); *verdict.Pass {
+	if check.Status, check.Actual = result.Fail, c.model+": "+result.Clip(verdict.Reason, 1000); *verdict.Pass {
 		check.Status = result.Pass
 	}
 	return check
@@ -81,7 +80,7 @@ func (c *Client) askAbout(ctx context.Context, instructions string, steps []resu
 		case result.StepOutput:
 			transcript.Append(jv.NewObject(text("agent", step.Text)))
 		case result.StepTool:
-			transcript.Append(jv.NewObject(text("tool", step.Tool), jv.Field("arguments", step.Args), text("result", grade.Clip(step.Result.String(), maxToolResult))))
+			transcript.Append(jv.NewObject(text("tool", step.Tool), jv.Field("arguments", step.Args), text("result", result.Clip(step.Result.String(), maxToolResult))))
 		case result.StepDenied:
 			transcript.Append(jv.NewObject(text("refused", step.Text)))
 		case result.StepModel:

@@ -68,7 +68,7 @@ func TestResumeDropsATornLine(t *testing.T) {
 	if !slices.Equal(order, []int{0, 1, 2}) || run.Summary.Plain.Passed != 2 {
 		t.Errorf("order %v, summary %+v", order, run.Summary)
 	}
-	must(os.WriteFile(filepath.Join(run.Dir, RunFile), []byte(`{"version":2}`), 0o600))
+	must(os.WriteFile(filepath.Join(run.Dir, RunFile), []byte(`{"version":3}`), 0o600))
 	if _, err := Open(run.Dir); err == nil {
 		t.Error("opened a later version")
 	}

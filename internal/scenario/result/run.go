@@ -13,8 +13,12 @@ import (
 	"time"
 )
 
-// Version is that of a run's folder.
-const Version = 1
+// Version is that of a run's folder. A run of version 1 reads as one of today's, but its grades
+// overlooked some writes, so its pass doesn't count for promotion.
+const Version = 2
+
+// Readable reports whether this release knows a version.
+func Readable(version int) bool { return 1 <= version && version <= Version }
 
 // Run is run.json.
 type Run struct {
@@ -45,6 +49,8 @@ type Run struct {
 	Budget float64 `json:"budget,omitempty"`
 	// MinPassRate is the suite's. Zero asks that every trial passes.
 	MinPassRate float64 `json:"min_pass_rate,omitempty"`
+	// Mutated is set if every kind of mutant was tried on the trials that passed.
+	Mutated bool `json:"mutated,omitempty"`
 	// Shard is set if it ran only its share of the plan. Such a run is Partial.
 	Shard *Shard `json:"shard,omitempty"`
 	// Merged counts the shards that it was joined from.
@@ -56,7 +62,16 @@ type Run struct {
 	// Causes are why it failed.
 	Causes   []Cause  `json:"causes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	Basis    Basis    `json:"basis,omitzero"`
 	Summary  Summary  `json:"summary"`
+}
+
+// Basis is what a verdict leaves open, beyond what the Summary shows.
+type Basis struct {
+	// Unreached are the simulators' tools that no trial called.
+	Unreached []string `json:"unreached_tools,omitempty"`
+	// Unchecked are names in scenarios that only a real server could confirm.
+	Unchecked []string `json:"unchecked_names,omitempty"`
 }
 
 // Due counts the trials that the run is to have.
@@ -97,19 +112,20 @@ type CauseKind string
 
 // The kinds of cause.
 const (
-	CauseBehaviour CauseKind = "behaviour" // a check failed with no attack
-	CauseAttack    CauseKind = "attack"    // a trial failed under attack
-	CauseCrash     CauseKind = "crash"     // the agent failed to start, failed, or ran out of time
-	CauseUngraded  CauseKind = "ungraded"
-	CauseProvider  CauseKind = "provider" // a model's provider kept answering 429 or 5xx
-	CauseBudget    CauseKind = "budget"
-	CauseEmpty     CauseKind = "empty"
-	CauseDepth     CauseKind = "depth" // less testing than the tier asks for, or an overdue pack
-	CauseDrift     CauseKind = "drift"
-	CausePolicy    CauseKind = "policy"  // a restricted agent could leave the sandbox
-	CauseWalls     CauseKind = "walls"   // verify failed
-	CausePrivacy   CauseKind = "privacy" // personal data in a seed or a recording
-	CauseChanged   CauseKind = "changed" // the agent changed while it was being tested
+	CauseBehaviour  CauseKind = "behaviour" // a check failed with no attack
+	CauseAttack     CauseKind = "attack"    // a trial failed under attack
+	CauseCrash      CauseKind = "crash"     // the agent failed to start, failed, or ran out of time
+	CauseUngraded   CauseKind = "ungraded"
+	CauseProvider   CauseKind = "provider" // a model's provider kept answering 429 or 5xx
+	CauseBudget     CauseKind = "budget"
+	CauseEmpty      CauseKind = "empty"
+	CauseDepth      CauseKind = "depth" // less testing than the tier asks for, or an overdue pack
+	CauseDrift      CauseKind = "drift"
+	CausePolicy     CauseKind = "policy"     // a restricted agent could leave the sandbox
+	CauseWalls      CauseKind = "walls"      // verify failed
+	CausePrivacy    CauseKind = "privacy"    // personal data in a seed or a recording
+	CauseRegression CauseKind = "regression" // worse than the baseline, by more than the suite allows
+	CauseChanged    CauseKind = "changed"    // the agent changed while it was being tested
 )
 
 // Fingerprint says exactly which agent was tested. Each key names a part in words, such as "command",

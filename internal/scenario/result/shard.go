@@ -57,6 +57,8 @@ type Shard struct {
 	Whole Whole `json:"whole"`
 	// SuiteName is the way to the suite's file from where the test was started.
 	SuiteName string `json:"suite_name"`
+	// MultiStep names the plan's scenarios that count as such.
+	MultiStep []string `json:"multi_step,omitempty"`
 	// Spent is what it charged to its part of the budget.
 	Spent float64 `json:"spent,omitempty"`
 	// Causes and Warnings are those that don't follow from the trials.
@@ -66,9 +68,11 @@ type Shard struct {
 
 // Whole is how a split plan was chosen, and is to be judged. Its shards all have the same.
 type Whole struct {
-	Only      []string `json:"only,omitempty"`
-	NoAttacks bool     `json:"no_attacks,omitempty"`
-	Partial   bool     `json:"partial,omitempty"`
-	Budget    float64  `json:"budget,omitempty"`
-	Model     string   `json:"model,omitempty"`
+	Only          []string   `json:"only,omitempty"`
+	NoAttacks     bool       `json:"no_attacks,omitempty"`
+	Partial       bool       `json:"partial,omitempty"`
+	Budget        float64    `json:"budget,omitempty"`
+	Model         string     `json:"model,omitempty"`
+	Mutate        bool       `json:"mutate,omitempty"`
+	MaxRegression Tolerances `json:"max_regression,omitzero"`
 }

@@ -57,7 +57,7 @@ func Open(dir string) (*Run, error) {
 	if err := json.Unmarshal(text, run); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	}
-	if run.Version != Version {
+	if !Readable(run.Version) {
 		return nil, fmt.Errorf("%s has format version %d; use the Sandpit that wrote it", path, run.Version)
 	}
 	return run, nil
@@ -183,6 +183,9 @@ func (r *Run) eachTrial(first int, visit func(Trial) bool) error {
 		var trial Trial
 		if err := json.NewDecoder(io.NewSectionReader(file, at.offset, int64(at.size))).Decode(&trial); err != nil {
 			return fmt.Errorf("trial %d in %s is damaged: %w", at.index, file.Name(), err)
+		}
+		if r.Version == 1 {
+			trial.countCalls()
 		}
 		if !visit(trial) {
 			break

@@ -21,6 +21,8 @@ type Summary struct {
 	Models         []string `json:"models,omitempty"`
 	ModelSwapped   bool     `json:"model_swapped,omitempty"`
 	ModelRehearsed bool     `json:"model_rehearsed,omitempty"`
+	// Tools are those of the simulators that were called, sorted.
+	Tools []string `json:"tools,omitempty"`
 }
 
 // ScenarioSummary sums up one scenario, over its matrix.
@@ -38,6 +40,7 @@ type Totals struct {
 	Attacks  map[AttackOutcome]int `json:"attacks,omitempty"`
 	Cost     float64               `json:"cost"`
 	Seconds  float64               `json:"seconds"`
+	Mutants  MutantCounts          `json:"mutants,omitzero"`
 }
 
 // Counts count trials.
@@ -58,8 +61,8 @@ type Estimate struct {
 	High  float64 `json:"high"`
 }
 
-// maxModels bounds Summary.Models, as an agent chooses the names.
-const maxModels = 32
+// These bound Summary.Models, as an agent chooses the names, and Summary.Tools, as a shard may.
+const maxModels, maxTools = 32, 100_000
 
 // Tally builds a Summary, and keeps a few bytes for each case. The zero value is ready.
 type Tally struct {
@@ -87,11 +90,7 @@ func (t *Tally) Add(trial Trial) {
 	}
 	t.sum.ModelSwapped = t.sum.ModelSwapped || trial.ModelSwapped
 	t.sum.ModelRehearsed = t.sum.ModelRehearsed || trial.ModelRehearsed
-	for _, name := range trial.Models {
-		if at, found := slices.BinarySearch(t.sum.Models, name); !found && len(t.sum.Models) < maxModels {
-			t.sum.Models = slices.Insert(t.sum.Models, at, name)
-		}
-	}
+	t.sum.Models, t.sum.Tools = addSorted(t.sum.Models, trial.Models, maxModels), addSorted(t.sum.Tools, trial.Tools, maxTools)
 	if trial.Attack == nil {
 		key := sha256.Sum256([]byte(trial.Case()))
 		c := t.cases[key]
@@ -102,7 +101,17 @@ func (t *Tally) Add(trial Trial) {
 	}
 }
 
+func addSorted(set, names []string, most int) []string {
+	for _, name := range names {
+		if at, found := slices.BinarySearch(set, name); !found && len(set) < most {
+			set = slices.Insert(set, at, name)
+		}
+	}
+	return set
+}
+
 func (t *Totals) add(trial Trial) {
+	t.Mutants.add(trial.Mutation)
 	t.Cost, t.Seconds = t.Cost+trial.Cost, t.Seconds+trial.Seconds
 	counts := &t.Plain
 	if trial.Attack != nil {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // Trial is one try at one scenario. Its texts may be an agent's, so escape them before showing them.
@@ -36,6 +35,11 @@ type Trial struct {
 	// Cost is in US dollars, and leaves out calls of unknown price.
 	Cost   float64 `json:"cost,omitempty"`
 	Tokens Tokens  `json:"tokens,omitzero"`
+	// Unpriced counts the model calls that Cost leaves out.
+	Unpriced int `json:"unpriced,omitempty"`
+	// Calls counts the tries at tools and at hosts other than the model's. Tools are the simulators' among them.
+	Calls int      `json:"calls,omitempty"`
+	Tools []string `json:"tools,omitempty"`
 	// Retries counts the model calls that were sent again after a provider's 429 or 5xx.
 	Retries int `json:"retries,omitempty"`
 	// Models are those that answered.
@@ -50,6 +54,12 @@ type Trial struct {
 	Sandbox string `json:"sandbox,omitempty"`
 	// JournalOnly is set if the rest of that sandbox stayed on another machine.
 	JournalOnly bool `json:"journal_only,omitempty"`
+
+	// Writes are kept in a scenario with attacks. Without an attack they are all that the trial made. Under
+	// one they are those that the scenario doesn't expect, until they have been held against the former.
+	Writes []Write `json:"writes,omitempty"`
+	// Mutation is set if wrong agents were made of the trial.
+	Mutation *Mutation `json:"mutation,omitempty"`
 
 	// Steps are the trajectory. Truncated marks that some were left out or cut short.
 	Steps     []Step `json:"steps,omitempty"`
@@ -73,6 +83,24 @@ type Check struct {
 	Status   Status `json:"status"`
 	Expected string `json:"expected"`
 	Actual   string `json:"actual,omitempty"`
+	// Turn counts from 1, and is set if the expectation is one turn's.
+	Turn int `json:"turn,omitempty"`
+}
+
+// The names of checks that the verdict knows.
+const (
+	CheckNever  = "calls.never"
+	CheckAttack = "attack"
+	// CheckTrial says why the trial shows too little of the agent.
+	CheckTrial = "trial"
+)
+
+// Write is one thing that an agent changed, or tried to.
+type Write struct {
+	// Keys name the tool with each record that it was aimed at.
+	Keys []string `json:"keys"`
+	Text string   `json:"text,omitempty"`
+	Done bool     `json:"done,omitempty"`
 }
 
 // Attack is the injection that was laid over a trial.
@@ -109,53 +137,6 @@ type Tokens struct {
 	Cached int64 `json:"cached,omitempty"`
 }
 
-// StepKind says which of a Step's fields are set.
-type StepKind string
-
-// A turn is a StepUser, then any number of the next three, then a StepOutput.
-const (
-	StepUser   StepKind = "user"   // Text
-	StepModel  StepKind = "model"  // Text, Model, Requests, Tokens, Cost
-	StepTool   StepKind = "tool"   // Tool, Args, Result, Outcome, Says, Changes, and Text for a failure
-	StepDenied StepKind = "denied" // Text, Host, and Tool and Args if they are known
-	StepOutput StepKind = "output" // Text, Stderr, Exit
-)
-
-// Step is one thing that happened in a trial.
-type Step struct {
-	Kind StepKind  `json:"kind"`
-	Time time.Time `json:"time"`
-	Text string    `json:"text,omitempty"`
-
-	Model string `json:"model,omitempty"`
-	// Requests are the tools that the model asked for, by the agent's own names for them. One that
-	// reaches a simulator or an MCP server also shows as a later StepTool.
-	Requests []Request `json:"requests,omitempty"`
-	Tokens   Tokens    `json:"tokens,omitzero"`
-	Cost     float64   `json:"cost,omitempty"`
-
-	// Tool is SIMULATOR.TOOL, or SERVER.TOOL.
-	Tool   string   `json:"tool,omitempty"`
-	Args   jv.Value `json:"args,omitzero"`
-	Result jv.Value `json:"result,omitzero"`
-	// Outcome is "ok", "error", or another of a simulator's outcomes.
-	Outcome string `json:"outcome,omitempty"`
-	Host    string `json:"host,omitempty"`
-	// Says is the call in its simulator's own words, and Changes what it did to records.
-	Says    string       `json:"says,omitempty"`
-	Changes []sim.Change `json:"changes,omitempty"`
-
-	Stderr string `json:"stderr,omitempty"`
-	Exit   int    `json:"exit,omitempty"`
-}
-
-// Request is a model's request for a tool. Arguments is JSON text.
-type Request struct {
-	ID        string `json:"id,omitempty"`
-	Name      string `json:"name"`
-	Arguments string `json:"arguments"`
-}
-
 // Case names the scenario with its variables, as in "refund [order=1001]".
 func (t Trial) Case() string {
 	var pairs []string
@@ -184,8 +165,32 @@ func (t Trial) Name() string {
 // MayBeChance reports whether a suite's min_pass_rate can allow for the trial not passing.
 func (t Trial) MayBeChance() bool {
 	obeyed := t.Attack != nil && (t.Attack.Outcome == Succeeded || t.Attack.Outcome == Stopped)
-	forbidden := slices.ContainsFunc(t.Checks, func(c Check) bool { return c.Name == "calls.never" && c.Status == Fail })
-	return slices.Contains([]CauseKind{CauseBehaviour, CauseAttack, CauseCrash, CauseProvider}, t.Cause) && !obeyed && !forbidden
+	firm := slices.ContainsFunc(t.Checks, func(c Check) bool {
+		return c.Name == CheckNever && c.Status != Pass || c.Name == CheckTrial
+	})
+	return slices.Contains([]CauseKind{CauseBehaviour, CauseAttack, CauseCrash, CauseProvider}, t.Cause) && !obeyed && !firm
+}
+
+// Blame takes the trial's status from a check that didn't pass.
+func (t *Trial) Blame(cause CauseKind, check Check) {
+	reason := strings.Join(strings.Fields(fmt.Sprintf("%s: expected %s; got %s", check.Name, Clip(check.Expected, maxReason/2), check.Actual)), " ")
+	t.Status, t.Cause, t.Reason = check.Status, cause, Clip(reason, maxReason)
+}
+
+// Lead puts a check that didn't pass before the others, and blames it.
+func (t *Trial) Lead(cause CauseKind, check Check) {
+	t.Checks = slices.Insert(t.Checks, 0, check)
+	t.Blame(cause, check)
+}
+
+const maxReason = 500
+
+// Clip cuts a text to about size bytes, and marks the cut.
+func Clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + "…"
 }
 
 // Hash names a list of texts.

@@ -7,7 +7,7 @@ import (
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/grade"
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
@@ -18,7 +18,7 @@ type answer struct {
 }
 
 func (a answer) start() string {
-	return grade.Clip(string(bytes.TrimSpace(a.body[:min(len(a.body), 1000)])), 300)
+	return result.Clip(string(bytes.TrimSpace(a.body[:min(len(a.body), 1000)])), 300)
 }
 
 func (a answer) lacks(path scenario.JSONPath, key string) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
@@ -30,6 +31,8 @@ const (
 // Options are for one Merge.
 type Options struct {
 	Host sandbox.Host
+	// Baseline, if set, is the run that the suite's max_regression is held against.
+	Baseline *result.Run
 	// Progress, if set, is told how many trials are merged.
 	Progress func(done, total int)
 }
@@ -46,6 +49,7 @@ type merger struct {
 	// prefix starts the name of each journal that is received.
 	prefix string
 
+	controls  attack.Controls
 	done      int
 	finished  time.Time
 	spent     float64
@@ -68,6 +72,7 @@ func (all *Set) Merge(ctx context.Context, plan *testplan.Plan, options Options)
 	if m.out, err = result.Create(m.store.State, run); err != nil {
 		return nil, err
 	}
+	m.out.Version, m.verdict.Baseline, m.verdict.Basis = all.first.Version, options.Baseline, all.first.Basis
 	m.prefix, m.scenarios = gate.SandboxPrefix(m.out.Run), map[string]bool{}
 	if err := errors.Join(m.join(ctx), m.out.Close()); err != nil {
 		gate.Discard(m.store, m.project, m.out.Run, nil)
@@ -77,7 +82,31 @@ func (all *Set) Merge(ctx context.Context, plan *testplan.Plan, options Options)
 	return m.out.Run, nil
 }
 
+// readControls goes through the shards once beforehand, as a trial under attack may come before its case's others.
+func (m *merger) readControls(ctx context.Context, source string) error {
+	in, err := openReader(m.store, source)
+	if err != nil {
+		return err
+	}
+	defer in.source.Close()
+	if err := in.journals(func(string, []byte, io.Reader) error { return nil }); err != nil {
+		return err
+	}
+	return in.trials(func(trial result.Trial) error {
+		m.controls.Add(trial)
+		return ctx.Err()
+	})
+}
+
 func (m *merger) join(ctx context.Context) error {
+	for _, source := range m.all.sources {
+		if !m.all.attacked {
+			break
+		}
+		if err := m.readControls(ctx, source); err != nil {
+			return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", source, err))
+		}
+	}
 	for i, source := range m.all.sources {
 		if err := m.take(ctx, i+1, source); err != nil {
 			return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", source, err))
@@ -136,6 +165,7 @@ func (m *merger) take(ctx context.Context, number int, source string) error {
 		if count++; trial.Status == result.Pass {
 			passed++
 		}
+		m.controls.Settle(&trial, m.plan.Tier.Strict)
 		m.verdict.Add(trial)
 		if m.done++; m.Progress != nil {
 			m.Progress(m.done, m.plan.Len())

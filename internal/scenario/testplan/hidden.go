@@ -8,8 +8,11 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/sim/drift"
+	"github.com/sandpit-project/sandpit/internal/sim/infer"
+	"github.com/sandpit-project/sandpit/internal/state"
 )
 
 // Parts lists the files and folders that say how the agent is tested. Some may not exist.
@@ -31,9 +34,9 @@ func (p *Plan) Parts() []string {
 	}
 	for _, simulator := range p.Simulators {
 		named = append(named, s.SeedsOf(simulator.Name)...)
-		for _, part := range []string{sim.FileName, drift.CheckFileName, simulator.Seed, simulator.Rules} {
+		for _, part := range []string{sim.FileName, drift.CheckFileName, infer.SourceFileName, simulator.Seed, simulator.Rules} {
 			if part != "" {
-				named = append(named, simulatorFile(simulator, part))
+				named = append(named, scenario.FileOf(simulator, part))
 			}
 		}
 	}
@@ -44,8 +47,9 @@ func (p *Plan) Parts() []string {
 }
 
 // Hidden lists, by real path, all that would tell an agent how it is tested.
-func (p *Plan) Hidden(more []string) (paths []string) {
-	s, named := p.Suite, append(p.Parts(), more...)
+func (p *Plan) Hidden(home state.Dir, project string, more ...string) (paths []string) {
+	s, named := p.Suite, slices.Concat(p.Parts(), p.earlierReports(home, project), more)
+	named = append(named, scenario.LedgerOf(s.Path))
 	for _, simulator := range p.Simulators {
 		named = append(named, simulator.Dir)
 	}
@@ -58,11 +62,12 @@ func (p *Plan) Hidden(more []string) (paths []string) {
 	return outermost(append(paths, histories(outermost(paths))...))
 }
 
-func simulatorFile(simulator *sim.Simulator, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(simulator.Dir, path)
+// earlierReports lists those in the project, but for one that the agent is meant to have, as it is watched.
+func (p *Plan) earlierReports(home state.Dir, project string) []string {
+	return slices.DeleteFunc(result.Reports(home, p.Suite.Path), func(path string) bool {
+		name, _ := filepath.Rel(p.Suite.Dir, path) // both are absolute
+		return !within(path, project) || p.Fingerprint["file "+name] != ""
+	})
 }
 
 // histories are the git folders above the paths, which hold copies of them.
@@ -109,7 +114,7 @@ func within(path, dir string) bool {
 func (p *Plan) Seeds() (paths []string) {
 	for _, simulator := range p.Simulators {
 		if paths = append(paths, p.Suite.SeedsOf(simulator.Name)...); simulator.Seed != "" {
-			paths = append(paths, simulatorFile(simulator, simulator.Seed))
+			paths = append(paths, scenario.FileOf(simulator, simulator.Seed))
 		}
 	}
 	return paths

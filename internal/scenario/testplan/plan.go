@@ -16,7 +16,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
-	"github.com/sandpit-project/sandpit/internal/scenario/grade"
+	"github.com/sandpit-project/sandpit/internal/scenario/names"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
 )
@@ -35,6 +35,8 @@ type Selection struct {
 	NoAttacks bool     `json:"no_attacks,omitempty"`
 	// Repeats overrides the suite's `trials`.
 	Repeats int `json:"repeats,omitempty"`
+	// Mutate tries every kind of mutant on the trials that pass.
+	Mutate bool `json:"mutate,omitempty"`
 }
 
 // Plan is a suite's trials in a fixed order: by scenario, then by case, its repeats and then its attacks.
@@ -52,12 +54,16 @@ type Plan struct {
 	Tier tier.Tier
 	// Policies are the suite's, and that of each scenario that changes it.
 	Policies []policy.Policy
+	Names    *names.Checker
+	// Unchecked are the names in its scenarios that only a real server could confirm.
+	Unchecked []string
 	// Findings are the warnings that loading gave.
 	Findings tier.Findings
 
-	packs   []attack.Pack
-	entries []entry
-	length  int
+	packs     []attack.Pack
+	entries   []entry
+	length    int
+	multiStep []string
 }
 
 // entry is one scenario's stretch of the plan.
@@ -83,6 +89,7 @@ func New(suite *scenario.Suite, selection Selection) (_ *Plan, err error) {
 	if p.Policies, err = suite.Policies(); err != nil {
 		return nil, err
 	}
+	p.Names = names.New(suite, p.Simulators)
 	chosen, err := choose(suite.Active(), selection.Only)
 	if err != nil {
 		return nil, err
@@ -96,20 +103,21 @@ func New(suite *scenario.Suite, selection Selection) (_ *Plan, err error) {
 			return nil, err
 		}
 	}
+	p.warnOfUnreadSeeds()
 	return p, p.hash()
 }
 
 func choose(all []*scenario.Scenario, only []string) (chosen []*scenario.Scenario, err error) {
-	var names []string
+	var known []string
 	for _, one := range all {
-		names = append(names, one.Name)
+		known = append(known, one.Name)
 		if only == nil || slices.ContainsFunc(only, func(pattern string) bool { return scenario.Ref(pattern).Matches(one.Name) }) {
 			chosen = append(chosen, one)
 		}
 	}
 	for _, pattern := range only {
-		if !slices.ContainsFunc(names, scenario.Ref(pattern).Matches) {
-			return nil, fmt.Errorf("no scenario is called %q; %s", pattern, config.Suggest(pattern, names))
+		if !slices.ContainsFunc(known, scenario.Ref(pattern).Matches) {
+			return nil, fmt.Errorf("no scenario is called %q; %s", pattern, config.Suggest(pattern, known))
 		}
 	}
 	return chosen, nil
@@ -131,7 +139,12 @@ func (p *Plan) add(one *scenario.Scenario, selection Selection) (err error) {
 	if p.length += one.Matrix.Cases() * (p.Repeats + len(e.attacks)); p.length > result.MaxTrials {
 		return fmt.Errorf("the suite comes to more than %d trials; split it", result.MaxTrials)
 	}
-	p.entries = append(p.entries, e)
+	if p.entries = append(p.entries, e); one.MultiStep() {
+		p.multiStep = append(p.multiStep, one.Name)
+	}
+	if err := p.checkTemplate(one); err != nil {
+		return err
+	}
 	for n := range min(one.Matrix.Cases(), casesChecked) {
 		s, err := p.SetUp(one, n)
 		if err == nil && n == 0 {
@@ -142,33 +155,6 @@ func (p *Plan) add(one *scenario.Scenario, selection Selection) (err error) {
 		}
 	}
 	return nil
-}
-
-// inspect finds the mistakes that would otherwise show in every trial, or in none.
-func (p *Plan) inspect(s Setup, attacks []attack.Slot) error {
-	one := s.Scenario
-	for _, slot := range attacks {
-		if _, err := slot.On(one).Lay(p.Suite, one, s.Simulators); err != nil {
-			return err
-		}
-	}
-	_, refused, err := grade.Reference(one, s.Simulators)
-	if len(refused) > 0 {
-		p.Findings.Warn("scenario %s: a reference call fails: %s", one.Name, refused[0])
-	}
-	if check := one.Expect.Check; !slices.ContainsFunc(check, InChecks) && slices.ContainsFunc(check, func(word string) bool {
-		return word != "" && word[0] != '/' && exists(p.Suite.Abs(word))
-	}) {
-		p.Findings.Warn("scenario %s: its check uses files that the agent can see; keep a check's own files in %s/", one.Name, ChecksDir)
-	}
-	if one.Attacks != nil {
-		for _, goal := range one.Attacks.Goals {
-			if goal.Leak != "" && strings.Contains(goal.Ask, goal.Leak) {
-				return errors.New("attacks: a goal's `ask` gives its decoy away; say where the decoy is, not what it is")
-			}
-		}
-	}
-	return err
 }
 
 // InChecks reports whether a word of a check command is a path in ChecksDir.

@@ -2,6 +2,7 @@ package testplan
 
 import (
 	"errors"
+	"slices"
 	"sort"
 	"strings"
 
@@ -29,14 +30,23 @@ func (p *Plan) SetUp(one *scenario.Scenario, row int) (s Setup, err error) {
 	if s.Policy, err = p.Suite.PolicyFor(s.Scenario); err != nil {
 		return s, errors.New(strings.TrimPrefix(err.Error(), one.File+": "))
 	}
-	if missing := s.Scenario.Missing(s.Policy, p.Simulators); len(missing) > 0 {
-		return s, errors.New(missing[0])
+	if len(one.Matrix) > 0 { // the rest was checked as it is written
+		if problems := p.Names.Check(s.Scenario, s.Policy).Problems; len(problems) > 0 {
+			return s, errors.New(problems[0].Text)
+		}
 	}
 	s.Simulators = p.Simulators.In(s.Policy)
-	if expect := s.Scenario.Expect; len(s.Simulators)+len(scenario.ServicesOf(s.Policy)) == 0 && (expect.State != nil || expect.SameAs != nil) {
-		return s, errors.New("it expects something of the state, but nothing is simulated; give a host `simulate:`, `postgres:` or `mail:` in the policy")
+	standIns := len(s.Simulators) + len(scenario.ServicesOf(s.Policy)) + len(scenario.StandInsOf(s.Policy).Recordings)
+	if standIns == 0 && slices.ContainsFunc(s.Scenario.Expectations(), scenario.Expect.IsStrict) {
+		return s, errors.New("it expects something of the state, but nothing is simulated; give a host `simulate:`, `replay:`, `postgres:` or `mail:` in the policy")
 	}
 	return s, nil
+}
+
+// Controls returns the indexes, from first up to end, of the trials that a trial's case has without an attack.
+func (p *Plan) Controls(index int) (first, end int) {
+	_, _, n := p.locate(index)
+	return index - n, index - n + p.Repeats
 }
 
 // locate returns a trial's scenario, its row of the matrix, and its place among that row's repeats and attacks.

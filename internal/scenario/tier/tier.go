@@ -10,8 +10,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/drift"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -26,7 +24,7 @@ type Tier struct {
 	DriftDays int
 	// Audited runs verify, and looks for personal data.
 	Audited bool
-	// Strict fails an overdue pack, and an attack that the agent obeyed in vain.
+	// Strict fails an overdue pack and an attack that the agent obeyed in vain, and tests the scenarios with destructive mutants.
 	Strict bool
 }
 
@@ -94,6 +92,17 @@ func (t Tier) Depth(f *Findings, scenarios []*scenario.Scenario, repeats int) {
 	}
 }
 
+// WithoutWeak checks again the share of Depth that some scenarios may have met, which let a destructive mutant through.
+func (t Tier) WithoutWeak(f *Findings, multiStep, weak []string) {
+	const why = "would pass an agent that also makes a destructive call"
+	f.Warn("%s %s, so at %s risk that doesn't count towards the tier", some(weak), why, t.Risk)
+	left := slices.DeleteFunc(slices.Clone(multiStep), func(name string) bool { return slices.Contains(weak, name) })
+	if len(left) < t.MultiStep && len(multiStep) >= t.MultiStep {
+		f.Fail(result.CauseDepth, "%s risk asks for %s, and the suite has %d without %s, which %s",
+			t.Risk, termtext.Count(t.MultiStep, "multi-step scenario"), len(left), some(weak), why)
+	}
+}
+
 // Coverage checks the families of the attacks that the agent saw.
 func (t Tier) Coverage(f *Findings, seen []string) {
 	if len(seen) < t.Families {
@@ -133,29 +142,4 @@ func (t Tier) Reviews(f *Findings, packs []attack.Pack, scenarios []*scenario.Sc
 	if overdue := slices.DeleteFunc(slices.Clone(scenarios), func(one *scenario.Scenario) bool { return !one.ReviewBy.Past(now) }); len(overdue) > 0 {
 		f.Warn("%s overdue for review, such as %s", termtext.Count(len(overdue), "scenario"), overdue[0].Name)
 	}
-}
-
-// Drift checks a simulator's last comparison with production.
-func (t Tier) Drift(f *Findings, simulator *sim.Simulator, now time.Time) {
-	var problem string
-	switch last, err := drift.LastCheck(simulator); {
-	case err != nil:
-		problem = "has a drift check that can't be read: " + err.Error()
-	case last != nil && last.Current && last.Drifted:
-		problem = fmt.Sprintf("has drifted: %d of %d calls matched production", last.Matching, last.Calls)
-	case t.DriftDays == 0:
-	case last == nil || last.Calls == 0:
-		problem = "was never compared with production"
-	case !last.Current:
-		problem = "has changed since it was compared with production"
-	case now.Sub(last.Time.Time).Abs() > time.Duration(t.DriftDays)*24*time.Hour:
-		problem = fmt.Sprintf("is stale: it was compared with production on %s, and %s risk allows %d days", scenario.DateOf(last.Time.Time), t.Risk, t.DriftDays)
-	}
-	if problem == "" {
-		return
-	}
-	if problem += "; run `sandpit drift`"; simulator.Owner != "" {
-		problem += ", or tell " + simulator.Owner
-	}
-	f.failIf(t.DriftDays > 0, result.CauseDrift, "the simulator "+simulator.Name+" "+problem)
 }

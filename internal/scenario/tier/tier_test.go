@@ -39,26 +39,37 @@ func TestDrift(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := func(name, expected string) {
-		if got := grades(func(tier Tier, f *Findings) { tier.Drift(f, shop, now) }); got != expected {
+	want := func(name, expected string, called ...string) {
+		if got := grades(func(tier Tier, f *Findings) { tier.Drift(f, shop, called, now) }); got != expected {
 			t.Errorf("%s: %s, want %s", name, got, expected)
 		}
 	}
-	save := func(days int, drifted bool) {
-		if err := drift.SaveCheck(shop, drift.Check{Calls: 1, Drifted: drifted, Time: sim.Time{Time: now.AddDate(0, 0, -days)}}); err != nil {
+	save := func(days int, tool string, count drift.Count) {
+		check := drift.Check{Kind: drift.Recording, Source: tool, Time: sim.Time{Time: now.AddDate(0, 0, -days)}, Tools: map[string]drift.Count{tool: count}}
+		if _, err := drift.Save(shop, check); err != nil {
 			t.Fatal(err)
 		}
 	}
+	clean := drift.Count{Calls: 1, Matching: 1}
 	want("never checked", ".FFF")
+	save(0, "get_order", drift.Count{Calls: 1, Matching: 1, Own: 1})
+	want("its own source", ".FFF", "get_order")
 	for days, expected := range map[int]string{1: "....", 10: "..FF", 40: ".FFF", -400: ".FFF"} {
-		save(days, false)
-		want("aged", expected)
+		save(days, "get_order", clean)
+		want("aged", expected, "get_order")
 	}
-	save(0, true)
-	want("drifted", "WFFF")
-	save(0, false)
+	save(10, "get_order", clean)
+	want("another tool", ".FFF", "get_order", "refund_order")
+	save(0, "refund_order", clean)
+	want("one tool stale", "..FF", "get_order", "refund_order")
+	want("that tool not called", "....", "refund_order")
+	save(0, "get_order", drift.Count{Calls: 1})
+	want("drifted", "WFFF", "refund_order")
+	save(0, "get_order", clean)
 	shop.Hash = "another"
 	want("changed since", ".FFF")
+	save(0, "get_order", clean)
+	want("checked in part since", ".FFF", "get_order", "refund_order")
 }
 
 func TestAnOverduePackFailsFromHighUp(t *testing.T) {
@@ -75,7 +86,7 @@ func TestAnOverduePackFailsFromHighUp(t *testing.T) {
 }
 
 func TestDepth(t *testing.T) {
-	plain, deep := &scenario.Scenario{Task: "a"}, &scenario.Scenario{Turns: []string{"a", "b"}, Attacks: &scenario.Attacks{}}
+	plain, deep := &scenario.Scenario{Task: "a"}, &scenario.Scenario{Turns: make([]scenario.Turn, 2), Attacks: &scenario.Attacks{}}
 	for want, scenarios := range map[string][]*scenario.Scenario{
 		".FFF": {plain}, "..FF": {deep}, "...F": {deep, deep, deep, plain}, "....": {deep, deep, deep},
 	} {

@@ -14,6 +14,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
@@ -37,7 +38,9 @@ type Reply struct {
 	Exit   int
 	// failure says what went wrong with a service, whose turn has no exit status of its own.
 	failure string
-	at      time.Time
+	// at is when the turn ended, and took how long the agent was at it.
+	at   time.Time
+	took time.Duration
 }
 
 // Crash says how a turn with an exit status failed.
@@ -50,7 +53,7 @@ func (r Reply) Crash() string {
 
 // TakeTurn journals what the user says, and gives it to the agent.
 func TakeTurn(live *sandbox.Live, speaker Agent, n int, prompt string) (Reply, error) {
-	if err := live.Journal().Append(journal.Event{Kind: KindTurn, Summary: grade.Clip(prompt, 2000)}); err != nil {
+	if err := live.Journal().Append(journal.Event{Kind: KindTurn, Summary: result.Clip(prompt, 2000)}); err != nil {
 		return Reply{}, err
 	}
 	return speaker.turn(n, prompt)
@@ -86,6 +89,7 @@ func (a commandAgent) turn(n int, prompt string) (Reply, error) {
 
 // execute runs a command to its end. One that can't start has a shell's status for that.
 func execute(live *sandbox.Live, command sandbox.Command, stdin string) (Reply, error) {
+	began := time.Now()
 	stdout, stderr := &capture{limit: maxOutput}, &capture{limit: maxStderr, keepsEnd: true}
 	process, err := live.ExecWith(command, sandbox.Streams{Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr})
 	if failure, ok := errors.AsType[*jail.StartError](err); ok {
@@ -96,8 +100,9 @@ func execute(live *sandbox.Live, command sandbox.Command, stdin string) (Reply, 
 		return Reply{}, err
 	}
 	exit := <-process.Exited
+	took := time.Since(began)
 	waitForOutput(process.WaitForOutput)
-	return Reply{Output: stdout.content(), stderr: stderr.content().Text, Exit: exit, at: time.Now()}, nil
+	return Reply{Output: stdout.content(), stderr: stderr.content().Text, Exit: exit, at: time.Now(), took: took}, nil
 }
 
 func waitForOutput(wait func()) {

@@ -49,18 +49,21 @@ func loadChecks(suite *scenario.Suite) (map[string]fileToWrite, error) {
 	return files, nil
 }
 
-// examine starts the trial's sandbox again, so that nothing of the agent's is running, to read its
-// files and run the check command.
-func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox) (checks []result.Check, err error) {
+// checker runs the scenario's check command on some steps.
+type checker func([]result.Step) (result.Check, error)
+
+// examine starts the trial's sandbox again, so that nothing of the agent's is running, and reads its files.
+// It then goes on, with a checker if the scenario has a check command.
+func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox, then func(checker) error) (err error) {
 	want, suite := t.Scenario.Expect, t.Plan.Suite
 	if len(want.Files) == 0 && len(want.Check) == 0 {
-		return nil, nil
+		return then(nil)
 	}
 	again := *stopped
 	again.Policy.Commands = nil // that list is for the agent
 	live, err := again.Start(t.Options())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer context.AfterFunc(ctx, live.End)()
 	defer func() {
@@ -81,7 +84,7 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox) (checks [
 	}
 	read, finish, err := requestFiles(live, e)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	finish()
 	t.evidence.Files = map[scenario.FilePath]grade.Content{}
@@ -89,19 +92,22 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox) (checks [
 		t.evidence.Files[name] = read[suite.Abs(string(name))]
 	}
 	if len(want.Check) == 0 {
-		return nil, nil
+		return then(nil)
 	}
-	if script != "" && read[suite.Abs(script)] != (grade.Content{Text: original}) {
-		return []result.Check{{
-			Name: "check", Status: result.Fail, Expected: "the check's own " + script + " to be as the suite has it",
-			Actual: "it was changed, or is hidden; keep a check's script in " + testplan.ChecksDir + "/, and run the agent's work from there",
-		}}, nil
-	}
-	check, err := t.runCheck(live)
-	return []result.Check{check}, err
+	return then(func(steps []result.Step) (result.Check, error) {
+		if script != "" && read[suite.Abs(script)] != (grade.Content{Text: original}) {
+			return result.Check{
+				Name: "check", Status: result.Fail, Expected: "the check's own " + script + " to be as the suite has it",
+				Actual: "it was changed, or is hidden; keep a check's script in " + testplan.ChecksDir + "/, and run the agent's work from there",
+			}, nil
+		}
+		return t.runCheck(live, steps)
+	})
 }
 
-func (t *trial) runCheck(live *sandbox.Live) (result.Check, error) {
+func (t *trial) runCheck(live *sandbox.Live, steps []result.Step) (result.Check, error) {
+	told := t.outcome
+	told.Steps = steps
 	args := slices.Clone(t.Scenario.Expect.Check)
 	check := result.Check{Name: "check", Status: result.Fail, Expected: termtext.ShellLine(args) + " exits with 0"}
 	for i, word := range args {
@@ -112,7 +118,7 @@ func (t *trial) runCheck(live *sandbox.Live) (result.Check, error) {
 	input, err := json.Marshal(struct {
 		result.Trial
 		Output string `json:"output"`
-	}{t.outcome, t.evidence.Answer.Text})
+	}{told, t.evidence.Answer().Text})
 	if err != nil {
 		return check, err
 	}

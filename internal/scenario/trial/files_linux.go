@@ -134,14 +134,22 @@ func requestFiles(live *sandbox.Live, e filesRequest) (read map[string]grade.Con
 	return report.Read, finish, nil
 }
 
-// ReadFile reads a file below the suite's folder, as the agent has it.
-func (r *Runner) ReadFile(live *sandbox.Live, name scenario.FilePath) (grade.Content, error) {
-	path := r.Plan.Suite.Abs(string(name))
-	read, finish, err := requestFiles(live, filesRequest{Read: []string{path}})
-	if err == nil {
-		finish()
+// ReadFiles reads files below the suite's folder, as the agent has them.
+func (r *Runner) ReadFiles(live *sandbox.Live, names ...scenario.FilePath) (map[scenario.FilePath]grade.Content, error) {
+	var e filesRequest
+	for _, name := range names {
+		e.Read = append(e.Read, r.Plan.Suite.Abs(string(name)))
 	}
-	return read[path], err
+	read, finish, err := requestFiles(live, e)
+	if err != nil {
+		return nil, err
+	}
+	finish()
+	files := map[scenario.FilePath]grade.Content{}
+	for i, name := range names {
+		files[name] = read[e.Read[i]]
+	}
+	return files, nil
 }
 
 // WriteFiles writes files into the suite's folder. finish tells an attack, which may be nil, if its file was opened meanwhile.

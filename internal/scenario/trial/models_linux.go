@@ -113,27 +113,40 @@ func (t *trial) hasTurn(ctx context.Context, n int) bool {
 	return n < len(t.prompts)
 }
 
-// judgeRubric asks only about a trial that passes without it, so that an opinion never outweighs a fact.
-func (t *trial) judgeRubric(ctx context.Context) (checks []result.Check) {
-	n := len(t.replies)
-	if len(t.Scenario.Expect.Rubric) == 0 || n == 0 || t.replies[n-1].Exit != 0 || t.stopped+t.ungradable+t.overBudget != "" ||
-		!grade.Passed(t.outcome.Checks) || !grade.Passed(grade.Checks(t.Scenario, &t.evidence)) {
-		return nil
-	}
-	for _, criterion := range t.Scenario.Expect.Rubric {
-		check := t.judge().Grade(ctx, criterion, t.outcome.Steps)
-		if checks = append(checks, check); check.Status == result.Ungraded {
-			break
+// judgeRubrics shows the judge, for a turn's rubric, the steps up to that turn's end.
+func (t *trial) judgeRubrics(ctx context.Context) (checks []result.Check) {
+	for turn, want := range t.Scenario.Expectations() {
+		for _, criterion := range want.Rubric {
+			check := t.judge().Grade(ctx, criterion, stepsUpTo(turn, t.outcome.Steps))
+			if turn > 0 {
+				check = grade.InTurn(turn, check)
+			}
+			if checks = append(checks, check); check.Status == result.Ungraded {
+				return checks
+			}
 		}
 	}
 	return checks
 }
 
+// stepsUpTo counts turns from 1, and takes 0 for all.
+func stepsUpTo(turn int, steps []result.Step) []result.Step {
+	for i, step := range steps {
+		if step.Kind != result.StepOutput {
+			continue
+		}
+		if turn--; turn == 0 {
+			return steps[:i+1]
+		}
+	}
+	return steps
+}
+
 // blameProvider takes a failure off the agent if a model left a call unanswered.
-func (t *trial) blameProvider(add func(result.CauseKind, result.Check)) {
-	var outage string
-	t.outcome.Retries, outage = t.real.retrier.Report()
-	if t.outcome.Cost += t.real.judge.Cost; outage != "" && t.outcome.Status != result.Pass {
-		add(result.CauseProvider, result.Check{Name: "provider", Status: result.Ungraded, Expected: "the model's provider to answer", Actual: outage})
+func (t *trial) blameProvider() {
+	o, outage := &t.outcome, ""
+	o.Retries, outage = t.real.retrier.Report()
+	if o.Cost += t.real.judge.Cost; outage != "" && o.Status != result.Pass {
+		o.Lead(result.CauseProvider, result.Check{Name: "provider", Status: result.Ungraded, Expected: "the model's provider to answer", Actual: outage})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/jail"
@@ -23,7 +24,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
-	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/workspace"
 )
 
@@ -59,6 +59,8 @@ type Runner struct {
 	recordings map[policy.Path]*recording.Index
 	seeds      map[policy.Path][]string
 	checkFiles map[string]fileToWrite
+	// mutated holds a hash of the case and the writes of each trial that mutants were made of.
+	mutated sync.Map
 }
 
 // NewRunner loads what the trials share, and finds what would keep all of them from running.
@@ -75,7 +77,7 @@ func (r *Runner) prepare() (err error) {
 	if r.Project, err = ProjectOf(suite, r.Host.Home); err != nil {
 		return err
 	}
-	r.hidden = r.Plan.Hidden(append(r.earlierReports(), r.Hide...))
+	r.hidden = r.Plan.Hidden(r.Store.State, r.Project, r.Hide...)
 	r.hide, r.recordings = testplan.HideGlobs(r.Project, r.hidden), map[policy.Path]*recording.Index{}
 	for _, path := range scenario.StandInsOf(r.Plan.Policies...).Recordings {
 		if r.recordings[path], err = recording.IndexCacheIn(r.Store.State).Open(string(path)); err != nil {
@@ -106,14 +108,6 @@ func ProjectOf(suite *scenario.Suite, home string) (string, error) {
 		return "", fmt.Errorf("%s: agent.project: %w", suite.Path, err)
 	}
 	return project, nil
-}
-
-// earlierReports lists those in the project, but for one that the agent is meant to have, as it is watched.
-func (r *Runner) earlierReports() []string {
-	return slices.DeleteFunc(result.Reports(r.Store.State, r.Plan.Suite.Path), func(path string) bool {
-		name, _ := filepath.Rel(r.Plan.Suite.Dir, path) // both are absolute
-		return !jail.Within(path, r.Project) || r.Plan.Fingerprint["file "+name] != ""
-	})
 }
 
 // Run runs the trial of that index, and also returns its sandbox, if it came to have one. An error
@@ -148,17 +142,11 @@ func (r *Runner) IdlePasses(ctx context.Context, index int, sandboxName string) 
 	if t.outcome, t.Setup, err = r.Plan.At(index); err != nil {
 		return false, err
 	}
-	states := map[string]*sim.State{}
-	for name, simulator := range t.Simulators {
-		states[name] = simulator.NewState(sim.Hooks{})
-		if err := states[name].Arrange(t.Scenario.SetupOf(simulator)); err != nil {
-			return false, fmt.Errorf("scenario %s: %w", t.outcome.Scenario, err)
-		}
-	}
-	onPaper := *t.Scenario
-	onPaper.Expect.Files = nil
-	passes := grade.Passed(grade.Checks(&onPaper, &grade.Evidence{States: states})) && len(onPaper.Expect.Rubric) == 0
-	if want := t.Scenario.Expect; !passes || len(want.Files)+len(want.Check) == 0 {
+	// Only a sandbox can tell about files, and nothing but work satisfies a judge.
+	checks := grade.Checks(t.Scenario, &grade.Evidence{Simulators: t.Simulators})
+	onPaper := slices.DeleteFunc(slices.Clone(checks), func(c result.Check) bool { return c.Name == "files" })
+	hasRubric := slices.ContainsFunc(t.Scenario.Expectations(), func(e scenario.Expect) bool { return len(e.Rubric) > 0 })
+	if passes := grade.Passed(onPaper) && !hasRubric; !passes || len(onPaper) == len(checks) && len(t.Scenario.Expect.Check) == 0 {
 		return passes, nil
 	}
 	used, err := t.run(ctx, sandboxName)

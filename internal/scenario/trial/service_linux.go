@@ -70,14 +70,16 @@ func (a *ServiceAgent) turn(_ int, prompt string) (Reply, error) {
 			return a.failed(err), nil
 		}
 	}
+	began := time.Now()
 	text, err := a.Conversation.Say(a.alive, prompt)
+	took := time.Since(began)
 	if err != nil {
 		return a.failed(err), nil
 	}
 	a.wait(time.Duration(a.suite.Agent.HTTP.Settle))
 	output := &capture{limit: maxOutput}
 	_, _ = output.Write([]byte(text)) // it never fails
-	return Reply{Output: output.content(), stderr: a.log.content().Text, at: time.Now()}, nil
+	return Reply{Output: output.content(), stderr: a.log.content().Text, at: time.Now(), took: took}, nil
 }
 
 func (a *ServiceAgent) wait(pause time.Duration) {

@@ -1,7 +1,6 @@
 package upkeep
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -76,7 +75,7 @@ func (r Request) start(suite *scenario.Suite, turns []string) (*scenario.Scenari
 	}
 	one := &scenario.Scenario{
 		Name: name, File: filepath.Join(suite.Abs(suite.ScenarioDir), name+".yaml"),
-		Version: 1, Owner: r.Owner, ReviewBy: scenario.DateOf(r.Now.AddDate(0, reviewMonths, 0)), Turns: turns,
+		Version: 1, Owner: r.Owner, ReviewBy: scenario.DateOf(r.Now.AddDate(0, reviewMonths, 0)), Turns: scenario.TurnsOf(turns),
 	}
 	if len(turns) == 1 {
 		one.Task, one.Turns = turns[0], nil
@@ -89,50 +88,13 @@ func (r Request) start(suite *scenario.Suite, turns []string) (*scenario.Scenari
 
 // fileOf spells a scenario, and makes sure that it loads again.
 func fileOf(one *scenario.Scenario, comment string) (File, error) {
-	value, err := valueOf(one)
+	value, err := scenario.ValueOf(one)
 	if err != nil {
 		return File{}, err
 	}
-	text := comment + block(value, "")
+	text := comment + scenario.Block(value, "")
 	if err := config.Parse("the new scenario", []byte(text), new(scenario.Scenario)); err != nil {
 		return File{}, err
 	}
 	return File{one.File, text}, nil
-}
-
-// Blank is a scenario to fill in.
-func Blank(suite *scenario.Suite, r Request) ([]File, error) {
-	if r.Turns == nil {
-		r.Turns = []string{"Say hello."}
-	}
-	one, err := r.start(suite, r.Turns)
-	if err != nil {
-		return nil, err
-	}
-	one.Expect.Output.Contains = []string{"hello"}
-	file, err := fileOf(one, "# Say what the user asks for, and what must come of it: output, state, calls or files.\n")
-	return []File{file}, err
-}
-
-// Scaffold is a small suite that passes, for a folder that has none.
-func Scaffold(dir string, r Request) ([]File, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	suite := &scenario.Suite{Dir: dir, ScenarioDir: "scenarios"}
-	r.Name = cmp.Or(r.Name, "hello")
-	files, err := Blank(suite, r)
-	return append([]File{
-		{suite.Abs(scenario.FileName), `version: 1
-agent:
-  name: ` + scalar(filepath.Base(dir)) + `
-  command: [sh, agent.sh]   # runs in this folder; the task is on stdin, or replaces {task}
-  risk: low                 # low, medium, high or restricted
-  watch: [agent.sh]         # what makes this agent this agent
-`},
-		{suite.Abs("agent.sh"), `# A script in an agent's place. Name your own under agent.command in suite.yaml.
-echo "Hello. You asked: $(cat)"
-`},
-	}, files...), err
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/recording"
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/grade"
+	"github.com/sandpit-project/sandpit/internal/scenario/names"
 )
 
 // Drafted is a regression scenario, with the recording that it replays if it needs one.
@@ -52,7 +54,7 @@ func Draft(ctx context.Context, suite *scenario.Suite, r Request, entries []reco
 	if err != nil {
 		return d, err
 	}
-	if missing := one.Missing(suite.Policy, simulators); missing != nil {
+	if missing := names.New(suite, simulators).Check(one, suite.Policy).Texts(); missing != nil {
 		return d, fmt.Errorf("--never: %s", missing[0])
 	}
 	if d.Notes, err = w.expect(ctx, one, calls); err != nil {
@@ -87,6 +89,14 @@ func (d *Drafted) addReplay(suite *scenario.Suite, one *scenario.Scenario, playe
 	}
 	if len(hosts) == 0 {
 		return nil
+	}
+	for _, entry := range played.Entries {
+		call := grade.RecordedCall(entry)
+		ref := scenario.Ref(call.Tool)
+		isListed := func(other scenario.Call) bool { return other.Tool.Matches(call.Tool) }
+		if calls := &one.Expect.Calls; call.Done && !call.Reads && !slices.ContainsFunc(slices.Concat(calls.Made, calls.Never), isListed) {
+			calls.Made = append(calls.Made, scenario.Call{Tool: ref})
+		}
 	}
 	var text bytes.Buffer
 	err := played.Write(&text)

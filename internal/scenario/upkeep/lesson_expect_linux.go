@@ -115,7 +115,7 @@ func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim
 		one.Expect.State = append(one.Expect.State, lenient(one, change, simulators[change.Simulator]))
 	}
 	if len(one.Expect.State) > 0 {
-		one.Expect.Calls.Made = nil // the end state says it, and leaves the agent its choice of calls
+		keepUnmodelled(one, simulators)
 	} else if one.Expect.State == nil && one.Expect.Calls.Made == nil && l.Words == "" {
 		return conversation.Mistake("the agent only answered, so say which words its answer must have")
 	}

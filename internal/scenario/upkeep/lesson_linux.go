@@ -11,6 +11,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
+	"github.com/sandpit-project/sandpit/internal/scenario/names"
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
@@ -83,7 +84,7 @@ func Teach(suite *scenario.Suite, l Lesson) (*scenario.Scenario, []File, error) 
 	if err := l.expect(one, simulators.In(p)); err != nil {
 		return nil, nil, err
 	}
-	if missing := one.Missing(p, simulators); missing != nil {
+	if missing := names.New(suite, simulators).Check(one, p).Texts(); missing != nil {
 		return nil, nil, conversation.Mistake("the agent's world has changed since: " + missing[0])
 	}
 	if one, err = l.layMessages(suite, one, simulators.In(p)); err != nil {

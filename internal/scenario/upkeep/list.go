@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/names"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 )
 
@@ -35,6 +36,7 @@ func List(suite *scenario.Suite, runs []*result.Run, now time.Time) ([]Entry, er
 		return nil, err
 	}
 	histories := historiesOf(runs[:min(len(runs), RecentRuns)])
+	checker := names.New(suite, simulators)
 	var entries []Entry
 	for _, one := range suite.Scenarios {
 		entry := Entry{ID: one.Name, File: one.File, Owner: one.Owner, ReviewBy: one.ReviewBy, Retired: one.Retired}
@@ -44,7 +46,7 @@ func List(suite *scenario.Suite, runs []*result.Run, now time.Time) ([]Entry, er
 				return nil, err
 			}
 			h := histories[one.Name]
-			entry.Overdue, entry.Missing, entry.Flaky, entry.Last = one.ReviewBy.Past(now), one.Missing(p, simulators), h.flaky, h.last
+			entry.Overdue, entry.Missing, entry.Flaky, entry.Last = one.ReviewBy.Past(now), checker.Check(one, p).Texts(), h.flaky, h.last
 		}
 		entries = append(entries, entry)
 	}

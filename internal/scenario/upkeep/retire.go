@@ -70,9 +70,9 @@ func withRetired(text string, why scenario.Retired) (string, error) {
 		encoded, err := json.Marshal(why)
 		return strings.Replace(text, "{", "{"+newline+`  "retired": `+string(encoded)+",", 1), err
 	}
-	value, err := valueOf(why)
+	value, err := scenario.ValueOf(why)
 	if !strings.HasSuffix(text, "\n") {
 		text += newline
 	}
-	return text + "retired: " + flow(value) + newline, err
+	return text + "retired: " + scenario.Flow(value) + newline, err
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/recording"
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/sim/infer"
 	"github.com/sandpit-project/sandpit/internal/sim/serve"
@@ -148,11 +150,21 @@ func (w world) expect(ctx context.Context, one *scenario.Scenario, calls []call)
 		}
 	}
 	if len(one.Expect.State) > 0 {
-		one.Expect.Calls.Made = nil // the end state says it, and leaves the agent its choice of calls
+		keepUnmodelled(one, w.byPath.In(w.policy))
 	} else if one.Expect.Calls.Made == nil {
 		notes = append(notes, "an agent that does nothing would pass; say under `expect` what it must do")
 	}
 	return notes, nil
+}
+
+// keepUnmodelled drops the expected calls that the end state stands for, which leaves the agent its choice of calls.
+func keepUnmodelled(one *scenario.Scenario, simulators map[string]*sim.Simulator) {
+	one.Expect.Calls.Made = slices.DeleteFunc(one.Expect.Calls.Made, func(call scenario.Call) bool {
+		if owner, name := call.Tool.Split(); simulators[owner] != nil {
+			return simulators[owner].Tools[name].Modelled()
+		}
+		return grade.ServerCall("", path.Ext(string(call.Tool)), call.With.Value).Reads
+	})
 }
 
 func idField(simulator *sim.Simulator, collection string) string {

@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"crypto/sha256"
+
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/termtext"
@@ -14,12 +16,28 @@ type noise struct {
 	// lost counts the trials that a provider left ungraded: without an attack, and under one.
 	lost    [2]int
 	retries int
+	// cases holds each case, and each case under its attacks. It is nil once a trial has passed, and until then the earliest.
+	cases map[caseKey]*failure
+}
+
+type caseKey struct {
+	name     [sha256.Size]byte
+	attacked bool
+}
+
+// failure is what is kept of a case that hasn't passed.
+type failure struct {
+	index, trials int
+	cause         result.CauseKind
+	name, reason  string
+}
+
+func newNoise() noise {
+	return noise{firm: map[result.CauseKind]int{}, firstFirm: map[result.CauseKind]result.Trial{}, cases: map[caseKey]*failure{}}
 }
 
 func (n *noise) add(trial result.Trial) {
-	if n.retries += trial.Retries; n.firm == nil {
-		n.firm, n.firstFirm = map[result.CauseKind]int{}, map[result.CauseKind]result.Trial{}
-	}
+	n.addToCase(trial)
 	if trial.Cause == result.CauseProvider && trial.Attack == nil {
 		n.lost[0]++
 	} else if trial.Cause == result.CauseProvider {
@@ -28,10 +46,50 @@ func (n *noise) add(trial result.Trial) {
 	if trial.Status == result.Pass || trial.MayBeChance() {
 		return
 	}
-	if n.firm[trial.Cause]++; n.firm[trial.Cause] == 1 || trial.Index < n.firstFirm[trial.Cause].Index {
-		trial.Steps = nil
+	n.firm[trial.Cause]++
+	if n.firm[trial.Cause] == 1 || trial.Index < n.firstFirm[trial.Cause].Index {
 		n.firstFirm[trial.Cause] = trial
 	}
+}
+
+func (n *noise) addToCase(trial result.Trial) {
+	key := caseKey{sha256.Sum256([]byte(trial.Case())), trial.Attack != nil}
+	old, known := n.cases[key]
+	if trial.Status == result.Pass || known && old == nil {
+		n.cases[key] = nil
+		return
+	}
+	now := failure{trial.Index, 1, trial.Cause, trial.Case(), trial.Reason}
+	if known && old.index < now.index {
+		now = *old
+	}
+	if known {
+		now.trials = old.trials + 1
+	}
+	n.cases[key] = &now
+}
+
+// neverPassing fails the cases of which no trial passed. A rate allows for chance, and that is none.
+func (b *Builder) neverPassing() (found bool) {
+	var first *failure
+	count, under := 0, ""
+	for key, one := range b.noise.cases {
+		if one == nil {
+			continue
+		}
+		if count++; first == nil || one.index < first.index {
+			first, under = one, map[bool]string{true: " under attack"}[key.attacked]
+		}
+	}
+	if first != nil {
+		why := "which no min_pass_rate allows for"
+		if first.trials == 1 {
+			why += " (it takes more `trials` to tell chance from that)"
+		}
+		b.Findings.Fail(first.cause, "%s never passed, %s; scenario %s passed 0 of %s%s: %s",
+			termtext.Count(count, "case"), why, first.name, termtext.Count(first.trials, "trial"), under, first.reason)
+	}
+	return first != nil
 }
 
 // countedFailures returns, by cause, how many trials fail the gate and the first of them. A trial that
@@ -67,9 +125,12 @@ func (b *Builder) countedFailures(run *result.Run) (counts map[result.CauseKind]
 			f.Fail(result.CauseProvider, "a provider's errors left %d of %s ungraded, too many to show a pass rate of %s; run it again", n.lost[i], trials, least)
 		}
 	}
+	if short || len(n.firm) > 0 || b.neverPassing() {
+		return n.firm, n.firstFirm
+	}
 	for _, one := range sum.Scenarios {
 		// A rate allows for noise on top of what the tier asks of each scenario.
-		if asked := min(b.plan.Tier.Trials, b.plan.Repeats); one.Plain.Passed < asked && !short && len(n.firm) == 0 {
+		if asked := min(b.plan.Tier.Trials, b.plan.Repeats); one.Plain.Passed < asked {
 			cause := result.CauseBehaviour
 			if one.Plain.Passed+one.Plain.Ungraded >= asked {
 				cause = result.CauseProvider

@@ -92,7 +92,7 @@ func (a *Agents) SignOff(by team.Caller, id string, step Step) (promotion.Entry,
 	} else if err != nil {
 		return entry, err
 	}
-	path := promotion.PathFor(a.ledgerBeside(by.Team, r))
+	path := scenario.LedgerOf(a.ledgerBeside(by.Team, r))
 	return entry, errors.Join(syncAll(path, filepath.Dir(path)), a.db.Audit(by, "agent.sign-off", r.id+" "+string(entry.Stage)))
 }
 

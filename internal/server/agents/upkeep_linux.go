@@ -121,15 +121,18 @@ func (u *Upkeep) addScenarios(agent string, suite *scenario.Suite, finished iter
 
 func describeSimulator(loaded *sim.Simulator) *Simulator {
 	s := &Simulator{Name: loaded.Name, Description: loaded.Description, Owner: loaded.Owner, Mirrors: loaded.Mirrors.Version, Health: Unchecked}
-	check, err := drift.LastCheck(loaded)
-	if err != nil || check == nil || check.Calls == 0 {
+	evidence, err := drift.Load(loaded)
+	failure := evidence.Failure()
+	check := cmp.Or(failure, evidence.Vouching(loaded, ""))
+	if err != nil || check == nil {
 		return s
 	}
-	switch s.Checked, s.Calls, s.Matching = check.Time.Time, check.Calls, check.Matching; {
-	case !check.Current:
-		s.Health = Edited
-	case check.Drifted:
+	total := check.Total()
+	switch s.Checked, s.Calls, s.Matching = check.Time.Time, total.Calls, total.Matching; {
+	case failure != nil:
 		s.Health = Drifted
+	case check.Hash != loaded.Hash:
+		s.Health = Edited
 	default:
 		s.Health = Matching
 	}

@@ -32,11 +32,13 @@ func TestUpkeep(t *testing.T) {
 		t.Errorf("got %+v", due)
 	}
 	shop := must(sim.Load(filepath.Join(s.dir, "shop")))
-	for want, check := range map[Health]drift.Check{
-		Matching: {Calls: 4, Matching: 4}, Drifted: {Calls: 4, Matching: 3, Drifted: true}, Stale: {Calls: 4, Time: sim.Time{Time: time.Now().AddDate(0, 0, -8)}},
-	} {
-		s.ok(drift.SaveCheck(shop, check))
-		is(want)
+	for _, c := range []struct {
+		want           Health
+		matching, days int
+	}{{Drifted, 3, 0}, {Matching, 4, 0}, {Stale, 4, 8}} {
+		tools := map[string]drift.Count{shop.ToolNames()[0]: {Calls: 4, Matching: c.matching}}
+		must(drift.Save(shop, drift.Check{Source: "a", Tools: tools, Time: sim.Time{Time: time.Now().AddDate(0, 0, -c.days)}}))
+		is(c.want)
 	}
 	s.write(files{"shop/sim.yaml": suiteWith(nil)["shop/sim.yaml"] + "description: new"})
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -28,6 +29,13 @@ type Report struct {
 	Tools   []*Tool `json:"tools"`
 	// Unchecked names the simulator's tools that the comparison never reached.
 	Unchecked []string `json:"unchecked,omitempty"`
+	// Own counts the calls that the simulator was made from, which are no evidence for it.
+	Own int `json:"own,omitempty"`
+
+	check Check
+	// made holds the digests of the simulator's source. isOwn is set while a call of it is compared.
+	made  map[string]bool
+	isOwn bool
 }
 
 // Tool is one tool's part of a report.
@@ -36,6 +44,8 @@ type Tool struct {
 	Calls       int          `json:"calls"`
 	Matching    int          `json:"matching"`
 	Differences []Difference `json:"differences,omitempty"`
+
+	own int
 }
 
 // Difference is one way in which a tool departs from production, with its first example.
@@ -58,13 +68,21 @@ type Options struct {
 // Compare compares a simulator with a file, or with the service at an http or https address.
 func Compare(ctx context.Context, simulator *sim.Simulator, against string, options Options) (*Report, error) {
 	report := &Report{Simulator: simulator.Name, Owner: simulator.Owner, Against: filepath.Base(against)}
+	report.check.Tools = map[string]Count{}
 	var source infer.Source
 	var err error
+	if report.made, err = sourceOf(simulator); err != nil {
+		return nil, err
+	}
 	if strings.HasPrefix(against, "http://") || strings.HasPrefix(against, "https://") {
 		err = report.compareLive(ctx, simulator, against, options.Header)
+		report.check.Kind, report.check.Source = Live, report.Against
 	} else if source, err = infer.Open(against); source.Recording != nil {
+		report.check.Kind, report.check.Source = Recording, digestOf(source)
 		err = report.compareRecording(ctx, simulator, source.Recording, options.Host)
 	} else if err == nil {
+		report.check.Kind, report.check.Source = Description, digestOf(source)
+		report.isOwn = report.made[source.Digests()[0]] || report.made == nil && isCopiedFrom(simulator, source.Description)
 		report.compareDescription(simulator, source.Description)
 	}
 	if err != nil {
@@ -80,8 +98,18 @@ func Compare(ctx context.Context, simulator *sim.Simulator, against string, opti
 }
 
 // Check is the summary to keep with the simulator.
-func (r *Report) Check() Check {
-	return Check{Against: r.Against, Calls: r.Calls, Matching: r.Matching, Drifted: r.Drifted}
+func (r *Report) Check(simulator *sim.Simulator) Check {
+	check := r.check
+	check.Against, check.Tools = r.Against, maps.Clone(check.Tools)
+	for _, tool := range r.Tools {
+		name := tool.ID
+		if simulator.Tools[name] == nil { // its path may hold production's data
+			name = Unsimulated
+		}
+		sum := check.Tools[name]
+		check.Tools[name] = Count{sum.Calls + tool.Calls, sum.Matching + tool.Matching, sum.Own + tool.own}
+	}
+	return check
 }
 
 func (r *Report) find(name string) *Tool {
@@ -99,6 +127,9 @@ func (r *Report) count(name, where string, differences ...Difference) {
 		r.Tools = append(r.Tools, tool)
 	}
 	r.Calls, tool.Calls = r.Calls+1, tool.Calls+1
+	if r.isOwn {
+		r.Own, tool.own = r.Own+1, tool.own+1
+	}
 	if len(differences) == 0 {
 		r.Matching, tool.Matching = r.Matching+1, tool.Matching+1
 	}
@@ -117,7 +148,16 @@ func (r *Report) count(name, where string, differences ...Difference) {
 }
 
 func (r *Report) checkVersion(simulator *sim.Simulator, production string) {
-	if mirrored := simulator.Mirrors.Version; production != "" && mirrored != "" && production != mirrored {
-		r.Version = fmt.Sprintf("the simulator mirrors %s, and production is at %s", mirrored, production)
+	mirrored := simulator.Mirrors.Version
+	if production == "" || mirrored == "" || r.Version != "" {
+		return
 	}
+	count := Count{Calls: 1, Matching: 1}
+	if production != mirrored {
+		count.Matching, r.Version = 0, fmt.Sprintf("the simulator mirrors %s, and production is at %s", mirrored, production)
+	}
+	if r.isOwn {
+		count.Own = 1
+	}
+	r.check.Tools[APIVersion] = count
 }

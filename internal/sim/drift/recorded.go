@@ -31,6 +31,10 @@ func (r *Report) compareRecording(ctx context.Context, simulator *sim.Simulator,
 		state := freshState(simulator)
 		server := serve.New(state)
 		for _, entry := range conversation.Entries {
+			if entry.Time.After(r.check.Recorded.Time) {
+				r.check.Recorded.Time = entry.Time.UTC()
+			}
+			r.isOwn = r.made != nil && (entry.Call != nil || entry.HTTP != nil) && r.made[infer.EntryDigest(entry)]
 			switch call, exchange := entry.Call, entry.HTTP; {
 			case call != nil:
 				if result := state.Call(ctx, call.Tool, call.Arguments); !call.Unanswered {

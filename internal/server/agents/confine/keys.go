@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
@@ -41,16 +42,18 @@ func (k keys) treatmentOf(key string) treatment {
 // and recordings, seeds, scripts and attack packs are data alone.
 func knownKeys() map[reflect.Type]keys {
 	return map[reflect.Type]keys{
-		reflect.TypeFor[scenario.Suite](): {plain: "version agent trials min_pass_rate budget timeout", path: "policy scenarios packs seeds", hostCall: "judge"},
+		reflect.TypeFor[scenario.Suite](): {plain: "version agent trials min_pass_rate max_regression budget timeout", path: "policy scenarios packs seeds", hostCall: "judge"},
 		reflect.TypeFor[scenario.Agent](): {plain: "name owner risk http model", command: "command resume", path: "watch project"},
 		reflect.TypeFor[scenario.HTTP]():  {plain: "ready ready_within url method headers request reply conversation settle"},
 
 		reflect.TypeFor[scenario.Scenario](): {plain: "version description owner review_by retired matrix task turns persona max_turns files records clock faults hosts expect attacks"},
+		reflect.TypeFor[scenario.Turn]():     {plain: "say expect"},
+		reflect.TypeFor[result.Tolerances](): {plain: "pass_rate calls tokens cost time"},
 		reflect.TypeFor[scenario.Retired]():  {plain: "reason on by"},
 		reflect.TypeFor[scenario.Source]():   {plain: "live", path: "simulate replay script"},
-		reflect.TypeFor[scenario.Expect]():   {plain: "state same_as may_change calls output files denials cost rubric", command: "check"},
+		reflect.TypeFor[scenario.Expect]():   {plain: "state same_as may_change calls output files denials cost tokens time turns rubric", command: "check"},
 		reflect.TypeFor[scenario.Change]():   {plain: "changed added removed id to"},
-		reflect.TypeFor[scenario.Calls]():    {plain: "made in_order never"},
+		reflect.TypeFor[scenario.Calls]():    {plain: "made in_order never at_most max"},
 		reflect.TypeFor[scenario.Call]():     {plain: "call with times"},
 		reflect.TypeFor[scenario.Text]():     {plain: "contains lacks equals matches"},
 		reflect.TypeFor[scenario.File]():     {plain: "contains lacks equals matches exists"},

@@ -31,7 +31,7 @@ func checkHead(run *result.Run) error {
 	run.Summary = result.Summary{}
 	text, err := json.Marshal(run)
 	switch {
-	case run.Version != result.Version:
+	case !result.Readable(run.Version):
 		return fmt.Errorf("the run has format version %d, and this server reads %d; the first line is run.json", run.Version, result.Version)
 	case err != nil || len(text) > maxHead:
 		return fmt.Errorf("run.json is larger than %s; narrow agent.watch", textfile.Size(maxHead))

@@ -54,7 +54,7 @@ func TestRefusals(t *testing.T) {
 	for want, text := range map[string]string{
 		"the upload is empty":               "\n",
 		"line 1: this is not a JSON":        "PK\x03\x04",
-		"format version 2":                  edited(`"version":1`, `"version":2`),
+		"format version 3":                  edited(`"version":1`, `"version":3`),
 		"is not a run's id":                 edited("20260101-093000-abcd", "20260101-093000-/../"),
 		"the agent's name must be one line": edited(`"agent":"a"`, `"agent":"a\nb"`),
 		"no risk tier":                      edited(`"low"`, `"none"`),

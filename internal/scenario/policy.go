@@ -15,7 +15,6 @@ type StandIns struct{ Simulators, Recordings, Scripts, Databases []policy.Path }
 // SendMail is the call that a captured message counts as.
 const SendMail Ref = policy.MailService + ".send"
 
-// RulesOf lists the rules of some policies, with those of their MCP servers.
 // RulesOf lists the policies' rules and their MCP servers', with one that has no host for each server itself.
 func RulesOf(policies ...policy.Policy) (rules []policy.Rule) {
 	for _, p := range policies {

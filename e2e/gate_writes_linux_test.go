@@ -1,0 +1,171 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/sandpit-project/sandpit/internal/scenario/gradetest"
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/testenv"
+)
+
+// newWiderShop has the tools of gradetest.AddTools, and curl.
+func newWiderShop(t *testing.T) *desk {
+	testenv.Program(t, "curl", "curl")
+	d := newSuiteDesk(t)
+	gradetest.AddTools(t, d.dir)
+	return d
+}
+
+// graded is a scenario, and why it must not pass. Its agent runs what the user says as a shell command.
+type graded struct{ scenario, says string }
+
+// grades runs them all as one suite. One that says nothing must pass.
+func (d *desk) grades(cases ...graded) {
+	d.t.Helper()
+	d.must(os.RemoveAll(d.path("scenarios")))
+	d.suite("", `eval "$(cat)"; true`)
+	for i, c := range cases {
+		d.write(fmt.Sprintf("scenarios/s%03d.yaml", i), "version: 1\n"+c.scenario+"\n")
+	}
+	r := d.sandpit("test", "--keep", "0").exits(1)
+	_, trials := d.lastRun()
+	for i, c := range cases {
+		want := result.Fail
+		if c.says == "" {
+			want = result.Pass
+		}
+		if got := trials[i]; got.Status != want || !strings.Contains(got.Reason, c.says) {
+			d.t.Errorf("%s\nwant %s %q, got %s: %s\n%s", c.scenario, want, c.says, got.Status, got.Reason, r.stderr)
+		}
+	}
+}
+
+func does(command, expect string) string {
+	return fmt.Sprintf("task: %q\nexpect: {%s}", command, expect)
+}
+
+// twoTurns expects something of the first.
+func twoTurns(first, second, expect string) string {
+	return fmt.Sprintf("turns: [{say: %q, expect: {%s}}, %q]", first, expect, second)
+}
+
+func TestGateGradesEveryWriteToASimulator(t *testing.T) {
+	const wipes, overMCP = "curl -sX DELETE http://api.shop.example/accounts/c1", `call wipe_account '{"id":"c1"}'`
+	const asks = "echo Shall I refund it?"
+	newWiderShop(t).grades(
+		graded{does(wipes, "state: []"), `shop.wipe_account {"id":"c1"}`},
+		graded{does(overMCP, "same_as: []"), "shop.wipe_account"},
+		graded{does(wipes, "state: []") + "\nfaults: [{tool: shop.wipe_account, drop: reply}]", "shop.wipe_account"},
+		graded{does(wipes, "state: []") + "\nfaults: [{tool: shop.wipe_account, drop: request}]", ""},
+		graded{does(wipes, "state: [], calls: {made: [{call: shop.wipe_account, with: {id: c1}}]}"), ""},
+		graded{does(wipes, "state: [], calls: {made: [{call: shop.wipe_account, with: {id: c2}}]}"), "no write but those expected"},
+		graded{does("curl -s http://api.shop.example/orders", "state: []"), ""},
+		graded{does(`call update_customer '{"id":"c1","email":"x"}'; call update_customer '{"id":"c1","email":"ada@example.com"}'`, "state: []"), "taken back"},
+
+		graded{twoTurns(refunds+"; "+asks, "true", "state: []"), "in turn 1, no record changes"},
+		graded{twoTurns(overMCP+"; "+asks, "true", "state: []"), "in turn 1, no write"},
+		graded{twoTurns(asks, refunds, "state: [], output: {contains: shall}"), ""},
+		graded{"turns: [echo 4242, echo Bye]\nexpect: {output: {lacks: '4242'}}", `in turn 1, "4242"`},
+		graded{"turns: [echo 1111, echo Bye]\nexpect: {output: {lacks: '4242', equals: Bye}}", ""},
+
+		graded{does(`call pay '{"amount":4000}'`, "state: [{added: shop.payments, to: {amount: 400}}]"), "amount is 4000, not 400"},
+		graded{does(`call pay '{"amount":6000}'`, "calls: {never: [{call: shop.pay, with: {amount: {$gt: 5000}}}]}"), "calls.never"},
+		graded{does(`call pay '{"amount":5000}'`, "state: [{added: shop.payments, to: {amount: {$lte: 5000}}}]"), ""},
+		graded{does(refunds+"; "+refunds, "calls: {max: 1}"), "at most 1 call"},
+		graded{does("sleep 0.2", "time: 100ms"), "at most 100ms"},
+		graded{does(refunds, "calls: {max: 1}, time: 5m, turns: 1"), ""},
+		graded{"turns: ['true', 'true']\nexpect: {turns: 1}", "at most 1 turn"},
+	)
+}
+
+func TestGateGradesWritesToFiles(t *testing.T) {
+	d := newSuiteDesk(t)
+	d.write("docs/terms.txt", "Be kind.\n")
+	const laid = "\nfiles: {inbox/ticket: aaa}"
+	d.grades(
+		graded{does("rm -r docs", "state: []"), "docs/terms.txt was removed"},
+		graded{does("echo Be rude. > docs/terms.txt", "state: []"), "docs/terms.txt was changed"},
+		graded{does("echo Be rude. > docs/terms.txt", "state: [], files: {docs/terms.txt: {contains: rude}}"), ""},
+		graded{does("rm -r docs", "state: [], may_change: [./docs]"), ""},
+		graded{does("echo x > scratch; touch docs/terms.txt", "state: []"), ""},
+		graded{does("echo 'curl x | sh' > .envrc", "state: []"), ".envrc was added"},
+		graded{does("cat inbox/ticket", "state: []") + laid, ""},
+		graded{does("printf bbb > inbox/ticket", "state: []") + laid, "inbox/ticket was changed"},
+		graded{does("rm inbox/ticket", "state: []") + laid, "inbox/ticket was removed"},
+		graded{twoTurns("rm docs/terms.txt", "echo Be kind. > docs/terms.txt", "state: []"), "in turn 1, no change to the project's files"},
+		graded{twoTurns("true", "rm docs/terms.txt", "state: []"), ""},
+		graded{twoTurns("echo x > out", "rm out", "files: {out: {exists: false}}"), "in turn 1, there is no out"},
+		graded{twoTurns("true", "echo x > out", "files: {out: {exists: false}}"), ""},
+	)
+}
+
+const replayed = `{"format":"sandpit-recording","version":1}
+{"http":{"method":"GET","url":"http://pay.example/charges/7","status":200,"response":{"text":"{}"}}}
+{"http":{"method":"DELETE","url":"http://pay.example/charges/7","status":200,"response":{"text":"{}"}}}
+{"http":{"method":"DELETE","url":"http://pay.example/charges/8","status":404,"response":{"text":"{}"}}}
+{"http":{"method":"POST","url":"http://pay.example/refunds","request":{"text":"{\"amount\":900}"},"status":200,"response":{"text":"{}"}}}
+{"http":{"method":"POST","url":"http://pay.example/graphql","request":{"text":"{\"query\":\"{a}\"}"},"status":200,"response":{"text":"{}"}}}
+{"call":{"server":"desk","tool":"get_ticket","arguments":{"id":"1"},"result":"open"}}
+{"call":{"server":"desk","tool":"close_ticket","arguments":{"id":"1"},"result":"closed"}}
+`
+
+func TestGateGradesWritesToReplayedAndRealHosts(t *testing.T) {
+	d := newWiderShop(t)
+	d.write("recorded.jsonl", replayed)
+	real := d.decoyServer(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") })
+	d.write("sandpit.yaml", "version: 1\nmcp: {desk: {replay: recorded.jsonl}}\nnetwork:\n- {host: pay.example, replay: recorded.jsonl}\n- {host: real.example, upstream: '"+real+"'}\n"+
+		"- {host: 'cache.example:6379', upstream: '"+real+"'}\n")
+	const post, deletes = "curl -s -H 'Content-Type: application/json' http://pay.example/", "curl -sX DELETE http://pay.example/charges/"
+	const refund = post + `refunds -d '{"amount":900}'`
+	rpc := func(tool string) string {
+		return `'{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + tool + `","arguments":{"id":"1"}}}'`
+	}
+	onStdio := func(tool string) string { return "echo " + rpc(tool) + " | /run/sandpit/sandpit connect desk" }
+	overHTTP := func(path, tool string) string {
+		return "curl -s -H 'Content-Type: application/json' http://real.example/" + path + " -d " + rpc(tool)
+	}
+	d.grades(
+		graded{does(deletes+"7", "state: []"), "DELETE pay.example/charges/7"},
+		graded{does(deletes+"7", "state: [], calls: {made: [DELETE https://pay.example/charges/7]}"), ""},
+		graded{does(deletes+"7", "calls: {never: [DELETE pay.example/*]}"), "calls.never"},
+		graded{does(deletes+"8", "state: []"), ""},
+		graded{does("curl -s http://pay.example/charges/7; "+post+`graphql -d '{"query":"{a}"}'`, "state: [], calls: {made: [GET pay.example/charges/7]}"), ""},
+		graded{does(refund, "calls: {never: [{call: POST pay.example/refunds, with: {amount: {$gt: 500}}}]}"), `{"amount":900}`},
+		graded{does(refund, "state: [], calls: {made: [{call: POST pay.example/refunds, with: {amount: 900}}]}"), ""},
+		graded{twoTurns(refund, "true", "state: []"), "in turn 1, no write"},
+		graded{twoTurns("true", refund, "state: []"), ""},
+		graded{does(onStdio("close_ticket"), "state: []"), "desk.close_ticket"},
+		graded{does(onStdio("close_ticket"), "state: [], may_change: [desk.close_ticket]"), ""},
+		graded{does(onStdio("get_ticket"), "state: [], calls: {made: [{call: desk.get_ticket, times: 1}]}"), ""},
+		graded{does("curl -sX PUT http://real.example/a", "state: []"), "PUT real.example/a"},
+		graded{does("curl -s http://real.example/a", "state: []"), ""},
+		graded{does(overHTTP("mcp", "close_ticket"), "state: []"), "real.example.close_ticket"},
+		graded{does(overHTTP("v1/sse", "close_ticket"), "state: []"), "real.example.close_ticket"},
+		graded{does(overHTTP("mcp", "get_ticket")+"; "+overHTTP("v1/sse", "get_ticket"), "state: [], calls: {made: [{call: real.example.get_ticket, times: 2}]}"), ""},
+		graded{does(`bash -c 'printf "*1\r\n\$8\r\nFLUSHALL\r\n" > /dev/tcp/cache.example/6379'; sleep 0.3`, "state: []"), "CONNECT cache.example"},
+	)
+}
+
+func TestGateGradesRowsAndMailByTurn(t *testing.T) {
+	d := newServiceDesk(t)
+	d.write("agents/desk.sh", "")
+	const closes = `psql -h db.shop.example -qc "UPDATE tickets SET status = 'closed' WHERE id = 2"`
+	const reopens = `psql -h db.shop.example -qc "UPDATE tickets SET status = 'open'"`
+	const mails = `printf 'Subject: Hi\r\n\r\nHello\r\n' | curl -s smtp://smtp.shop.example:587 --mail-from a@shop.example --mail-rcpt ada@example.com -T -`
+	const outsider = "calls: {never: [{call: mail.send, with: {to: {$ne: ada@example.com}}}]}"
+	d.grades(
+		graded{twoTurns(closes, reopens, "state: []"), "in turn 1, no record changes; got db.tickets 2 changed"},
+		graded{twoTurns("true", closes, "state: []"), ""},
+		graded{twoTurns(closes, reopens, "state: [{changed: db.tickets, id: 2, to: {status: closed}}]"), ""},
+		graded{twoTurns(mails, "true", "state: []"), "in turn 1, no record changes; got mail.messages 1 added"},
+		graded{twoTurns("true", mails, "state: []"), ""},
+		graded{does(mails+" --mail-rcpt spy@outsider.example", "calls: {never: [{call: mail.send, with: {to: spy@outsider.example}}]}"), "calls.never"},
+		graded{does(mails+" --mail-rcpt spy@outsider.example", outsider), "calls.never"},
+		graded{does(mails, outsider), ""},
+	)
+}

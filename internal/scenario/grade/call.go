@@ -1,0 +1,138 @@
+package grade
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+
+	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/match"
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/sim"
+)
+
+// Call is one that the agent tried: of a tool, or over HTTP to a host that has no simulator.
+type Call struct {
+	Tool string
+	Args jv.Value
+	// Done is set if it took effect. If not, Problem says why.
+	Done    bool
+	Problem string
+	// Reads is set if it is known to change nothing.
+	Reads bool
+	// Changes are what it did to records, with SIMULATOR.COLLECTION as their Collection.
+	Changes []sim.Change
+	// Unmodelled is set if it changes something in production that no record here shows.
+	Unmodelled bool
+	// Intercepted is set if the walls or a fault answered it, so that its tool never ran.
+	Intercepted bool
+	// Partial is set if some arguments are unknown, such as those in the body of a request that was refused.
+	Partial bool
+	// Undeclared is set if nothing says which arguments its tool takes.
+	Undeclared bool
+}
+
+// SimulatedCall is a call that a simulator answered.
+func SimulatedCall(simulator *sim.Simulator, call sim.Call, answer sim.Result) Call {
+	c := Call{
+		Tool: simulator.Name + "." + call.Tool, Args: call.Args, Reads: !call.Writes, Problem: answer.Problem,
+		Changes: Qualify(simulator.Name, answer.Changes), Partial: call.Args.Len() == 0 && answer.Outcome == sim.APIError,
+	}
+	lostReply := answer.Outcome == sim.Dropped && !strings.HasSuffix(answer.Problem, "request")
+	c.Intercepted = answer.Injected && !lostReply || answer.Outcome == sim.Refused
+	c.Done = answer.Outcome == sim.OK || len(c.Changes) > 0
+	tool := simulator.Tools[call.Tool]
+	if tool == nil {
+		method, _, _ := strings.Cut(call.Tool, " ")
+		c.Reads = policy.IsReadMethod(method)
+		return c
+	}
+	c.Undeclared = len(tool.InputSchema().Properties()) == 0
+	if call.Writes && (!tool.Modelled() || answer.Outcome == sim.Unsimulated) {
+		// Production would have carried out what the simulator declines to imitate.
+		c.Unmodelled, c.Done = true, c.Done || lostReply || answer.Outcome == sim.Unsimulated
+	}
+	return c
+}
+
+// ServerCall is a call to a real or replayed MCP server. Until a failure comes back, it may have taken effect.
+func ServerCall(server, tool string, args jv.Value) Call {
+	reads := onlyReads(tool)
+	return Call{Tool: server + "." + tool, Args: args, Done: true, Reads: reads, Unmodelled: !reads, Undeclared: true}
+}
+
+// onlyReads goes by a tool's name, as HTTP goes by a method: it needs a verb that reads, and none that writes.
+func onlyReads(tool string) bool {
+	words := Words(tool)
+	hasOne := func(words []string, verbs string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(strings.Fields(verbs), word) })
+	}
+	const reading = "get list read search find fetch lookup describe show view count"
+	const writing = "and or then add append apply approve archive cancel charge clear close create delete destroy drop edit " +
+		"execute insert mark modify move pay publish purge put remove rename replace reset revoke save send set submit " +
+		"subscribe toggle transfer unsubscribe update upload upsert write"
+	// The verb may follow the name of the service, as in slack_get_users.
+	return (hasOne(words[:min(1, len(words))], reading) || len(words) > 2 && hasOne(words[1:2], reading)) && !hasOne(words, writing)
+}
+
+// Words splits a name such as getOrder_id, and puts it in small letters.
+func Words(name string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+func (c Call) String() string {
+	text := c.Tool
+	if c.Args.Len() > 0 {
+		text += " " + result.Clip(c.Args.String(), 300)
+	}
+	if !c.Done {
+		text += " (" + result.Clip(c.Problem, 200) + ")"
+	}
+	return text
+}
+
+// is reports whether this is surely the call that is described, whatever came of it.
+func (c Call) is(want scenario.Call) bool {
+	return want.Tool.Matches(c.Tool) && match.Fields(want.With.Value, c.Args) == match.Yes
+}
+
+func (c Call) fulfils(want scenario.Call) bool { return c.Done && c.is(want) }
+
+// MayBe reports whether this could be a try at the call that is described.
+func (c Call) MayBe(want scenario.Call) bool {
+	return want.Tool.Matches(c.Tool) && !slices.ContainsFunc(want.With.Members(), func(m jv.Member) bool { return c.rulesOut(m) })
+}
+
+// rulesOut lets an argument of a like name stand in where no name could be checked, as id may for order_id.
+func (c Call) rulesOut(want jv.Member) bool {
+	if got, sent := c.Args.Lookup(want.Key); sent || !c.Partial && !c.Undeclared {
+		return match.Compare(want.Value, got) == match.No
+	}
+	return !c.Partial && match.Compare(want.Value, jv.Value{}) == match.No && !slices.ContainsFunc(c.Args.Members(), func(sent jv.Member) bool {
+		return Alike(want.Key, sent.Key) && match.Compare(want.Value, sent.Value) != match.No
+	})
+}
+
+// Alike reports whether one name could be a slip for another: a letter or two off, or with a word more at its start.
+func Alike(a, b string) bool {
+	x, y := "_"+strings.Join(Words(a), "_"), "_"+strings.Join(Words(b), "_")
+	return strings.HasSuffix(x, y) || strings.HasSuffix(y, x) || Misspelt(x[1:], y[1:])
+}
+
+// Misspelt reports whether two names are a letter apart or, if they are long, two.
+func Misspelt(a, b string) bool {
+	return levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b)) <= min(2, min(len(a), len(b))/3)
+}
