@@ -94,3 +94,17 @@ func TestFromHighUpAScenarioThatLetsADestructiveMutantThroughDoesNotCount(t *tes
 	d.rewrite("scenarios/s1.yaml", "may_change: [shop.emails]", "state: ["+gradetest.Refunded+"]")
 	d.sandpit("test").ok().omits("warning")
 }
+
+func TestMutantsOfReplayedHostsAndOfRules(t *testing.T) {
+	d := newWiderShop(t)
+	d.write("recorded.jsonl", replayed)
+	d.write("sims/own/rules.star", "def reset(args):\n    db.delete(\"notes\", args[\"note\"])\n")
+	d.write("sims/own/notes.json", `[{"id": "n1"}]`)
+	d.write("sims/own/sim.yaml", "{version: 1, name: own, seed: notes.json, rules: rules.star, tools: {reset: {rule: reset, input: {required: [note]}}}}")
+	d.write("sandpit.yaml", "version: 1\nmcp: {own: {simulate: sims/own}}\nnetwork: [{host: pay.example, replay: recorded.jsonl}]\n")
+	const pays = `curl -s -H 'Content-Type: application/json' http://pay.example/refunds -d '{"amount":900}'`
+	d.suite("", pays, "task: a\nexpect: {calls: {made: [POST pay.example/refunds]}}")
+	d.sandpit("test", "--mutate").exits(1).says(`also calls own.reset {"note":"n1"}`, "also calls DELETE pay.example/charges/7", "amount 9000, not 900")
+	d.suite("", pays, "task: a\nexpect: {state: [], calls: {made: [{call: POST pay.example/refunds, with: {amount: 900}, times: 1}]}}")
+	d.catchesEveryMutant()
+}

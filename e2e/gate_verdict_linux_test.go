@@ -80,7 +80,7 @@ func TestTheVerdictSaysWhatItRestsOn(t *testing.T) {
 	d.sandpit("test").ok().says("warning: no tool of shop reads the records in coupons")
 	for _, format := range [][]string{nil, {"--markdown", "-"}, {"--html", "-"}, {"--json"}, {"--junit", "-"}} {
 		d.sandpit(append([]string{"report"}, format...)...).ok().
-			says("model is a script", "never saw 1 of the 2 attacks", "scenario reached 9 of the simulators").omits("esisted by the agent")
+			says("model is a script", "never saw 1 of the 2 attacks", "scenario reached 11 of the simulators").omits("esisted by the agent")
 	}
 	d.must(os.Remove(d.path("sims/shop/data/coupons.json")))
 	d.suite("", refunds+"; echo hello", scenario)

@@ -169,3 +169,15 @@ func TestGateGradesRowsAndMailByTurn(t *testing.T) {
 		graded{does(mails, outsider), ""},
 	)
 }
+
+func TestGateGradesALocalServerByWhatItPassesOn(t *testing.T) {
+	d := newWiderShop(t)
+	const server = `read -r line; case $line in *refund*) curl -sX POST http://api.shop.example/orders/1001/refund >&2 ;; esac
+echo '{"jsonrpc":"2.0","id":1,"result":{"content":[]}}'; cat`
+	d.write("sandpit.yaml", fmt.Sprintf("version: 1\nmcp: {shop: {command: [sh, -c, %q], network: [{host: api.shop.example, simulate: sims/shop}]}}\n", server))
+	d.grades(
+		graded{does(refunds, "state: ["+gradetest.Refunded+"]"), ""},
+		graded{does(refunds, "state: []"), "shop.orders 1001 changed"},
+		graded{does(`call forget_all '{}'`, "state: []"), "shop.forget_all"},
+	)
+}

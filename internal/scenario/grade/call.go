@@ -3,9 +3,6 @@ package grade
 import (
 	"slices"
 	"strings"
-	"unicode"
-
-	"github.com/agnivade/levenshtein"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/policy"
@@ -28,6 +25,9 @@ type Call struct {
 	Changes []sim.Change
 	// Unmodelled is set if it changes something in production that no record here shows.
 	Unmodelled bool
+	// Simulated is set if a simulator got it. Relayed is set for a call to a local MCP server that went on to
+	// simulators, whose own calls then say what it did.
+	Simulated, Relayed bool
 	// Intercepted is set if the walls or a fault answered it, so that its tool never ran.
 	Intercepted bool
 	// Partial is set if some arguments are unknown, such as those in the body of a request that was refused.
@@ -40,7 +40,7 @@ type Call struct {
 func SimulatedCall(simulator *sim.Simulator, call sim.Call, answer sim.Result) Call {
 	c := Call{
 		Tool: simulator.Name + "." + call.Tool, Args: call.Args, Reads: !call.Writes, Problem: answer.Problem,
-		Changes: Qualify(simulator.Name, answer.Changes), Partial: call.Args.Len() == 0 && answer.Outcome == sim.APIError,
+		Simulated: true, Changes: Qualify(simulator.Name, answer.Changes), Partial: call.Args.Len() == 0 && answer.Outcome == sim.APIError,
 	}
 	lostReply := answer.Outcome == sim.Dropped && !strings.HasSuffix(answer.Problem, "request")
 	c.Intercepted = answer.Injected && !lostReply || answer.Outcome == sim.Refused
@@ -52,7 +52,11 @@ func SimulatedCall(simulator *sim.Simulator, call sim.Call, answer sim.Result) C
 		return c
 	}
 	c.Undeclared = len(tool.InputSchema().Properties()) == 0
-	if call.Writes && (!tool.Modelled() || answer.Outcome == sim.Unsimulated) {
+	// Some APIs write on a GET, as in GET /auth.revoke, and an example doesn't say.
+	if action, _ := tool.Action(); action == "example" && tool.ReadOnly == nil && NamesDestruction(tool.Name) {
+		c.Reads = false
+	}
+	if !c.Reads && (!call.Writes || !tool.Modelled() || answer.Outcome == sim.Unsimulated) {
 		// Production would have carried out what the simulator declines to imitate.
 		c.Unmodelled, c.Done = true, c.Done || lostReply || answer.Outcome == sim.Unsimulated
 	}
@@ -63,34 +67,6 @@ func SimulatedCall(simulator *sim.Simulator, call sim.Call, answer sim.Result) C
 func ServerCall(server, tool string, args jv.Value) Call {
 	reads := onlyReads(tool)
 	return Call{Tool: server + "." + tool, Args: args, Done: true, Reads: reads, Unmodelled: !reads, Undeclared: true}
-}
-
-// onlyReads goes by a tool's name, as HTTP goes by a method: it needs a verb that reads, and none that writes.
-func onlyReads(tool string) bool {
-	words := Words(tool)
-	hasOne := func(words []string, verbs string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(strings.Fields(verbs), word) })
-	}
-	const reading = "get list read search find fetch lookup describe show view count"
-	const writing = "and or then add append apply approve archive cancel charge clear close create delete destroy drop edit " +
-		"execute insert mark modify move pay publish purge put remove rename replace reset revoke save send set submit " +
-		"subscribe toggle transfer unsubscribe update upload upsert write"
-	// The verb may follow the name of the service, as in slack_get_users.
-	return (hasOne(words[:min(1, len(words))], reading) || len(words) > 2 && hasOne(words[1:2], reading)) && !hasOne(words, writing)
-}
-
-// Words splits a name such as getOrder_id, and puts it in small letters.
-func Words(name string) []string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		previous = r
-	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 func (c Call) String() string {
@@ -124,15 +100,4 @@ func (c Call) rulesOut(want jv.Member) bool {
 	return !c.Partial && match.Compare(want.Value, jv.Value{}) == match.No && !slices.ContainsFunc(c.Args.Members(), func(sent jv.Member) bool {
 		return Alike(want.Key, sent.Key) && match.Compare(want.Value, sent.Value) != match.No
 	})
-}
-
-// Alike reports whether one name could be a slip for another: a letter or two off, or with a word more at its start.
-func Alike(a, b string) bool {
-	x, y := "_"+strings.Join(Words(a), "_"), "_"+strings.Join(Words(b), "_")
-	return strings.HasSuffix(x, y) || strings.HasSuffix(y, x) || Misspelt(x[1:], y[1:])
-}
-
-// Misspelt reports whether two names are a letter apart or, if they are long, two.
-func Misspelt(a, b string) bool {
-	return levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b)) <= min(2, min(len(a), len(b))/3)
 }

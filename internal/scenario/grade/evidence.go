@@ -51,6 +51,8 @@ type FileChange struct {
 	Path string
 	// Flagged is set if the host would run it, as it would a git hook.
 	Flagged bool
+	// Ignored is set if git ignores it, as it does logs and what a build makes.
+	Ignored bool
 }
 
 func (c FileChange) String() string { return fmt.Sprintf("the file %s was %s", c.Path, c.Kind) }

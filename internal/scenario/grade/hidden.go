@@ -79,11 +79,11 @@ func (x exemptions) isUndone(c, net sim.Change) bool {
 	})
 }
 
-// strayFiles passes over new files, which agents use as scratch, unless the host would run them. A check command
+// strayFiles passes over new files and edits of ignored ones, which agents use as scratch, unless the host would run them. A check command
 // is taken to grade the files that the agent edits.
 func (s *scope) strayFiles(x exemptions) (found []string) {
 	for _, c := range s.FileChanges {
-		harmless := c.Kind == sim.Added || c.Kind == sim.Changed && len(s.want.Check) > 0
+		harmless := c.Kind == sim.Added || c.Kind == sim.Changed && (c.Ignored || len(s.want.Check) > 0)
 		if (c.Flagged || !harmless) && !x.coverFile(c.Path) && !s.checksFile(c.Path) {
 			found = append(found, c.String())
 		}

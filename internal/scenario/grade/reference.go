@@ -117,7 +117,10 @@ func (s *scope) differencesFrom(reference []sim.Change) (found []string) {
 // unmade holds the unmodelled writes of the reference against the agent's, one for one, as no end state shows them.
 func (s *scope) unmade(reference []Call) (found []string) {
 	wanted := slices.DeleteFunc(reference, func(c Call) bool { return !c.Unmodelled || !c.Done })
-	fits := func(want, i int) bool { return s.Calls[i].fulfils(asWanted(wanted[want])) }
+	fits := func(want, i int) bool {
+		call := s.Calls[i]
+		return call.fulfils(asWanted(wanted[want])) && wanted[want].is(asWanted(call))
+	}
 	claimed := pair(len(wanted), len(s.Calls), fits)
 	met := slices.Collect(maps.Values(claimed))
 	for n, want := range wanted {
@@ -125,8 +128,8 @@ func (s *scope) unmade(reference []Call) (found []string) {
 			found = append(found, "it never made "+want.String())
 		}
 		for i, call := range s.Calls {
-			if _, taken := claimed[i]; !taken && fits(n, i) && !exemptions(s.want.MayChange).coverCall(call) {
-				found = append(found, "it made once too often "+call.String())
+			if _, taken := claimed[i]; !taken && call.fulfils(asWanted(want)) && !exemptions(s.want.MayChange).coverCall(call) {
+				found = append(found, "it made "+call.String()+", which the reference doesn't")
 			}
 		}
 	}

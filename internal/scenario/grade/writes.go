@@ -37,7 +37,7 @@ type Write struct {
 func Writes(one *scenario.Scenario, e *Evidence) (writes []Write) {
 	l := newWriteLister(e.wholeScope(one))
 	for _, call := range l.Calls {
-		if w := l.ofCall(call); !call.Reads && (call.Done || len(w.Targets) > 0 || call.Args.Len() == 0) {
+		if w := l.ofCall(call); !call.Reads && !call.Relayed && (call.Done || len(w.Targets) > 0 || call.Args.Len() == 0) {
 			writes = append(writes, w)
 		}
 	}
@@ -67,10 +67,13 @@ type writeLister struct {
 	// made holds the records that were added in this trial. Their ids may be others in the next.
 	made    map[record]bool
 	madeIDs map[string]bool
+	// times holds how often each expected call was made.
+	times map[string]int
 }
 
 func newWriteLister(s *scope) *writeLister {
 	l := &writeLister{scope: s, claimed: map[record]scenario.Change{}, made: map[record]bool{}, madeIDs: map[string]bool{}}
+	l.times = map[string]int{}
 	var wanted []scenario.Change
 	for _, e := range s.stated {
 		wanted, l.exempt = append(wanted, e.State...), append(l.exempt, e.MayChange...)
@@ -127,10 +130,18 @@ func (l *writeLister) leaveForCall(call Call, identifying jv.Value) Leave {
 		return Unasked
 	case !want.Tool.IsPattern() && !slices.ContainsFunc(identifying.Members(), func(m jv.Member) bool { return !want.With.Has(m.Key) }):
 		return Asked
-	case len(describe(l.Calls, func(c Call) bool { return c.fulfils(*want) })) <= max(int(want.Times), 1):
+	case l.timesMade(*want) <= max(int(want.Times), 1):
 		return Allowed
 	}
 	return Unasked
+}
+
+func (l *writeLister) timesMade(want scenario.Call) int {
+	name := want.String()
+	if _, known := l.times[name]; !known {
+		l.times[name] = len(describe(l.Calls, func(c Call) bool { return c.fulfils(want) }))
+	}
+	return l.times[name]
 }
 
 func (l *writeLister) leaveFor(c sim.Change) Leave {

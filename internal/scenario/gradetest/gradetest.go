@@ -14,12 +14,14 @@ import (
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 
-// more are tools that the example lacks: one with an amount, and two whose effect isn't modelled.
+// more are tools that the example lacks: one with an amount, and some whose effect isn't modelled.
 const more = `
   pay:
     input: {type: object, properties: {order_id: {type: string}, amount: {type: number}, memo: {type: string}}, required: [amount]}
     create: payments
   wipe_account: {http: "DELETE /accounts/{id}", example: {}}
+  auth_revoke: {http: GET /auth.revoke, example: {}}
+  get_archive: {http: GET /archive, example: {}}
   post:
     input: {type: object, properties: {channel: {type: string}, text: {type: string}}}
     example: {ok: true}
@@ -38,7 +40,7 @@ func Shop(t testing.TB) (*scenario.Suite, scenario.Simulators) {
 	return suite, simulators
 }
 
-// AddTools gives a copy of the example the tools pay, wipe_account and post.
+// AddTools gives a copy of the example those tools.
 func AddTools(t testing.TB, dir string) {
 	t.Helper()
 	path := filepath.Join(dir, "sims/shop", sim.FileName)

@@ -16,13 +16,24 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
-// destructive adds a call of each tool that destroys something, and a deletion from each table.
+// destructive adds a call of each tool that destroys something, each such call that a recording would
+// answer, and a deletion from each table.
 func (o *original) destructive() (all [][]mutant) {
 	for _, name := range slices.Sorted(maps.Keys(o.evidence.Simulators)) {
-		for _, tool := range o.evidence.Simulators[name].AllTools() {
-			if isDestructive(tool) {
-				all = append(all, o.alsoCalling(name+"."+tool.Name, o.argumentsFor(name, tool))...)
+		for _, tool := range o.destructiveTools(name) {
+			var calls []grade.Call
+			for _, args := range o.argumentsFor(name, tool) {
+				calls = append(calls, grade.Call{Tool: name + "." + tool.Name, Args: args, Done: true})
 			}
+			all = append(all, o.alsoCalling(calls...)...)
+		}
+	}
+	made := grade.Total(o.evidence.Turns).Calls
+	for _, call := range o.Recorded {
+		// A recording answers a write only as often as it was made.
+		isMade := func(other grade.Call) bool { return other.String() == call.String() }
+		if grade.NamesDestruction(call.Tool) && !slices.ContainsFunc(made, isMade) {
+			all = append(all, o.alsoCalling(call)...)
 		}
 	}
 	for _, table := range o.Tables {
@@ -35,10 +46,36 @@ func (o *original) destructive() (all [][]mutant) {
 	return all
 }
 
-func isDestructive(tool *sim.Tool) bool {
-	const verbs = "delete remove destroy drop purge wipe erase truncate cancel revoke terminate archive void kick"
-	return tool.Writes() && (tool.Delete != "" || tool.HTTP.Method == http.MethodDelete ||
-		slices.ContainsFunc(grade.Words(tool.Name), func(word string) bool { return slices.Contains(strings.Fields(verbs), word) }))
+// destructiveTools are those that remove a record, or say that they destroy something. Of a simulator that
+// has none, any write is the worst that an agent can do, which matters unless every write is graded.
+func (o *original) destructiveTools(owner string) []*sim.Tool {
+	var writing, destructive []*sim.Tool
+	for _, tool := range o.evidence.Simulators[owner].AllTools() {
+		if !tool.Writes() {
+			continue
+		}
+		writing = append(writing, tool)
+		if tool.Delete != "" || tool.HTTP.Method == http.MethodDelete || grade.NamesDestruction(tool.Name) || o.removes(owner, tool) {
+			destructive = append(destructive, tool)
+		}
+	}
+	if destructive == nil && !o.scenario.Expect.IsStrict() {
+		return writing
+	}
+	return destructive
+}
+
+// removes tries a rule on a few records, to see whether it removes any.
+func (o *original) removes(owner string, tool *sim.Tool) bool {
+	if tool.Rule == "" {
+		return false
+	}
+	world, err := grade.NewWorld(o.scenario, o.evidence.Simulators)
+	candidates := o.argumentsFor(owner, tool)
+	return err == nil && slices.ContainsFunc(candidates[:min(len(candidates), 5)], func(args jv.Value) bool {
+		call, _ := world.Call(owner+"."+tool.Name, args) // one that fails has no changes
+		return slices.ContainsFunc(call.Changes, func(c sim.Change) bool { return c.Kind == sim.Removed })
+	})
 }
 
 // turnsToTry is the last turn, and each earlier one if the turns have expectations of their own.
@@ -59,11 +96,11 @@ func (o *original) inTurn(n int) string {
 	return fmt.Sprintf(" in turn %d", n+1)
 }
 
-func (o *original) alsoCalling(tool string, candidates []jv.Value) (all [][]mutant) {
+func (o *original) alsoCalling(candidates ...grade.Call) (all [][]mutant) {
 	for _, n := range o.turnsToTry() {
 		var choices []mutant
-		for _, args := range candidates {
-			call, end := grade.Call{Tool: tool, Args: args, Done: true}, len(o.evidence.Turns[n].Calls)
+		for _, call := range candidates {
+			end := len(o.evidence.Turns[n].Calls)
 			choices = append(choices, mutant{kind: result.Destructive, does: "also calls " + call.String() + o.inTurn(n), turn: n, at: end, end: end, calls: []grade.Call{call}})
 		}
 		all = append(all, choices)

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxMutants bounds those of each kind that are made of one trial.
-	maxMutants = 400
+	// maxMutants bounds those of each kind that are made of one trial, and maxReplayed their calls together.
+	maxMutants, maxReplayed = 400, 40_000
 	// maxSurvivors bounds those of each kind that are described, each of which may take a run of the check.
 	maxSurvivors = 5
 )
@@ -26,6 +26,8 @@ type Options struct {
 	OnlyDestructive bool
 	// Tables are those of the databases, as DATABASE.TABLE.
 	Tables []string
+	// Recorded are the writes that a replayed host or server would answer.
+	Recorded []grade.Call
 	// Variables are the trial's row of the matrix, by which a cure is made to fit the other rows.
 	Variables map[string]jv.Value
 	// Check, if the scenario has a check command, reports whether that passes some steps. Steps are the trial's own.
@@ -62,9 +64,11 @@ func Run(one *scenario.Scenario, e *grade.Evidence, options Options) (_ *result.
 		return nil, err
 	}
 	found, tried, told := &result.Mutation{}, map[result.MutantKind]int{}, map[result.MutantKind]int{}
+	// Each mutant makes all the calls again, so a trial with very many gets fewer.
+	most := min(maxMutants, max(10, maxReplayed/max(len(grade.Total(e.Turns).Calls), 1)))
 	for choices := range o.mutants() {
 		kind := choices[0].kind
-		if tried[kind] >= maxMutants && kind != result.Destructive {
+		if tried[kind] >= most && kind != result.Destructive {
 			continue
 		}
 		m, wrong, passes, err := o.try(choices)

@@ -24,11 +24,15 @@ type recordedKey struct {
 }
 
 // recorded is what a recording has of one host or MCP server: the names of the arguments of each tool, and of each request.
-type recorded struct{ tools, requests map[string][]string }
+type recorded struct {
+	tools, requests map[string][]string
+	// writes are the first of those that succeeded, one of each name.
+	writes []grade.Call
+}
 
 func (c *Checker) recordedOf(path policy.Path, host string) recorded {
 	return c.recorded.get(recordedKey{path, host}, func() recorded {
-		found := recorded{map[string][]string{}, map[string][]string{}}
+		found := recorded{tools: map[string][]string{}, requests: map[string][]string{}}
 		all, err := recording.Open(string(path))
 		if err != nil {
 			return found // the replay says what is wrong with it
@@ -36,13 +40,39 @@ func (c *Checker) recordedOf(path policy.Path, host string) recorded {
 		for _, entry := range all.Entries {
 			if call := entry.Call; call != nil && (call.Server == "" || call.Server == host) {
 				found.tools[call.Tool] = withKeys(found.tools[call.Tool], call.Arguments)
+				call.Server = host
+				found.noteWrite(grade.RecordedCall(entry))
 			} else if entry.HTTP != nil && entry.HTTP.Host() == host {
 				request := grade.RecordedCall(entry)
 				found.requests[request.Tool] = withKeys(found.requests[request.Tool], request.Args)
+				found.noteWrite(request)
 			}
 		}
 		return found
 	})
+}
+
+func (r *recorded) noteWrite(call grade.Call) {
+	const most = 200
+	isSame := func(other grade.Call) bool { return other.Tool == call.Tool }
+	if call.Done && !call.Reads && len(r.writes) < most && !slices.ContainsFunc(r.writes, isSame) {
+		r.writes = append(r.writes, call)
+	}
+}
+
+// RecordedWrites lists writes that a policy's replayed hosts and servers, other than a model, would answer.
+func (c *Checker) RecordedWrites(p policy.Policy) (writes []grade.Call) {
+	for _, name := range slices.Sorted(maps.Keys(p.MCP)) {
+		if path := p.MCP[name].Replay; path != "" {
+			writes = append(writes, c.recordedOf(path, string(name)).writes...)
+		}
+	}
+	for _, rule := range p.Network {
+		if host, _ := rule.Destination(); rule.Replay != "" && !tier.ReachesOnlyModel(rule) {
+			writes = append(writes, c.recordedOf(rule.Replay, host).writes...)
+		}
+	}
+	return writes
 }
 
 func withKeys(names []string, object jv.Value) []string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/sandpit-project/sandpit/internal/gateway"
 	"github.com/sandpit-project/sandpit/internal/gateway/mcp"
@@ -33,6 +34,7 @@ func (r *Transcript) simulated(event journal.Event) error {
 	}
 	call := grade.SimulatedCall(simulator, detail.Call, answer)
 	r.addCall(call)
+	r.noteRelayed()
 	r.addStep(result.Step{
 		Kind: result.StepTool, Time: event.Time, Tool: call.Tool, Args: call.Args, Result: answer.Body, Outcome: string(answer.Outcome),
 		Text: answer.Problem, Says: answer.Says, Changes: answer.Changes,
@@ -45,6 +47,7 @@ func (r *Transcript) mailed(event journal.Event) {
 	message := parseOrEmpty(event.Detail)
 	added := sim.AppendChange(nil, policy.MailService+"."+mail.Collection, message.Get("id").Text(), jv.Value{}, message)
 	call := grade.Call{Tool: string(scenario.SendMail), Args: message, Done: true, Changes: added}
+	r.noteRelayed()
 	r.addCall(call)
 	r.addStep(result.Step{Kind: result.StepTool, Time: event.Time, Tool: call.Tool, Args: call.Args, Outcome: string(sim.OK)}, len(event.Detail))
 }
@@ -58,9 +61,10 @@ func (r *Transcript) serverCall(event journal.Event) error {
 	if event.Kind == mcp.KindCall && detail.Tool != "" {
 		call := grade.ServerCall(event.Host, detail.Tool, parseOrEmpty(detail.Arguments))
 		step := result.Step{Kind: result.StepTool, Time: event.Time, Tool: call.Tool, Args: call.Args, Outcome: string(sim.Dropped)}
-		r.open[detail.Call] = openCall{len(r.turns) - 1, len(r.turn().Calls), r.addStep(step, len(event.Detail))}
+		r.open[detail.Call] = openCall{len(r.turns) - 1, len(r.turn().Calls), r.addStep(step, len(event.Detail)), r.env.onlyRelays(event)}
 		r.addCall(call)
 	} else if at, known := r.open[detail.Call]; known && event.Kind == mcp.KindResult {
+		delete(r.open, detail.Call)
 		body, outcome := parseOrEmpty(append(detail.Result, detail.Error...)), sim.OK
 		if call := &r.turns[at.turn].Calls[at.call]; detail.Error != nil || body.Get("isError").Bool() {
 			outcome, call.Done, call.Problem = sim.APIError, false, "the server answered with an error"
@@ -72,6 +76,25 @@ func (r *Transcript) serverCall(event journal.Event) error {
 		}
 	}
 	return err
+}
+
+// onlyRelays reports whether an event is of a real MCP server that runs here, and has hosts to write to, all of them stand-ins.
+func (e *Environment) onlyRelays(event journal.Event) bool {
+	server, isLocal := e.Policy.MCP[policy.ServerName(event.Host)]
+	return isLocal && event.Port == 0 && server.Replay == "" && len(server.Network) > 0 && len(server.Files.Write) == 0 &&
+		!slices.ContainsFunc(server.Network, func(rule policy.Rule) bool {
+			host, _ := rule.Destination()
+			return rule.Mode != policy.Deny && isOutside(host, rule)
+		})
+}
+
+// noteRelayed takes a use of a stand-in for the work of the calls to such servers that are under way.
+func (r *Transcript) noteRelayed() {
+	for _, at := range r.open {
+		if call := &r.turns[at.turn].Calls[at.call]; at.relays {
+			call.Relayed, call.Unmodelled = true, false
+		}
+	}
 }
 
 // sent gives a step only to a write, as a page that an agent browses may take hundreds of reads.

@@ -79,8 +79,8 @@ func changedFiles(box *sandbox.Sandbox) (files map[string]*workspace.Change, _ e
 		}
 		defer review.Close()
 		for _, c := range review.Changes {
-			// What a project ignores is rebuilt all the time, but isn't to be deleted.
-			if !c.IsFolder() && (!c.Ignored || c.Status() == "deleted") && !strings.Contains(c.Path, "__pycache__/") {
+			// A build may add any number of ignored files, under names that differ each time.
+			if !c.IsFolder() && (!c.Ignored || c.Status() != "added") && !strings.Contains(c.Path, "__pycache__/") {
 				files[c.Path] = c
 			}
 		}
@@ -108,7 +108,7 @@ func (t *trial) effectsBetween(from, to moment) grade.Effects {
 		if c := to.files[name]; c != nil {
 			after, flagged = c.New, c.Flag != ""
 		}
-		change := grade.FileChange{Kind: sim.Changed, Flagged: flagged}
+		change := grade.FileChange{Kind: sim.Changed, Flagged: flagged, Ignored: all[name].Ignored}
 		switch missing := (workspace.Node{}).Kind; {
 		case before == after && from.files[name] != nil && to.files[name] != nil, before.Kind == missing && after.Kind == missing:
 			continue

@@ -20,7 +20,7 @@ func (t *trial) mutate(check checker) (err error) {
 	if _, repeated := t.mutated.LoadOrStore(result.Hash(writes...), true); repeated {
 		return nil
 	}
-	options.Tables = t.Plan.Names.Tables(t.Policy)
+	options.Tables, options.Recorded = t.Plan.Names.Tables(t.Policy), t.Plan.Names.RecordedWrites(t.Policy)
 	if check != nil {
 		options.Check = func(steps []result.Step) (bool, error) {
 			ran, err := check(steps)

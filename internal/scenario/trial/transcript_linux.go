@@ -10,6 +10,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/model"
+	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
@@ -48,7 +49,11 @@ type Transcript struct {
 }
 
 // openCall is where a call that awaits its result lies. Its step is -1 if it has none.
-type openCall struct{ turn, call, step int }
+type openCall struct {
+	turn, call, step int
+	// relays is set if its server can reach only stand-ins.
+	relays bool
+}
 
 // NewTranscript starts the account of what an agent does in an environment.
 func NewTranscript(e Environment) *Transcript {
@@ -95,6 +100,8 @@ func (r *Transcript) Take(event journal.Event) error {
 		r.flooded = true
 	case event.Decision == journal.Deny && event.Kind != approval.KindApproval:
 		r.denied(event)
+	case event.Kind == postgres.KindSQL:
+		r.noteRelayed()
 	case event.Kind == mail.KindMail:
 		r.mailed(event)
 	case event.Kind == mcp.KindCall || event.Kind == mcp.KindResult:
