@@ -78,7 +78,7 @@ func TestAgentsCreateAFileAndContinue(t *testing.T) {
 				"say: First answer.", "say: Second answer.")
 			d.env = append(d.env, agent.key+"="+madeUpKey)
 
-			d.closed(append([]string{"run", "--skip-prompts", "--"}, strings.Fields(agent.first)...)...).ok().
+			d.closed(append([]string{"run", "--name", "first", "--skip-prompts", "--"}, strings.Fields(agent.first)...)...).ok().
 				says("profile "+agent.profile, "stand-in for "+agent.key, "First answer.", "tokens in").omits("sandpit: denied", madeUpKey)
 			d.sandpit("diff").ok().says("notes.txt", "+hello")
 			if d.exists("notes.txt") {
@@ -96,6 +96,14 @@ func TestAgentsCreateAFileAndContinue(t *testing.T) {
 
 			// The script answers by the length of the conversation, so only the whole history gets this answer.
 			d.closed(append([]string{"run", "--"}, strings.Fields(agent.again)...)...).ok().says("Second answer.").omits("sandpit: denied")
+
+			// The second sandbox has gone on with that conversation. Each of these goes on with its own.
+			again := func(name string) ran {
+				return d.closed(append([]string{"exec", name, "--"}, strings.Fields(agent.again)...)...).ok()
+			}
+			d.sandpit("fork", "first", "copy").ok()
+			again("first").says("Second answer.")
+			again("copy").says("Second answer.")
 
 			if found := d.filesHolding(madeUpKey); found != nil {
 				t.Errorf("the key is in %q", found)

@@ -1,6 +1,12 @@
 package e2e
 
-import "testing"
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+)
 
 // newShellAgentDesk has a shell under each agent's name, for what a profile does whatever the program is.
 func newShellAgentDesk(t *testing.T) *desk {
@@ -66,4 +72,62 @@ func TestProfileHistoryAndSignInCanBePruned(t *testing.T) {
 	d.closed("run", "--rm", "--", "claude", show).ok().prints("talk", "decoy")
 	d.sandpit("prune", "--history").ok()
 	d.closed("run", "--rm", "--", "claude", show).ok().prints("none")
+}
+
+func TestProfileHistoryIsEachSandboxsOwn(t *testing.T) {
+	d := newShellAgentDesk(t)
+	const list = "cd ~/.claude/projects; ls -t"
+	d.closed("run", "--name", "a", "--", "claude", list+"; echo > a.jsonl").ok().prints()
+	d.closed("run", "--name", "b", "--", "claude", list+"; sleep 0.02; echo > b.jsonl").ok().prints("a.jsonl")
+	d.closed("exec", "a", "--", "claude", list).ok().prints("a.jsonl")
+	d.sandpit("discard", "b").ok()
+	d.closed("run", "--", "claude", list).ok().prints("b.jsonl", "a.jsonl")
+}
+
+func TestProfileSendsNoKeyToTheHostOfAnEarlierSetUp(t *testing.T) {
+	d := newShellAgentDesk(t)
+	const show = `echo "key=$ANTHROPIC_API_KEY."`
+	d.closed("run", "--", "claude", show).ok().prints("key=.")
+	d.env = append(d.env, "ANTHROPIC_API_KEY="+madeUpKey)
+	for _, settings := range []string{`{"env": {"ANTHROPIC_BASE_URL": "https://llm.test"}}`, `{"env": `} {
+		d.write("~/.claude/settings.json", settings)
+		d.closed("exec", "--", "claude", show).ok().prints("key=.").says("withheld")
+	}
+	d.write("~/.claude/settings.json", "{}")
+	d.closed("exec", "--", "claude", show).ok().says("key=sandpit").omits("withheld")
+}
+
+func TestProfileNamesWhatIsLeftOutOnce(t *testing.T) {
+	d := newShellAgentDesk(t)
+	d.env = append(d.env, "CLAUDE_CONFIG_DIR="+d.path("~/work"))
+	d.write("~/work/settings.json", `{"hooks": {"Stop": []}, "env": {"MINE": "1"}, "permissions": {"allow": ["a"], "deny": ["Bash(rm:*)"]}}`)
+	d.closed("run", "--", "claude", "cat ~/.claude/settings.json").ok().
+		says("Bash(rm:*)", "left out of claude's set-up: MINE in ~/work/settings.json; hooks, permissions.allow in ~/work/settings.json\n")
+	d.closed("run", "--", "claude", "true").ok().omits("left out")
+	d.write("~/work/keybindings.json", "{}")
+	d.closed("run", "--", "claude", "true").ok().says("~/work/keybindings.json")
+}
+
+func TestProfileOffersASubscriberTheSignIn(t *testing.T) {
+	d := newShellAgentDesk(t)
+	onTerminal := func(answer string) string {
+		cmd := d.command(binary, "run", "--", "claude", "echo the $((1+1))nd screen; getent hosts platform.claude.com")
+		terminal, err := pty.Start(cmd)
+		d.must(err)
+		defer terminal.Close()
+		_, err = io.WriteString(terminal, answer+"\n")
+		d.must(err)
+		shown, _ := io.ReadAll(terminal) // it ends with an error when the command does
+		_ = cmd.Wait()
+		return string(shown)
+	}
+	if shown := onTerminal("n"); !strings.Contains(shown, "claude setup-token") || !strings.Contains(shown, "not started") || strings.Contains(shown, "2nd") {
+		t.Errorf("after a no: %s", shown)
+	}
+	if _, after, _ := strings.Cut(onTerminal("y"), "[y/N]"); !strings.Contains(after, "2nd screen") || !strings.Contains(after, "198.18.") {
+		t.Errorf("after a yes: %s", after)
+	}
+	d.env = append(d.env, "OPENAI_API_KEY="+madeUpKey)
+	d.write("~/.codex/auth.json", `{"auth_mode": "chatgpt", "tokens": {"access_token": "decoy"}}`)
+	d.closed("run", "--", "codex", "true").exits(125).says("uses a subscription (the sign-in in ~/.codex/auth.json)", "--sign-in")
 }

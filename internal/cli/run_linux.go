@@ -82,6 +82,11 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if !f.detached {
+		if err := offerSignIn(cmd, store, &record); err != nil {
+			return err
+		}
+	}
 	f.earlierWork = func() { mentionUnapplied(cmd, store, record.Project) }
 	start := func() (*sandbox.Live, error) { return store.Create(record, options) }
 	if f.detached {
@@ -94,6 +99,9 @@ func (f *runFlags) record(cmd *cobra.Command, args []string) (store sandbox.Stor
 	record = sandbox.Record{Name: f.name, Command: args, Agents: f.agent.agents(), SharedCache: !f.cold, Temporary: f.temporary}
 	if record.Project, err = currentProject(); err != nil {
 		return store, record, err
+	}
+	if dir := dirInProject(record.Project); dir != record.Project {
+		record.Agents.Dir = dir
 	}
 	if record.Host, err = sandbox.CurrentHost(); err != nil {
 		return store, record, err

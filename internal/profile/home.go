@@ -1,133 +1,145 @@
 package profile
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
-const (
-	// maxSettingsSize is generous, as Claude Code keeps every project's state in one file.
-	maxSettingsSize                                    = 32 << 20
-	maxInstructionSize, maxInstructionEntries, maxDeep = 256 << 10, 1000, 6
-)
+const maxInstructionSize, maxInstructionEntries, maxDeep = 256 << 10, 1000, 6
 
-// Setup is what an agent's home is made from.
+// Setup is what an agent's home is made from, besides its route.
 type Setup struct {
-	// UserHome holds the user's own settings. If it is empty, none are copied.
-	UserHome string
-	Project  string
+	// Project is its path inside.
+	Project string
 	// Env is the environment inside, with stand-ins in the place of keys.
 	Env map[string]string
 	// SkipPrompts has the agent act without asking for permission.
 	SkipPrompts bool
-	SignIn      bool
 }
 
-// Home returns the files for a new sandbox's home, and what to announce. Settings are copied by a
-// list of harmless keys, so no credential, hook or server comes along.
-func (p Profile) Home(setup Setup) (files map[string][]byte, notes []string) {
-	h := &home{Setup: setup, profile: p, files: map[string][]byte{}}
-	p.configure(h)
-	if setup.UserHome != "" {
-		for _, name := range p.instructions {
-			h.copyInstructions(name, 0)
+// Home is the files for a new sandbox's home.
+type Home struct {
+	Files map[string][]byte
+	// LeftOut names what the agent has outside and not inside.
+	LeftOut []string
+}
+
+// Furnish copies settings by a list of harmless keys, so no credential, hook or server comes along.
+func (r Route) Furnish(setup Setup) Home {
+	h := &home{Setup: setup, Route: r}
+	h.files, h.leftOut = maps.Clone(r.files), slices.Clone(r.leftOut)
+	r.configure(h)
+	if !r.user.Personal || r.user.Home == "" {
+		return Home{Files: h.files}
+	}
+	for name := range strings.FieldsSeq(r.instructions) {
+		h.copyInstructions(name, 0)
+	}
+	for name := range strings.FieldsSeq(r.extras) {
+		entries, _ := os.ReadDir(filepath.Join(r.dir, name))
+		if info, err := os.Stat(filepath.Join(r.dir, name)); err == nil && (!info.IsDir() || len(entries) > 0) {
+			h.leave(name, "")
 		}
 	}
-	return h.files, h.notes
+	slices.Sort(h.leftOut)
+	return Home{h.files, slices.Compact(h.leftOut)}
 }
 
 type home struct {
 	Setup
-	profile Profile
-	files   map[string][]byte
-	notes   []string
+	Route
 	entries int
 }
 
-// key returns what the agent has for a key, or "".
-func (h *home) key() string {
-	for _, k := range h.profile.keys {
-		if value := h.Env[string(k.name)]; value != "" {
-			return value
+// leave notes that something in the user's folder of settings stays outside.
+func (h *home) leave(name, why string) {
+	h.leftOut = append(h.leftOut, h.user.shown(filepath.Join(h.dir, name))+why)
+}
+
+// pick copies the listed keys of one of the user's JSON files. A dot in a key steps into an object, and lists add up.
+func (h *home) pick(into *settings, f source, keys string) {
+	if h.user.Personal {
+		into.merge(f, keys)
+	}
+}
+
+func (s *settings) merge(f source, keys string) {
+	for key := range strings.FieldsSeq(keys) {
+		value, before := valueAt(f.json, key), valueAt(s.Value, key)
+		if value.Kind() == jsonvalue.Array {
+			value = jsonvalue.NewArray(slices.Concat(before.Items(), value.Items())...)
+		}
+		if !value.IsNull() {
+			s.set(key, value)
 		}
 	}
-	return ""
 }
 
-func (h *home) skipped(name string, why error) {
-	h.notes = append(h.notes, fmt.Sprintf("~/%s was not copied in: %v", name, why))
-}
-
-// read returns one of the user's files, or nil.
-func (h *home) read(name string, limit int64) []byte {
-	if h.UserHome == "" {
-		return nil
-	}
-	file := filepath.Join(h.UserHome, name)
-	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
-		return nil
-	}
-	text, err := textfile.Read(file, limit)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		h.skipped(name, err)
-	}
-	return text
-}
-
-// pick returns the listed keys of one of the user's JSON files. A dot in a key steps into an object.
-func (h *home) pick(name, keys string) settings {
-	picked := settings{jsonvalue.NewObject()}
-	text := h.read(name, maxSettingsSize)
-	if len(text) == 0 {
-		return picked
-	}
-	whole, err := ParseSettings(text)
-	if err != nil {
-		h.skipped(name, err)
-	}
-	for _, key := range strings.Fields(keys) {
-		value, found := whole, true
-		for step := range strings.SplitSeq(key, ".") {
-			if value, found = value.Lookup(step); !found {
-				break
+// leaveRest notes the keys of a file that are neither listed nor within one that is.
+func (h *home) leaveRest(f source, keys string) {
+	listed := strings.Fields(keys + " $schema")
+	var rest []string
+	var visit func(prefix string, v jsonvalue.Value)
+	visit = func(prefix string, v jsonvalue.Value) {
+		for _, member := range v.Members() {
+			key := prefix + member.Key
+			isEmpty := member.Value.Kind() >= jsonvalue.Array && member.Value.Len() == 0
+			if slices.ContainsFunc(listed, func(inner string) bool { return strings.HasPrefix(inner, key+".") }) {
+				visit(key+".", member.Value)
+			} else if !slices.Contains(listed, key) && !isEmpty {
+				rest = append(rest, key)
 			}
 		}
-		if found {
-			picked.set(key, value)
-		}
 	}
-	return picked
+	visit("", f.json)
+	h.leaveKeys(f, rest)
 }
 
-func (h *home) write(name string, s settings) { h.files[name] = append(s.Indented("  "), '\n') }
+func (r *Route) leaveKeys(f source, keys []string) {
+	if len(keys) > 0 {
+		r.leftOut = append(r.leftOut, fmt.Sprintf("%.500s in %s", strings.Join(keys, ", "), f.shown))
+	}
+}
+
+func newSettings() *settings { return &settings{jsonvalue.NewObject()} }
+
+func (h *home) write(name string, s *settings) { h.files[name] = append(s.Indented("  "), '\n') }
 
 // copyInstructions copies prompts only: the scripts and data beside them may hold anything.
 func (h *home) copyInstructions(name string, depth int) {
 	if h.entries++; h.entries == maxInstructionEntries {
-		h.skipped(name, fmt.Errorf("the limit is %d files and folders of instructions", maxInstructionEntries))
+		h.leave(name, fmt.Sprintf(" and all after it (the limit is %d files and folders)", maxInstructionEntries))
 	}
-	real, err := filepath.EvalSymlinks(filepath.Join(h.UserHome, name))
-	if err != nil || h.entries >= maxInstructionEntries || depth > maxDeep {
+	real, err := filepath.EvalSymlinks(filepath.Join(h.dir, name))
+	if err != nil || h.entries >= maxInstructionEntries {
 		return
 	}
-	entries, err := os.ReadDir(real)
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" {
-			h.copyInstructions(name+"/"+entry.Name(), depth+1)
+	info, err := os.Stat(real)
+	isPrompt := path.Ext(name) == ".md" || path.Ext(name) == ".toml" && h.folder == ".gemini"
+	switch {
+	case err == nil && info.IsDir() && depth < maxDeep:
+		entries, _ := os.ReadDir(real)
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" {
+				h.copyInstructions(name+"/"+entry.Name(), depth+1)
+			}
 		}
-	}
-	isPrompt := path.Ext(name) == ".md" || path.Ext(name) == ".toml" && strings.HasPrefix(name, ".gemini/commands/")
-	if err != nil && isPrompt && filepath.Ext(real) == path.Ext(name) {
-		if text := h.read(name, maxInstructionSize); text != nil {
-			h.files[name] = text
+	case err == nil && info.Mode().IsRegular() && isPrompt && filepath.Ext(real) == path.Ext(name):
+		if text, err := textfile.Read(real, maxInstructionSize); err == nil {
+			h.files[h.folder+"/"+name] = text
+		} else {
+			h.leave(name, fmt.Sprintf(" (%v)", err))
 		}
+	default:
+		top, _, _ := strings.Cut(name, "/")
+		h.leave(top, " (what isn't a prompt)")
 	}
 }

@@ -1,144 +1,176 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
-	"net/url"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
-// madeUpKey satisfies an agent whose model is scripted or replayed.
-const madeUpKey = "sandpit-no-key-is-needed-here"
-
-// Lookup supplies the host's variables.
-type Lookup func(name string) (string, bool)
-
-func (l Lookup) value(name policy.EnvName) string {
-	value, _ := l(string(name))
-	return strings.TrimSpace(value)
+// Added is what routes have put into a policy, so that a later start can tell it from the user's own.
+type Added struct {
+	Variables []policy.EnvName `json:"variables,omitempty"`
+	Secrets   []policy.EnvName `json:"secrets,omitempty"`
+	// Rules counts those at the start of the network's.
+	Rules      int      `json:"rules,omitempty"`
+	ModelHosts []string `json:"model_hosts,omitempty"`
 }
 
-// givenInPlain reports whether the user's policy puts a variable inside as it is.
-func givenInPlain(user policy.Policy, name policy.EnvName) bool {
-	_, set := user.Env.Set[name]
-	return set || slices.Contains(user.Env.Pass, name)
+// Without returns the policy as the user gave it.
+func (a Added) Without(p policy.Policy) policy.Policy {
+	p.Env.Set, p.Secrets = maps.Clone(p.Env.Set), maps.Clone(p.Secrets)
+	maps.DeleteFunc(p.Env.Set, func(name policy.EnvName, _ string) bool { return slices.Contains(a.Variables, name) })
+	maps.DeleteFunc(p.Secrets,
+		func(name policy.EnvName, _ policy.Secret) bool { return slices.Contains(a.Secrets, name) })
+	p.Network = p.Network[min(a.Rules, len(p.Network)):]
+	return p
 }
 
-// keysFor returns the keys that the user has, or else those of the hosts that are only rehearsed.
-func (p Profile) keysFor(user policy.Policy, lookup Lookup) (keys []key, real bool) {
-	var rehearsed []key
-	for _, k := range p.keys {
-		_, declared := user.Secrets[k.name]
-		if declared || givenInPlain(user, k.name) || lookup.value(k.name) != "" {
-			keys = append(keys, k)
-		} else if user.Network.Route(k.host, 443).Rule.Backend() != "" && !slices.ContainsFunc(rehearsed, func(r key) bool { return r.host == k.host }) {
-			rehearsed = append(rehearsed, k)
-		}
-	}
-	if keys == nil {
-		return rehearsed, false
-	}
-	return keys, true
-}
-
-// NeedsSignIn reports whether the agent has no key to reach a model with.
-func (p Profile) NeedsSignIn(user policy.Policy, lookup Lookup) bool {
-	keys, _ := p.keysFor(user, lookup)
-	return keys == nil
-}
-
-// Apply lays the user's policy over the profile's, and returns what to announce. With signIn, the agent
-// uses a subscription that it signs in to by itself, and gets no key.
-func (p Profile) Apply(user policy.Policy, lookup Lookup, signIn bool) (policy.Policy, []string, error) {
-	g := grants{user: user, own: policy.Policy{Env: policy.Env{Set: p.env}, Secrets: policy.Secrets{}}}
-	keys, real := p.keysFor(user, lookup)
-	var advice []string
-	switch {
-	case signIn:
-		keys = nil
-		for _, host := range p.signInHosts {
-			g.allow(host, 443, "")
-		}
-		advice = append(advice, p.Command+"'s sign-in is kept for this project; unlike a key, the agent can read its tokens")
-	case keys == nil:
-		keys, real = p.keys[:1], true // a later exec may bring it
-		advice = append(advice, fmt.Sprintf("%s has no key: set %s, which stays outside the sandbox", p.Command, keys[0].name), "with a subscription: "+p.signInAdvice)
-	}
-	for _, k := range keys {
-		if !real {
-			g.own.Env.Set[k.name] = madeUpKey
-		} else if err := g.addKey(k, lookup); err != nil {
-			return policy.Policy{}, nil, fmt.Errorf("profile %s: %w", p.Name, err)
-		}
-	}
-	return g.own.Merge(user), append([]string{"profile " + p.Name + g.summary()}, advice...), nil
-}
-
-// grants is a profile's own policy in the making.
+// grants is the routes' own policy in the making.
 type grants struct {
 	user, own policy.Policy
-	standIns  []string
+	added     Added
+	given     map[policy.EnvName]key
+	notes     []string
 }
 
-func (g *grants) addKey(k key, lookup Lookup) error {
-	host, port := k.host, uint16(443)
-	base, set := g.user.Env.Set[k.baseURL]
-	if !set && k.baseURL != "" {
-		base = lookup.value(k.baseURL)
-	}
-	if base != "" {
-		address, err := url.Parse(base)
-		if err == nil && address.Scheme != "https" && givenInPlain(g.user, k.baseURL) {
-			return nil // the user's policy has made its own arrangements
+// Apply lays the user's policy over what the routes need, and returns what to announce.
+func Apply(routes []Route, user policy.Policy) (policy.Policy, Added, []string, error) {
+	g := grants{user: user, given: map[policy.EnvName]key{}}
+	g.own = policy.Policy{Env: policy.Env{Set: map[policy.EnvName]string{}}, Secrets: policy.Secrets{}}
+	for _, route := range routes {
+		if err := g.add(route); err != nil {
+			return policy.Policy{}, Added{}, nil, fmt.Errorf("profile %s: %w", route.Name, err)
 		}
-		if err != nil || address.Scheme != "https" || address.User != nil || address.RawQuery != "" {
-			return fmt.Errorf("%s must be an https:// URL with no password or query, as a key goes only over TLS; unset it, or list it under env.pass and allow its host", k.baseURL)
-		}
-		if host, port, err = policy.ParseAuthority(address.Host); err != nil {
-			return fmt.Errorf("%s: %w", k.baseURL, err)
-		} else if port == 0 {
-			port = 443
-		}
-		g.own.Env.Set[k.baseURL] = base
 	}
-	if givenInPlain(g.user, k.name) {
-		g.allow(host, port, "")
-		return nil
+	for _, name := range slices.Sorted(maps.Keys(g.own.Env.Set)) {
+		if _, set := user.Env.Set[name]; !set && !slices.Contains(user.Env.Pass, name) {
+			g.added.Variables = append(g.added.Variables, name)
+		}
 	}
-	// Without this, an agent could upload the project to someone else's account at the same host.
-	g.allow(host, port, policy.IssuedOnly)
-	g.own.Secrets[k.name] = policy.Secret{Hosts: []string{policy.JoinHostPort(host, port)}, Optional: true}
-	if _, declared := g.user.Secrets[k.name]; declared || lookup.value(k.name) != "" {
-		g.standIns = append(g.standIns, string(k.name))
+	g.added.Secrets, g.added.Rules = slices.Sorted(maps.Keys(g.own.Secrets)), len(g.own.Network)
+	return g.own.Merge(user), g.added, g.notes, nil
+}
+
+func (g *grants) add(route Route) error {
+	var allowed, standIns, parts, notes []string
+	for _, e := range route.endpoints {
+		if g.allow(e, route.user.Home != "") {
+			allowed = append(allowed, e.String())
+		}
+		if e.isModel && !slices.Contains(g.added.ModelHosts, e.host) {
+			g.added.ModelHosts = append(g.added.ModelHosts, e.host)
+		}
+	}
+	for name, value := range route.env {
+		if other, set := g.own.Env.Set[name]; set && other != value && route.Name != "" {
+			return fmt.Errorf("it needs another value of %s than an earlier profile; give each a sandbox of its own",
+				name)
+		} else if !set {
+			g.own.Env.Set[name] = value
+		}
+	}
+	for _, k := range route.keys {
+		if other, set := g.given[k.variable]; set && other.isReal() && k.isReal() && other.setting != k.setting &&
+			(other.value != k.value || k.source != nil) && route.Name != "" {
+			return fmt.Errorf("its %s is another than an earlier profile's %s; give each a sandbox of its own", k,
+				other)
+		}
+		if note := g.addSecret(k); note != "" {
+			notes = append(notes, note)
+		}
+		if shown := k.shownAs(); k.isReal() && !slices.Contains(standIns, shown) {
+			standIns = append(standIns, shown)
+		}
+	}
+	for _, name := range route.hide {
+		g.own.Files.Hide = append(g.own.Files.Hide, policy.Glob("/"+globEscaper.Replace(name)))
+	}
+	if allowed != nil {
+		parts = append(parts, "allows "+strings.Join(allowed, ", "))
+	}
+	if standIns != nil {
+		parts = append(parts, "the agent gets a stand-in for "+strings.Join(standIns, ", "))
+	}
+	if route.SignedIn {
+		notes = append(notes,
+			route.Command+"'s sign-in is kept for this project; unlike a key, the agent can read its tokens")
+	}
+	if route.Name != "" {
+		summary := strings.TrimSuffix("profile "+route.Name+": "+strings.Join(parts, "; "), ": ")
+		g.notes = slices.Concat(g.notes, []string{summary}, route.notes, notes, route.Advice)
 	}
 	return nil
 }
 
-// allow adds a host, unless the user's policy has its own word on it. A rule for every host has
-// none, unless it sends them all elsewhere.
-func (g *grants) allow(host string, port uint16, credentials policy.Credentials) {
-	route := slices.Concat(g.own.Network, g.user.Network).Route(host, port)
-	pattern, _, _ := strings.Cut(route.Rule.Host, ":")
-	if route.Unlisted || route.Refusal == "" && pattern == "*" && route.Rule.Backend() == "" && route.Rule.Upstream == "" {
-		g.own.Network = append(g.own.Network, policy.Rule{Host: policy.JoinHostPort(host, port), Credentials: credentials})
+var globEscaper = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "[{]", `\`, "?")
+
+func (k key) shownAs() string {
+	if k.source == nil && k.file == "" && k.header == "" {
+		return string(k.variable)
 	}
+	return k.String()
 }
 
-func (g *grants) summary() string {
-	var hosts, parts []string
-	for _, rule := range g.own.Network {
-		hosts = append(hosts, rule.Host)
+func (k key) patterns() []string {
+	patterns := slices.Clone(k.hosts)
+	for _, e := range k.to {
+		patterns = append(patterns, e.String())
 	}
-	if hosts != nil {
-		parts = append(parts, "allows "+strings.Join(hosts, ", "))
-	}
-	if g.standIns != nil {
-		parts = append(parts, "the agent gets a stand-in for "+strings.Join(g.standIns, ", "))
-	}
-	if parts == nil {
+	return patterns
+}
+
+// goesBy reports whether a secret may go to all of the key's hosts.
+func (k key) goesBy(secret policy.Secret) bool {
+	return !slices.ContainsFunc(k.to, func(e endpoint) bool { return !secret.GoesTo(e.host, e.port) })
+}
+
+func (g *grants) addSecret(k key) (note string) {
+	if declared, ok := g.user.Secrets[k.variable]; ok {
+		if !k.goesBy(declared) && !k.to[0].isRehearsed(g.user) {
+			return fmt.Sprintf("the policy's secret %s may not go to %s; add that to its hosts", k.variable, k.to[0])
+		}
 		return ""
 	}
-	return ": " + strings.Join(parts, "; ")
+	if !g.given[k.variable].isReal() {
+		g.given[k.variable] = k
+	}
+	secret := g.own.Secrets[k.variable]
+	for _, pattern := range k.patterns() {
+		if !slices.Contains(secret.Hosts, pattern) {
+			secret.Hosts = append(secret.Hosts, pattern)
+		}
+	}
+	if secret.Optional = true; len(k.to) > 0 && k.header+k.to[0].keyHeader != "" {
+		secret.Headers = []string{cmp.Or(k.header, k.to[0].keyHeader)}
+	}
+	g.own.Secrets[k.variable] = secret
+	return ""
+}
+
+// allow adds a host, unless the user's policy has its own word on it. A rule for every host has
+// none, unless it sends them all elsewhere.
+func (g *grants) allow(e endpoint, mayBePrivate bool) (added bool) {
+	route := g.user.Network.Route(e.host, e.port)
+	pattern, _, _ := strings.Cut(route.Rule.Host, ":")
+	if !route.Unlisted &&
+		(route.Refusal != "" || pattern != "*" || route.Rule.Backend() != "" || route.Rule.Upstream != "") {
+		return false
+	}
+	// A company's own gateway, or a cloud's private endpoint, has a private address.
+	rule := policy.Rule{Host: e.String(), Methods: e.methods, Paths: e.paths, Private: mayBePrivate && e.why.name != ""}
+	if !e.anyAccount {
+		// Without this, an agent could upload the project to someone else's account at the same host.
+		rule.Credentials = policy.IssuedOnly
+	}
+	at := slices.IndexFunc(g.own.Network, func(other policy.Rule) bool { return other.Host == rule.Host })
+	if at < 0 {
+		g.own.Network = append(g.own.Network, rule)
+	} else if e.anyAccount {
+		g.own.Network[at] = rule
+	}
+	return at < 0
 }

@@ -1,5 +1,6 @@
-// Package profile knows what each agent CLI needs to work in a sandbox: its hosts, its key, and a home
-// with its first-run questions answered. Start at Choose, then Apply and Home.
+// Package profile knows what each agent CLI needs to work in a sandbox: the hosts and keys that the user has
+// set it up with, and a home with its first-run questions answered.
+// Start at Choose, then Resolve, Apply and Route.Furnish.
 package profile
 
 import (
@@ -10,40 +11,35 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/config"
-	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
 // None turns off the choice by the command's name.
 const None = "none"
 
-// Profile describes one agent. Its paths start at the home folder, and use slashes.
+// Profile describes one agent. Its paths start at the home folder inside, and use slashes.
 type Profile struct {
 	Name    string
 	Command string
-	// History is the folder of its conversations, which lasts per project.
+	// History is the folder of its conversations.
 	History string
 	// SignInFile is where it keeps a subscription's tokens.
 	SignInFile string
-	// System are files outside the home, by absolute path.
-	System map[string]string
 
-	// keys are the variables that it takes a key from, the usual one first.
-	keys        []key
-	env         map[policy.EnvName]string
-	signInHosts []string
+	// Offer asks whether to sign in inside, and says how.
+	Offer string
+
+	// folder is that of its settings, wherever the user keeps their own.
+	folder string
+	// instructions are the files and folders of prompts in it, and extras those that stay outside.
+	instructions, extras string
 	// signInAdvice tells a subscriber what to do.
 	signInAdvice string
-	// instructions are the user's files and folders of prompts.
-	instructions []string
-	configure    func(*home)
+	// resolve reads the user's set-up as the agent would, and returns what writes the agent's settings.
+	resolve func(*resolver) func(*home)
 }
 
-// key is an API key and the host that it is for.
-type key struct {
-	name policy.EnvName
-	host string
-	// baseURL is the variable that points the agent at another host.
-	baseURL policy.EnvName
+func offer(how string) string {
+	return "Start it now so that you can sign in (" + how + ")? The agent can read that sign-in."
 }
 
 func all() []Profile { return []Profile{claudeCode(), codex(), geminiCLI(), pi()} }
@@ -78,7 +74,8 @@ func Choose(names, command []string) (chosen []Profile, err error) {
 	}
 	for _, name := range names {
 		profiles := all()
-		at := slices.IndexFunc(profiles, func(p Profile) bool { return strings.EqualFold(name, p.Name) || strings.EqualFold(name, p.Command) })
+		at := slices.IndexFunc(profiles,
+			func(p Profile) bool { return strings.EqualFold(name, p.Name) || strings.EqualFold(name, p.Command) })
 		switch {
 		case strings.EqualFold(name, None) && len(names) > 1:
 			return nil, errors.New("the profile `none` can't be combined with others; keep one or the other")

@@ -2,7 +2,10 @@ package profile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"os"
+	"regexp"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
@@ -42,6 +45,29 @@ func blankComments(text []byte) []byte {
 		}
 	}
 	return text
+}
+
+func valueAt(v jsonvalue.Value, key string) jsonvalue.Value {
+	for step := range strings.SplitSeq(key, ".") {
+		v = v.Get(step)
+	}
+	return v
+}
+
+// parseDotenv reads the lines of a .env file that are assignments, and passes over the rest as the agents do.
+// expand, unless nil, supplies the variables that a value refers to.
+func parseDotenv(text []byte, expand func(string) string) map[string]string {
+	line := regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)(?:[ \t]*=|:[ \t])[ \t]*` +
+		`(?:'([^']*)'|"((?:\\.|[^"\\])*)"|` + "`([^`]*)`" + `|([^#\n]*))[ \t]*(?:#.*)?$`)
+	values := map[string]string{}
+	for _, m := range line.FindAllStringSubmatch(strings.ReplaceAll(string(text), "\r\n", "\n"), -1) {
+		value := strings.ReplaceAll(m[3], `\n`, "\n") + strings.TrimSpace(m[5])
+		if expand != nil {
+			value = os.Expand(value, func(name string) string { return cmp.Or(values[name], expand(name)) })
+		}
+		values[m[1]] = m[2] + m[4] + value
+	}
+	return values
 }
 
 // settings is a JSON object whose keys are set by dotted path.

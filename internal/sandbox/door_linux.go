@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +16,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/profile"
+	"github.com/sandpit-project/sandpit/internal/profile/keys"
 	"github.com/sandpit-project/sandpit/internal/recording"
 )
 
@@ -42,6 +45,8 @@ type DoorOptions struct {
 type door struct {
 	options  DoorOptions
 	secrets  secrets
+	routes   []profile.Route
+	renewals map[string]gateway.Renew
 	models   models
 	backends backends
 	services services
@@ -86,7 +91,7 @@ func (l *Live) makeGateway(view *jail.View, options Options) (err error) {
 		return fmt.Errorf("find what was written towards max_writes: %w", err)
 	}
 	config := gateway.Config{
-		Policy: l.Policy, Journal: doorJournal{l}, Secrets: d.secrets.own, Written: written,
+		Policy: l.Policy, Journal: doorJournal{l}, Secrets: d.secrets.own, Renewals: d.renewals, Written: written,
 		Backend: d.backends.answering, Service: l.serviceFor, Wrap: l.wrap, Inspect: l.hostsToInspect(), InspectAll: d.recorder != nil || d.options.InspectAll,
 		MeterAll: len(d.models.budgets) > 0, PortOf: l.portOf,
 	}
@@ -140,7 +145,7 @@ func (l *Live) writtenBefore() (map[string]policy.Count, error) {
 // hostsToInspect returns nil if the rules and secrets alone decide, which spares most runs a CA.
 func (l *Live) hostsToInspect() func(host string) bool {
 	if p := l.Policy; len(l.door.models.budgets)+len(p.Profiles)+len(p.Models.Prices)+len(p.Models.Swap) > 0 || l.door.options.Middleware != nil {
-		return model.IsHost
+		return l.isModelHost
 	}
 	return nil
 }
@@ -154,6 +159,9 @@ func (l *Live) wrap(host string, next http.Handler) http.Handler {
 			noteOnce()
 			real.ServeHTTP(w, r)
 		})
+	}
+	if standIn := l.gateway.StandIns()[keys.GoogleToken]; host == keys.GoogleTokenHost {
+		next = keys.AnswerGoogle(cmp.Or(standIn, l.Policy.Env.Set[keys.GoogleToken]), next)
 	}
 	next = l.meter(host, backend, l.door.recorder.wrap(next))
 	if middleware := l.door.options.Middleware; middleware != nil {

@@ -115,7 +115,7 @@ func (l *Live) meter(host string, behind backend, next http.Handler) http.Handle
 }
 
 func (l *Live) isModelHost(host string) bool {
-	return model.IsHost(host)
+	return model.IsHost(host) || slices.Contains(l.Agents.Added.ModelHosts, host)
 }
 
 func (l *Live) reportCall(host string, call model.Call, rehearsed bool) {

@@ -5,27 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sandpit-project/sandpit/internal/jail"
 	"github.com/sandpit-project/sandpit/internal/jail/wire"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/profile/keys"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
-const (
-	maxSecretSource = 64 << 10
-	// secretPatience leaves time to unlock a password manager.
-	secretPatience = 2 * time.Minute
-	// A value shorter than this may be an ordinary word, so only its own variable is replaced.
-	minDisguised = 8
-)
+// A value shorter than this may be an ordinary word, so only its own variable is replaced.
+const minDisguised = 8
 
 // secrets are real values, by name. They exist only in the supervisor's memory.
 type secrets struct {
@@ -42,7 +36,11 @@ func (l *Live) findSecrets(lookup func(string) (string, bool)) (err error) {
 		s.own = parent.door.secrets.ofServer[policy.ServerName(l.Name)]
 		return nil
 	}
-	if s.own, err = l.readSecrets(l.Policy.Secrets, lookup); err != nil {
+	withKeys, err := l.openRoutes(lookup)
+	if err != nil {
+		return err
+	}
+	if s.own, err = l.readSecrets(l.Policy.Secrets, withKeys); err != nil {
 		return err
 	}
 	for _, declared := range allSecrets(l.Policy) {
@@ -83,12 +81,12 @@ func readSecret(name string, secret policy.Secret, lookup func(string) (string, 
 	switch {
 	case secret.File != "":
 		advice = string(secret.File) + " is empty; put the value there"
-		if text, err = textfile.Read(string(secret.File), maxSecretSource); err != nil {
+		if text, err = textfile.Read(string(secret.File), keys.MaxSize); err != nil {
 			return "", fmt.Errorf("%w; put the value there", err)
 		}
 	case len(secret.Command) > 0:
 		advice = "its command printed nothing; mend that"
-		if text, err = outputOf(secret.Command); err != nil {
+		if text, err = keys.Output(context.Background(), secret.Command); err != nil {
 			return "", fmt.Errorf("its command failed (%w); mend that", err)
 		}
 	default:
@@ -125,33 +123,6 @@ func (l *Live) agentWritablePart(command policy.Command) string {
 		}
 	}
 	return ""
-}
-
-// outputOf runs a command at the root, so that it obeys no settings file of the project's.
-func outputOf(command policy.Command) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(context.Background(), secretPatience, fmt.Errorf("no answer in %s", secretPatience))
-	defer cancel()
-	var output, complaint boundedBuffer
-	run := exec.CommandContext(ctx, command[0], command[1:]...)
-	run.Dir, run.Stdout, run.Stderr, run.WaitDelay = "/", &output, &complaint, time.Second
-	// A password manager may leave an agent behind that holds the pipes.
-	if err := run.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		return nil, errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %.300s", err, bytes.TrimSpace(complaint)), ": "))
-	}
-	return output, nil
-}
-
-type boundedBuffer []byte
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if len(*b)+len(p) > maxSecretSource {
-		return 0, io.ErrShortBuffer
-	}
-	*b = append(*b, p...)
-	return len(p), nil
 }
 
 func (s secrets) values() []string {

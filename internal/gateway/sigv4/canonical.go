@@ -55,7 +55,7 @@ func canonicalQuery(query string) string {
 func headerValue(r *http.Request, name string) (value string, present bool) {
 	values := slices.Clone(r.Header.Values(name))
 	switch {
-	case name == "host":
+	case name == "host", name == authority:
 		return r.Host, true
 	case name == "content-length":
 		return strconv.FormatInt(r.ContentLength, 10), r.ContentLength > 0

@@ -22,6 +22,8 @@ const (
 	HashHeader = "X-Amz-Content-Sha256"
 
 	unsignedPayload = "UNSIGNED-PAYLOAD"
+	// authority is signed in the place of host by some SDKs over HTTP/2, which the next hop may not be.
+	authority = ":authority"
 )
 
 // Credentials sign requests. Token is empty for a lasting key.
@@ -93,7 +95,7 @@ func (s *Signature) Verify(r *http.Request, path, bodyHash, secret string) bool 
 func (s Signature) Check(r *http.Request) error {
 	stated := r.Header.Get(HashHeader)
 	switch {
-	case !slices.Contains(s.headers, "host"):
+	case !slices.Contains(s.headers, "host") && !slices.Contains(s.headers, authority):
 		return errors.New("its signature leaves out the host")
 	case strings.HasPrefix(stated, "STREAMING-AWS4") && !isChunked(stated):
 		return fmt.Errorf("a body of the kind %.60s can't be signed outside the sandbox", stated)
@@ -116,10 +118,12 @@ func (s Signature) Unsigned(r *http.Request) *http.Request {
 
 // Sign replaces a verified signature, over those of its headers that the request still has, and returns the new one.
 func (s Signature) Sign(r *http.Request, path, bodyHash string, key Credentials) string {
-	s.headers = slices.DeleteFunc(slices.Clone(s.headers), func(name string) bool {
+	s.headers = slices.DeleteFunc(append(slices.Clone(s.headers), "host"), func(name string) bool {
 		_, present := headerValue(r, name)
-		return !present
+		return !present || name == authority
 	})
+	slices.Sort(s.headers)
+	s.headers = slices.Compact(s.headers)
 	credential, headers := key.KeyID+"/"+s.scope, strings.Join(s.headers, ";")
 	if s.presigned {
 		rest := without(r.URL.RawQuery, "X-Amz-Signature", "X-Amz-Credential", "X-Amz-SignedHeaders", TokenHeader)

@@ -44,10 +44,12 @@ func (agent *Agent) findReach() error {
 		p = agent.Suite.Policy
 	}
 	profiles, err := profile.Choose(p.Profiles, agent.Suite.Agent.Command)
-	for _, one := range profiles {
-		if err == nil {
-			p, _, err = one.Apply(p, func(string) (string, bool) { return "", false }, false)
-		}
+	var routes []profile.Route
+	if err == nil {
+		routes, err = profile.Resolve(profiles, profile.User{Policy: p})
+	}
+	if err == nil {
+		p, _, _, err = profile.Apply(routes, p)
 	}
 	reach := plain.Policy(p, agent.Simulators)
 	for _, list := range [][]string{reach.Reads, reach.Calls, reach.Sends} {
