@@ -272,3 +272,13 @@ func TestTheAWSSDKIsSignedForOutside(t *testing.T) {
 		})
 	}
 }
+
+func TestAgentsDoNotTurnToTheSandboxsProviderForAnother(t *testing.T) {
+	d := newOnlineDesk(t, "CODEX_API_KEY=$PUBLIC", files{
+		"~/.codex/corp.config.toml": "openai_base_url = 'https://llm.test'\n", "~/.codex/small.config.toml": "model = 'gpt-6-luna'\n",
+	})
+	ran, requests := d.online("sandpit run --profile codex -- sh -c 'codex exec -p small hi && codex exec -p corp hi'")
+	if ran.exits(1).says("use sandpit run -- codex -p corp"); len(requests) != 1 || !strings.Contains(requests[0], "gpt-6-luna") {
+		ran.fail("the providers got %q", requests)
+	}
+}

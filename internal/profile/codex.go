@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -126,6 +127,27 @@ func (r *resolver) leaveCodexKeys(f source, unknown *toml.StrictMissingError) {
 	r.leaveKeys(f, names)
 }
 
+// addOtherCodexProfiles is for a later `codex --profile`. Without its file, Codex would go on with this provider.
+func (r *resolver) addOtherCodexProfiles() {
+	entries, _ := os.ReadDir(r.dir)
+	for _, entry := range entries {
+		name, isProfile := strings.CutSuffix(entry.Name(), ".config.toml")
+		if !isProfile || r.Home == "" || name == r.flag("--profile", "-p").value {
+			continue
+		}
+		var other struct {
+			codexPreferences
+			codexRouting
+		}
+		err := toml.Unmarshal(r.read(filepath.Join(r.dir, entry.Name())).text, &other)
+		if err != nil || other.Provider+other.BaseURL+other.ChatGPTURL != "" || other.Providers != nil {
+			// Codex says that there is no such provider.
+			other.codexRouting = codexRouting{Provider: "of another sandbox; use sandpit run -- codex -p " + name}
+		}
+		r.files[".codex/"+entry.Name()], _ = toml.Marshal(other) // strings and numbers always encode
+	}
+}
+
 type codexConfig struct {
 	codexPreferences
 	codexRouting
@@ -145,6 +167,7 @@ func resolveCodex(r *resolver) func(*home) {
 	}
 	r.checkProxy()
 	routing := r.resolveCodexProvider(c)
+	r.addOtherCodexProfiles()
 	return func(h *home) {
 		config := codexConfig{
 			codexRouting: routing, SandboxMode: "danger-full-access", CredentialStore: "file",

@@ -180,7 +180,7 @@ func TestWhatHoldsClaudeBackIsKept(t *testing.T) {
 }
 
 func TestDotenvIsReadAsPeopleWriteIt(t *testing.T) {
-	got := parseDotenv([]byte("# A=no\r\nexport A=1 # one\r\nnot an assignment\n  B = \"two # words\"\nC='$A'\nD=${A}x\nE=\nF: 6\nG=\"a\nb\""),
+	got := parseDotenv([]byte("# A=no\r\nexport A=1 # one\r\nnot an assignment\n  B = \"two # words\"\nC='$A'\nD=${A}x\nE=\rF: 6\rG=\"a\nb\""),
 		func(string) string { return "" })
 	if want := "map[A:1 B:two # words C:$A D:1x E: F:6 G:a\nb]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v", got)

@@ -60,7 +60,8 @@ func parseDotenv(text []byte, expand func(string) string) map[string]string {
 	line := regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)(?:[ \t]*=|:[ \t])[ \t]*` +
 		`(?:'([^']*)'|"((?:\\.|[^"\\])*)"|` + "`([^`]*)`" + `|([^#\n]*))[ \t]*(?:#.*)?$`)
 	values := map[string]string{}
-	for _, m := range line.FindAllStringSubmatch(strings.ReplaceAll(string(text), "\r\n", "\n"), -1) {
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	for _, m := range line.FindAllStringSubmatch(lines, -1) {
 		value := strings.ReplaceAll(m[3], `\n`, "\n") + strings.TrimSpace(m[5])
 		if expand != nil {
 			value = os.Expand(value, func(name string) string { return cmp.Or(values[name], expand(name)) })
