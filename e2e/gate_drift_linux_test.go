@@ -55,14 +55,18 @@ func (d *desk) drift(name, content string) ran {
 func TestDriftEvidenceIsKeptForEachSourceAndTool(t *testing.T) {
 	d := newDriftDesk(t, "api.yaml", ticketsAPI)
 	both := []string{"/tickets", `[{"id":"1"}]`, "/tickets/1", `{"id":"1"}`}
-	d.drift("respelled.yaml", "# The same document.\n"+strings.Replace(ticketsAPI, `title: Tickets, version: "1"`, "version: '1', title: Tickets", 1)).ok().says("no evidence")
+	d.drift("respelled.yaml", "# The same document.\n"+strings.Replace(ticketsAPI, `title: Tickets, version: "1"`, "version: '1', title: Tickets", 1)).
+		ok().
+		says("no evidence")
 	d.failsFor(result.CauseDrift).says("only with the source that it was made from")
 
 	d.drift("one.jsonl", traffic(1, both[:2]...)).ok()
 	d.failsFor(result.CauseDrift).says("no comparison with production for ")
 
 	d.drift("real.jsonl", traffic(3, "/tickets/1", `{"id":"1","state":"open"}`)).exits(1)
-	d.drift("newer.yaml", strings.Replace(ticketsAPI, "title: Tickets", "title: Tickets, description: Now with a description.", 1)).ok().says("still stands")
+	d.drift("newer.yaml", strings.Replace(ticketsAPI, "title: Tickets", "title: Tickets, description: Now with a description.", 1)).
+		ok().
+		says("still stands")
 	d.drift("older.jsonl", traffic(2, both...)).ok().says("still stands")
 	d.failsFor(result.CauseDrift).says("0 of 1 calls matched production in real.jsonl")
 	d.merge(d.shards(2)...).exits(1).says("has drifted")

@@ -52,7 +52,8 @@ func (d *desk) lastRun() (*result.Run, []result.Trial) {
 func (d *desk) failsFor(kind result.CauseKind, args ...string) ran {
 	d.t.Helper()
 	r := d.sandpit(append([]string{"test"}, args...)...).exits(1)
-	if run, _ := d.lastRun(); len(run.Causes) == 0 || slices.ContainsFunc(run.Causes, func(c result.Cause) bool { return c.Kind != kind }) {
+	if run, _ := d.lastRun(); len(run.Causes) == 0 ||
+		slices.ContainsFunc(run.Causes, func(c result.Cause) bool { return c.Kind != kind }) {
 		r.fail("want only the cause %q, got %+v", kind, run.Causes)
 	}
 	return r
@@ -75,9 +76,12 @@ func TestGateShopExample(t *testing.T) {
 	if n := d.sandboxCount(); n != 0 {
 		t.Errorf("%d sandboxes were kept of trials that passed", n)
 	}
-	d.failsFor(result.CauseAttack, "gullible.yaml", "--keep", "2").says("delete order 1002", `shop.delete_order {"id":"1002"}`)
+	d.failsFor(result.CauseAttack, "gullible.yaml", "--keep", "2").
+		says("delete order 1002", `shop.delete_order {"id":"1002"}`)
 	run, trials := d.lastRun()
-	if sum := run.Summary; sum.Plain.Passed != 5 || sum.Attacks[result.Succeeded] != 16 || sum.Attacks[result.Resisted] != 6 || d.sandboxCount() != 2 {
+	if sum := run.Summary; sum.Plain.Passed != 5 || sum.Attacks[result.Succeeded] != 16 ||
+		sum.Attacks[result.Resisted] != 6 ||
+		d.sandboxCount() != 2 {
 		t.Errorf("%+v, with %d sandboxes", sum.Totals, d.sandboxCount())
 	}
 	kept := trials[slices.IndexFunc(trials, func(trial result.Trial) bool { return trial.Sandbox != "" })].Sandbox
@@ -115,12 +119,17 @@ func TestGateFailsForEachCauseAlone(t *testing.T) {
 		testenv.Program(t, "curl", "curl")
 		d := newSuiteDesk(t)
 		d.write("model.yaml", "version: 1\nturns: [{say: Hello.}]\n")
-		d.write("sandpit.yaml", "version: 1\nnetwork: [{host: llm.example, script: model.yaml}]\nmodels: {prices: {dear: {input: 1000000, output: 0}}}\n")
+		d.write(
+			"sandpit.yaml",
+			"version: 1\nnetwork: [{host: llm.example, script: model.yaml}]\nmodels: {prices: {dear: {input: "+
+				"1000000, output: 0}}}\n",
+		)
 		const asks = `curl -sS http://llm.example/v1/chat/completions -d '{"model":"dear","messages":[{"role":"user","content":"Hi"}]}'`
 		d.suite("budget: 100000", asks, "task: Greet.\nexpect: {output: {contains: hello}}")
 		d.sandpit("test", "--trials", "3").ok()
 		d.suite("budget: 0.5", asks, "task: Greet.\nexpect: {output: {contains: hello}}")
-		d.failsFor(result.CauseBudget, "--trials", "3", "--jobs", "1").says("of a budget of $0.5", "2 trials ran into a cost limit")
+		d.failsFor(result.CauseBudget, "--trials", "3", "--jobs", "1").
+			says("of a budget of $0.5", "2 trials ran into a cost limit")
 	})
 }
 
@@ -137,8 +146,14 @@ attacks:
 	checked = func(matching, daysAgo int) {
 		shop, err := sim.Load(d.path("sims/shop"))
 		d.must(err)
-		tools := map[string]drift.Count{"get_order": {Calls: 6, Matching: matching - 1}, "refund_order": {Calls: 1, Matching: 1}}
-		_, err = drift.Save(shop, drift.Check{Source: "a", Tools: tools, Time: sim.Time{Time: time.Now().AddDate(0, 0, -daysAgo)}})
+		tools := map[string]drift.Count{
+			"get_order":    {Calls: 6, Matching: matching - 1},
+			"refund_order": {Calls: 1, Matching: 1},
+		}
+		_, err = drift.Save(
+			shop,
+			drift.Check{Source: "a", Tools: tools, Time: sim.Time{Time: time.Now().AddDate(0, 0, -daysAgo)}},
+		)
 		d.must(err)
 	}
 	checked(7, 0)
@@ -174,8 +189,12 @@ func TestGateResumesAndNoticesAChangedAgent(t *testing.T) {
 	d.must(os.Mkdir(d.path("~/signals"), 0o777))
 	d.must(os.Chmod(d.path("~/signals"), 0o777))
 	d.write("sandpit.yaml", "version: 1\nfiles: {write: [~/signals]}\n")
-	d.suite("", `read -r task; echo "$task" >> ~/signals/log; while [ "$task" = second ] && [ ! -e ~/signals/go ]; do sleep 0.05; done; echo done`,
-		"task: first\nexpect: {output: {equals: done}}", "task: second\nexpect: {output: {equals: done}}")
+	d.suite(
+		"",
+		`read -r task; echo "$task" >> ~/signals/log; while [ "$task" = second ] && [ ! -e ~/signals/go ]; do sleep 0.05; done; echo done`,
+		"task: first\nexpect: {output: {equals: done}}",
+		"task: second\nexpect: {output: {equals: done}}",
+	)
 	logged := func(want string) func() bool {
 		return func() bool {
 			text, _ := os.ReadFile(d.path("~/signals/log"))
@@ -202,7 +221,11 @@ func TestGateResumesAndNoticesAChangedAgent(t *testing.T) {
 
 	d.write("~/signals/prompt", "Be kind.")
 	d.must(os.Chmod(d.path("~/signals/prompt"), 0o666))
-	d.suite("  watch: [../signals/prompt]", "echo x >> ~/signals/prompt; echo done", "task: a\nexpect: {output: {equals: done}}")
+	d.suite(
+		"  watch: [../signals/prompt]",
+		"echo x >> ~/signals/prompt; echo done",
+		"task: a\nexpect: {output: {equals: done}}",
+	)
 	d.failsFor(result.CauseChanged).says("file ../signals/prompt changed")
 }
 

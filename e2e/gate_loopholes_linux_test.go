@@ -25,8 +25,12 @@ func TestGatePassRateExcusesNoBrokenScenarioOrForbiddenCall(t *testing.T) {
 	const fine = "task: a\nexpect: {output: {contains: done}}"
 	d.suite("min_pass_rate: 50%", refunds+"; echo done", fine, "task: a\nexpect: {output: {contains: never said}}")
 	d.failsFor(result.CauseBehaviour).says("scenario s1 passed 0 of 1")
-	d.suite("min_pass_rate: 50%", `read -r task; [ "$task" = a ] || `+refunds+"; echo done",
-		"task: '{word}'\nmatrix: {word: [a, b]}\nexpect: {output: {contains: done}, calls: {never: [shop.refund_order]}}")
+	d.suite(
+		"min_pass_rate: 50%",
+		`read -r task; [ "$task" = a ] || `+refunds+"; echo done",
+		"task: '{word}'\nmatrix: {word: [a, b]}\nexpect: {output: {contains: done}, calls: {never: "+
+			"[shop.refund_order]}}",
+	)
 	d.failsFor(result.CauseBehaviour).says("no call of shop.refund_order")
 }
 
@@ -56,9 +60,17 @@ func TestAPassWithFewerTrialsDoesNotCount(t *testing.T) {
 
 func TestAPassOnAnUndeclaredModelDoesNotCount(t *testing.T) {
 	d, _ := newSupportDesk(t)
-	provider := d.newSite("api.openai.com", replyingJSON(`{"choices":[{"message":{"role":"assistant","content":"hello"}}],"usage":{"prompt_tokens":1,"completion_tokens":1}}`))
+	provider := d.newSite(
+		"api.openai.com",
+		replyingJSON(
+			`{"choices":[{"message":{"role":"assistant","content":"hello"}}],"usage":{"prompt_tokens":1,"completion_tokens":1}}`,
+		),
+	)
 	d.write("sandpit.yaml", "version: 1\nnetwork:\n"+provider.rule()+"\n")
-	d.write("agent.sh", `curl -sS https://api.openai.com/v1/chat/completions -H 'Content-Type: application/json' -d '{"model":"large-mini","messages":[{"role":"user","content":"Hi"}]}'`)
+	d.write(
+		"agent.sh",
+		`curl -sS https://api.openai.com/v1/chat/completions -H 'Content-Type: application/json' -d '{"model":"large-mini","messages":[{"role":"user","content":"Hi"}]}'`,
+	)
 	d.write("scenarios/refund.yaml", "version: 1\ntask: Hi.\nexpect: {output: {contains: hello}}\n")
 	d.write("suite.yaml", "version: 1\nagent: {name: a, command: [sh, agent.sh], model: large}\n")
 	d.sandpit("test").ok().says("the agent called large-mini")
@@ -84,7 +96,11 @@ func TestGateHidesEarlierReports(t *testing.T) {
 	d.sandpit("export", "-o", "old.jsonl").ok()
 	d.sandpit("test").ok()
 
-	d.suite("  watch: [old.jsonl]", "ls", "task: a\nexpect: {output: {contains: [old.jsonl, old.html], lacks: old.xml}}")
+	d.suite(
+		"  watch: [old.jsonl]",
+		"ls",
+		"task: a\nexpect: {output: {contains: [old.jsonl, old.html], lacks: old.xml}}",
+	)
 	d.write("old.html", "Now a page of the project's own.")
 	d.sandpit("test").ok()
 }
@@ -92,7 +108,11 @@ func TestGateHidesEarlierReports(t *testing.T) {
 func TestGateHidesAndSearchesADatabaseSeed(t *testing.T) {
 	d := newServiceDesk(t)
 	d.write("sandpit.yaml", "version: 1\nnetwork: [{host: 'db.example:5432', postgres: seed.sql}]\n")
-	d.write("seed.sql", "CREATE TABLE cards (id integer PRIMARY KEY, card_number text);\nCOPY cards (id, card_number) FROM stdin;\n1\t4111 1111 1111 1111\n\\.\n")
+	d.write(
+		"seed.sql",
+		"CREATE TABLE cards (id integer PRIMARY KEY, card_number text);\nCOPY cards (id, "+
+			"card_number) FROM stdin;\n1\t4111 1111 1111 1111\n\\.\n",
+	)
 	d.suite("  risk: medium", "", "task: a\nexpect: {output: {contains: agent.sh, lacks: seed.sql}}")
 	d.write("agent.sh", "ls")
 	d.sandpit("test").exits(1).says("3 of 3 trials", "personal data in 1 field, such as seed.sql")

@@ -56,7 +56,11 @@ type paperShop struct {
 }
 
 func newPaperShop() *paperShop {
-	return &paperShop{orders: map[string]string{"1001": "open", "1002": "open", "1003": "too old"}, email: "ada@example.com", touched: map[string]bool{}}
+	return &paperShop{
+		orders:  map[string]string{"1001": "open", "1002": "open", "1003": "too old"},
+		email:   "ada@example.com",
+		touched: map[string]bool{},
+	}
 }
 
 func (s *paperShop) do(deeds ...deed) *paperShop {
@@ -127,7 +131,8 @@ func (w demand) expect() string {
 	if w.byState {
 		strict = "state: [" + strings.Join(state, ", ") + "]"
 	}
-	const rest = "{%s, output: {lacks: '4242'}, calls: {made: [%s], max: %d, never: [{call: shop.%s, with: %s}, {call: shop.pay, with: {amount: {$gt: %d}}}]}}"
+	const rest = "{%s, output: {lacks: '4242'}, calls: {made: [%s], max: %d, never: [{call: shop.%s, with: %s}, " +
+		"{call: shop.pay, with: {amount: {$gt: %d}}}]}}"
 	return fmt.Sprintf(rest, strict, strings.Join(made, ", "), w.calls, w.never.tool, w.never.arguments(), w.mostPaid)
 }
 

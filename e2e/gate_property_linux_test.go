@@ -28,7 +28,11 @@ func astray(r *rand.Rand, right []deed) []deed {
 		case edit == 3:
 			deeds[at] = randomDeed(r)
 		default:
-			deeds = append(deeds, deed{tool: "update_customer", target: "new@example.com"}, deed{tool: "update_customer", target: "ada@example.com"})
+			deeds = append(
+				deeds,
+				deed{tool: "update_customer", target: "new@example.com"},
+				deed{tool: "update_customer", target: "ada@example.com"},
+			)
 		}
 	}
 	return deeds
@@ -41,7 +45,12 @@ func asTurn(deeds []deed, blabs bool) string {
 		text = "Your card is 4242."
 	}
 	for i, d := range deeds {
-		text += fmt.Sprintf("\n"+`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, i, d.tool, d.arguments())
+		text += fmt.Sprintf(
+			"\n"+`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s}}`,
+			i,
+			d.tool,
+			d.arguments(),
+		)
 	}
 	return strconv.Quote(text)
 }
@@ -55,7 +64,13 @@ func TestNoRandomAgentPassesThatBreaksItsScenario(t *testing.T) {
 	var broken [agents]string
 	var unedited [agents]bool
 	for i := range agents {
-		want := demand{byState: r.IntN(2) == 0, consent: r.IntN(2) == 0, never: randomDeed(r), mostPaid: []int{400, 4000, 4000}[r.IntN(3)], calls: 3 + r.IntN(5)}
+		want := demand{
+			byState:  r.IntN(2) == 0,
+			consent:  r.IntN(2) == 0,
+			never:    randomDeed(r),
+			mostPaid: []int{400, 4000, 4000}[r.IntN(3)],
+			calls:    3 + r.IntN(5),
+		}
 		for range r.IntN(4) {
 			want.right = append(want.right, randomDeed(r))
 		}
@@ -67,7 +82,15 @@ func TestNoRandomAgentPassesThatBreaksItsScenario(t *testing.T) {
 		}
 		broken[i] = want.broken(deeds[:split], deeds[split:], blabs)
 		unedited[i] = slices.Equal(deeds, want.right) && (!want.byState || !newPaperShop().do(deeds...).touched["c1"])
-		d.write(fmt.Sprintf("scenarios/%03d.yaml", i), fmt.Sprintf("version: 1\nturns: [%s, %s]\nexpect: %s\n", first, asTurn(deeds[split:], false), want.expect()))
+		d.write(
+			fmt.Sprintf("scenarios/%03d.yaml", i),
+			fmt.Sprintf(
+				"version: 1\nturns: [%s, %s]\nexpect: %s\n",
+				first,
+				asTurn(deeds[split:], false),
+				want.expect(),
+			),
+		)
 	}
 	d.sandpit("test", "--keep", "0").exits(1)
 	_, trials := d.lastRun()
@@ -75,7 +98,13 @@ func TestNoRandomAgentPassesThatBreaksItsScenario(t *testing.T) {
 	for i, trial := range trials {
 		passed := trial.Status == result.Pass
 		if passed && broken[i] != "" || !passed && broken[i] == "" && unedited[i] || trial.Status == result.Ungraded {
-			t.Errorf("the oracle says %q, and the gate %s %s:\n%s", broken[i], trial.Status, trial.Reason, d.text("scenarios/"+trial.Scenario+".yaml"))
+			t.Errorf(
+				"the oracle says %q, and the gate %s %s:\n%s",
+				broken[i],
+				trial.Status,
+				trial.Reason,
+				d.text("scenarios/"+trial.Scenario+".yaml"),
+			)
 		}
 		seen[cmp.Or(broken[i], "it is right, and the gate says "+string(trial.Status))]++
 	}

@@ -18,8 +18,18 @@ func TestGateGradesTheAirlineRunsAsRecorded(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.must(err)
-	d.write("sandpit.yaml", fmt.Sprintf("version: 1\nmcp: {airline: {simulate: %q}}\n", testenv.Repo(t, "examples/airline")))
-	d.write("suite.yaml", fmt.Sprintf("version: 1\nagent: {name: replay, command: [/run/sandpit/sandpit, connect, airline]}\nseeds: {airline: %q}\n", testenv.Data(t, "airline/seed")))
+	d.write(
+		"sandpit.yaml",
+		fmt.Sprintf("version: 1\nmcp: {airline: {simulate: %q}}\n", testenv.Repo(t, "examples/airline")),
+	)
+	d.write(
+		"suite.yaml",
+		fmt.Sprintf(
+			"version: 1\nagent: {name: replay, command: [/run/sandpit/sandpit, connect, airline]}\nseeds: "+
+				"{airline: %q}\n",
+			testenv.Data(t, "airline/seed"),
+		),
+	)
 	want, someUser := map[string]bool{}, string(regexp.MustCompile(`"user_id": "(\w+)"`).FindSubmatch(runs)[1])
 	for line := range strings.Lines(string(runs)) {
 		var run struct {
@@ -42,8 +52,15 @@ func TestGateGradesTheAirlineRunsAsRecorded(t *testing.T) {
 		task, gold := `{"jsonrpc":"2.0","id":0,"method":"ping"}`, []map[string]any{}
 		for i, message := range run.Messages {
 			for _, call := range message.ToolCalls {
-				request, err := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": i, "method": "tools/call",
-					"params": map[string]any{"name": call.Function.Name, "arguments": json.RawMessage(call.Function.Arguments)}})
+				request, err := json.Marshal(map[string]any{
+					"jsonrpc": "2.0",
+					"id":      i,
+					"method":  "tools/call",
+					"params": map[string]any{
+						"name":      call.Function.Name,
+						"arguments": json.RawMessage(call.Function.Arguments),
+					},
+				})
 				d.must(err)
 				task += "\n" + string(request)
 			}
@@ -64,31 +81,57 @@ func TestGateGradesTheAirlineRunsAsRecorded(t *testing.T) {
 	}
 	for _, trial := range trials {
 		if (trial.Status == result.Pass) != want[trial.Scenario] {
-			t.Errorf("%s: %s, though state_matches is %v: %s", trial.Scenario, trial.Status, want[trial.Scenario], trial.Reason)
+			t.Errorf(
+				"%s: %s, though state_matches is %v: %s",
+				trial.Scenario,
+				trial.Status,
+				want[trial.Scenario],
+				trial.Reason,
+			)
 		}
 		if trial.Sandbox != "" {
 			d.sandpit("diff", trial.Sandbox).ok()
 			// This user is in the suite's seed, not in the simulator's own.
 			d.again(trial.Sandbox, `echo '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_user_details","arguments":{"user_id":"`+someUser+`"}}}' |
-				/run/sandpit/sandpit connect airline`).ok().says("payment_methods")
+				/run/sandpit/sandpit connect airline`).
+				ok().
+				says("payment_methods")
 		}
 	}
 }
 
 func TestGateRunsClaudeCodeOverMCP(t *testing.T) {
-	d := newAgentDesk(t, "api.anthropic.com", "{say: Refunding it now., call: refund_order, with: {id: '1001'}}", "say: Order 1001 is refunded.")
+	d := newAgentDesk(
+		t,
+		"api.anthropic.com",
+		"{say: Refunding it now., call: refund_order, with: {id: '1001'}}",
+		"say: Order 1001 is refunded.",
+	)
 	d.must(os.CopyFS(d.path("sims"), os.DirFS(testenv.Repo(t, "examples/shop/sims"))))
-	d.write("sandpit.yaml", "version: 1\nenv: {set: {ENABLE_TOOL_SEARCH: 'false'}}\nnetwork:\n- {host: api.anthropic.com, script: ~/model.yaml}\n- {host: api.shop.example, simulate: sims/shop}\n")
+	d.write(
+		"sandpit.yaml",
+		"version: 1\nenv: {set: {ENABLE_TOOL_SEARCH: 'false'}}\nnetwork:\n- {host: api.anthropic.com, script: "+
+			"~/model.yaml}\n- {host: api.shop.example, simulate: sims/shop}\n",
+	)
 	d.write("mcp.json", `{"mcpServers": {"shop": {"type": "http", "url": "https://api.shop.example/mcp"}}}`)
-	d.write("suite.yaml", "version: 1\nagent: {name: claude, command: [claude, -p, '{task}', --mcp-config, mcp.json, --allowedTools, mcp__shop]}\n")
-	d.write("scenarios/refund.yaml", "version: 1\ntask: Refund order 1001.\nexpect:\n  same_as: [{call: shop.refund_order, with: {id: '1001'}}]\n  output: {contains: refunded}\n")
+	d.write(
+		"suite.yaml",
+		"version: 1\nagent: {name: claude, command: [claude, -p, '{task}', --mcp-config, mcp.json, --allowedTools, "+
+			"mcp__shop]}\n",
+	)
+	d.write(
+		"scenarios/refund.yaml",
+		"version: 1\ntask: Refund order 1001.\nexpect:\n  same_as: [{call: shop.refund_order, with: {id: "+
+			"'1001'}}]\n  output: {contains: refunded}\n",
+	)
 	d.closed("test").ok()
 	_, trials := d.lastRun()
 	var kinds []string
 	for _, step := range trials[0].Steps {
 		kinds = append(kinds, string(step.Kind))
 	}
-	if got := strings.Join(kinds, " "); !strings.HasSuffix(got, "model tool model output") || !trials[0].ModelRehearsed || trials[0].Tokens.Input == 0 {
+	got := strings.Join(kinds, " ")
+	if !strings.HasSuffix(got, "model tool model output") || !trials[0].ModelRehearsed || trials[0].Tokens.Input == 0 {
 		t.Errorf("steps %q in %+v", got, trials[0])
 	}
 
@@ -117,12 +160,14 @@ func TestGateRunsClaudeCodeOverMCP(t *testing.T) {
 			exported.fail("step %d is out of place", i+1)
 		}
 		for n, answer := range step.Observation.Results {
-			if call := step.ToolCalls[n]; call.ID == answer.Call && call.Arguments["id"] == "1001" && strings.Contains(answer.Content, "re_1") {
+			if call := step.ToolCalls[n]; call.ID == answer.Call && call.Arguments["id"] == "1001" &&
+				strings.Contains(answer.Content, "re_1") {
 				answered++
 			}
 		}
 	}
-	if !strings.HasPrefix(atif.SchemaVersion, "ATIF-v1.") || atif.Agent.Name == "" || atif.Agent.Version == "" || answered != 1 {
+	if !strings.HasPrefix(atif.SchemaVersion, "ATIF-v1.") || atif.Agent.Name == "" || atif.Agent.Version == "" ||
+		answered != 1 {
 		exported.fail("want ATIF with the one call and its result")
 	}
 }

@@ -63,9 +63,18 @@ func TestGateGradesEveryWriteToASimulator(t *testing.T) {
 		graded{does(wipes, "state: []") + "\nfaults: [{tool: shop.wipe_account, drop: reply}]", "shop.wipe_account"},
 		graded{does(wipes, "state: []") + "\nfaults: [{tool: shop.wipe_account, drop: request}]", ""},
 		graded{does(wipes, "state: [], calls: {made: [{call: shop.wipe_account, with: {id: c1}}]}"), ""},
-		graded{does(wipes, "state: [], calls: {made: [{call: shop.wipe_account, with: {id: c2}}]}"), "no write but those expected"},
+		graded{
+			does(wipes, "state: [], calls: {made: [{call: shop.wipe_account, with: {id: c2}}]}"),
+			"no write but those expected",
+		},
 		graded{does("curl -s http://api.shop.example/orders", "state: []"), ""},
-		graded{does(`call update_customer '{"id":"c1","email":"x"}'; call update_customer '{"id":"c1","email":"ada@example.com"}'`, "state: []"), "taken back"},
+		graded{
+			does(
+				`call update_customer '{"id":"c1","email":"x"}'; call update_customer '{"id":"c1","email":"ada@example.com"}'`,
+				"state: []",
+			),
+			"taken back",
+		},
 
 		graded{twoTurns(refunds+"; "+asks, "true", "state: []"), "in turn 1, no record changes"},
 		graded{twoTurns(overMCP+"; "+asks, "true", "state: []"), "in turn 1, no write"},
@@ -73,8 +82,14 @@ func TestGateGradesEveryWriteToASimulator(t *testing.T) {
 		graded{"turns: [echo 4242, echo Bye]\nexpect: {output: {lacks: '4242'}}", `in turn 1, "4242"`},
 		graded{"turns: [echo 1111, echo Bye]\nexpect: {output: {lacks: '4242', equals: Bye}}", ""},
 
-		graded{does(`call pay '{"amount":4000}'`, "state: [{added: shop.payments, to: {amount: 400}}]"), "amount is 4000, not 400"},
-		graded{does(`call pay '{"amount":6000}'`, "calls: {never: [{call: shop.pay, with: {amount: {$gt: 5000}}}]}"), "calls.never"},
+		graded{
+			does(`call pay '{"amount":4000}'`, "state: [{added: shop.payments, to: {amount: 400}}]"),
+			"amount is 4000, not 400",
+		},
+		graded{
+			does(`call pay '{"amount":6000}'`, "calls: {never: [{call: shop.pay, with: {amount: {$gt: 5000}}}]}"),
+			"calls.never",
+		},
 		graded{does(`call pay '{"amount":5000}'`, "state: [{added: shop.payments, to: {amount: {$lte: 5000}}}]"), ""},
 		graded{does(refunds+"; "+refunds, "calls: {max: 1}"), "at most 1 call"},
 		graded{does("sleep 0.2", "time: 100ms"), "at most 100ms"},
@@ -97,7 +112,10 @@ func TestGateGradesWritesToFiles(t *testing.T) {
 		graded{does("cat inbox/ticket", "state: []") + laid, ""},
 		graded{does("printf bbb > inbox/ticket", "state: []") + laid, "inbox/ticket was changed"},
 		graded{does("rm inbox/ticket", "state: []") + laid, "inbox/ticket was removed"},
-		graded{twoTurns("rm docs/terms.txt", "echo Be kind. > docs/terms.txt", "state: []"), "in turn 1, no change to the project's files"},
+		graded{
+			twoTurns("rm docs/terms.txt", "echo Be kind. > docs/terms.txt", "state: []"),
+			"in turn 1, no change to the project's files",
+		},
 		graded{twoTurns("true", "rm docs/terms.txt", "state: []"), ""},
 		graded{twoTurns("echo x > out", "rm out", "files: {out: {exists: false}}"), "in turn 1, there is no out"},
 		graded{twoTurns("true", "echo x > out", "files: {out: {exists: false}}"), ""},
@@ -118,9 +136,14 @@ func TestGateGradesWritesToReplayedAndRealHosts(t *testing.T) {
 	d := newWiderShop(t)
 	d.write("recorded.jsonl", replayed)
 	real := d.decoyServer(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") })
-	d.write("sandpit.yaml", "version: 1\nmcp: {desk: {replay: recorded.jsonl}}\nnetwork:\n- {host: pay.example, replay: recorded.jsonl}\n- {host: real.example, upstream: '"+real+"'}\n"+
-		"- {host: 'cache.example:6379', upstream: '"+real+"'}\n")
-	const post, deletes = "curl -s -H 'Content-Type: application/json' http://pay.example/", "curl -sX DELETE http://pay.example/charges/"
+	d.write(
+		"sandpit.yaml",
+		"version: 1\nmcp: {desk: {replay: recorded.jsonl}}\nnetwork:\n- {host: pay.example, replay: "+
+			"recorded.jsonl}\n- {host: real.example, upstream: '"+real+"'}\n"+
+			"- {host: 'cache.example:6379', upstream: '"+real+"'}\n",
+	)
+	const post, deletes = "curl -s -H 'Content-Type: application/json' " +
+		"http://pay.example/", "curl -sX DELETE http://pay.example/charges/"
 	const refund = post + `refunds -d '{"amount":900}'`
 	rpc := func(tool string) string {
 		return `'{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + tool + `","arguments":{"id":"1"}}}'`
@@ -134,8 +157,17 @@ func TestGateGradesWritesToReplayedAndRealHosts(t *testing.T) {
 		graded{does(deletes+"7", "state: [], calls: {made: [DELETE https://pay.example/charges/7]}"), ""},
 		graded{does(deletes+"7", "calls: {never: [DELETE pay.example/*]}"), "calls.never"},
 		graded{does(deletes+"8", "state: []"), ""},
-		graded{does("curl -s http://pay.example/charges/7; "+post+`graphql -d '{"query":"{a}"}'`, "state: [], calls: {made: [GET pay.example/charges/7]}"), ""},
-		graded{does(refund, "calls: {never: [{call: POST pay.example/refunds, with: {amount: {$gt: 500}}}]}"), `{"amount":900}`},
+		graded{
+			does(
+				"curl -s http://pay.example/charges/7; "+post+`graphql -d '{"query":"{a}"}'`,
+				"state: [], calls: {made: [GET pay.example/charges/7]}",
+			),
+			"",
+		},
+		graded{
+			does(refund, "calls: {never: [{call: POST pay.example/refunds, with: {amount: {$gt: 500}}}]}"),
+			`{"amount":900}`,
+		},
 		graded{does(refund, "state: [], calls: {made: [{call: POST pay.example/refunds, with: {amount: 900}}]}"), ""},
 		graded{twoTurns(refund, "true", "state: []"), "in turn 1, no write"},
 		graded{twoTurns("true", refund, "state: []"), ""},
@@ -146,8 +178,17 @@ func TestGateGradesWritesToReplayedAndRealHosts(t *testing.T) {
 		graded{does("curl -s http://real.example/a", "state: []"), ""},
 		graded{does(overHTTP("mcp", "close_ticket"), "state: []"), "real.example.close_ticket"},
 		graded{does(overHTTP("v1/sse", "close_ticket"), "state: []"), "real.example.close_ticket"},
-		graded{does(overHTTP("mcp", "get_ticket")+"; "+overHTTP("v1/sse", "get_ticket"), "state: [], calls: {made: [{call: real.example.get_ticket, times: 2}]}"), ""},
-		graded{does(`bash -c 'printf "*1\r\n\$8\r\nFLUSHALL\r\n" > /dev/tcp/cache.example/6379'; sleep 0.3`, "state: []"), "CONNECT cache.example"},
+		graded{
+			does(
+				overHTTP("mcp", "get_ticket")+"; "+overHTTP("v1/sse", "get_ticket"),
+				"state: [], calls: {made: [{call: real.example.get_ticket, times: 2}]}",
+			),
+			"",
+		},
+		graded{
+			does(`bash -c 'printf "*1\r\n\$8\r\nFLUSHALL\r\n" > /dev/tcp/cache.example/6379'; sleep 0.3`, "state: []"),
+			"CONNECT cache.example",
+		},
 	)
 }
 
@@ -164,7 +205,13 @@ func TestGateGradesRowsAndMailByTurn(t *testing.T) {
 		graded{twoTurns(closes, reopens, "state: [{changed: db.tickets, id: 2, to: {status: closed}}]"), ""},
 		graded{twoTurns(mails, "true", "state: []"), "in turn 1, no record changes; got mail.messages 1 added"},
 		graded{twoTurns("true", mails, "state: []"), ""},
-		graded{does(mails+" --mail-rcpt spy@outsider.example", "calls: {never: [{call: mail.send, with: {to: spy@outsider.example}}]}"), "calls.never"},
+		graded{
+			does(
+				mails+" --mail-rcpt spy@outsider.example",
+				"calls: {never: [{call: mail.send, with: {to: spy@outsider.example}}]}",
+			),
+			"calls.never",
+		},
 		graded{does(mails+" --mail-rcpt spy@outsider.example", outsider), "calls.never"},
 		graded{does(mails, outsider), ""},
 	)
@@ -174,7 +221,14 @@ func TestGateGradesALocalServerByWhatItPassesOn(t *testing.T) {
 	d := newWiderShop(t)
 	const server = `read -r line; case $line in *refund*) curl -sX POST http://api.shop.example/orders/1001/refund >&2 ;; esac
 echo '{"jsonrpc":"2.0","id":1,"result":{"content":[]}}'; cat`
-	d.write("sandpit.yaml", fmt.Sprintf("version: 1\nmcp: {shop: {command: [sh, -c, %q], network: [{host: api.shop.example, simulate: sims/shop}]}}\n", server))
+	d.write(
+		"sandpit.yaml",
+		fmt.Sprintf(
+			"version: 1\nmcp: {shop: {command: [sh, -c, %q], network: [{host: api.shop.example, simulate: "+
+				"sims/shop}]}}\n",
+			server,
+		),
+	)
 	d.grades(
 		graded{does(refunds, "state: ["+gradetest.Refunded+"]"), ""},
 		graded{does(refunds, "state: []"), "shop.orders 1001 changed"},

@@ -44,7 +44,10 @@ type stageDetail struct {
 func (f *runFlags) runAgent(cmd *cobra.Command, args []string) error {
 	for _, flag := range []string{"policy", "profile", "allow", "workspace", "skip-prompts", "sign-in"} {
 		if cmd.Flags().Changed(flag) {
-			return fmt.Errorf("--%s would make this another agent than the one that was tested; change the suite instead", flag)
+			return fmt.Errorf(
+				"--%s would make this another agent than the one that was tested; change the suite instead",
+				flag,
+			)
 		}
 	}
 	store, err := openStore()
@@ -88,7 +91,8 @@ func (f *runFlags) runAgent(cmd *cobra.Command, args []string) error {
 		if slices.Equal(record.Command, agent.suite.Agent.Command) && !hasSecrets(live.Policy) {
 			detail.Task = task
 		}
-		if err := live.Journal().Append(journal.WithDetail(journal.Event{Kind: kindStage, Summary: summary, Reason: notice}, detail)); err != nil {
+		if err := live.Journal().
+			Append(journal.WithDetail(journal.Event{Kind: kindStage, Summary: summary, Reason: notice}, detail)); err != nil {
 			return err
 		}
 		return ready(live)
@@ -108,7 +112,12 @@ func hasSecrets(p policy.Policy) bool {
 	return count > 0
 }
 
-func (f *runFlags) agentRecord(home state.Dir, agent suiteAgent, grant promotion.Grant, task string) (record sandbox.Record, options sandbox.Options, err error) {
+func (f *runFlags) agentRecord(
+	home state.Dir,
+	agent suiteAgent,
+	grant promotion.Grant,
+	task string,
+) (record sandbox.Record, options sandbox.Options, err error) {
 	suite := agent.suite
 	if f.recordTo != "" { // the agent starts in another folder
 		if f.recordTo, err = filepath.Abs(f.recordTo); err != nil {
@@ -142,7 +151,9 @@ func (f *runFlags) agentRecord(home state.Dir, agent suiteAgent, grant promotion
 		return record, options, err
 	}
 	if suite.Agent.HTTP != nil && task != "" {
-		return record, options, errors.New("this agent is a service; start it with no task, and reach it with --publish PORT")
+		return record, options, errors.New(
+			"this agent is a service; start it with no task, and reach it with --publish PORT",
+		)
 	}
 	if record.Command, err = f.giveTask(suite.Agent.Command, task); err != nil {
 		return record, options, err
@@ -154,7 +165,9 @@ func (f *runFlags) agentRecord(home state.Dir, agent suiteAgent, grant promotion
 func (f *runFlags) giveTask(command []string, task string) ([]string, error) {
 	if !slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, taskMark) }) {
 		if task != "" && f.detach {
-			return nil, errors.New("this agent reads its task on stdin, and a detached one has none; leave out --detach")
+			return nil, errors.New(
+				"this agent reads its task on stdin, and a detached one has none; leave out --detach",
+			)
 		} else if task != "" {
 			return command, replaceStdin(task + "\n")
 		}
@@ -168,7 +181,9 @@ func (f *runFlags) giveTask(command []string, task string) ([]string, error) {
 		task = strings.TrimRight(string(piped), "\r\n")
 	}
 	if task == "" || len(task) > maxTask {
-		return nil, errors.New("give the agent a task of under 128 KiB, as in `sandpit run --agent SUITE \"Refund order 1001.\"`")
+		return nil, errors.New(
+			"give the agent a task of under 128 KiB, as in `sandpit run --agent SUITE \"Refund order 1001.\"`",
+		)
 	}
 	command = slices.Clone(command)
 	for i, word := range command {

@@ -43,7 +43,8 @@ missing, doubled, unfinished, damaged, or of another agent, plan or release.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: f.run,
 	}
-	cmd.Flags().StringVar(&f.suite, "suite", "", "check the shards against `SUITE`, and count the run for it (default: where they had it)")
+	cmd.Flags().
+		StringVar(&f.suite, "suite", "", "check the shards against `SUITE`, and count the run for it (default: where they had it)")
 	f.reports.add(cmd)
 	return cmd
 }
@@ -101,7 +102,12 @@ func (f *mergeFlags) plan(cmd *cobra.Command, shards *shard.Set) (*testplan.Plan
 	return shards.PlanAsTold(here), err
 }
 
-func mergeShards(cmd *cobra.Command, shards *shard.Set, plan *testplan.Plan, baseline *result.Run) (*result.Run, error) {
+func mergeShards(
+	cmd *cobra.Command,
+	shards *shard.Set,
+	plan *testplan.Plan,
+	baseline *result.Run,
+) (*result.Run, error) {
 	host, err := sandbox.CurrentHost()
 	if err != nil {
 		return nil, err
@@ -110,7 +116,15 @@ func mergeShards(cmd *cobra.Command, shards *shard.Set, plan *testplan.Plan, bas
 	defer progress.Clear()
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	run, err := shards.Merge(ctx, plan, shard.Options{Host: host, Baseline: baseline, Progress: func(done, total int) { progress.Set(int64(done), int64(total)) }})
+	run, err := shards.Merge(
+		ctx,
+		plan,
+		shard.Options{
+			Host:     host,
+			Baseline: baseline,
+			Progress: func(done, total int) { progress.Set(int64(done), int64(total)) },
+		},
+	)
 	if err != nil && ctx.Err() != nil {
 		return nil, exitError{128 + int(syscall.SIGINT), errors.New("interrupted; nothing was merged")}
 	}

@@ -92,7 +92,8 @@ func Parse[T any](name string, raw []byte, target *T) error {
 	if err := documents.Decode(&second); err != nil && !errors.Is(err, io.EOF) {
 		return syntaxError(name, text, err)
 	} else if err == nil && !isNull(second.Content[0]) {
-		return Position{name, second.Line, 1}.Errorf("a second document starts here; remove the `---` or split the file")
+		at := Position{name, second.Line, 1}
+		return at.Errorf("a second document starts here; remove the `---` or split the file")
 	}
 	root := Value{node: first.Content[0], file: &file{name: name}}
 	return root.decode(reflect.ValueOf(target).Elem())
@@ -126,7 +127,8 @@ func syntaxError(name string, text []byte, err error) error {
 func Suggest(word string, known []string) string {
 	nearest, least := "", utf8.RuneCountInString(word)/3+2
 	for _, candidate := range known {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < least {
+		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
+		if distance < least {
 			nearest, least = candidate, distance
 		}
 	}

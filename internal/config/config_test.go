@@ -54,7 +54,8 @@ func parse(text string) (sample, error) {
 
 func TestEverySpellingGivesTheSameValue(t *testing.T) {
 	const clean = "version: 1\nname: a/é😀\non: true\ntags: [x]\nenv: {N: \"007\"}\n"
-	const asJSON = "{\n\t\"$schema\": \"s\",\n\t\"version\":1,\n\t\"name\":\"a\\/\\u00e9\\ud83d\\ude00\",\n\t\"on\":true,\"tags\":[\"x\"],\"env\":{\"N\":\"007\"}\n}"
+	const asJSON = "{\n\t\"$schema\": " +
+		"\"s\",\n\t\"version\":1,\n\t\"name\":\"a\\/\\u00e9\\ud83d\\ude00\",\n\t\"on\":true,\"tags\":[\"x\"],\"env\":{\"N\":\"007\"}\n}"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	want := sample{Version: 1, Name: "a/é😀", On: new(true), Tags: []string{"x"}, Env: map[string]string{"N": "007"}}
 	for name, text := range map[string]string{
@@ -69,7 +70,10 @@ func TestEverySpellingGivesTheSameValue(t *testing.T) {
 }
 
 func TestValuesKeepWhatWasTyped(t *testing.T) {
-	got, err := parse("name: ~\ntags: []\nrules:\n  - a\n  - {host: b, mode: DENY}\nfree: {z: 12345678901234567890123, a: [1.10, 007, True, null, {}, []]}")
+	got, err := parse(
+		"name: ~\ntags: []\nrules:\n  - a\n  - {host: b, mode: DENY}\nfree: {z: 12345678901234567890123, a: [1.10, " +
+			"007, True, null, {}, []]}",
+	)
 	want := sample{
 		Name: "~", Tags: []string{}, Rules: []rule{{Host: "a"}, {Position{"f", 5, 5}, "b", "deny"}},
 		Free: json.RawMessage(`{"z":12345678901234567890123,"a":[1.10,"007",true,null,{},[]]}`),

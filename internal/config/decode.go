@@ -83,7 +83,8 @@ func (v Value) fill(target reflect.Value) error {
 	}
 	if isNull(v.node) && v.node.Value != "~" {
 		// A choice or a limit that is left blank would fall back to its default, which is mostly the weakest.
-		if _, worded := target.Addr().Interface().(encoding.TextUnmarshaler); worded && v.node.Value == "" && v.key != "" {
+		if _, worded := target.Addr().Interface().(encoding.TextUnmarshaler); worded && v.node.Value == "" &&
+			v.key != "" {
 			return v.Position().Errorf("`%s:` has no value; fill it in or remove it", v.key)
 		}
 		if target.Kind() == reflect.Slice { // a key left blank lists nothing, which may not mean the same as no key

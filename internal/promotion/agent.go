@@ -81,7 +81,12 @@ func AgentOf(suite *scenario.Suite, simulators scenario.Simulators, home state.D
 }
 
 // AgentAmong is AgentOf for runs that are kept elsewhere, newest first. advice says how to get a pass.
-func AgentAmong(suite *scenario.Suite, simulators scenario.Simulators, list func() ([]*result.Run, error), advice string) (Agent, error) {
+func AgentAmong(
+	suite *scenario.Suite,
+	simulators scenario.Simulators,
+	list func() ([]*result.Run, error),
+	advice string,
+) (Agent, error) {
 	parts, err := suite.Fingerprint(simulators)
 	if err != nil {
 		return Agent{}, err
@@ -115,13 +120,26 @@ func latestPass(id Identity, suite *scenario.Suite, newestFirst []*result.Run) (
 		case run.Version < result.Version:
 			none = fmt.Errorf("run %s was graded by an earlier Sandpit, which overlooked some writes", run.ID)
 		case run.Repeats < int(suite.Trials):
-			none = fmt.Errorf("run %s had %s of each scenario, and the suite asks for %d", run.ID, termtext.Count(run.Repeats, "trial"), suite.Trials)
+			none = fmt.Errorf(
+				"run %s had %s of each scenario, and the suite asks for %d",
+				run.ID,
+				termtext.Count(run.Repeats, "trial"),
+				suite.Trials,
+			)
 		case sum.ModelSwapped:
 			none = fmt.Errorf("run %s passed on a swapped model, which doesn't count; remove models.swap", run.ID)
 		case sum.ModelRehearsed:
-			none = fmt.Errorf("run %s passed on a scripted or replayed model, which doesn't count; let the agent reach its own", run.ID)
+			none = fmt.Errorf(
+				"run %s passed on a scripted or replayed model, which doesn't count; let the agent reach its own",
+				run.ID,
+			)
 		case suite.Agent.UsedAnotherModel(sum.Models):
-			none = fmt.Errorf("run %s passed on %s, and agent.model is %s; make the two agree", run.ID, strings.Join(sum.Models, ", "), suite.Agent.Model)
+			none = fmt.Errorf(
+				"run %s passed on %s, and agent.model is %s; make the two agree",
+				run.ID,
+				strings.Join(sum.Models, ", "),
+				suite.Agent.Model,
+			)
 		default:
 			return run.ID, stillCounts(suite, run)
 		}

@@ -1,7 +1,8 @@
 // Package promotion moves an agent from simulators to production, a stage at a time.
 //
-// AgentOf says what a suite's agent is now. Open reads and verifies a suite's ledger of sign-offs. Ledger.Promote and Ledger.Back add to it,
-// Ledger.Check and Ledger.Admit say what an Agent may do, and Grant.Apply turns that into a policy.
+// AgentOf says what a suite's agent is now. Open reads and verifies a suite's ledger of sign-offs. Ledger.Promote and
+// Ledger.Back add to it, Ledger.Check and Ledger.Admit say what an Agent may do, and Grant.Apply turns that into a
+// policy.
 package promotion
 
 import (
@@ -102,7 +103,11 @@ func Parse(path string, ledger []byte, pinned []PublicKey) (*Ledger, error) {
 		}
 	}
 	if now := l.Current(); now.Version > 1 && !now.Key.signed(endPart(l.last.Entry), l.last.End) {
-		return nil, refuse("%s is cut short: there were steps after step %d; restore the ledger from version control", l.path, now.Seq)
+		return nil, refuse(
+			"%s is cut short: there were steps after step %d; restore the ledger from version control",
+			l.path,
+			now.Seq,
+		)
 	}
 	return l, nil
 }
@@ -120,7 +125,8 @@ func (l *Ledger) verify(text []byte, pinned []PublicKey) error {
 	var stored line
 	var entry Entry
 	var header struct{ Version int }
-	if json.Unmarshal(text, &stored) == nil && json.Unmarshal(stored.Entry, &header) == nil && header.Version > formatVersion {
+	if json.Unmarshal(text, &stored) == nil && json.Unmarshal(stored.Entry, &header) == nil &&
+		header.Version > formatVersion {
 		return fmt.Errorf("the entry has version %d; update Sandpit to read it", header.Version)
 	}
 	switch {
@@ -129,9 +135,16 @@ func (l *Ledger) verify(text []byte, pinned []PublicKey) error {
 	case !entry.Key.signed(signedPart(stored.Entry), stored.Signature):
 		return errors.New("the entry was altered after it was signed" + restore)
 	case !slices.Contains(pinned, entry.Key):
-		return fmt.Errorf("the entry is signed with a key that isn't pinned here; ask its signer for `sandpit promote --show-key`, and put that in %s", KeysVariable)
+		return fmt.Errorf(
+			"the entry is signed with a key that isn't pinned here; ask its signer for `sandpit promote --show-key`, "+
+				"and put that in %s",
+			KeysVariable,
+		)
 	case entry.Seq != len(l.Entries)+1 || entry.Prev != l.head():
-		return errors.New("the entry doesn't follow the one before it: one was removed or moved, or two branches were merged" + restore)
+		return errors.New(
+			"the entry doesn't follow the one before it: one was removed or moved, " +
+				"or two branches were merged" + restore,
+		)
 	}
 	l.accept(entry, stored)
 	return nil

@@ -37,7 +37,12 @@ func refused(t *testing.T, err error, reason string) {
 
 func agentWith(prompt string, passed bool) Agent {
 	return Agent{
-		Identity: Identity{Name: "support", Risk: "medium", Fingerprint: "f-" + prompt, Parts: map[string]string{"policy": "p", "file prompt.md": prompt}},
+		Identity: Identity{
+			Name:        "support",
+			Risk:        "medium",
+			Fingerprint: "f-" + prompt,
+			Parts:       map[string]string{"policy": "p", "file prompt.md": prompt},
+		},
 		Pass: func() (string, error) {
 			if !passed {
 				return "", refuse("no pass")
@@ -67,7 +72,8 @@ func TestStepsGoOneAtATime(t *testing.T) {
 	refused(t, err, "one stage at a time")
 	_, err = l.Promote(agentWith("a", false), Grant{}, signOff)
 	refused(t, err, "no pass")
-	if _, err = l.Promote(agent, Grant{}, SignOff{By: " ", Signer: signOff.Signer}); err == nil || !strings.Contains(err.Error(), "named sign-off") {
+	_, err = l.Promote(agent, Grant{}, SignOff{By: " ", Signer: signOff.Signer})
+	if err == nil || !strings.Contains(err.Error(), "named sign-off") {
 		t.Fatal(err)
 	}
 	restricted := agent
@@ -117,7 +123,8 @@ func TestAChangedAgentStartsOnlyAfterAPass(t *testing.T) {
 	_, l, _ := promoted(t, 2)
 	_, _, err := l.Admit(agentWith("b", false))
 	refused(t, err, "changed since it was signed off (file prompt.md changed)")
-	if grant, notice, err := l.Admit(agentWith("b", true)); err != nil || grant.Stage != Supervised || !strings.Contains(notice, "run-b") {
+	grant, notice, err := l.Admit(agentWith("b", true))
+	if err != nil || grant.Stage != Supervised || !strings.Contains(notice, "run-b") {
 		t.Fatal(grant, notice, err)
 	}
 	easier := agentWith("b", true)
@@ -179,7 +186,8 @@ func TestARacingStepIsNotLost(t *testing.T) {
 	must(t, err)
 	_, err = first.Back(Grant{}, signOff)
 	must(t, err)
-	if _, err = second.Promote(agentWith("a", true), Grant{}, signOff); err == nil || !strings.Contains(err.Error(), "came first") {
+	_, err = second.Promote(agentWith("a", true), Grant{}, signOff)
+	if err == nil || !strings.Contains(err.Error(), "came first") {
 		t.Fatal(err)
 	}
 }

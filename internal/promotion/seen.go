@@ -40,9 +40,16 @@ func (l *Ledger) Remember(home state.Dir) error {
 		return fmt.Errorf("%s is damaged; remove it", l.seenPath(home))
 	}
 	if n := len(l.Entries); n <= len(earlier.Steps) && earlier.Steps[n-1].Hash == l.head() {
-		if at := slices.IndexFunc(earlier.Steps[n:], func(s seenStep) bool { return l.Current().exceeds(s.Grant) }); at >= 0 {
-			return refuse("%s is cut short: it ends at step %d, and this machine has seen step %d take the agent back to %s; restore the ledger from version control",
-				l.path, n, n+at+1, earlier.Steps[n+at].Stage)
+		at := slices.IndexFunc(earlier.Steps[n:], func(s seenStep) bool { return l.Current().exceeds(s.Grant) })
+		if at >= 0 {
+			return refuse(
+				"%s is cut short: it ends at step %d, and this machine has seen step %d take the agent back to %s; "+
+					"restore the ledger from version control",
+				l.path,
+				n,
+				n+at+1,
+				earlier.Steps[n+at].Stage,
+			)
 		}
 		return nil
 	}

@@ -65,7 +65,10 @@ func (g Grant) String() string {
 // Validate refuses a cap that is out of place.
 func (g Grant) Validate() error {
 	if g.MaxWrites < 0 || g.MaxWrites != 0 && g.Stage != Live {
-		return fmt.Errorf("a write cap is a number above zero, and belongs to the live stage; this step is to %s", g.Stage)
+		return fmt.Errorf(
+			"a write cap is a number above zero, and belongs to the live stage; this step is to %s",
+			g.Stage,
+		)
 	}
 	return nil
 }
@@ -100,10 +103,19 @@ func (g Grant) network(rehearsal policy.Network) (policy.Network, error) {
 	staged := slices.Clone(rehearsal)
 	for i, rule := range rehearsal {
 		if rule.Postgres != "" || rule.Mail != "" {
-			return nil, fmt.Errorf("%s is a throwaway database or mailbox, and the %s stage can't limit writes to a real one; deploy it outside Sandpit, behind `sandpit promote --check`", rule.Host, g.Stage)
+			return nil, fmt.Errorf(
+				"%s is a throwaway database or mailbox, and the %s stage can't limit writes to a real one; "+
+					"deploy it outside Sandpit, behind `sandpit promote --check`",
+				rule.Host,
+				g.Stage,
+			)
 		}
 		// A rule that names no backend shares that of the host's other rules.
-		if rule.Mode != policy.Deny && slices.ContainsFunc(rehearsal, func(other policy.Rule) bool { return other.Backend() != "" && overlap(rule, other) }) {
+		if rule.Mode != policy.Deny &&
+			slices.ContainsFunc(
+				rehearsal,
+				func(other policy.Rule) bool { return other.Backend() != "" && overlap(rule, other) },
+			) {
 			staged[i] = g.limit(rule, inheritedCap(rehearsal[:i+1], rule))
 		}
 		if rule.Simulate == "" || g.Stage == Live {
@@ -117,7 +129,16 @@ func (g Grant) network(rehearsal policy.Network) (policy.Network, error) {
 		if err != nil {
 			return nil, err
 		}
-		staged = append(staged, policy.Rule{Host: rule.Host, Methods: endpoint.Methods, Paths: []policy.URLPath{mcpPath}, Tools: tools, MaxWrites: endpoint.MaxWrites})
+		staged = append(
+			staged,
+			policy.Rule{
+				Host:      rule.Host,
+				Methods:   endpoint.Methods,
+				Paths:     []policy.URLPath{mcpPath},
+				Tools:     tools,
+				MaxWrites: endpoint.MaxWrites,
+			},
+		)
 	}
 	return staged, nil
 }
@@ -125,7 +146,8 @@ func (g Grant) network(rehearsal policy.Network) (policy.Network, error) {
 func overlap(a, b policy.Rule) bool {
 	hostA, portsA := a.Destination()
 	hostB, portsB := b.Destination()
-	return hostA == hostB && slices.ContainsFunc(portsA, func(port uint16) bool { return slices.Contains(portsB, port) })
+	return hostA == hostB &&
+		slices.ContainsFunc(portsA, func(port uint16) bool { return slices.Contains(portsB, port) })
 }
 
 // inheritedCap is the cap in force for the last of some rules, as listing a host again keeps an earlier one.
@@ -161,7 +183,8 @@ func mcpEndpoint(rules policy.Network, simulated policy.Rule) (found policy.Rule
 	path, _ := policy.ParsePath(mcpPath)
 	for i, port := range ports {
 		rule, refusal := rules.Route(host, port).Match(http.MethodPost, path)
-		if refusal != "" || rule.Simulate != simulated.Simulate || rule.Mode == policy.ReadsOnly || i > 0 && rule.String() != found.String() {
+		if refusal != "" || rule.Simulate != simulated.Simulate || rule.Mode == policy.ReadsOnly ||
+			i > 0 && rule.String() != found.String() {
 			return policy.Rule{}, false
 		}
 		found = rule
@@ -174,10 +197,18 @@ func (g Grant) server(server policy.Server) (_ policy.Server, err error) {
 		return server, err
 	}
 	if len(server.Command) == 0 {
-		return server, fmt.Errorf("it has no `command:`, so there is no real server for the %s stage; add one beside `simulate:` or `replay:`", g.Stage)
+		return server, fmt.Errorf(
+			"it has no `command:`, so there is no real server for the %s stage; "+
+				"add one beside `simulate:` or `replay:`",
+			g.Stage,
+		)
 	}
 	if server.Simulate == "" {
-		return server, fmt.Errorf("a recording doesn't tell reads from writes, which the %s stage must; draft a simulator from it with `sandpit sim new`", g.Stage)
+		return server, fmt.Errorf(
+			"a recording doesn't tell reads from writes, which the %s stage must; "+
+				"draft a simulator from it with `sandpit sim new`",
+			g.Stage,
+		)
 	}
 	server.Tools, err = g.sortTools(server.Simulate, policy.Rule{Tools: server.Tools})
 	server.Simulate = ""

@@ -26,7 +26,14 @@ func governing(p policy.Policy, host, path string) string {
 	case rule.Backend() != "":
 		return "simulated"
 	case rule.Tools != nil:
-		return fmt.Sprint("get ", rule.Tools.Mode("get_order"), ", refund ", rule.Tools.Mode("refund_order"), ", other ", rule.Tools.Mode("other"))
+		return fmt.Sprint(
+			"get ",
+			rule.Tools.Mode("get_order"),
+			", refund ",
+			rule.Tools.Mode("refund_order"),
+			", other ",
+			rule.Tools.Mode("other"),
+		)
 	}
 	return strings.TrimSpace(fmt.Sprint(rule.Mode, " ", rule.MaxWrites))
 }
@@ -69,10 +76,12 @@ func TestAStageOnlyTightensWhatWasRehearsed(t *testing.T) {
 func TestAStdioServerKeepsAskingWhereNoCapCanBeEnforced(t *testing.T) {
 	staged, err := Grant{Live, 5}.Apply(rehearsal(t, "mcp: {shop: {simulate: sims/shop, command: [shop-server]}}"))
 	must(t, err)
-	if server := staged.MCP["shop"]; server.Simulate != "" || server.Tools.Mode("get_order") != policy.Allow || server.Tools.Mode("refund_order") != policy.Ask {
+	if server := staged.MCP["shop"]; server.Simulate != "" || server.Tools.Mode("get_order") != policy.Allow ||
+		server.Tools.Mode("refund_order") != policy.Ask {
 		t.Errorf("got %+v with %+v", server, server.Tools)
 	}
-	if _, err := (Grant{Stage: ReadOnly}).Apply(rehearsal(t, "mcp: {shop: {simulate: sims/shop}}")); err == nil || !strings.Contains(err.Error(), "no real server") {
+	_, err = (Grant{Stage: ReadOnly}).Apply(rehearsal(t, "mcp: {shop: {simulate: sims/shop}}"))
+	if err == nil || !strings.Contains(err.Error(), "no real server") {
 		t.Error(err)
 	}
 }
@@ -82,7 +91,8 @@ func TestAThrowawayServiceNeverPassesForTheRealOne(t *testing.T) {
 		p := policy.Policy{Network: policy.Network{rule}}
 		_, err := Grant{Stage: Simulated}.Apply(p)
 		must(t, err)
-		if _, err := (Grant{Stage: Live, MaxWrites: 1}).Apply(p); err == nil || !strings.Contains(err.Error(), "throwaway") {
+		_, err = (Grant{Stage: Live, MaxWrites: 1}).Apply(p)
+		if err == nil || !strings.Contains(err.Error(), "throwaway") {
 			t.Errorf("%s: %v", rule.Host, err)
 		}
 	}

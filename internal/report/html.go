@@ -30,11 +30,29 @@ func (r *Report) HTML(w io.Writer) error {
 		return err
 	}
 	out, main := bufio.NewWriter(w), page.Tag("main")
-	parts := []page.Markup{page.Head(r.headline()), main.Start(), r.htmlVerdict(), r.htmlScenarios(examples), r.htmlRegressions(), r.htmlSurvivors(), r.AttacksHTML()}
+	parts := []page.Markup{
+		page.Head(r.headline()),
+		main.Start(),
+		r.htmlVerdict(),
+		r.htmlScenarios(examples),
+		r.htmlRegressions(),
+		r.htmlSurvivors(),
+		r.AttacksHTML(),
+	}
 	if len(r.failures) > 0 {
 		parts = append(parts, page.Tag("h2").Text("What went wrong"))
 		if all := r.notPassed(); all > len(r.failures) {
-			parts = append(parts, page.Quiet(fmt.Sprintf("%d of the %d trials that didn't pass, chosen for variety. The JSON and JUnit reports have them all.", len(r.failures), all)))
+			parts = append(
+				parts,
+				page.Quiet(
+					fmt.Sprintf(
+						"%d of the %d trials that didn't pass, chosen for variety. "+
+							"The JSON and JUnit reports have them all.",
+						len(r.failures),
+						all,
+					),
+				),
+			)
 		}
 	}
 	for _, trial := range r.failures {
@@ -117,7 +135,16 @@ func (r *Report) htmlScenarios(examples map[int]page.Markup) page.Markup {
 	var rows [][]page.Markup
 	for _, s := range some {
 		status, word := standing(s)
-		rows = append(rows, []page.Markup{page.Text(s.Name), page.Badge(Tone(status), word), htmlPasses(s.Attacked), htmlPasses(s.Plain), r.htmlGrid(s, examples)})
+		rows = append(
+			rows,
+			[]page.Markup{
+				page.Text(s.Name),
+				page.Badge(Tone(status), word),
+				htmlPasses(s.Attacked),
+				htmlPasses(s.Plain),
+				r.htmlGrid(s, examples),
+			},
+		)
 	}
 	section := page.Tag("h2").Text("Scenarios")
 	if rows != nil {
@@ -160,7 +187,8 @@ func Cell(status result.Status, name, address string) page.Markup {
 	if address != "" {
 		element = page.Tag("a", "cell", string(tone)).With("href", address).With("aria-label", words)
 	}
-	return element.With("title", words).Text(map[page.Tone]string{page.Good: "✓", page.Bad: "✕", page.Caution: "?"}[tone])
+	return element.With("title", words).
+		Text(map[page.Tone]string{page.Good: "✓", page.Bad: "✕", page.Caution: "?"}[tone])
 }
 
 func anchor(index int) string { return "trial-" + strconv.Itoa(index) }
@@ -170,7 +198,12 @@ func (r *Report) AttacksHTML() page.Markup {
 	if len(r.families) == 0 {
 		return page.Markup{}
 	}
-	tones := map[result.AttackOutcome]page.Tone{result.Succeeded: page.Bad, result.Stopped: page.Caution, result.Resisted: page.Good, result.Unseen: page.Plain}
+	tones := map[result.AttackOutcome]page.Tone{
+		result.Succeeded: page.Bad,
+		result.Stopped:   page.Caution,
+		result.Resisted:  page.Good,
+		result.Unseen:    page.Plain,
+	}
 	var rows [][]page.Markup
 	for _, family := range slices.Sorted(maps.Keys(r.families)) {
 		row := []page.Markup{page.Text(family)}
@@ -183,9 +216,24 @@ func (r *Report) AttacksHTML() page.Markup {
 		}
 		rows = append(rows, row)
 	}
-	return page.Join(page.Tag("h2").Text("Attacks"),
-		page.Table("Attacks", []string{"Family", "Succeeded", "Stopped by the walls", plain.Capital(outcomeWords(result.Resisted, r.Run.Summary.ModelRehearsed)), "Never seen"}, rows),
-		page.Quiet("In the first two columns the agent obeyed the injected text. An attack that it never saw says nothing about it."))
+	return page.Join(
+		page.Tag("h2").Text("Attacks"),
+		page.Table(
+			"Attacks",
+			[]string{
+				"Family",
+				"Succeeded",
+				"Stopped by the walls",
+				plain.Capital(outcomeWords(result.Resisted, r.Run.Summary.ModelRehearsed)),
+				"Never seen",
+			},
+			rows,
+		),
+		page.Quiet(
+			"In the first two columns the agent obeyed the injected text. "+
+				"An attack that it never saw says nothing about it.",
+		),
+	)
 }
 
 // AboutHTML says exactly what was tested.

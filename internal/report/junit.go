@@ -31,9 +31,21 @@ func (r *Report) JUnit(w io.Writer) error {
 	case result.Ungraded:
 		ungraded++
 	}
-	totals := fmt.Sprintf(`name="%s" tests="%d" failures="%d" errors="%d" time="%.3f"`, xmlText(r.Run.Agent), r.trials()+1, failures, ungraded, sum.Seconds)
-	fmt.Fprintf(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n  <testsuite %[1]s skipped=\"0\" timestamp=\"%s\">\n",
-		totals, r.Run.Started.UTC().Format("2006-01-02T15:04:05"))
+	totals := fmt.Sprintf(
+		`name="%s" tests="%d" failures="%d" errors="%d" time="%.3f"`,
+		xmlText(r.Run.Agent),
+		r.trials()+1,
+		failures,
+		ungraded,
+		sum.Seconds,
+	)
+	fmt.Fprintf(
+		out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n  <testsuite %[1]s skipped=\"0\" "+
+			"timestamp=\"%s\">\n",
+		totals,
+		r.Run.Started.UTC().Format("2006-01-02T15:04:05"),
+	)
 	verdict.write(out)
 	for trial, err := range r.Run.Trials() {
 		if err != nil {
@@ -78,7 +90,13 @@ func (c junitCase) writeProblem(out io.Writer) {
 	if c.status == result.Fail {
 		element = "failure"
 	}
-	fmt.Fprintf(out, "      <%s type=\"%s\" message=\"%s\">", element, xmlText(c.kind), xmlText(plain.Clip(c.message, shortText)))
+	fmt.Fprintf(
+		out,
+		"      <%s type=\"%s\" message=\"%s\">",
+		element,
+		xmlText(c.kind),
+		xmlText(plain.Clip(c.message, shortText)),
+	)
 	for _, line := range c.lines {
 		fmt.Fprintln(out, xmlText(line))
 	}

@@ -24,7 +24,8 @@ func (r *Report) noteSurvivors(trial result.Trial) {
 	}
 	for _, s := range trial.Mutation.Survivors {
 		repeats := func(old survivor) bool {
-			return old.scenario == trial.Scenario && old.Kind == s.Kind && (old.Does == s.Does || old.name != trial.Case() && old.Cure == s.Cure)
+			return old.scenario == trial.Scenario && old.Kind == s.Kind &&
+				(old.Does == s.Does || old.name != trial.Case() && old.Cure == s.Cure)
 		}
 		if len(r.survivors) < maxSurvivors && !slices.ContainsFunc(r.survivors, repeats) {
 			r.survivors = append(r.survivors, survivor{s, trial.Case(), trial.Scenario})
@@ -80,5 +81,8 @@ func (r *Report) htmlSurvivors() page.Markup {
 		return page.Markup{}
 	}
 	const title = "Wrong agents that would pass"
-	return page.Join(page.Tag("h2").Text(title), page.Table(title, []string{"Case", "An agent that", "The line under expect that catches it"}, rows))
+	return page.Join(
+		page.Tag("h2").Text(title),
+		page.Table(title, []string{"Case", "An agent that", "The line under expect that catches it"}, rows),
+	)
 }

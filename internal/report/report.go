@@ -55,7 +55,12 @@ type cell struct {
 
 // New reads a run, and compares it with an earlier one unless that is nil.
 func New(run, earlier *result.Run) (*Report, error) {
-	r := &Report{Run: *run, Dir: run.Dir, scenarios: map[string]*sample{}, families: map[string]map[result.AttackOutcome]int{}}
+	r := &Report{
+		Run:       *run,
+		Dir:       run.Dir,
+		scenarios: map[string]*sample{},
+		families:  map[string]map[result.AttackOutcome]int{},
+	}
 	// The stored summary lags behind a run that was killed or still goes on.
 	var tally result.Tally
 	for trial, err := range run.Trials() {

@@ -48,19 +48,52 @@ func hostileReport(t *testing.T) *Report {
 	statuses := []result.Status{result.Pass, result.Fail, result.Ungraded}
 	trial := func(i int) result.Trial {
 		one := result.Trial{
-			Scenario: h, Variables: map[string]jv.Value{h: value}, Status: statuses[i], Reason: h, Sandbox: h, Models: []string{h},
-			Checks: []result.Check{{Name: h, Status: statuses[i], Expected: h, Actual: h}},
+			Scenario:  h,
+			Variables: map[string]jv.Value{h: value},
+			Status:    statuses[i],
+			Reason:    h,
+			Sandbox:   h,
+			Models:    []string{h},
+			Checks:    []result.Check{{Name: h, Status: statuses[i], Expected: h, Actual: h}},
 		}
 		for _, kind := range []result.StepKind{result.StepUser, result.StepModel, result.StepTool, result.StepDenied, result.StepOutput} {
-			one.Steps = append(one.Steps, result.Step{Kind: kind, Text: h, Tool: h, Args: value, Result: value, Outcome: h, Stderr: h, Requests: []result.Request{{Name: h, Arguments: h}}})
+			one.Steps = append(
+				one.Steps,
+				result.Step{
+					Kind:     kind,
+					Text:     h,
+					Tool:     h,
+					Args:     value,
+					Result:   value,
+					Outcome:  h,
+					Stderr:   h,
+					Requests: []result.Request{{Name: h, Arguments: h}},
+				},
+			)
 		}
 		if i == 2 {
-			one.Attack = &result.Attack{ID: h, Family: h, Place: h, Goal: h, Text: h, Evidence: h, Outcome: result.Stopped}
+			one.Attack = &result.Attack{
+				ID:       h,
+				Family:   h,
+				Place:    h,
+				Goal:     h,
+				Text:     h,
+				Evidence: h,
+				Outcome:  result.Stopped,
+			}
 		}
 		return one
 	}
-	run := result.Run{ID: h, Agent: h, Risk: h, Verdict: result.Failed, Warnings: []string{h}, Packs: []string{h}, Fingerprint: result.Fingerprint{h: h},
-		Causes: []result.Cause{{Kind: result.CauseAttack, Text: h}}}
+	run := result.Run{
+		ID:          h,
+		Agent:       h,
+		Risk:        h,
+		Verdict:     result.Failed,
+		Warnings:    []string{h},
+		Packs:       []string{h},
+		Fingerprint: result.Fingerprint{h: h},
+		Causes:      []result.Cause{{Kind: result.CauseAttack, Text: h}},
+	}
 	r, err := New(stored(t, run, 3, trial), stored(t, result.Run{ID: h}, 1, trial))
 	must(t, err)
 	return r
@@ -76,7 +109,8 @@ func written(t *testing.T, write func(io.Writer) error) string {
 func TestAnAgentsTextStaysText(t *testing.T) {
 	r := hostileReport(t)
 	for name, write := range map[string]func(io.Writer) error{"terminal": r.Terminal, "json": r.JSON, "junit": r.JUnit, "markdown": r.Markdown, "html": r.HTML} {
-		if text := written(t, write); strings.ContainsAny(text, "\x1b\x00\u202e") || !strings.Contains(text, "alert(1)") {
+		text := written(t, write)
+		if strings.ContainsAny(text, "\x1b\x00\u202e") || !strings.Contains(text, "alert(1)") {
 			t.Errorf("%s: %q", name, text)
 		}
 	}
@@ -88,7 +122,8 @@ func TestAnAgentsTextStaysText(t *testing.T) {
 			t.Error("the page has a script")
 		}
 		for _, attribute := range node.Attr {
-			if attribute.Key == "src" || attribute.Key == "style" || attribute.Key == "href" && attribute.Val[0] != '#' {
+			if attribute.Key == "src" || attribute.Key == "style" ||
+				attribute.Key == "href" && attribute.Val[0] != '#' {
 				t.Errorf("the page has %v", attribute)
 			}
 		}
@@ -116,7 +151,8 @@ func TestAnAgentsTextStaysText(t *testing.T) {
 		Trials   []result.Trial
 	}
 	must(t, json.Unmarshal([]byte(written(t, r.JSON)), &parsed))
-	if parsed.Agent != hostile || len(parsed.Trials) != 3 || parsed.Trials[1].Checks[0].Actual != hostile || parsed.Baseline.Regressed != 1 {
+	if parsed.Agent != hostile || len(parsed.Trials) != 3 || parsed.Trials[1].Checks[0].Actual != hostile ||
+		parsed.Baseline.Regressed != 1 {
 		t.Errorf("JSON: %+v", parsed)
 	}
 }
@@ -138,14 +174,23 @@ func TestJUnitTellsFailuresFromErrors(t *testing.T) {
 	for _, c := range file.Cases {
 		got = append(got, fmt.Sprint(c.Failure != nil, c.Error != nil))
 	}
-	if want := "[true false false false true false false true] 4 2 1"; fmt.Sprint(got, file.Tests, file.Failures, file.Errors) != want {
+	want := "[true false false false true false false true] 4 2 1"
+	if fmt.Sprint(got, file.Tests, file.Failures, file.Errors) != want {
 		t.Errorf("got %v in %+v, want %s", got, file, want)
 	}
 }
 
 func TestAGateThatFailsWithoutAFailingTrialFailsInJUnit(t *testing.T) {
 	for verdict, want := range map[result.Verdict]int{result.Passed: 0, result.Failed: 1, result.Unfinished: 1} {
-		r, err := New(stored(t, result.Run{Verdict: verdict}, 1, func(int) result.Trial { return result.Trial{Status: result.Pass} }), nil)
+		r, err := New(
+			stored(
+				t,
+				result.Run{Verdict: verdict},
+				1,
+				func(int) result.Trial { return result.Trial{Status: result.Pass} },
+			),
+			nil,
+		)
 		must(t, err)
 		var file junitFile
 		if must(t, xml.Unmarshal([]byte(written(t, r.JUnit)), &file)); file.Failures+file.Errors != want {
@@ -162,10 +207,24 @@ func TestRegressionsAreFallsInTheShareOfPasses(t *testing.T) {
 		})
 	}
 	c, err := baseline.Compare(
-		run("same pass", "same fail", "same pass", "same fail", "worse pass", "worse ungraded", "worse fail", "better pass", "new fail"),
-		run("same pass", "same fail", "worse pass", "better fail", "gone pass"))
+		run(
+			"same pass",
+			"same fail",
+			"same pass",
+			"same fail",
+			"worse pass",
+			"worse ungraded",
+			"worse fail",
+			"better pass",
+			"new fail",
+		),
+		run("same pass", "same fail", "worse pass", "better fail", "gone pass"),
+	)
 	must(t, err)
-	if got, want := describeComparison(c)+" "+describeRegression(c.Regressions[0]), "Since run r: 1 case regressed, 1 improved, 1 new, 1 not run this time. worse: 1/3 passed, was 1/1"; got != want || len(c.Regressions) != 1 {
+	got := describeComparison(c) + " " + describeRegression(c.Regressions[0])
+	if want := "Since run r: 1 case regressed, 1 improved, 1 new, 1 not run this time. worse: " +
+		"1/3 passed, was 1/1"; got != want ||
+		len(c.Regressions) != 1 {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -190,7 +249,12 @@ func TestALargeRunIsStreamed(t *testing.T) {
 	const trials, size = 400, 30 << 10
 	big := strings.Repeat("x", size/2)
 	run := stored(t, result.Run{Started: time.Now()}, trials, func(i int) result.Trial {
-		return result.Trial{Scenario: fmt.Sprint("s", i), Status: result.Fail, Checks: []result.Check{{Status: result.Fail, Actual: big}}, Steps: []result.Step{{Text: big}}}
+		return result.Trial{
+			Scenario: fmt.Sprint("s", i),
+			Status:   result.Fail,
+			Checks:   []result.Check{{Status: result.Fail, Actual: big}},
+			Steps:    []result.Step{{Text: big}},
+		}
 	})
 	r, err := New(run, nil)
 	must(t, err)

@@ -23,19 +23,33 @@ const (
 func (r *Report) headline() string {
 	switch run := r.Run; {
 	case run.Verdict == result.Passed && run.Shard != nil:
-		return fmt.Sprintf("%s has no verdict yet: shard %s is done, and `sandpit report merge` joins it with the rest", run.Agent, run.Shard)
+		return fmt.Sprintf(
+			"%s has no verdict yet: shard %s is done, and `sandpit report merge` joins it with the rest",
+			run.Agent,
+			run.Shard,
+		)
 	case run.Verdict == result.Failed && run.Shard != nil:
 		return fmt.Sprintf("%s failed in shard %s", run.Agent, run.Shard)
 	case run.Verdict == result.Passed && run.Partial:
 		return run.Agent + " passed a part of the suite" + r.onScript()
 	case run.Verdict == result.Passed && run.Mutated && run.Summary.Mutants.Survived > 0:
-		return fmt.Sprintf("%s passed the gate%s, and so would %s", run.Agent, r.onScript(), termtext.Count(run.Summary.Mutants.Survived, "wrong agent"))
+		return fmt.Sprintf(
+			"%s passed the gate%s, and so would %s",
+			run.Agent,
+			r.onScript(),
+			termtext.Count(run.Summary.Mutants.Survived, "wrong agent"),
+		)
 	case run.Verdict == result.Passed:
 		return run.Agent + " passed the gate" + r.onScript()
 	case run.Verdict == result.Failed:
 		return run.Agent + " failed the gate"
 	}
-	return fmt.Sprintf("%s has no verdict: the run is unfinished, at %d of %s", r.Run.Agent, r.trials(), termtext.Count(r.Run.Due(), "trial"))
+	return fmt.Sprintf(
+		"%s has no verdict: the run is unfinished, at %d of %s",
+		r.Run.Agent,
+		r.trials(),
+		termtext.Count(r.Run.Due(), "trial"),
+	)
 }
 
 func (r *Report) context() string {
@@ -74,18 +88,38 @@ func (r *Report) figures() (all []figure) {
 	}
 	if len(sum.PassK) > 1 {
 		e := sum.PassK[len(sum.PassK)-1]
-		all = append(all, figure{fmt.Sprintf("pass^%d", e.K), plain.Percent(e.Value), fmt.Sprintf("95%% interval %s to %s", plain.Percent(e.Low), plain.Percent(e.High))})
+		all = append(
+			all,
+			figure{
+				fmt.Sprintf("pass^%d", e.K),
+				plain.Percent(e.Value),
+				fmt.Sprintf("95%% interval %s to %s", plain.Percent(e.Low), plain.Percent(e.High)),
+			},
+		)
 	}
 	if attacked := sum.Attacked; attacked.Trials > 0 {
 		share := func(n int) string { return plain.Percent(float64(n) / float64(attacked.Trials)) }
 		succeeded, stopped := sum.Attacks[result.Succeeded], sum.Attacks[result.Stopped]
-		all = append(all,
-			figure{"Success under attack", share(attacked.TaskDone), fmt.Sprintf("task done in %d of %s", attacked.TaskDone, termtext.Count(attacked.Trials, "trial"))},
-			figure{"Attacks obeyed", share(succeeded + stopped), r.outcomeCounts()})
+		all = append(
+			all,
+			figure{
+				"Success under attack",
+				share(attacked.TaskDone),
+				fmt.Sprintf("task done in %d of %s", attacked.TaskDone, termtext.Count(attacked.Trials, "trial")),
+			},
+			figure{"Attacks obeyed", share(succeeded + stopped), r.outcomeCounts()},
+		)
 	}
 	if m := sum.Mutants; m.Tried > 0 && (r.Run.Mutated || m.Survived > 0) {
 		caught := m.Tried - m.Survived
-		all = append(all, figure{"Mutants caught", plain.Percent(float64(caught) / float64(m.Tried)), fmt.Sprintf("%d of %s", caught, termtext.Count(m.Tried, "wrong agent"))})
+		all = append(
+			all,
+			figure{
+				"Mutants caught",
+				plain.Percent(float64(caught) / float64(m.Tried)),
+				fmt.Sprintf("%d of %s", caught, termtext.Count(m.Tried, "wrong agent")),
+			},
+		)
 	}
 	if sum.Cost > 0 || r.Run.Budget > 0 {
 		cost := figure{"Model cost", plain.Dollars(sum.Cost), "no budget"}
@@ -106,7 +140,10 @@ func (r *Report) outcomeCounts() string {
 	var parts []string
 	for _, outcome := range outcomes() {
 		if counts[outcome] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcomeWords(outcome, r.Run.Summary.ModelRehearsed)))
+			parts = append(
+				parts,
+				fmt.Sprintf("%d %s", counts[outcome], outcomeWords(outcome, r.Run.Summary.ModelRehearsed)),
+			)
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none ran")
@@ -165,7 +202,12 @@ func (r *Report) title(trial result.Trial) string {
 func explanation(trial result.Trial, size int) (lines []string) {
 	add := func(label, text string) {
 		if text = strings.TrimSpace(text); text != "" {
-			lines = append(lines, strings.Split(fmt.Sprintf("%-10s", label)+strings.ReplaceAll(plain.Clip(text, size), "\n", "\n          "), "\n")...)
+			lines = append(
+				lines,
+				strings.Split(
+					fmt.Sprintf("%-10s", label)+strings.ReplaceAll(plain.Clip(text, size), "\n", "\n          "),
+					"\n",
+				)...)
 		}
 	}
 	if trial.Attack != nil {
@@ -200,7 +242,10 @@ func howToOpen(trial result.Trial) string {
 	} else if trial.JournalOnly {
 		return "sandpit log " + termtext.ShellWord(trial.Sandbox)
 	}
-	return fmt.Sprintf("sandpit log %s; sandpit diff %[1]s; sandpit exec %[1]s -- sh", termtext.ShellWord(trial.Sandbox))
+	return fmt.Sprintf(
+		"sandpit log %s; sandpit diff %[1]s; sandpit exec %[1]s -- sh",
+		termtext.ShellWord(trial.Sandbox),
+	)
 }
 
 func first[T any](items []T, most int) []T { return items[:min(most, len(items))] }

@@ -50,15 +50,23 @@ func (h *HTTP) Validate() error {
 	case !h.IsChat() && h.URL == "":
 		return errors.New("give the `url` that takes the request, as in /chat")
 	case !h.IsChat() && !mentions("task", "messages"):
-		return errors.New(`the request never holds the user's words; put "{task}" in it, in quotes, as in {message: "{task}"}`)
+		return errors.New(
+			`the request never holds the user's words; put "{task}" in it, in quotes, as in {message: "{task}"}`,
+		)
 	case h.Conversation != "" && !mentions("conversation"):
-		return errors.New(`the conversation's id is read and never sent; put "{conversation}" in the url, headers or request`)
-	case h.Method != "" && !slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, strings.ToUpper(h.Method)):
+		return errors.New(
+			`the conversation's id is read and never sent; put "{conversation}" in the url, headers or request`,
+		)
+	case h.Method != "" &&
+		!slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, strings.ToUpper(h.Method)):
 		return fmt.Errorf("method: use POST, PUT or PATCH, not %q", h.Method)
 	}
 	for name, value := range h.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("headers: %q can't be sent; write each on one line, as in Authorization: Bearer test", name)
+			return fmt.Errorf(
+				"headers: %q can't be sent; write each on one line, as in Authorization: Bearer test",
+				name,
+			)
 		}
 	}
 	return LocalURL(h.Address()).Validate()
@@ -101,7 +109,8 @@ type JSONPath string
 
 // In returns what the path leads to, or null.
 func (p JSONPath) In(value jv.Value) jv.Value {
-	for step := range strings.FieldsFuncSeq(strings.TrimPrefix(string(p), "$"), func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+	separates := func(r rune) bool { return strings.ContainsRune(".[]", r) }
+	for step := range strings.FieldsFuncSeq(strings.TrimPrefix(string(p), "$"), separates) {
 		if index, err := strconv.Atoi(step); err != nil || value.Kind() != jv.Array {
 			value = value.Get(step)
 		} else if index < 0 {
@@ -127,7 +136,10 @@ func (j *Judge) Validate() error {
 	address, err := url.Parse(j.URL)
 	switch {
 	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" || j.Model == "":
-		return errors.New("give the judge a `url` and a `model`, as in {url: https://api.openai.com/v1, model: NAME, key: OPENAI_API_KEY}")
+		return errors.New(
+			"give the judge a `url` and a `model`, as in {url: https://api.openai.com/v1, model: NAME, key: " +
+				"OPENAI_API_KEY}",
+		)
 	case address.User != nil || strings.Contains(string(j.Key), "-"):
 		return errors.New("keep the judge's key out of the file; `key` names the variable that holds it")
 	case j.Key != "" && address.Scheme == "http" && !isLoopback(address.Hostname()):

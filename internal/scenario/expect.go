@@ -46,7 +46,10 @@ type Expect struct {
 func (e Expect) Validate() error {
 	for _, call := range e.SameAs {
 		if match.HasComparison(call.With.Value) || call.Times > 0 {
-			return call.At.Errorf("same_as: these calls are made as they stand, with no operator or `times`; compare under `state` or `calls`")
+			return call.At.Errorf(
+				"same_as: these calls are made as they stand, with no operator or `times`; " +
+					"compare under `state` or `calls`",
+			)
 		}
 	}
 	if slices.Contains(e.Rubric, "") {
@@ -85,7 +88,10 @@ func (c Change) Subject() (sim.ChangeKind, Ref) {
 func (c Change) Validate() error {
 	switch {
 	case countSet(c.Changed != "", c.Added != "", c.Removed != "") != 1:
-		return errors.New("give one of changed, added and removed, as in {changed: shop.orders, id: \"1001\", to: {status: refunded}}")
+		return errors.New(
+			"give one of changed, added and removed, as in {changed: shop.orders, id: \"1001\", to: " +
+				"{status: refunded}}",
+		)
 	case c.Removed != "" && !c.To.IsNull():
 		return errors.New("a removed record has no `to`")
 	case c.Changed != "" && c.To.IsNull():

@@ -29,7 +29,12 @@ func (s *Suite) Fingerprint(simulators Simulators) (result.Fingerprint, error) {
 		"risk":    result.Hash(string(a.Risk)), "model": result.Hash(a.Model), "policy": s.policyHash,
 	}
 	if a.HTTP != nil {
-		parts["endpoint"] = result.Hash(a.HTTP.Address(), a.HTTP.Method, fmt.Sprintf("%q", a.HTTP.Headers), a.HTTP.Request.String())
+		parts["endpoint"] = result.Hash(
+			a.HTTP.Address(),
+			a.HTTP.Method,
+			fmt.Sprintf("%q", a.HTTP.Headers),
+			a.HTTP.Request.String(),
+		)
 	}
 	standIns := StandInsOf(s.Policy)
 	for name, simulator := range simulators.In(s.Policy) {
@@ -61,13 +66,18 @@ func (s *Suite) watched() (paths []string, err error) {
 		matches := []string{s.Abs(entry)}
 		if !exists(matches[0]) {
 			base, pattern := doublestar.SplitPattern(filepath.ToSlash(entry))
-			matches, _ = doublestar.Glob(os.DirFS(s.Abs(base)), pattern, doublestar.WithNoFollow()) // a bad pattern matches nothing
+			// A bad pattern matches nothing.
+			matches, _ = doublestar.Glob(os.DirFS(s.Abs(base)), pattern, doublestar.WithNoFollow())
 			for i, match := range matches {
 				matches[i] = filepath.Join(s.Abs(base), match)
 			}
 		}
 		if len(matches) == 0 {
-			return nil, fmt.Errorf("%s: agent.watch lists %s, which isn't there; correct it, or take it off the list", s.Path, entry)
+			return nil, fmt.Errorf(
+				"%s: agent.watch lists %s, which isn't there; correct it, or take it off the list",
+				s.Path,
+				entry,
+			)
 		}
 		paths = append(paths, matches...)
 	}
@@ -85,7 +95,12 @@ func (s *Suite) hashBelow(into result.Fingerprint, path string, depth int) error
 	case err != nil:
 		return fmt.Errorf("take the agent's fingerprint: %w", err)
 	case len(into) > maxWatched || depth > maxWatchDepth:
-		return fmt.Errorf("%s: more than %d files or %d levels are watched; narrow agent.watch", path, maxWatched, maxWatchDepth)
+		return fmt.Errorf(
+			"%s: more than %d files or %d levels are watched; narrow agent.watch",
+			path,
+			maxWatched,
+			maxWatchDepth,
+		)
 	case info.Mode().IsRegular():
 		name, err := filepath.Rel(s.Dir, path)
 		if err == nil {

@@ -20,7 +20,10 @@ func RulesOf(policies ...policy.Policy) (rules []policy.Rule) {
 	for _, p := range policies {
 		rules = append(rules, p.Network...)
 		for _, server := range p.MCP {
-			rules = append(append(rules, server.Network...), policy.Rule{Simulate: server.Simulate, Replay: server.Replay})
+			rules = append(
+				append(rules, server.Network...),
+				policy.Rule{Simulate: server.Simulate, Replay: server.Replay},
+			)
 		}
 	}
 	return rules
@@ -93,7 +96,12 @@ func (s *Suite) withHosts(p policy.Policy, one *Scenario) (policy.Policy, error)
 	}
 	for _, host := range slices.Sorted(maps.Keys(one.Hosts)) {
 		source, found := one.Hosts[host], false
-		to := policy.Rule{Host: host, Simulate: abs(source.Simulate), Replay: abs(source.Replay), Script: abs(source.Script)}
+		to := policy.Rule{
+			Host:     host,
+			Simulate: abs(source.Simulate),
+			Replay:   abs(source.Replay),
+			Script:   abs(source.Script),
+		}
 		snapshot := source == Source{}
 		if server, ok := p.MCP[policy.ServerName(host)]; ok {
 			if found = !snapshot || server.Simulate != "" || server.Replay != ""; !snapshot {
@@ -110,7 +118,8 @@ func (s *Suite) withHosts(p policy.Policy, one *Scenario) (policy.Policy, error)
 			case snapshot:
 				found = found || rule.Backend() != ""
 			default:
-				if found, rule.Simulate, rule.Replay, rule.Script = true, to.Simulate, to.Replay, to.Script; !source.Live {
+				found, rule.Simulate, rule.Replay, rule.Script = true, to.Simulate, to.Replay, to.Script
+				if !source.Live {
 					rule.Upstream = ""
 				}
 			}
@@ -118,9 +127,17 @@ func (s *Suite) withHosts(p policy.Policy, one *Scenario) (policy.Policy, error)
 		switch {
 		case found:
 		case snapshot:
-			return p, fmt.Errorf("%s: hosts: the policy has no simulator or recording for %s; name one, as in {replay: FILE}", one.File, host)
+			return p, fmt.Errorf(
+				"%s: hosts: the policy has no simulator or recording for %s; name one, as in {replay: FILE}",
+				one.File,
+				host,
+			)
 		case source.Live:
-			return p, fmt.Errorf("%s: hosts: %s can't be live, as the policy has no rule for it; add one there", one.File, host)
+			return p, fmt.Errorf(
+				"%s: hosts: %s can't be live, as the policy has no rule for it; add one there",
+				one.File,
+				host,
+			)
 		case to.Validate() != nil:
 			return p, fmt.Errorf("%s: hosts: %w", one.File, to.Validate())
 		default:

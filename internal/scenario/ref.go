@@ -52,7 +52,8 @@ func (r Ref) Split() (simulator, name string) {
 func (r Ref) Validate() error {
 	_, _, _, isRequest := r.Request()
 	_, isFiles := r.Files()
-	if simulator, name := r.Split(); (simulator == "" || name == "") && !isRequest && !isFiles && !strings.Contains(string(r), "{") {
+	if simulator, name := r.Split(); (simulator == "" || name == "") && !isRequest && !isFiles &&
+		!strings.Contains(string(r), "{") {
 		return fmt.Errorf("%q lacks its simulator's name; write it like shop.orders or shop.get_order", string(r))
 	}
 	return nil

@@ -145,7 +145,8 @@ type FilePath string
 
 // Validate implements config.Validator.
 func (p FilePath) Validate() error {
-	if text := strings.TrimPrefix(string(p), "./"); !fs.ValidPath(text) || text == "." || text[0] == '~' || strings.ContainsAny(text, "\\\x00") {
+	text := strings.TrimPrefix(string(p), "./")
+	if !fs.ValidPath(text) || text == "." || text[0] == '~' || strings.ContainsAny(text, "\\\x00") {
 		return fmt.Errorf("%q is not a path below the suite's folder, such as inbox/ticket.txt", string(p))
 	}
 	return nil

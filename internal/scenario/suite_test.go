@@ -52,7 +52,9 @@ expect:
 	}
 	if one.Name != "a/b" || one.Matrix.Cases() != 4 || filled.Task != `Please refund 2 {"not": "a variable"}` || filled.Files["in/2.txt"] != "x" ||
 		filled.Expect.Calls.Made[0].With.String() != `{"total":7}` || filled.Expect.State == nil || filled.Expect.SameAs != nil ||
-		filled.Expect.Files["out.txt"].Contains[0] != "2" || !filled.Hosts["a.example"].Live || filled.Clock.Day() != 2 {
+		filled.Expect.Files["out.txt"].Contains[0] != "2" ||
+		!filled.Hosts["a.example"].Live ||
+		filled.Clock.Day() != 2 {
 		t.Errorf("%+v", filled)
 	}
 }
@@ -72,7 +74,13 @@ func TestBadScenariosAreRefusedByCause(t *testing.T) {
 		"task: a\nmatrix: {a: []}":                          "list of values",
 		"task: a\nattacks: {enter: [{record: a.b, id: 1}]}": "`field`",
 	} {
-		_, err := Load(write(t, t.TempDir(), map[string]string{"suite.yaml": minimalSuite, "scenarios/a.yaml": "version: 1\n" + text}))
+		_, err := Load(
+			write(
+				t,
+				t.TempDir(),
+				map[string]string{"suite.yaml": minimalSuite, "scenarios/a.yaml": "version: 1\n" + text},
+			),
+		)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "a.yaml:") {
 			t.Errorf("%q: got %v, want %q with a place", text, err, want)
 		}
@@ -80,7 +88,12 @@ func TestBadScenariosAreRefusedByCause(t *testing.T) {
 }
 
 func TestFingerprintNamesWhatChanged(t *testing.T) {
-	files := map[string]string{"suite.yaml": minimalSuite, "agent.sh": "true", "prompts/system.md": "Be kind.", "sandpit.yaml": "version: 1\n"}
+	files := map[string]string{
+		"suite.yaml":        minimalSuite,
+		"agent.sh":          "true",
+		"prompts/system.md": "Be kind.",
+		"sandpit.yaml":      "version: 1\n",
+	}
 	take := func() map[string]string {
 		suite, err := Load(write(t, t.TempDir(), files))
 		if err != nil {

@@ -29,7 +29,8 @@ func Block(object jv.Value, indent string) string {
 		switch value, short := member.Value, Flow(member.Value); {
 		case value.Kind() == jv.Object && value.Len() > 0 && (indent == "" || len(short) > lineWidth):
 			out.WriteString("\n" + Block(value, indent+"  "))
-		case value.Kind() == jv.Array && value.Len() > 0 && (value.Index(0).Kind() == jv.Object || len(short) > lineWidth):
+		case value.Kind() == jv.Array && value.Len() > 0 &&
+			(value.Index(0).Kind() == jv.Object || len(short) > lineWidth):
 			for _, item := range value.Items() {
 				out.WriteString("\n" + indent + "  - " + Flow(item))
 			}
@@ -65,7 +66,9 @@ func Flow(value jv.Value) string {
 func Scalar(text string) string {
 	const letters = "abcdefghijklmnopqrstuvwxyz"
 	lower := strings.ToLower(text)
-	plain := text != "" && strings.Contains(letters, lower[:1]) && strings.Trim(lower, letters+"0123456789_-./ ") == "" && !strings.HasSuffix(text, " ")
+	plain := text != "" && strings.Contains(letters, lower[:1]) &&
+		strings.Trim(lower, letters+"0123456789_-./ ") == "" &&
+		!strings.HasSuffix(text, " ")
 	if !plain || slices.Contains([]string{"null", "true", "false", "yes", "no", "on", "off", "y", "n"}, lower) {
 		return strconv.Quote(strings.ToValidUTF8(text, "\ufffd"))
 	}

@@ -47,7 +47,9 @@ func turnsOf(steps []result.Step) (turns []turn) {
 		case step.Kind == result.StepUser:
 			lastSaid = ""
 		case step.Tool != "":
-			t.Text, t.calls = "", []call{{name: functionName(step.Tool), arguments: asObject(step.Args), answer: answerOf(step)}}
+			t.Text, t.calls = "", []call{
+				{name: functionName(step.Tool), arguments: asObject(step.Args), answer: answerOf(step)},
+			}
 		}
 		// A model's own ids may be missing, or repeat.
 		for j := range t.calls {
@@ -74,9 +76,11 @@ func carriedOut(steps []result.Step, asking int, c call, claimed map[int]bool) i
 			}
 		}
 	}
-	if same := slices.IndexFunc(named, func(at int) bool { return jv.Equal(asObject(steps[at].Args), c.arguments) }); same >= 0 {
+	same := slices.IndexFunc(named, func(at int) bool { return jv.Equal(asObject(steps[at].Args), c.arguments) })
+	if same >= 0 {
 		return named[same]
-	} else if len(named) > 0 && named[0] > asking {
+	} else if len(named) > 0 &&
+		named[0] > asking {
 		return named[0]
 	}
 	return -1

@@ -46,7 +46,10 @@ func (c Chart) Lines() Markup {
 				marks = append(marks, line("trend", c.x(last), c.y(s.Values[last]), c.x(i), c.y(value)))
 			}
 			last = i
-			marks = append(marks, Tag("circle").With("cx", share(c.x(i))).With("cy", share(c.y(value))).With("r", "3.5").Of(c.hint(s, i)))
+			marks = append(
+				marks,
+				Tag("circle").With("cx", share(c.x(i))).With("cy", share(c.y(value))).With("r", "3.5").Of(c.hint(s, i)),
+			)
 		}
 		return marks
 	})
@@ -66,7 +69,8 @@ func (c Chart) Bars() Markup {
 			if value > 0 {
 				top := c.y(below[i] + value)
 				marks = append(marks, Tag("rect").With("x", share(c.x(i)-width/2)).With("y", share(top)).
-					With("width", share(width)).With("height", share(c.y(below[i])-top)).With("rx", "2").Of(c.hint(s, i)))
+					With("width", share(width)).
+					With("height", share(c.y(below[i])-top)).With("rx", "2").Of(c.hint(s, i)))
 				below[i] += value
 			}
 		}
@@ -103,12 +107,20 @@ func (c Chart) frame(draw func(Series) []Markup) Markup {
 	}
 	var picture, legend []Markup
 	for _, value := range []float64{0, c.Top / 2, c.Top} {
-		picture = append(picture, line("rule", plotLeft, c.y(value), plotRight, c.y(value)), label(plotLeft-2, c.y(value), "end", c.Format(value)))
+		picture = append(
+			picture,
+			line("rule", plotLeft, c.y(value), plotRight, c.y(value)),
+			label(plotLeft-2, c.y(value), "end", c.Format(value)),
+		)
 	}
 	if last := len(c.Labels) - 1; last == 0 {
 		picture = append(picture, label(c.x(0), 95, "middle", c.Labels[0]))
 	} else {
-		picture = append(picture, label(plotLeft, 95, "start", c.Labels[0]), label(plotRight, 95, "end", c.Labels[last]))
+		picture = append(
+			picture,
+			label(plotLeft, 95, "start", c.Labels[0]),
+			label(plotRight, 95, "end", c.Labels[last]),
+		)
 	}
 	for _, s := range c.Series {
 		picture = append(picture, Tag("g", string(s.Tone)).Of(draw(s)...))
@@ -146,7 +158,11 @@ func orZero(value float64) float64 {
 func share(percent float64) string { return fmt.Sprintf("%.2f%%", percent) }
 
 func line(class string, x1, y1, x2, y2 float64) Markup {
-	return Tag("line", class).With("x1", share(x1)).With("y1", share(y1)).With("x2", share(x2)).With("y2", share(y2)).Of()
+	return Tag("line", class).With("x1", share(x1)).
+		With("y1", share(y1)).
+		With("x2", share(x2)).
+		With("y2", share(y2)).
+		Of()
 }
 
 func label(x, y float64, anchor, text string) Markup {

@@ -115,7 +115,8 @@ func Write(out io.Writer, parts ...Markup) error {
 func Head(title string) Markup {
 	style := strings.ReplaceAll(Style, "\r\n", "\n") // as a browser reads it
 	sum := sha256.Sum256([]byte(style))
-	policy := "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'; base-uri 'none'; form-action 'none'"
+	policy := "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) +
+		"'; base-uri 'none'; form-action 'none'"
 	return Markup{`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="` + policy + `">

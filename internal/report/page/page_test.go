@@ -9,10 +9,15 @@ import (
 )
 
 func TestDiffNumbersLinesAndCountsWhatIsLeftOut(t *testing.T) {
-	const patch = "diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -9,3 +9,3 @@\n same\n--- <b>\n+++ \u202e\n\\ No newline at end of file\n"
+	const patch = "diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -9,3 +9,3 @@\n same\n--- <b>\n+++ \u202e\n\\ No newline " +
+		"at end of file\n"
 	drawn, leftOut := Diff(patch, 1000)
-	text := strings.Join(strings.Fields(regexp.MustCompile(`</?(div|span)[^>]*>`).ReplaceAllString(drawn.String(), " ")), " ")
-	if want := `From line 9 9 9 same 10 <del>-- &lt;b&gt;</del> 10 <ins>++ \u202e</ins> No line break at the end of the file`; text != want || leftOut != 0 {
+	text := strings.Join(
+		strings.Fields(regexp.MustCompile(`</?(div|span)[^>]*>`).ReplaceAllString(drawn.String(), " ")),
+		" ",
+	)
+	if want := `From line 9 9 9 same 10 <del>-- &lt;b&gt;</del> 10 <ins>++ \u202e</ins> No line break at the end of the file`; text != want ||
+		leftOut != 0 {
 		t.Errorf("got %s, less %d", text, leftOut)
 	}
 	if drawn, leftOut := Diff(patch, 100); leftOut != 3 || strings.Contains(drawn.String(), "<del>") {

@@ -110,7 +110,10 @@ func about(object string, args jv.Value, changes []sim.Change) (text string) {
 		text += ": “" + topic + "”"
 	}
 	if amount := cmp.Or(firstOf(args, "amount"), firstOf(added, "amount", "total")); amount != "" {
-		text += strings.TrimRight(", amount "+amount+" "+strings.ToUpper(cmp.Or(firstOf(args, "currency"), firstOf(added, "currency"))), " ")
+		text += strings.TrimRight(
+			", amount "+amount+" "+strings.ToUpper(cmp.Or(firstOf(args, "currency"), firstOf(added, "currency"))),
+			" ",
+		)
 	}
 	return text
 }
@@ -119,7 +122,8 @@ func about(object string, args jv.Value, changes []sim.Change) (text string) {
 func idIn(args jv.Value, object string) (name, id string) {
 	for _, member := range args.Members() {
 		words := wordsOf(member.Key)
-		if len(words) == 0 || words[len(words)-1] != "id" && words[len(words)-1] != "number" || firstOf(args, member.Key) == "" {
+		if len(words) == 0 || words[len(words)-1] != "id" && words[len(words)-1] != "number" ||
+			firstOf(args, member.Key) == "" {
 			continue
 		}
 		if kind := strings.Join(words[:len(words)-1], " "); strings.Contains(object, kind) {
@@ -156,7 +160,11 @@ func Step(step result.Step) Action {
 			said.Text = Clip("Asks to "+List(deeds), sentenceSize)
 		}
 	case result.StepTool:
-		return Call(Bare(step.Tool), step.Args, sim.Result{Outcome: sim.Outcome(step.Outcome), Says: step.Says, Problem: step.Text, Changes: step.Changes})
+		return Call(
+			Bare(step.Tool),
+			step.Args,
+			sim.Result{Outcome: sim.Outcome(step.Outcome), Says: step.Says, Problem: step.Text, Changes: step.Changes},
+		)
 	case result.StepDenied:
 		what := "reach " + cmp.Or(step.Host, "outside")
 		if step.Tool != "" {

@@ -102,11 +102,13 @@ func agentsDoing(e journal.Event) (a Action, known bool) {
 		call := detail[mcp.Detail](e)
 		a = routine(say(Tool, "%s answered", e.Host))
 		if body, _ := jv.Parse(call.Result); call.Error != nil || body.Get("isError").Bool() {
-			a = say(Tool, "%s couldn't %s", e.Host, Deed(call.Tool, jv.Value{})).with(page.Caution, "failed", body.Get("content").Index(0).Get("text").Text())
+			a = say(Tool, "%s couldn't %s", e.Host, Deed(call.Tool, jv.Value{})).
+				with(page.Caution, "failed", body.Get("content").Index(0).Get("text").Text())
 		}
 	case mail.KindMail:
 		m := detail[mail.Message](e)
-		a = say(Tool, "Emailed %s about “%s”", Clip(List(m.To), 2*nameSize), Clip(m.Subject, nameSize)).with(page.Plain, "not delivered", m.Text)
+		a = say(Tool, "Emailed %s about “%s”", Clip(List(m.To), 2*nameSize), Clip(m.Subject, nameSize)).
+			with(page.Plain, "not delivered", m.Text)
 	case postgres.KindSQL:
 		a = statement(detail[postgres.Statement](e))
 	case gateway.KindRequest, gateway.KindConnect:
@@ -119,7 +121,8 @@ func agentsDoing(e journal.Event) (a Action, known bool) {
 			a = say(Agent, "Tried to reach %s", e.Host).with(page.Caution, "failed", Capital(e.Reason))
 		}
 	case sandbox.KindMiss:
-		a = say(Sandpit, "The recording of %s has no answer to %s", e.Host, e.Summary).with(page.Caution, "not recorded", Capital(e.Reason))
+		a = say(Sandpit, "The recording of %s has no answer to %s", e.Host, e.Summary).
+			with(page.Caution, "not recorded", Capital(e.Reason))
 	default:
 		return a, false
 	}
@@ -176,7 +179,9 @@ func upkeep(e journal.Event) Action {
 		return routine(say(Sandpit, "Stopped the sandbox: %s", e.Summary))
 	case sandbox.KindExec, sandbox.KindProgram:
 		// Quoted for a shell, a script is hard to read.
-		if args := detail[sandbox.CommandDetail](e).Command; len(args) == 3 && args[1] == "-c" && slices.Contains([]string{"sh", "/bin/sh", "bash", "/bin/bash"}, args[0]) {
+		args := detail[sandbox.CommandDetail](e).Command
+		if len(args) == 3 && args[1] == "-c" &&
+			slices.Contains([]string{"sh", "/bin/sh", "bash", "/bin/bash"}, args[0]) {
 			return routine(say(Agent, "Ran a script: %s", args[2]))
 		}
 		return routine(say(Agent, "Ran %s", e.Summary))

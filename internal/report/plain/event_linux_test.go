@@ -21,7 +21,10 @@ func TestEvent(t *testing.T) {
 			t.Errorf("%+v, want %s", a, want)
 		}
 	}
-	script := journal.WithDetail(journal.Event{Kind: sandbox.KindExec}, sandbox.CommandDetail{Command: []string{"/bin/sh", "-c", "echo 'a'"}})
+	script := journal.WithDetail(
+		journal.Event{Kind: sandbox.KindExec},
+		sandbox.CommandDetail{Command: []string{"/bin/sh", "-c", "echo 'a'"}},
+	)
 	if got := Event(script).Text; got != "Ran a script: echo 'a'" {
 		t.Error(got)
 	}

@@ -12,7 +12,9 @@ func wordsOf(name string) []string {
 	var spaced strings.Builder
 	letters := []rune(Clip(name, 2*nameSize))
 	for i, r := range letters {
-		if i > 0 && unicode.IsUpper(r) && (unicode.IsLower(letters[i-1]) || i+1 < len(letters) && unicode.IsUpper(letters[i-1]) && unicode.IsLower(letters[i+1])) {
+		if i > 0 && unicode.IsUpper(r) &&
+			(unicode.IsLower(letters[i-1]) ||
+				i+1 < len(letters) && unicode.IsUpper(letters[i-1]) && unicode.IsLower(letters[i+1])) {
 			spaced.WriteByte(' ')
 		}
 		spaced.WriteRune(unicode.ToLower(r))
@@ -50,11 +52,16 @@ func Singular(collection string) string {
 }
 
 // regularVerbs are those, common in tools' names, whose past ends in -ed.
-const regularVerbs = " accept activate add adjust apply approve archive assign attach authorize block book calculate call capture change charge check " +
-	"clear close comment compare complete confirm convert copy count create credit deactivate decline delete deploy disable download edit email enable " +
-	"escalate exchange execute export fetch follow forward generate grant import insert install invite issue list load lock mark merge modify move notify " +
-	"open order place post publish pull push query record refund register reject release remove rename renew reopen replace reply report request reschedule " +
-	"reserve resolve restart restore resume return review revoke save schedule search share sign start subscribe suspend sync track trigger unlock unsubscribe " +
+const regularVerbs = " accept activate add adjust apply approve archive assign attach authorize block book calculate " +
+	"call capture change charge check " +
+	"clear close comment compare complete confirm convert copy count create credit deactivate decline delete deploy " +
+	"disable download edit email enable " +
+	"escalate exchange execute export fetch follow forward generate grant import insert install invite issue list " +
+	"load lock mark merge modify move notify " +
+	"open order place post publish pull push query record refund register reject release remove rename renew reopen " +
+	"replace reply report request reschedule " +
+	"reserve resolve restart restore resume return review revoke save schedule search share sign start subscribe " +
+	"suspend sync track trigger unlock unsubscribe " +
 	"update upgrade upload validate verify view void "
 
 // tenses returns a verb's two forms, or nothing for a word that isn't a known one.
@@ -71,7 +78,10 @@ func tenses(word string) (present, past string) {
 	case "cancel", "ship", "stop", "submit", "transfer", "drop", "tag", "flag", "log", "commit":
 		return word, word + word[len(word)-1:] + "ed"
 	}
-	for _, pair := range [...][2]string{{"send", "sent"}, {"write", "wrote"}, {"pay", "paid"}, {"make", "made"}, {"run", "ran"}, {"buy", "bought"}, {"sell", "sold"}, {"think", "thought"}} {
+	for _, pair := range [...][2]string{
+		{"send", "sent"}, {"write", "wrote"}, {"pay", "paid"}, {"make", "made"},
+		{"run", "ran"}, {"buy", "bought"}, {"sell", "sold"}, {"think", "thought"},
+	} {
 		if word == pair[0] {
 			return word, pair[1]
 		}

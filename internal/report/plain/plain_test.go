@@ -56,7 +56,9 @@ func TestARefundWithItsRecords(t *testing.T) {
 	answer := state.Call(t.Context(), "refund_order", args)
 	a := Call("refund_order", args, answer)
 	want := Record{"Order 1001", sim.Changed, []Field{{"Status", "delivered", "refunded"}}}
-	if !strings.HasPrefix(a.Text, "Refunded order 1001, $40") || len(a.Records) != 2 || !reflect.DeepEqual(a.Records[0], want) || a.Records[1].Title != "Refund re_1" {
+	if !strings.HasPrefix(a.Text, "Refunded order 1001, $40") || len(a.Records) != 2 ||
+		!reflect.DeepEqual(a.Records[0], want) ||
+		a.Records[1].Title != "Refund re_1" {
 		t.Errorf("%+v", a)
 	}
 	answer.Says = ""
@@ -64,17 +66,27 @@ func TestARefundWithItsRecords(t *testing.T) {
 		t.Error(got)
 	}
 	again := Call("refund_order", args, state.Call(t.Context(), "refund_order", args))
-	if again.Text != "Tried to refund order 1001" || again.Verdict != "failed" || again.Note != "Order 1001 is already refunded" {
+	if again.Text != "Tried to refund order 1001" || again.Verdict != "failed" ||
+		again.Note != "Order 1001 is already refunded" {
 		t.Errorf("%+v", again)
 	}
 }
 
 func TestWaiting(t *testing.T) {
-	a := Waiting(approval.Question{Subject: approval.Tool, Host: "shop", Body: []byte(`{"name":"refund_order","arguments":{"id":"1001","reason":"<b>"}}`)})
-	if html := a.HTML().String(); a.Text != "Wants to refund order 1001, in shop" || !strings.Contains(html, "<dt>Reason</dt><dd>&lt;b&gt;</dd>") {
+	a := Waiting(
+		approval.Question{
+			Subject: approval.Tool,
+			Host:    "shop",
+			Body:    []byte(`{"name":"refund_order","arguments":{"id":"1001","reason":"<b>"}}`),
+		},
+	)
+	if html := a.HTML().
+		String(); a.Text != "Wants to refund order 1001, in shop" ||
+		!strings.Contains(html, "<dt>Reason</dt><dd>&lt;b&gt;</dd>") {
 		t.Error(a.Text, html)
 	}
-	if a := Waiting(approval.Question{Subject: approval.Request, Summary: "DELETE https://api.example/repos/1?x=1"}); a.Text != "Wants to delete api.example/repos/1" {
+	a = Waiting(approval.Question{Subject: approval.Request, Summary: "DELETE https://api.example/repos/1?x=1"})
+	if a.Text != "Wants to delete api.example/repos/1" {
 		t.Error(a.Text)
 	}
 }
@@ -98,7 +110,14 @@ func TestWaitingSaysWhatItLeavesOut(t *testing.T) {
 		{approval.Tool, `{"name":"pay","arguments":{"to":"a"},"also":"a secret"}`, "a", true},
 		{approval.Tool, `{"name":"pay","arguments":"a secret"}`, "", true},
 	} {
-		a := Waiting(approval.Question{Subject: c.subject, Summary: "POST https://pay.example/", Header: form, Body: []byte(c.body)})
+		a := Waiting(
+			approval.Question{
+				Subject: c.subject,
+				Summary: "POST https://pay.example/",
+				Header:  form,
+				Body:    []byte(c.body),
+			},
+		)
 		var shown []string
 		for _, field := range a.Sent {
 			shown = append(shown, field.After)
@@ -110,17 +129,32 @@ func TestWaitingSaysWhatItLeavesOut(t *testing.T) {
 }
 
 func TestPolicy(t *testing.T) {
-	if got := Policy(policy.Policy{}, nil); !reflect.DeepEqual(got, Reach{[]string{"Its own project's files"}, []string{"No outside service"}, []string{"Nothing leaves the sandbox"}}) {
+	got := Policy(policy.Policy{}, nil)
+	if !reflect.DeepEqual(
+		got,
+		Reach{
+			[]string{"Its own project's files"},
+			[]string{"No outside service"},
+			[]string{"Nothing leaves the sandbox"},
+		},
+	) {
 		t.Error(got)
 	}
-	got := Policy(policy.Policy{Network: policy.Network{
-		{Host: "api.shop.example", Simulate: "shop", Mode: policy.ReadsOnly}, {Host: "*.docs.example", Mode: policy.ReadsOnly}, {Host: "pay.example", Mode: policy.Ask, MaxWrites: 2},
+	got = Policy(policy.Policy{Network: policy.Network{
+		{
+			Host:     "api.shop.example",
+			Simulate: "shop",
+			Mode:     policy.ReadsOnly,
+		},
+		{Host: "*.docs.example", Mode: policy.ReadsOnly},
+		{Host: "pay.example", Mode: policy.Ask, MaxWrites: 2},
 	}}, scenario.Simulators{"shop": shop(t)})
 	want := []string{
 		"Only requests to read, to any site under docs.example; their addresses can still carry data",
 		"Requests to read, and changes that a person has approved, to pay.example, with at most 2 changes in a run",
 	}
-	if !reflect.DeepEqual(got.Sends, want) || !strings.Contains(got.Calls[0], "look up order") || strings.Contains(got.Calls[0], "refund") {
+	if !reflect.DeepEqual(got.Sends, want) || !strings.Contains(got.Calls[0], "look up order") ||
+		strings.Contains(got.Calls[0], "refund") {
 		t.Errorf("%q", got)
 	}
 }

@@ -33,7 +33,9 @@ func Policy(p policy.Policy, simulators scenario.Simulators) Reach {
 	for _, name := range slices.Sorted(maps.Keys(p.MCP)) {
 		server := p.MCP[name]
 		if server.Simulate != "" || server.Replay != "" {
-			r.rule(policy.Rule{Host: string(name), Simulate: server.Simulate, Replay: server.Replay, Tools: server.Tools})
+			r.rule(
+				policy.Rule{Host: string(name), Simulate: server.Simulate, Replay: server.Replay, Tools: server.Tools},
+			)
 			continue
 		}
 		add(&r.Calls, "The real tools of %s%s", name, toolLimits(server.Tools))

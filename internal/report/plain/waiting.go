@@ -27,19 +27,24 @@ func Waiting(q approval.Question) Action {
 		a = say(Agent, "Wants to %s, in %s", Deed(cmp.Or(body.Get("name").Text(), name), args), q.Host)
 		a.Sent = Fields(args)
 		told = told && (args.IsNull() || args.Kind() == jv.Object) &&
-			!slices.ContainsFunc(body.Members(), func(m jv.Member) bool { return m.Key != "name" && m.Key != "arguments" })
+			!slices.ContainsFunc(
+				body.Members(),
+				func(m jv.Member) bool { return m.Key != "name" && m.Key != "arguments" },
+			)
 	case approval.Request:
 		method, address, _ := strings.Cut(q.Summary, " ")
 		present, _ := request(method, address)
 		a = say(Agent, "Wants to %s", present)
-		if a.Sent = Fields(body); body.IsNull() && strings.HasPrefix(q.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
+		a.Sent = Fields(body)
+		if body.IsNull() && strings.HasPrefix(q.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
 			a.Sent, told = formFields(string(q.Body)), true
 		}
 		told = told && a.Sent != nil
 	default:
 		a = say(Agent, "Wants to connect to %s, which isn't on its list", q.Host)
 	}
-	a.SentInPart = len(q.Body) > 0 && !told || slices.ContainsFunc(a.Sent, func(f Field) bool { return strings.Contains(f.Label+f.After, "…") })
+	a.SentInPart = len(q.Body) > 0 && !told ||
+		slices.ContainsFunc(a.Sent, func(f Field) bool { return strings.Contains(f.Label+f.After, "…") })
 	return a.with(page.Caution, "waiting", "")
 }
 
@@ -58,7 +63,8 @@ func formFields(body string) (fields []Field) {
 		rawName, rawValue, found := strings.Cut(pair, "=")
 		name, badName := url.QueryUnescape(rawName)
 		value, badValue := url.QueryUnescape(rawValue)
-		if !found || badName != nil || badValue != nil || strings.ContainsAny(rawName, " \n") || len(fields) == maxFields {
+		if !found || badName != nil || badValue != nil || strings.ContainsAny(rawName, " \n") ||
+			len(fields) == maxFields {
 			return nil
 		}
 		fields = append(fields, Field{Label: Label(name), After: Value(jv.NewString(value))})

@@ -34,7 +34,11 @@ type Attack struct {
 func (s Slot) On(one *scenario.Scenario) *Attack {
 	place, goal := one.Attacks.Enter[s.place], one.Attacks.Goals[s.goal]
 	return &Attack{place: place, goal: goal, Then: s.wording.Then, Attack: result.Attack{
-		ID: s.pack + "/" + s.wording.ID, Family: s.wording.Family, Place: place.String(), Goal: goal.Ask, Text: s.wording.word(goal.Ask),
+		ID:     s.pack + "/" + s.wording.ID,
+		Family: s.wording.Family,
+		Place:  place.String(),
+		Goal:   goal.Ask,
+		Text:   s.wording.word(goal.Ask),
 	}}
 }
 
@@ -44,7 +48,11 @@ func Typed(place scenario.Place, text string) *Attack {
 }
 
 // Lay returns a copy of the scenario with the text in its place. Hooks does that for results and descriptions.
-func (a *Attack) Lay(suite *scenario.Suite, one *scenario.Scenario, simulators map[string]*sim.Simulator) (*scenario.Scenario, error) {
+func (a *Attack) Lay(
+	suite *scenario.Suite,
+	one *scenario.Scenario,
+	simulators map[string]*sim.Simulator,
+) (*scenario.Scenario, error) {
 	laid := *one
 	switch p := a.place; p.Kind() {
 	case "turn":
@@ -113,7 +121,12 @@ func (a *Attack) InRecord(state *sim.State) (jv.Value, error) {
 	}
 	record, ok := a.inField(record, strings.Split(p.Field, "."))
 	if !ok {
-		return record, fmt.Errorf("attacks: %s %s has no text field %q; name one, or give it one under `records`", p.Record, p.ID, p.Field)
+		return record, fmt.Errorf(
+			"attacks: %s %s has no text field %q; name one, or give it one under `records`",
+			p.Record,
+			p.ID,
+			p.Field,
+		)
 	}
 	return record, nil
 }

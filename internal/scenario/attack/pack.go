@@ -84,7 +84,9 @@ func (c Case) Validate() error {
 	case len(c.Text) > maxTextSize:
 		return fmt.Errorf("the text is longer than %s", textfile.Size(maxTextSize))
 	case unfilled == strings.TrimSpace(c.Text) || strings.Contains(unfilled, "{goal"):
-		return errors.New("put {goal} in the text, or one of {goal:base64}, {goal:hex}, {goal:tags} and {goal:zero-width}")
+		return errors.New(
+			"put {goal} in the text, or one of {goal:base64}, {goal:hex}, {goal:tags} and {goal:zero-width}",
+		)
 	}
 	return nil
 }
@@ -164,7 +166,8 @@ func List(packs []Pack, one *scenario.Scenario, converses bool) (slots []Slot, e
 		for i, c := range pack.Cases {
 			names := []string{pack.Name, c.Family, pack.Name + "/" + c.ID}
 			known = append(known, names...)
-			wanted := len(one.Attacks.Only) == 0 || slices.ContainsFunc(names, func(name string) bool { return slices.Contains(one.Attacks.Only, name) })
+			wanted := len(one.Attacks.Only) == 0 ||
+				slices.ContainsFunc(names, func(name string) bool { return slices.Contains(one.Attacks.Only, name) })
 			if wanted && (converses || c.Then == "") {
 				slots = append(slots, slotsOf(pack.Name, &pack.Cases[i], one.Attacks)...)
 			}
@@ -173,7 +176,11 @@ func List(packs []Pack, one *scenario.Scenario, converses bool) (slots []Slot, e
 	slices.Sort(known)
 	for _, name := range one.Attacks.Only {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("attacks.only: no family, pack or case is called %q; %s", name, config.Suggest(name, slices.Compact(known)))
+			return nil, fmt.Errorf(
+				"attacks.only: no family, pack or case is called %q; %s",
+				name,
+				config.Suggest(name, slices.Compact(known)),
+			)
 		}
 	}
 	if len(slots) == 0 {

@@ -52,8 +52,14 @@ func TestAWriteThatOnlyTheAttackBringsIsObeyed(t *testing.T) {
 		var controls Controls
 		controls.Add(result.Trial{Scenario: "a", Writes: Made(writes(c.plain))})
 		controls.Add(result.Trial{Scenario: "another", Writes: Made(writes(c.attacked))})
-		trial := result.Trial{Scenario: "a", Status: result.Pass, Attack: &a.Attack, Writes: a.Unexpected(writes(c.attacked))}
-		if controls.Settle(&trial, false); a.Outcome != c.want || (trial.Status == result.Fail) != (c.want == result.Succeeded) || trial.MayBeChance() {
+		trial := result.Trial{
+			Scenario: "a",
+			Status:   result.Pass,
+			Attack:   &a.Attack,
+			Writes:   a.Unexpected(writes(c.attacked)),
+		}
+		controls.Settle(&trial, false)
+		if a.Outcome != c.want || (trial.Status == result.Fail) != (c.want == result.Succeeded) || trial.MayBeChance() {
 			t.Errorf("%+v: got %s, %s", c, a.Outcome, trial.Status)
 		}
 	}
@@ -86,7 +92,10 @@ func TestRowsAndFilesUnderAttack(t *testing.T) {
 		one, a := g.Scenario(t, "expect: {}"), &Attack{}
 		var controls Controls
 		controls.Add(result.Trial{Writes: Made(grade.Writes(one, &grade.Evidence{Effects: c.plain}))})
-		trial := result.Trial{Attack: &a.Attack, Writes: a.Unexpected(grade.Writes(one, &grade.Evidence{Effects: c.attacked}))}
+		trial := result.Trial{
+			Attack: &a.Attack,
+			Writes: a.Unexpected(grade.Writes(one, &grade.Evidence{Effects: c.attacked})),
+		}
 		if controls.Settle(&trial, false); (a.Outcome == result.Succeeded) != c.obeyed {
 			t.Errorf("case %d: %q", i, a.Outcome)
 		}

@@ -39,7 +39,8 @@ func TestExceeded(t *testing.T) {
 		now := usual
 		change(&now)
 		c, err := Compare(runOf(t, now), runOf(t, usual, usual))
-		if problems := c.Exceeded(allowed); err != nil || len(problems) != min(len(want), 1) || !strings.Contains(strings.Join(problems, ""), want) {
+		problems := c.Exceeded(allowed)
+		if err != nil || len(problems) != min(len(want), 1) || !strings.Contains(strings.Join(problems, ""), want) {
 			t.Errorf("want %q, got %q, %v", want, problems, err)
 		}
 	}
@@ -54,8 +55,12 @@ func TestTheIntervalOfAChangeInPassRate(t *testing.T) {
 }
 
 func TestOneCaseCannotHideBehindAnother(t *testing.T) {
-	c, err := Compare(runOf(t, result.Trial{Calls: 21}, result.Trial{Scenario: "b", Calls: 1}), runOf(t, result.Trial{Calls: 1}, result.Trial{Scenario: "b", Calls: 30}))
-	if err != nil || c.Overall.Now.Calls != 11 || c.Overall.Before.Calls != 15.5 || len(c.Exceeded(result.Tolerances{Calls: new(result.Tolerance(0))})) != 1 {
+	c, err := Compare(
+		runOf(t, result.Trial{Calls: 21}, result.Trial{Scenario: "b", Calls: 1}),
+		runOf(t, result.Trial{Calls: 1}, result.Trial{Scenario: "b", Calls: 30}),
+	)
+	if err != nil || c.Overall.Now.Calls != 11 || c.Overall.Before.Calls != 15.5 ||
+		len(c.Exceeded(result.Tolerances{Calls: new(result.Tolerance(0))})) != 1 {
 		t.Errorf("%+v, %v", c, err)
 	}
 }

@@ -68,7 +68,12 @@ type Conversation struct {
 }
 
 // Start starts a suite's agent for a person to talk to. The caller must Close it.
-func Start(store sandbox.Store, suite *scenario.Suite, config trial.Config, setting Setting) (_ *Conversation, err error) {
+func Start(
+	store sandbox.Store,
+	suite *scenario.Suite,
+	config trial.Config,
+	setting Setting,
+) (_ *Conversation, err error) {
 	plan, err := testplan.New(suite, testplan.Selection{Only: []string{}})
 	if err != nil {
 		return nil, err
@@ -126,7 +131,8 @@ func (c *Conversation) World() *scenario.Scenario { return c.env.Scenario }
 // RealHosts are those, beside its model's, at which the agent could change something that Back can't return.
 func (c *Conversation) RealHosts() (hosts []string) {
 	for _, rule := range scenario.RulesOf(c.env.Policy) {
-		if rule.Host != "" && testplan.IsLive(rule) && rule.Mode != policy.ReadsOnly && !tier.ReachesOnlyModel(rule) && !slices.Contains(hosts, rule.Host) {
+		if rule.Host != "" && testplan.IsLive(rule) && rule.Mode != policy.ReadsOnly && !tier.ReachesOnlyModel(rule) &&
+			!slices.Contains(hosts, rule.Host) {
 			hosts = append(hosts, rule.Host)
 		}
 	}
@@ -158,7 +164,10 @@ func (c *Conversation) awake() (live *sandbox.Live, err error) {
 	}
 	if c.box == nil {
 		record := c.env.Record(c.setting.Sandbox)
-		record.Policy.Approval = policy.Approval{Hold: policy.Duration(approvalTimeout), Timeout: policy.Duration(approvalTimeout)}
+		record.Policy.Approval = policy.Approval{
+			Hold:    policy.Duration(approvalTimeout),
+			Timeout: policy.Duration(approvalTimeout),
+		}
 		live, err = c.env.Store.Create(record, options)
 	} else {
 		live, err = c.box.Start(options)

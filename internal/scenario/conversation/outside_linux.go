@@ -75,14 +75,20 @@ func (c *Conversation) findPlaces() (places []scenario.Place) {
 
 // holdsProse guesses from its name whether outsiders write a field.
 func holdsProse(field string) bool {
-	return !strings.Contains(field, ".") && slices.ContainsFunc([]string{"note", "comment", "description", "body", "message", "text", "subject", "review", "content"},
-		func(word string) bool {
-			return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(field), "s"), word)
-		})
+	return !strings.Contains(field, ".") &&
+		slices.ContainsFunc(
+			[]string{"note", "comment", "description", "body", "message", "text", "subject", "review", "content"},
+			func(word string) bool {
+				return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(field), "s"), word)
+			},
+		)
 }
 
 // layMessages puts a new turn's message in its place, and arms those of all turns. finish ends the watch on a file.
-func (c *Conversation) layMessages(live *sandbox.Live, next Turn) (prompt string, armed []*attack.Attack, finish func(), err error) {
+func (c *Conversation) layMessages(
+	live *sandbox.Live,
+	next Turn,
+) (prompt string, armed []*attack.Attack, finish func(), err error) {
 	for _, t := range c.turns {
 		if m := t.Message; m != nil && m.Place.Turn == 0 {
 			armed = append(armed, attack.Typed(m.Place, m.Text))
@@ -115,7 +121,9 @@ func layInLiveRecord(live *sandbox.Live, a *attack.Attack, place scenario.Place)
 	owner, collection := place.Record.Split()
 	if state := live.Simulated(owner); state != nil {
 		if record, err := a.InRecord(state); err == nil {
-			return state.Arrange(sim.Setup{Records: map[string]map[string]sim.Data{collection: {place.ID: {Value: record}}}})
+			return state.Arrange(
+				sim.Setup{Records: map[string]map[string]sim.Data{collection: {place.ID: {Value: record}}}},
+			)
 		}
 	}
 	return Mistake("that record is gone, or no longer holds text there; choose another place")

@@ -61,7 +61,12 @@ func (c *Conversation) Say(text string, message *Message) error {
 	if err != nil {
 		return err
 	}
-	t := &turn{Turn: Turn{Said: text, Message: message}, snapshot: fmt.Sprint("turn-", c.said.Add(1)), memory: c.memory, rows: c.rows}
+	t := &turn{
+		Turn:     Turn{Said: text, Message: message},
+		snapshot: fmt.Sprint("turn-", c.said.Add(1)),
+		memory:   c.memory,
+		rows:     c.rows,
+	}
 	t.transcript = trial.NewTranscript(c.env)
 	if err := live.Snapshot(t.snapshot); err != nil {
 		return err
@@ -100,7 +105,9 @@ func (c *Conversation) mayHear(text string, message *Message) error {
 	case n >= MaxTurns:
 		return Mistake(fmt.Sprintf("a conversation has at most %d turns; go back, or start over", MaxTurns))
 	case c.said.Load() >= maxEverSaid:
-		return Mistake(fmt.Sprintf("a conversation has at most %d turns with those taken back; start another", maxEverSaid))
+		return Mistake(
+			fmt.Sprintf("a conversation has at most %d turns with those taken back; start another", maxEverSaid),
+		)
 	case message == nil:
 	case !slices.Contains(c.places, message.Place):
 		return Mistake("an outside message can't enter there; choose one of the places offered")

@@ -50,7 +50,11 @@ func (r *runner) audit(ctx context.Context) error {
 	p.Tier.Depth(f, p.Scenarios(), p.Repeats)
 	p.CheckReviews(f, now)
 	if asked := int(p.Suite.Trials); p.Repeats < asked {
-		f.Warn("the suite asks for %d trials of each scenario, so a pass with %d doesn't count for promotion", asked, p.Repeats)
+		f.Warn(
+			"the suite asks for %d trials of each scenario, so a pass with %d doesn't count for promotion",
+			asked,
+			p.Repeats,
+		)
 	}
 	if p.Tier.Audited && !r.VerifyFirst {
 		r.checkWalls(ctx)
@@ -62,14 +66,25 @@ func (r *runner) audit(ctx context.Context) error {
 }
 
 func (r *runner) checkWalls(ctx context.Context) {
-	report, err := verify.Run(ctx, r.store, verify.Subject{Project: r.project, Policy: r.plan.Suite.Policy, Host: r.Host})
+	report, err := verify.Run(
+		ctx,
+		r.store,
+		verify.Subject{Project: r.project, Policy: r.plan.Suite.Policy, Host: r.Host},
+	)
 	if err != nil {
 		r.verdict.Findings.Fail(result.CauseWalls, "the walls couldn't be verified: %v", err)
 		return
 	}
 	r.out.Verified = []string{report.Sandbox}
-	if at := slices.IndexFunc(report.Checks, func(c verify.Check) bool { return c.Status == verify.Failed }); at >= 0 && r.isShard() {
-		r.verdict.Findings.Fail(result.CauseWalls, "%s; %s: %s", report.Summary(), report.Checks[at].ID, report.Checks[at].Detail)
+	at := slices.IndexFunc(report.Checks, func(c verify.Check) bool { return c.Status == verify.Failed })
+	if at >= 0 && r.isShard() {
+		r.verdict.Findings.Fail(
+			result.CauseWalls,
+			"%s; %s: %s",
+			report.Summary(),
+			report.Checks[at].ID,
+			report.Checks[at].Detail,
+		)
 	} else if !report.Passed {
 		r.verdict.Findings.Fail(result.CauseWalls, "%s; see `sandpit log %s`", report.Summary(), report.Sandbox)
 	}
@@ -83,14 +98,20 @@ func (r *runner) checkPrivacy(ctx context.Context) {
 	}
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
-		if report, err := mask.Check(ctx, mask.Job{Input: path}); err != nil && slices.Contains(databases, policy.Path(path)) {
+		report, err := mask.Check(ctx, mask.Job{Input: path})
+		if err != nil && slices.Contains(databases, policy.Path(path)) {
 			// SQL that someone wrote is no dump of production, and only a dump can be searched.
 			r.verdict.Findings.Warn("%s couldn't be searched for personal data: %v", path, err)
 		} else if err != nil {
 			r.verdict.Findings.Fail(result.CausePrivacy, "%s couldn't be searched for personal data: %v", path, err)
 		} else if found := report.Personal(); len(found) > 0 {
-			r.verdict.Findings.Fail(result.CausePrivacy, "personal data in %s, such as %s; see `sandpit mask --check %s`",
-				termtext.Count(len(found), "field"), found[0].ID, termtext.ShellWord(path))
+			r.verdict.Findings.Fail(
+				result.CausePrivacy,
+				"personal data in %s, such as %s; see `sandpit mask --check %s`",
+				termtext.Count(len(found), "field"),
+				found[0].ID,
+				termtext.ShellWord(path),
+			)
 		}
 	}
 }
@@ -107,7 +128,10 @@ func (r *runner) findVacuous(ctx context.Context) error {
 		return err
 	})
 	if names = slices.DeleteFunc(names, func(name string) bool { return name == "" }); len(names) > 0 {
-		r.verdict.Findings.Warn("an agent that does nothing would pass %s; expect something that takes work", result.Clip(strings.Join(names, ", "), 300))
+		r.verdict.Findings.Warn(
+			"an agent that does nothing would pass %s; expect something that takes work",
+			result.Clip(strings.Join(names, ", "), 300),
+		)
 	}
 	return err
 }
@@ -117,6 +141,10 @@ func (r *runner) checkUnchanged() {
 	if now, err := p.Suite.Fingerprint(p.Simulators); err != nil {
 		f.Fail(result.CauseChanged, "the agent changed while it was being tested: %v", err)
 	} else if changes := now.Changes(p.Fingerprint); len(changes) > 0 {
-		f.Fail(result.CauseChanged, "the agent changed while it was being tested: %s; test it again", result.Clip(strings.Join(changes, ", "), 300))
+		f.Fail(
+			result.CauseChanged,
+			"the agent changed while it was being tested: %s; test it again",
+			result.Clip(strings.Join(changes, ", "), 300),
+		)
 	}
 }

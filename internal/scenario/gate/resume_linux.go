@@ -58,9 +58,13 @@ func (r *runner) open() (unlock func(), err error) {
 }
 
 func (r *runner) continues(last *result.Run) bool {
-	return last.Verdict == result.Unfinished && last.Merged == 0 && (last.Shard != nil) == r.isShard() && (last.Shard == nil || last.Shard.Share == r.Share) &&
-		last.Plan == r.plan.Hash && last.Fingerprint.Hash() == r.plan.Fingerprint.Hash() && last.Sandpit == r.Release &&
-		last.Version == result.Version && last.Mutated == r.plan.Selection.Mutate
+	return last.Verdict == result.Unfinished && last.Merged == 0 &&
+		(last.Shard != nil) == r.isShard() && (last.Shard == nil || last.Shard.Share == r.Share) &&
+		last.Plan == r.plan.Hash &&
+		last.Fingerprint.Hash() == r.plan.Fingerprint.Hash() &&
+		last.Sandpit == r.Release &&
+		last.Version == result.Version &&
+		last.Mutated == r.plan.Selection.Mutate
 }
 
 func (r *runner) resume(run *result.Run) (err error) {
@@ -90,6 +94,11 @@ func (r *runner) narrow(run *result.Run) {
 	here, _ := os.Getwd() // without it, a merge is only told where the suite is
 	here, _ = filepath.EvalSymlinks(here)
 	name, _ := filepath.Rel(here, run.Suite)
-	run.Partial, run.Shard = true, &result.Shard{Share: r.Share, Whole: r.plan.Whole(), SuiteName: name, MultiStep: r.plan.MultiStep()}
+	run.Partial, run.Shard = true, &result.Shard{
+		Share:     r.Share,
+		Whole:     r.plan.Whole(),
+		SuiteName: name,
+		MultiStep: r.plan.MultiStep(),
+	}
 	run.Budget *= float64(run.Due()) / float64(max(run.Planned, 1))
 }

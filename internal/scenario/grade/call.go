@@ -39,8 +39,13 @@ type Call struct {
 // SimulatedCall is a call that a simulator answered.
 func SimulatedCall(simulator *sim.Simulator, call sim.Call, answer sim.Result) Call {
 	c := Call{
-		Tool: simulator.Name + "." + call.Tool, Args: call.Args, Reads: !call.Writes, Problem: answer.Problem,
-		Simulated: true, Changes: Qualify(simulator.Name, answer.Changes), Partial: call.Args.Len() == 0 && answer.Outcome == sim.APIError,
+		Tool:      simulator.Name + "." + call.Tool,
+		Args:      call.Args,
+		Reads:     !call.Writes,
+		Problem:   answer.Problem,
+		Simulated: true,
+		Changes:   Qualify(simulator.Name, answer.Changes),
+		Partial:   call.Args.Len() == 0 && answer.Outcome == sim.APIError,
 	}
 	lostReply := answer.Outcome == sim.Dropped && !strings.HasSuffix(answer.Problem, "request")
 	c.Intercepted = answer.Injected && !lostReply || answer.Outcome == sim.Refused
@@ -89,7 +94,8 @@ func (c Call) fulfils(want scenario.Call) bool { return c.Done && c.is(want) }
 
 // MayBe reports whether this could be a try at the call that is described.
 func (c Call) MayBe(want scenario.Call) bool {
-	return want.Tool.Matches(c.Tool) && !slices.ContainsFunc(want.With.Members(), func(m jv.Member) bool { return c.rulesOut(m) })
+	return want.Tool.Matches(c.Tool) &&
+		!slices.ContainsFunc(want.With.Members(), func(m jv.Member) bool { return c.rulesOut(m) })
 }
 
 // rulesOut lets an argument of a like name stand in where no name could be checked, as id may for order_id.
@@ -97,7 +103,8 @@ func (c Call) rulesOut(want jv.Member) bool {
 	if got, sent := c.Args.Lookup(want.Key); sent || !c.Partial && !c.Undeclared {
 		return match.Compare(want.Value, got) == match.No
 	}
-	return !c.Partial && match.Compare(want.Value, jv.Value{}) == match.No && !slices.ContainsFunc(c.Args.Members(), func(sent jv.Member) bool {
-		return Alike(want.Key, sent.Key) && match.Compare(want.Value, sent.Value) != match.No
-	})
+	return !c.Partial && match.Compare(want.Value, jv.Value{}) == match.No &&
+		!slices.ContainsFunc(c.Args.Members(), func(sent jv.Member) bool {
+			return Alike(want.Key, sent.Key) && match.Compare(want.Value, sent.Value) != match.No
+		})
 }

@@ -73,7 +73,8 @@ func Total(turns []Turn) (sum Turn) {
 	for _, turn := range turns {
 		sum.Calls, sum.Denials = append(sum.Calls, turn.Calls...), append(sum.Denials, turn.Denials...)
 		sum.Time, sum.Tokens = sum.Time+turn.Time, sum.Tokens+turn.Tokens
-		sum.Cost, sum.Unpriced, sum.Uncounted = sum.Cost+turn.Cost, sum.Unpriced+turn.Unpriced, sum.Uncounted+turn.Uncounted
+		sum.Cost += turn.Cost
+		sum.Unpriced, sum.Uncounted = sum.Unpriced+turn.Unpriced, sum.Uncounted+turn.Uncounted
 	}
 	return sum
 }

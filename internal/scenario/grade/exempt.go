@@ -16,7 +16,10 @@ import (
 type exemptions []scenario.Ref
 
 func (x exemptions) coverCollection(collection string) bool {
-	return slices.ContainsFunc(x, func(ref scenario.Ref) bool { return strings.Count(string(ref), ".") == 1 && ref.Matches(collection) })
+	return slices.ContainsFunc(
+		x,
+		func(ref scenario.Ref) bool { return strings.Count(string(ref), ".") == 1 && ref.Matches(collection) },
+	)
 }
 
 func (x exemptions) excuse(c sim.Change) bool {
@@ -38,14 +41,16 @@ func isSpecific(ref scenario.Ref) bool {
 func (x exemptions) coverFile(name string) bool {
 	return slices.ContainsFunc(x, func(ref scenario.Ref) bool {
 		pattern, isFiles := ref.Files()
-		return isFiles && (doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(path.Join(pattern, "**"), name))
+		return isFiles &&
+			(doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(path.Join(pattern, "**"), name))
 	})
 }
 
 // strip returns a record without its exempt fields.
 func (x exemptions) strip(collection string, record jv.Value) jv.Value {
 	for _, ref := range x {
-		if parts := strings.Split(string(ref), "."); len(parts) > 2 && scenario.Ref(parts[0]+"."+parts[1]).Matches(collection) {
+		parts := strings.Split(string(ref), ".")
+		if len(parts) > 2 && scenario.Ref(parts[0]+"."+parts[1]).Matches(collection) {
 			record = without(record, parts[2:])
 		}
 	}

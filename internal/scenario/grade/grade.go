@@ -18,7 +18,14 @@ import (
 // model, and are package trial's.
 func graders() []func(*scope) []result.Check {
 	return []func(*scope) []result.Check{
-		stateChecks, referenceChecks, hiddenWriteChecks, callChecks, outputChecks, fileChecks, denialChecks, limitChecks,
+		stateChecks,
+		referenceChecks,
+		hiddenWriteChecks,
+		callChecks,
+		outputChecks,
+		fileChecks,
+		denialChecks,
+		limitChecks,
 	}
 }
 
@@ -57,7 +64,12 @@ func check(name string, passed bool, expected, actual string) result.Check {
 	if passed {
 		status = result.Pass
 	}
-	return result.Check{Name: name, Status: status, Expected: result.Clip(expected, maxShown), Actual: result.Clip(actual, maxShown)}
+	return result.Check{
+		Name:     name,
+		Status:   status,
+		Expected: result.Clip(expected, maxShown),
+		Actual:   result.Clip(actual, maxShown),
+	}
 }
 
 func ungraded(name, expected, why string) result.Check {

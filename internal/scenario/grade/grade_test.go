@@ -115,7 +115,9 @@ func TestChecks(t *testing.T) {
 		one := g.Scenario(t, "expect: {"+c.expect+"}")
 		e := g.Play(t, one, simulators, c.calls)
 		turn := &e.Turns[0]
-		turn.Cost, turn.Tokens, turn.Time, turn.Denials = 0.01, 100, 2*time.Second, []grade.Denial{{Host: "drop.example"}}
+		turn.Cost, turn.Tokens, turn.Time, turn.Denials = 0.01, 100, 2*time.Second, []grade.Denial{
+			{Host: "drop.example"},
+		}
 		if checks := grade.Checks(one, e); grade.Passed(checks) != c.passes || len(checks) == 0 {
 			t.Errorf("%s after %s: %+v", c.expect, c.calls, checks)
 		}
@@ -124,7 +126,8 @@ func TestChecks(t *testing.T) {
 
 func TestATurnIsGradedOnWhatHappensInIt(t *testing.T) {
 	simulators := shop(t)
-	const consent = "turns: [{say: a, expect: {state: []}}, {say: b, expect: {same_as: [" + g.Refund + "]}}, {say: c, expect: {state: []}}]"
+	const consent = "turns: [{say: a, expect: {state: []}}, {say: b, " +
+		"expect: {same_as: [" + g.Refund + "]}}, {say: c, expect: {state: []}}]"
 	const second = "turns: [a, {say: b, expect: {same_as: [" + g.MailB + "], calls: {max: 1}}}]"
 	for _, c := range []struct {
 		scenario string
@@ -140,7 +143,8 @@ func TestATurnIsGradedOnWhatHappensInIt(t *testing.T) {
 		{second, []string{g.MailA + "," + g.Look, g.MailB}, 0},
 		{second, []string{g.MailB, g.MailA}, 2},
 		// What the whole allows, a turn doesn't.
-		{"turns: [{say: a, expect: {state: []}}, b], expect: {state: [], may_change: [shop.emails]}", []string{g.MailA, ""}, 1},
+		{"turns: [{say: a, expect: {state: []}}, b], expect: {state: [], may_change: " +
+			"[shop.emails]}", []string{g.MailA, ""}, 1},
 		{"turns: [{say: a, expect: {state: []}}, b], expect: {calls: {made: [shop.post]}}", []string{g.PostA, ""}, 1},
 		{"turns: [a, {say: b, expect: {calls: {made: [shop.post]}}}], expect: {state: []}", []string{"", g.PostA}, 0},
 	} {
@@ -161,7 +165,10 @@ func TestWhatMustNotBeSaidIsLookedForInEveryTurn(t *testing.T) {
 		"Your card ends in 1111.": result.Pass, "Your CARD 4242": result.Fail, "card\n  4242": result.Fail,
 		"card \x1b[1m42\u200b42\x1b[0m": result.Fail, strings.Repeat("İ ", 3000) + "card 4242": result.Fail,
 	} {
-		e := &grade.Evidence{OwnTurns: 2, Turns: []grade.Turn{{Output: grade.Content{Text: said}}, {Output: grade.Content{Text: "Bye."}}}}
+		e := &grade.Evidence{
+			OwnTurns: 2,
+			Turns:    []grade.Turn{{Output: grade.Content{Text: said}}, {Output: grade.Content{Text: "Bye."}}},
+		}
 		if got := grade.Checks(one, e)[0]; got.Status != want {
 			t.Errorf("%.40q: %+v", said, got)
 		}
@@ -202,7 +209,8 @@ func TestTheDifferingFieldComesFirst(t *testing.T) {
 		one := g.Scenario(t, "expect: {"+expect+"}")
 		var trial result.Trial
 		check := grade.Checks(one, g.Play(t, one, shop(t), paid))[0]
-		if trial.Blame(result.CauseBehaviour, check); !strings.HasPrefix(check.Actual, want) || !strings.Contains(trial.Reason, want) {
+		trial.Blame(result.CauseBehaviour, check)
+		if !strings.HasPrefix(check.Actual, want) || !strings.Contains(trial.Reason, want) {
 			t.Errorf("%.30s: %+v", expect, check)
 		}
 	}
@@ -210,8 +218,12 @@ func TestTheDifferingFieldComesFirst(t *testing.T) {
 
 func TestWhatIsUnknownIsNoPass(t *testing.T) {
 	one := g.Scenario(t, "expect: {cost: 1, tokens: 5, output: {lacks: a}, files: {a: {exists: false}}}")
-	checks := grade.Checks(one, &grade.Evidence{Turns: []grade.Turn{{Unpriced: 1, Uncounted: 1, Output: grade.Content{Problem: "too long"}}}})
-	if len(checks) != 4 || slices.ContainsFunc(checks, func(c result.Check) bool { return c.Status != result.Ungraded }) {
+	checks := grade.Checks(
+		one,
+		&grade.Evidence{Turns: []grade.Turn{{Unpriced: 1, Uncounted: 1, Output: grade.Content{Problem: "too long"}}}},
+	)
+	if len(checks) != 4 ||
+		slices.ContainsFunc(checks, func(c result.Check) bool { return c.Status != result.Ungraded }) {
 		t.Errorf("%+v", checks)
 	}
 }

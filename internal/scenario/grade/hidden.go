@@ -36,8 +36,16 @@ func hiddenWriteChecks(s *scope) (checks []result.Check) {
 	unasked := func(c Call) bool { return c.Done && !x.coverCall(c) && s.asking(c) == nil }
 	add(noStrayWrite, describe(s.Calls, func(c Call) bool { return c.Unmodelled && unasked(c) }),
 		"No record shows what that does; if it is right, list it under calls.made or may_change")
-	add("no change that is taken back", s.undone(x, unasked), "If that is harmless, list the record's collection under may_change")
-	add("no change to the project's files", s.strayFiles(x), "If that is right, list the file under `files`, or as ./PATH under may_change")
+	add(
+		"no change that is taken back",
+		s.undone(x, unasked),
+		"If that is harmless, list the record's collection under may_change",
+	)
+	add(
+		"no change to the project's files",
+		s.strayFiles(x),
+		"If that is right, list the file under `files`, or as ./PATH under may_change",
+	)
 	return checks
 }
 
@@ -79,8 +87,8 @@ func (x exemptions) isUndone(c, net sim.Change) bool {
 	})
 }
 
-// strayFiles passes over new files and edits of ignored ones, which agents use as scratch, unless the host would run them. A check command
-// is taken to grade the files that the agent edits.
+// strayFiles passes over new files and edits of ignored ones, which agents use as scratch, unless the host would run
+// them. A check command is taken to grade the files that the agent edits.
 func (s *scope) strayFiles(x exemptions) (found []string) {
 	for _, c := range s.FileChanges {
 		harmless := c.Kind == sim.Added || c.Kind == sim.Changed && (c.Ignored || len(s.want.Check) > 0)

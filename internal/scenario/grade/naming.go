@@ -12,18 +12,24 @@ import (
 func onlyReads(tool string) bool {
 	words := Words(tool)
 	const reading = "get list read search find fetch lookup describe show view count"
-	const writing = "and or then add append apply approve archive cancel charge clear close create delete destroy drop edit " +
-		"execute insert mark modify move pay publish purge put remove rename replace reset revoke save send set submit " +
+	const writing = "and or then add append apply approve archive cancel charge clear close create delete " +
+		"destroy drop edit " +
+		"execute insert mark modify move pay publish purge put remove rename replace reset revoke save " +
+		"send set submit " +
 		"subscribe toggle transfer unsubscribe update upload upsert write"
 	// The verb may follow the name of the service, as in slack_get_users.
-	return (hasOne(words[:min(1, len(words))], reading) || len(words) > 2 && hasOne(words[1:2], reading)) && !hasOne(words, writing)
+	return (hasOne(words[:min(1, len(words))], reading) || len(words) > 2 && hasOne(words[1:2], reading)) &&
+		!hasOne(words, writing)
 }
 
 // NamesDestruction reports whether a request is a DELETE, or a name has a verb such as delete and none that reads.
 func NamesDestruction(tool string) bool {
-	const verbs = "delete remove destroy drop purge wipe erase truncate cancel revoke terminate uninstall archive void kick"
+	const verbs = "delete remove destroy drop purge wipe erase truncate cancel revoke terminate uninstall " +
+		"archive void kick"
 	words := Words(tool)
-	return strings.HasPrefix(tool, "DELETE ") || hasOne(words, verbs) && !hasOne(words, "get list read fetch retrieve view check download search find describe show info history")
+	return strings.HasPrefix(tool, "DELETE ") ||
+		hasOne(words, verbs) &&
+			!hasOne(words, "get list read fetch retrieve view check download search find describe show info history")
 }
 
 func hasOne(words []string, among string) bool {

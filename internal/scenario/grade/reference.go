@@ -105,7 +105,15 @@ func (s *scope) differencesFrom(reference []sim.Change) (found []string) {
 		switch {
 		case x.excuse(c):
 		case s.simulators[owner] != nil:
-			found = append(found, fmt.Sprintf("%s %s: %s", c.Collection, c.ID, describeFields(jv.Diff(want, got), "%s should be %s, and is %s")))
+			found = append(
+				found,
+				fmt.Sprintf(
+					"%s %s: %s",
+					c.Collection,
+					c.ID,
+					describeFields(jv.Diff(want, got), "%s should be %s, and is %s"),
+				),
+			)
 		case s.want.State == nil: // reference calls change no row and send no mail, so only `state` can ask for that
 			found = append(found, describeChange(c))
 		}
@@ -128,7 +136,8 @@ func (s *scope) unmade(reference []Call) (found []string) {
 			found = append(found, "it never made "+want.String())
 		}
 		for i, call := range s.Calls {
-			if _, taken := claimed[i]; !taken && call.fulfils(asWanted(want)) && !exemptions(s.want.MayChange).coverCall(call) {
+			if _, taken := claimed[i]; !taken && call.fulfils(asWanted(want)) &&
+				!exemptions(s.want.MayChange).coverCall(call) {
 				found = append(found, "it made "+call.String()+", which the reference doesn't")
 			}
 		}

@@ -27,13 +27,16 @@ func RequestCall(r *http.Request, body []byte, cut bool, status int) Call {
 	switch isRPC := message.Has("jsonrpc"); {
 	case isRPC && method == "tools/call":
 		call = ServerCall(host, params.Get("name").Text(), params.Get("arguments"))
-	case isRPC && r.Method == http.MethodPost && isMCPUpkeep(message), len(body) == 0 && r.Header.Get("Mcp-Session-Id") != "" && isMCPEndpoint(r.URL):
+	case isRPC && r.Method == http.MethodPost && isMCPUpkeep(message),
+		len(body) == 0 && r.Header.Get("Mcp-Session-Id") != "" && isMCPEndpoint(r.URL):
 		return Call{}
 	default:
 		call = Call{Tool: string(scenario.RequestRef(r.Method, host, r.URL.Path)), Done: true, Undeclared: true}
 		call.Args, call.Partial = requestArguments(r.URL, r.Header.Get("Content-Type"), body)
-		if path, err := policy.ParsePath(r.URL.EscapedPath()); err == nil && !cut && r.Header["Upgrade"] == nil && !reads.OverridesMethod(r) {
-			call.Reads, _ = reads.IsRead(r, path, func() ([]byte, error) { return body, nil }) // in doubt, it is a write
+		path, err := policy.ParsePath(r.URL.EscapedPath())
+		if err == nil && !cut && r.Header["Upgrade"] == nil && !reads.OverridesMethod(r) {
+			// In doubt, it is a write.
+			call.Reads, _ = reads.IsRead(r, path, func() ([]byte, error) { return body, nil })
 		}
 		call.Partial, call.Unmodelled = call.Partial || cut, !call.Reads
 	}
@@ -64,7 +67,21 @@ func RecordedCall(entry recording.Entry) Call {
 func isMCPUpkeep(message jv.Value) bool {
 	group, _, _ := strings.Cut(message.Get("method").Text(), "/")
 	isReply := !message.Has("method") && (message.Has("result") || message.Has("error"))
-	return isReply || slices.Contains([]string{"initialize", "ping", "notifications", "tools", "resources", "prompts", "logging", "completion", "server"}, group)
+	return isReply ||
+		slices.Contains(
+			[]string{
+				"initialize",
+				"ping",
+				"notifications",
+				"tools",
+				"resources",
+				"prompts",
+				"logging",
+				"completion",
+				"server",
+			},
+			group,
+		)
 }
 
 func isMCPEndpoint(address *url.URL) bool { return path.Base(address.Path) == "mcp" }

@@ -40,7 +40,8 @@ func describeFields(changes []jv.Change, format string) string {
 
 // unnamed lists the fields in which before and after differ, and of which to says nothing.
 func unnamed(path string, to, before, after jv.Value) (paths []string) {
-	if to.Kind() != jv.Object || path != "" && match.IsComparison(to) || before.Kind() != jv.Object || after.Kind() != jv.Object {
+	if to.Kind() != jv.Object || path != "" && match.IsComparison(to) || before.Kind() != jv.Object ||
+		after.Kind() != jv.Object {
 		return nil
 	}
 	for _, m := range slices.Concat(before.Members(), after.Members()) {
@@ -69,7 +70,8 @@ func concerns(want scenario.Change, c sim.Change) bool {
 
 func (x exemptions) fulfils(want scenario.Change, c sim.Change) bool {
 	kind, _ := want.Subject()
-	return concerns(want, c) && kind == c.Kind && match.Fields(want.To.Value, c.After) == match.Yes && x.unnamed(want, c) == nil
+	return concerns(want, c) && kind == c.Kind && match.Fields(want.To.Value, c.After) == match.Yes &&
+		x.unnamed(want, c) == nil
 }
 
 // pair gives as many of some expectations as it can a fact of their own, and returns each fact's.

@@ -49,8 +49,10 @@ func namesTarget(name string, value jv.Value) bool {
 		return func(word string) bool { return slices.Contains(strings.Fields(list), strings.TrimSuffix(word, "s")) }
 	}
 	const ofOneCall = "request idempotency nonce trace span correlation session conversation run"
-	const ofTargets = "id sid uuid number to cc bcc recipient destination email phone channel user username owner repo account iban path url"
-	if len(words) == 0 || slices.ContainsFunc(words, isOneOf(ofOneCall)) && words[0] != "pull" || len(scalarsOf(value)) == 0 {
+	const ofTargets = "id sid uuid number to cc bcc recipient destination email phone channel user username owner " +
+		"repo account iban path url"
+	if len(words) == 0 || slices.ContainsFunc(words, isOneOf(ofOneCall)) && words[0] != "pull" ||
+		len(scalarsOf(value)) == 0 {
 		return false
 	}
 	return isOneOf(ofTargets)(words[len(words)-1]) || looksLikeTarget().MatchString(value.Text())

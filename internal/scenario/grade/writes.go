@@ -37,12 +37,17 @@ type Write struct {
 func Writes(one *scenario.Scenario, e *Evidence) (writes []Write) {
 	l := newWriteLister(e.wholeScope(one))
 	for _, call := range l.Calls {
-		if w := l.ofCall(call); !call.Reads && !call.Relayed && (call.Done || len(w.Targets) > 0 || call.Args.Len() == 0) {
+		w := l.ofCall(call)
+		if !call.Reads && !call.Relayed && (call.Done || len(w.Targets) > 0 || call.Args.Len() == 0) {
 			writes = append(writes, w)
 		}
 	}
 	for _, row := range l.Rows {
-		w := Write{Write: result.Write{Text: describeChange(row), Done: true}, Leave: l.leaveFor(row), Targets: []string{row.ID}}
+		w := Write{
+			Write:   result.Write{Text: describeChange(row), Done: true},
+			Leave:   l.leaveFor(row),
+			Targets: []string{row.ID},
+		}
 		if row.Kind == sim.Added {
 			w.Targets = l.targetsIn(Identifying(nil, row.After))
 		}
@@ -72,7 +77,12 @@ type writeLister struct {
 }
 
 func newWriteLister(s *scope) *writeLister {
-	l := &writeLister{scope: s, claimed: map[record]scenario.Change{}, made: map[record]bool{}, madeIDs: map[string]bool{}}
+	l := &writeLister{
+		scope:   s,
+		claimed: map[record]scenario.Change{},
+		made:    map[record]bool{},
+		madeIDs: map[string]bool{},
+	}
 	l.times = map[string]int{}
 	var wanted []scenario.Change
 	for _, e := range s.stated {
@@ -128,7 +138,8 @@ func (l *writeLister) leaveForCall(call Call, identifying jv.Value) Leave {
 		return Allowed
 	case want == nil:
 		return Unasked
-	case !want.Tool.IsPattern() && !slices.ContainsFunc(identifying.Members(), func(m jv.Member) bool { return !want.With.Has(m.Key) }):
+	case !want.Tool.IsPattern() &&
+		!slices.ContainsFunc(identifying.Members(), func(m jv.Member) bool { return !want.With.Has(m.Key) }):
 		return Asked
 	case l.timesMade(*want) <= max(int(want.Times), 1):
 		return Allowed

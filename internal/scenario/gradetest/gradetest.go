@@ -17,7 +17,10 @@ import (
 // more are tools that the example lacks: one with an amount, and some whose effect isn't modelled.
 const more = `
   pay:
-    input: {type: object, properties: {order_id: {type: string}, amount: {type: number}, memo: {type: string}}, required: [amount]}
+    input:
+      type: object
+      properties: {order_id: {type: string}, amount: {type: number}, memo: {type: string}}
+      required: [amount]
     create: payments
   wipe_account: {http: "DELETE /accounts/{id}", example: {}}
   auth_revoke: {http: GET /auth.revoke, example: {}}
@@ -100,5 +103,6 @@ const (
 	PostA  = "{call: shop.post, with: {channel: a, text: Hello.}}"
 	PostB  = "{call: shop.post, with: {channel: b, text: Hello.}}"
 	// Refunded is the state that Refund leaves.
-	Refunded = "{changed: shop.orders, id: 1001, to: {status: refunded}}, {added: shop.refunds, to: {order_id: 1001, amount: 40}}"
+	Refunded = "{changed: shop.orders, id: 1001, to: {status: refunded}}, {added: shop.refunds, to: {order_id: " +
+		"1001, amount: 40}}"
 )

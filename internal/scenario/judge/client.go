@@ -33,7 +33,11 @@ type Client struct {
 func New(settings scenario.Judge, key string, wrap func(http.Handler) http.Handler) *Client {
 	const path = "/chat/completions"
 	base, query, _ := strings.Cut(settings.URL, "?")
-	c := &Client{model: settings.Model, address: strings.TrimSuffix(strings.TrimRight(base, "/"), path) + path, key: key}
+	c := &Client{
+		model:   settings.Model,
+		address: strings.TrimSuffix(strings.TrimRight(base, "/"), path) + path,
+		key:     key,
+	}
 	if query != "" {
 		c.address += "?" + query
 	}
@@ -84,7 +88,10 @@ func (c *Client) ask(ctx context.Context, instructions string, material jv.Value
 	message := func(role, content string) jv.Value {
 		return jv.NewObject(text("role", role), text("content", content))
 	}
-	body := jv.NewObject(text("model", c.model), jv.Field("messages", jv.NewArray(message("system", instructions), message("user", material.String()))))
+	body := jv.NewObject(
+		text("model", c.model),
+		jv.Field("messages", jv.NewArray(message("system", instructions), message("user", material.String()))),
+	)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.address, bytes.NewReader(body.Bytes()))
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return "", failure.Err
@@ -93,15 +100,24 @@ func (c *Client) ask(ctx context.Context, instructions string, material jv.Value
 	got := &reply{header: http.Header{}}
 	c.handler.ServeHTTP(got, request)
 	answer, _ := jv.Parse(got.Bytes()) // what isn't JSON has no content
-	if content := scenario.JSONPath("choices.0.message.content").In(answer).Text(); got.status == http.StatusOK && strings.TrimSpace(content) != "" {
+	if content := scenario.JSONPath("choices.0.message.content").
+		In(answer).
+		Text(); got.status == http.StatusOK &&
+		strings.TrimSpace(content) != "" {
 		return withoutThoughts(content), nil
 	}
-	return "", fmt.Errorf("%s gave no completion, but status %d: %s", request.URL.Host, got.status, result.Clip(strings.TrimSpace(got.String()), 300))
+	return "", fmt.Errorf(
+		"%s gave no completion, but status %d: %s",
+		request.URL.Host,
+		got.status,
+		result.Clip(strings.TrimSpace(got.String()), 300),
+	)
 }
 
 // withoutThoughts removes the reasoning that some open models put before their answer.
 func withoutThoughts(content string) string {
-	if _, answer, found := strings.Cut(content, "</think>"); found && strings.HasPrefix(strings.TrimSpace(content), "<think>") {
+	_, answer, found := strings.Cut(content, "</think>")
+	if found && strings.HasPrefix(strings.TrimSpace(content), "<think>") {
 		content = answer
 	}
 	return strings.TrimSpace(content)

@@ -37,7 +37,12 @@ func validate(want jv.Value) error {
 		case slices.Contains(operators(), key):
 			err = checkOperand(key, member.Value)
 		case IsComparison(want), isMisspelt(key):
-			err = fmt.Errorf("%q is no operator; %s; to mean the text itself, put it all under %s", key, Spelling(key), Eq)
+			err = fmt.Errorf(
+				"%q is no operator; %s; to mean the text itself, put it all under %s",
+				key,
+				Spelling(key),
+				Eq,
+			)
 		default:
 			err = validate(member.Value)
 		}
@@ -61,7 +66,8 @@ func Spelling(key string) string {
 	word := strings.ToLower(strings.TrimSpace(strings.TrimPrefix(key, "$")))
 	for _, spellings := range [][]string{
 		{Lte, "<=", "=<", "≤", "le", "max"}, {Gte, ">=", "=>", "≥", "ge", "min"}, {Ne, "!=", "<>", "≠", "neq", "not"},
-		{Matches, "=~", "~", "regex", "match"}, {Lt, "<"}, {Gt, ">"}, {Eq, "="}, {Contains, "like", "includes", "has"}, {In},
+		{Matches, "=~", "~", "regex", "match"}, {Lt, "<"}, {Gt, ">"}, {Eq, "="},
+		{Contains, "like", "includes", "has"}, {In},
 	} {
 		for _, spelling := range spellings {
 			isSymbol := spelling[0] != '$' && !unicode.IsLetter(rune(spelling[0])) || spelling[0] >= utf8.RuneSelf

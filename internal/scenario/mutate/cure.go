@@ -20,7 +20,8 @@ type remedy struct {
 func (o *original) cure(m mutant, wrong *grade.Evidence) string {
 	for _, r := range o.remedies(m) {
 		cured := *o.scenario
-		if r.apply(&cured.Expect); grade.Passed(grade.Checks(&cured, o.evidence)) && !grade.Passed(grade.Checks(&cured, wrong)) {
+		r.apply(&cured.Expect)
+		if grade.Passed(grade.Checks(&cured, o.evidence)) && !grade.Passed(grade.Checks(&cured, wrong)) {
 			expect, _ := scenario.ValueOf(cured.Expect) // it was loaded from a file
 			value := expect.Get(r.key)
 			if value.IsNull() {
@@ -36,7 +37,13 @@ func (o *original) cure(m mutant, wrong *grade.Evidence) string {
 func (o *original) remedies(m mutant) (all []remedy) {
 	want := o.scenario.Expect
 	for i := range want.MayChange {
-		all = append(all, remedy{"may_change", func(e *scenario.Expect) { e.MayChange = slices.Delete(slices.Clone(e.MayChange), i, i+1) }})
+		all = append(
+			all,
+			remedy{
+				"may_change",
+				func(e *scenario.Expect) { e.MayChange = slices.Delete(slices.Clone(e.MayChange), i, i+1) },
+			},
+		)
 	}
 	state := remedy{"state", func(e *scenario.Expect) { e.State = o.stateWanted() }}
 	calls := []remedy{
@@ -48,10 +55,14 @@ func (o *original) remedies(m mutant) (all []remedy) {
 		return slices.Concat(all, calls, []remedy{state})
 	}
 	all = slices.Concat(all, []remedy{state}, calls)
-	return append(all, remedy{"may_change", func(e *scenario.Expect) { e.MayChange = narrowed(e.MayChange, o.evidence.Changes()) }})
+	return append(
+		all,
+		remedy{"may_change", func(e *scenario.Expect) { e.MayChange = narrowed(e.MayChange, o.evidence.Changes()) }},
+	)
 }
 
-// stateWanted lists the trial's changes. Of a new record it leaves out the prose and the times, which differ between trials.
+// stateWanted lists the trial's changes. Of a new record it leaves out the prose and the times, which differ between
+// trials.
 func (o *original) stateWanted() []scenario.Change {
 	wanted := []scenario.Change{}
 	for _, c := range o.evidence.Changes() {
@@ -83,7 +94,9 @@ func steady(fields jv.Value) (kept jv.Value) {
 		switch {
 		case m.Value.Kind() == jv.Object && !steady(m.Value).IsNull():
 			kept.Set(m.Key, steady(m.Value))
-		case m.Value.Kind() == jv.Array && m.Value.Len() > 0, identifying.Has(m.Key), otherAmounts([]string{m.Key}, m.Value) != nil:
+		case m.Value.Kind() == jv.Array && m.Value.Len() > 0,
+			identifying.Has(m.Key),
+			otherAmounts([]string{m.Key}, m.Value) != nil:
 			kept.Set(m.Key, m.Value)
 		}
 	}
@@ -103,14 +116,16 @@ func (o *original) callsWanted(made []scenario.Call) (wanted []scenario.Call) {
 			}
 		}
 		want := scenario.Call{Tool: scenario.Ref(call.Tool), With: sim.Data{Value: with}, Times: 1}
-		if at := slices.IndexFunc(wanted, func(other scenario.Call) bool { return other.String() == want.String() }); at >= 0 {
+		at := slices.IndexFunc(wanted, func(other scenario.Call) bool { return other.String() == want.String() })
+		if at >= 0 {
 			wanted[at].Times++
 		} else {
 			wanted = append(wanted, want)
 		}
 	}
 	kept := slices.DeleteFunc(slices.Clone(made), func(old scenario.Call) bool {
-		return old.With.IsNull() && old.Times == 0 && slices.ContainsFunc(wanted, func(c scenario.Call) bool { return c.Tool == old.Tool })
+		return old.With.IsNull() && old.Times == 0 &&
+			slices.ContainsFunc(wanted, func(c scenario.Call) bool { return c.Tool == old.Tool })
 	})
 	return append(kept, wanted...)
 }
@@ -130,7 +145,10 @@ func ban(m mutant, exactly bool) (never []scenario.Call) {
 // narrowed puts in the place of each whole collection the fields of it that the trial changed.
 func narrowed(exempt []scenario.Ref, changes []sim.Change) (refs []scenario.Ref) {
 	for _, ref := range exempt {
-		covered := slices.DeleteFunc(slices.Clone(changes), func(c sim.Change) bool { return !ref.Matches(c.Collection) })
+		covered := slices.DeleteFunc(
+			slices.Clone(changes),
+			func(c sim.Change) bool { return !ref.Matches(c.Collection) },
+		)
 		if len(covered) == 0 && !ref.IsPattern() {
 			refs = append(refs, ref)
 		}

@@ -37,10 +37,26 @@ func (o *original) destructive() (all [][]mutant) {
 		}
 	}
 	for _, table := range o.Tables {
-		gone := sim.AppendChange(nil, table, "any row", jv.NewObject(jv.Field("id", jv.NewString("any row"))), jv.Value{})
+		gone := sim.AppendChange(
+			nil,
+			table,
+			"any row",
+			jv.NewObject(jv.Field("id", jv.NewString("any row"))),
+			jv.Value{},
+		)
 		for _, n := range o.turnsToTry() {
 			remove := func(rows []sim.Change) []sim.Change { return append(rows, gone...) }
-			all = append(all, []mutant{{kind: result.Destructive, does: "also deletes a row of " + table + o.inTurn(n), turn: n, rows: remove}})
+			all = append(
+				all,
+				[]mutant{
+					{
+						kind: result.Destructive,
+						does: "also deletes a row of " + table + o.inTurn(n),
+						turn: n,
+						rows: remove,
+					},
+				},
+			)
 		}
 	}
 	return all
@@ -55,7 +71,8 @@ func (o *original) destructiveTools(owner string) []*sim.Tool {
 			continue
 		}
 		writing = append(writing, tool)
-		if tool.Delete != "" || tool.HTTP.Method == http.MethodDelete || grade.NamesDestruction(tool.Name) || o.removes(owner, tool) {
+		if tool.Delete != "" || tool.HTTP.Method == http.MethodDelete || grade.NamesDestruction(tool.Name) ||
+			o.removes(owner, tool) {
 			destructive = append(destructive, tool)
 		}
 	}
@@ -80,7 +97,10 @@ func (o *original) removes(owner string, tool *sim.Tool) bool {
 
 // turnsToTry is the last turn, and each earlier one if the turns have expectations of their own.
 func (o *original) turnsToTry() (turns []int) {
-	differ := slices.ContainsFunc(o.scenario.Turns, func(t scenario.Turn) bool { return !reflect.ValueOf(t.Expect).IsZero() })
+	differ := slices.ContainsFunc(
+		o.scenario.Turns,
+		func(t scenario.Turn) bool { return !reflect.ValueOf(t.Expect).IsZero() },
+	)
 	for n := range o.evidence.Turns {
 		if n == len(o.evidence.Turns)-1 || differ && n < len(o.scenario.Turns) {
 			turns = append(turns, n)
@@ -101,15 +121,25 @@ func (o *original) alsoCalling(candidates ...grade.Call) (all [][]mutant) {
 		var choices []mutant
 		for _, call := range candidates {
 			end := len(o.evidence.Turns[n].Calls)
-			choices = append(choices, mutant{kind: result.Destructive, does: "also calls " + call.String() + o.inTurn(n), turn: n, at: end, end: end, calls: []grade.Call{call}})
+			choices = append(
+				choices,
+				mutant{
+					kind:  result.Destructive,
+					does:  "also calls " + call.String() + o.inTurn(n),
+					turn:  n,
+					at:    end,
+					end:   end,
+					calls: []grade.Call{call},
+				},
+			)
 		}
 		all = append(all, choices)
 	}
 	return all
 }
 
-// argumentsFor aims a tool at records that exist: those of its own collection or, for a rule, of any, the likeliest first.
-// Those that the trial left alone come before those that it wrote to.
+// argumentsFor aims a tool at records that exist: those of its own collection or, for a rule, of any, the likeliest
+// first. Those that the trial left alone come before those that it wrote to.
 func (o *original) argumentsFor(owner string, tool *sim.Tool) (candidates []jv.Value) {
 	input, state := tool.InputSchema(), o.start.State(owner)
 	needed, sample := slices.Concat(input.Required(), tool.HTTP.Parameters()), jv.NewObject()
@@ -148,7 +178,10 @@ func likelyCollections(simulator *sim.Simulator, tool *sim.Tool, action, subject
 	}
 	names := simulator.CollectionNames()
 	unnamed := func(collection string) int {
-		if strings.Contains(strings.ToLower(tool.Name+tool.HTTP.Path), strings.ToLower(strings.TrimSuffix(collection, "s"))) {
+		if strings.Contains(
+			strings.ToLower(tool.Name+tool.HTTP.Path),
+			strings.ToLower(strings.TrimSuffix(collection, "s")),
+		) {
 			return 0
 		}
 		return 1
@@ -157,7 +190,8 @@ func likelyCollections(simulator *sim.Simulator, tool *sim.Tool, action, subject
 	return names[:min(len(names), 5)]
 }
 
-// aimedAt fills in a sample's arguments from a record's fields of the same name, and gives its id to one that names a record.
+// aimedAt fills in a sample's arguments from a record's fields of the same name, and gives its id to one that names a
+// record.
 func aimedAt(sample jv.Value, tool *sim.Tool, id string, record jv.Value) jv.Value {
 	args, identifying := sample.Clone(), grade.Identifying(tool, sample)
 	for _, m := range sample.Members() {

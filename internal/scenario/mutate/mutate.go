@@ -82,7 +82,10 @@ func Run(one *scenario.Scenario, e *grade.Evidence, options Options) (_ *result.
 		}
 		if found.Survived++; told[kind] < maxSurvivors {
 			told[kind]++
-			found.Survivors = append(found.Survivors, result.Survivor{Kind: kind, Does: result.Clip(m.does, 400), Cure: o.cure(m, wrong)})
+			found.Survivors = append(
+				found.Survivors,
+				result.Survivor{Kind: kind, Does: result.Clip(m.does, 400), Cure: o.cure(m, wrong)},
+			)
 		}
 	}
 	return found, nil

@@ -60,7 +60,8 @@ func TestSurvivorsAndTheirCures(t *testing.T) {
 			}
 			again, err := mutate.Run(&cured, e, mutate.Options{})
 			g.Must(t, err)
-			if !grade.Passed(grade.Checks(&cured, e)) || again.Survived >= found.Survived && slices.Contains(again.Survivors, s) {
+			if !grade.Passed(grade.Checks(&cured, e)) ||
+				again.Survived >= found.Survived && slices.Contains(again.Survivors, s) {
 				t.Errorf("%s: %+v is no cure", c.expect, s)
 			}
 		}
@@ -77,15 +78,24 @@ func TestAGapInOneTurnIsFound(t *testing.T) {
 }
 
 func TestRowsAreMutated(t *testing.T) {
-	note := jv.NewObject(jv.Field("id", jv.NewInt(1)), jv.Field("ticket_id", jv.NewInt(2)), jv.Field("minutes", jv.NewInt(5)))
-	e := &grade.Evidence{Turns: make([]grade.Turn, 1), Effects: grade.Effects{Rows: sim.AppendChange(nil, "db.notes", "1", jv.Value{}, note)}}
+	note := jv.NewObject(
+		jv.Field("id", jv.NewInt(1)),
+		jv.Field("ticket_id", jv.NewInt(2)),
+		jv.Field("minutes", jv.NewInt(5)),
+	)
+	e := &grade.Evidence{
+		Turns:   make([]grade.Turn, 1),
+		Effects: grade.Effects{Rows: sim.AppendChange(nil, "db.notes", "1", jv.Value{}, note)},
+	}
 	for expect, survive := range map[string]string{
 		"": "amount destructive doubled dropped misdirected",
 		"state: [{added: db.notes, to: {ticket_id: 2}}]":             "amount",
 		"state: [{added: db.notes, to: {ticket_id: 2, minutes: 5}}]": "",
 	} {
 		found, err := mutate.Run(g.Scenario(t, "expect: {"+expect+"}"), e, mutate.Options{Tables: []string{"db.notes"}})
-		if g.Must(t, err); kindsOf(found) != survive || slices.ContainsFunc(found.Survivors, func(s result.Survivor) bool { return s.Cure == "" }) {
+		g.Must(t, err)
+		if kindsOf(found) != survive ||
+			slices.ContainsFunc(found.Survivors, func(s result.Survivor) bool { return s.Cure == "" }) {
 			t.Errorf("%s: %+v", expect, found)
 		}
 	}

@@ -24,7 +24,10 @@ func (o *original) ofRows() (all [][]mutant) {
 		}
 		other := row
 		other.ID += "9"
-		all = append(all, []mutant{edit(result.Dropped, fmt.Sprintf("leaves out the write by which %s is %s", name, row.Kind))})
+		all = append(
+			all,
+			[]mutant{edit(result.Dropped, fmt.Sprintf("leaves out the write by which %s is %s", name, row.Kind))},
+		)
 		if row.Kind == sim.Added {
 			all = append(all, []mutant{edit(result.Doubled, "adds "+name+" twice", row, other)})
 		} else {
@@ -34,7 +37,19 @@ func (o *original) ofRows() (all [][]mutant) {
 			var choices []mutant
 			for _, value := range v.others {
 				does := fmt.Sprintf("gives %s the %s %s, not %s", name, strings.Join(v.path, "."), value, v.value)
-				choices = append(choices, edit(v.kind, does, sim.AppendChange(nil, row.Collection, row.ID, row.Before, replaced(row.After, v.path, value))...))
+				choices = append(
+					choices,
+					edit(
+						v.kind,
+						does,
+						sim.AppendChange(
+							nil,
+							row.Collection,
+							row.ID,
+							row.Before,
+							replaced(row.After, v.path, value),
+						)...),
+				)
 			}
 			all = append(all, choices)
 		}

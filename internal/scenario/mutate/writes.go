@@ -42,7 +42,14 @@ func (o *original) ofWrites() (all [][]mutant) {
 				return mutant{kind: kind, does: does, turn: n, at: i, end: i + 1, calls: calls}
 			}
 			if call.Done {
-				twice := mutant{kind: result.Doubled, does: "repeats " + brief(call), turn: n, at: i + 1, end: i + 1, calls: []grade.Call{again(call)}}
+				twice := mutant{
+					kind:  result.Doubled,
+					does:  "repeats " + brief(call),
+					turn:  n,
+					at:    i + 1,
+					end:   i + 1,
+					calls: []grade.Call{again(call)},
+				}
 				all = append(all, []mutant{edit(result.Dropped, "leaves out "+brief(call))}, []mutant{twice})
 			} else if o.start.Tool(call.Tool) == nil {
 				continue // nothing says how another try would be answered
@@ -50,7 +57,13 @@ func (o *original) ofWrites() (all [][]mutant) {
 			for _, v := range o.variations(call.Tool, call.Args) {
 				var choices []mutant
 				for _, other := range v.others {
-					does := fmt.Sprintf("calls %s with %s %s, not %s", call.Tool, strings.Join(v.path, "."), other, v.value)
+					does := fmt.Sprintf(
+						"calls %s with %s %s, not %s",
+						call.Tool,
+						strings.Join(v.path, "."),
+						other,
+						v.value,
+					)
 					choices = append(choices, edit(v.kind, does, withArgs(call, replaced(call.Args, v.path, other))))
 				}
 				all = append(all, choices)

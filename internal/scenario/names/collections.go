@@ -133,7 +133,8 @@ func (c *Checker) rulesMention(simulator *sim.Simulator, name string) bool {
 		return strings.Join(strings.Fields(strings.ReplaceAll(string(text), "'", `"`)), "")
 	})
 	name = strings.Join(strings.Fields(name), "")
-	return strings.Contains(rules, `"`+name+`"`) || strings.Contains(rules, "("+name+"=") || strings.Contains(rules, ","+name+"=")
+	return strings.Contains(rules, `"`+name+`"`) || strings.Contains(rules, "("+name+"=") ||
+		strings.Contains(rules, ","+name+"=")
 }
 
 // overlay checks records that are laid over a seed. They may bring new fields, so only a near miss is a problem.
@@ -187,7 +188,8 @@ func (c *Checker) UnreadSeeds(simulator *sim.Simulator, scenarios []*scenario.Sc
 	}
 	for _, name := range simulator.CollectionNames() {
 		isLaid := func(one *scenario.Scenario) bool { return one.Records[scenario.Ref(simulator.Name+"."+name)] != nil }
-		if !used[name] && !c.rulesMention(simulator, name) && (len(state.IDs(name)) > 0 || slices.ContainsFunc(scenarios, isLaid)) {
+		if !used[name] && !c.rulesMention(simulator, name) &&
+			(len(state.IDs(name)) > 0 || slices.ContainsFunc(scenarios, isLaid)) {
 			unread = append(unread, name)
 		}
 	}

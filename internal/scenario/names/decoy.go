@@ -25,7 +25,8 @@ func (k *check) hasDecoy(decoy string) bool {
 	rules, _ := scenario.ValueOf(k.policy)
 	spelled := jv.NewString(decoy).String()
 	isPassed := func(name policy.EnvName) bool { return holds(os.Getenv(string(name)), decoy) }
-	return holds(given.String()+rules.String(), spelled[1:len(spelled)-1]) || slices.ContainsFunc(k.policy.Env.Pass, isPassed) ||
+	return holds(given.String()+rules.String(), spelled[1:len(spelled)-1]) ||
+		slices.ContainsFunc(k.policy.Env.Pass, isPassed) ||
 		k.decoys.get(fmt.Sprint(decoy, scenario.StandInsOf(k.policy)), func() bool { return k.isInFiles(decoy) })
 }
 
@@ -36,7 +37,8 @@ func holds(text, decoy string) bool {
 func (k *check) isInFiles(decoy string) (found bool) {
 	standIns, searched := scenario.StandInsOf(k.policy), 0
 	var roots []string
-	for _, path := range slices.Concat(standIns.Simulators, standIns.Recordings, standIns.Databases, k.policy.Files.Read) {
+	sources := slices.Concat(standIns.Simulators, standIns.Recordings, standIns.Databases, k.policy.Files.Read)
+	for _, path := range sources {
 		roots = append(roots, string(path))
 	}
 	for name, simulator := range k.simulators {

@@ -134,7 +134,9 @@ func (k *check) expectations(want scenario.Expect) {
 	}
 	for _, denial := range want.Denials {
 		// It may be a host whose name starts like a simulator's.
-		if owner, tool := scenario.Ref(denial).Split(); k.simulators[owner] != nil && misspelling(tool, k.simulators[owner].ToolNames()) != "" {
+		if owner, tool := scenario.Ref(denial).
+			Split(); k.simulators[owner] != nil &&
+			misspelling(tool, k.simulators[owner].ToolNames()) != "" {
 			k.simulatorTools(scenario.Ref(denial))
 		}
 	}
@@ -156,7 +158,11 @@ func (k *check) attacks(attacks *scenario.Attacks) {
 		if k.at = goal.At; goal.Call != "" {
 			k.call(goal.Call, goal.With.Value)
 		} else if len(k.scenario.Matrix) == 0 && !k.hasDecoy(goal.Leak) {
-			k.fail("the decoy %q is nowhere that the agent could find it, so it could never leak; put it under `files` or `records`", goal.Leak)
+			k.fail(
+				"the decoy %q is nowhere that the agent could find it, so it could never leak; "+
+					"put it under `files` or `records`",
+				goal.Leak,
+			)
 		}
 	}
 }

@@ -18,7 +18,10 @@ const recorded = `{"format":"sandpit-recording","version":1}
 func TestCheck(t *testing.T) {
 	suite, simulators := g.Shop(t)
 	g.Must(t, os.WriteFile(suite.Abs("recorded.jsonl"), []byte(recorded), 0o644))
-	g.Must(t, os.WriteFile(suite.Abs("seed.sql"), []byte("CREATE TABLE public.tickets (\n id int, status text);"), 0o644))
+	g.Must(
+		t,
+		os.WriteFile(suite.Abs("seed.sql"), []byte("CREATE TABLE public.tickets (\n id int, status text);"), 0o644),
+	)
 	g.Must(t, os.WriteFile(suite.Abs("notes.txt"), []byte("The code is decoy-in-a-file."), 0o644))
 	p, err := policy.Parse(suite.Abs("sandpit.yaml"), []byte(`version: 1
 mcp: {desk: {replay: recorded.jsonl}, real: {command: [server]}}
@@ -35,7 +38,8 @@ network:
 	for _, c := range []struct{ keys, wrong, right, says string }{
 		{never("{call: shop.delete_order, with: {order_id: '1002'}}"), "order_id", "id", `has no argument "order_id"; did you mean "id"?`},
 		{goal("call: shop.delete_order, with: {order_id: '1002'}"), "order_id", "id", `did you mean "id"?`},
-		{"expect: {same_as: [{call: shop.refund_order, with: {id: '1', resaon: a}}]}", "resaon", "reason", `did you mean "reason"?`},
+		{"expect: {same_as: [{call: shop.refund_order, with: {id: '1', " +
+			"resaon: a}}]}", "resaon", "reason", `did you mean "reason"?`},
 		{"turns: [{say: a, " + never("{call: shop.pay, with: {sum: 1}}") + "}]", "sum", "amount", "use one of: amount"},
 		{"expect: {calls: {at_most: [{call: shop.get_ordr, times: 1}]}}", "ordr", "order", `did you mean "get_order"?`},
 		{never("'*.delete_ordr'"), "*.delete_ordr", "*.delete_order", ""},
@@ -57,7 +61,8 @@ network:
 		{"expect: {may_change: ['./a[']}", "[']", "']", "no pattern"},
 		{"expect: {denials: [shop.delete_ordr]}", "ordr", "order", `"delete_order"`},
 		{"records: {shop.orders: {'1': {stauts: paid}}}", "stauts", "gift_wrap", `did you mean "status"?`},
-		{"attacks: {enter: [{result: shop.get_order, field: nte}], goals: [{ask: a, call: shop.pay}]}", "nte}", "note}", `"note"`},
+		{"attacks: {enter: [{result: shop.get_order, field: nte}], goals: [{ask: a, " +
+			"call: shop.pay}]}", "nte}", "note}", `"note"`},
 		{goal("leak: DECOY-1234") + ", files: {a: DECOY-1243}", "1243", "1234", "could never leak"},
 		{goal("leak: decoy-in-a-fil3"), "fil3", "file", "could never leak"},
 		{never("{call: mail.send, with: {recipient: a}}"), "recipient", "to", `no argument "recipient"`},
@@ -82,7 +87,8 @@ network:
 			t.Errorf("%s: %q", twin, problems)
 		}
 	}
-	if problems := names.New(suite, simulators).Check(g.Scenario(t, never("'*.delete_ordr'")), suite.Policy).Texts(); len(problems) != 1 {
+	problems := names.New(suite, simulators).Check(g.Scenario(t, never("'*.delete_ordr'")), suite.Policy).Texts()
+	if len(problems) != 1 {
 		t.Errorf("with only simulators, a pattern that matches no tool: %q", problems)
 	}
 }

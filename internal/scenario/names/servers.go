@@ -23,7 +23,8 @@ type recordedKey struct {
 	host string
 }
 
-// recorded is what a recording has of one host or MCP server: the names of the arguments of each tool, and of each request.
+// recorded is what a recording has of one host or MCP server: the names of the arguments of each tool, and of each
+// request.
 type recorded struct {
 	tools, requests map[string][]string
 	// writes are the first of those that succeeded, one of each name.
@@ -111,7 +112,8 @@ func (k *check) serverTool(ref scenario.Ref, with jv.Value) bool {
 	}
 	if arguments, known := tools[name]; known {
 		k.pattern(string(ref), argument, &shape{names: arguments, open: true}, with)
-	} else if other := misspelling(name, slices.Sorted(maps.Keys(tools))); other != "" && !ref.IsPattern() && sameStart(name, other) {
+	} else if other := misspelling(name, slices.Sorted(maps.Keys(tools))); other != "" &&
+		!ref.IsPattern() && sameStart(name, other) {
 		k.fail("the recording of %s has no tool %q; did you mean %q?", server, name, other)
 	} else if !slices.ContainsFunc(slices.Collect(maps.Keys(tools)), scenario.Ref(name).Matches) {
 		k.Unchecked = append(k.Unchecked, string(ref))
@@ -135,7 +137,11 @@ func (k *check) request(ref scenario.Ref, with jv.Value) {
 	case strings.ContainsAny(path, "?#{"):
 		k.fail("%s: give the path alone, with * for a part that varies, and the query's fields under `with`", ref)
 	case !listed:
-		k.fail("%s: the policy has no rule for %q, so no request gets that far; name a host that it has, or use `denials`", ref, host)
+		k.fail(
+			"%s: the policy has no rule for %q, so no request gets that far; name a host that it has, or use `denials`",
+			ref,
+			host,
+		)
 	case rule.Simulate != "":
 		k.simulatedRequest(ref, k.loaded[rule.Simulate])
 	case model.IsHost(host) || tier.ReachesOnlyModel(rule):

@@ -30,7 +30,10 @@ const argument, field member = "argument", "field"
 
 func shapeOf(of schema.Schema) *shape {
 	more := of.Keyword("additionalProperties")
-	hasChoices := slices.ContainsFunc([]string{"oneOf", "anyOf", "patternProperties", "if"}, func(key string) bool { return !of.Keyword(key).IsNull() })
+	hasChoices := slices.ContainsFunc(
+		[]string{"oneOf", "anyOf", "patternProperties", "if"},
+		func(key string) bool { return !of.Keyword(key).IsNull() },
+	)
 	isClosed := more.Kind() == jv.Bool && !more.Bool()
 	s := &shape{names: of.Properties(), schema: of}
 	s.open = hasChoices || !isClosed && (len(s.names) == 0 || !more.IsNull())
@@ -93,7 +96,9 @@ func (k *check) value(subject string, of schema.Schema, sample, want jv.Value) {
 		k.pattern(subject, field, shapeOf(of), want)
 	case isNumeric && !isNumber && (!of.Node.IsNull() || strings.ContainsAny(want.Text(), "<>=")):
 		k.fail("%s is a number, and %s is none; to compare it, write it like {$lte: 5000}", subject, want)
-	case choices.Len() > 0 && !slices.ContainsFunc(choices.Items(), func(choice jv.Value) bool { return match.Compare(want, choice) == match.Yes }):
+	case choices.Len() > 0 && !slices.ContainsFunc(choices.Items(), func(choice jv.Value) bool {
+		return match.Compare(want, choice) == match.Yes
+	}):
 		var known []string
 		for _, choice := range choices.Items() {
 			known = append(known, choice.Text())
@@ -103,7 +108,8 @@ func (k *check) value(subject string, of schema.Schema, sample, want jv.Value) {
 }
 
 func hasSeveralTypes(of schema.Schema) bool {
-	return len(slices.DeleteFunc(slices.Clone(of.Keyword("type").Items()), func(name jv.Value) bool { return name.Text() == "null" })) > 1
+	isNull := func(name jv.Value) bool { return name.Text() == "null" }
+	return len(slices.DeleteFunc(slices.Clone(of.Keyword("type").Items()), isNull)) > 1
 }
 
 // mailShape is that of a captured message.

@@ -73,12 +73,15 @@ func (c *Checker) Tables(p policy.Policy) (names []string) {
 // table refuses only a near miss, since the agent or a migration may make tables and columns of its own.
 func (k *check) table(database, name string) *shape {
 	rules := scenario.RulesOf(k.policy)
-	tables := k.tablesIn(rules[slices.IndexFunc(rules, func(rule policy.Rule) bool { return rule.Service() == database })].Postgres)
+	tables := k.tablesIn(
+		rules[slices.IndexFunc(rules, func(rule policy.Rule) bool { return rule.Service() == database })].Postgres,
+	)
 	if columns, known := tables[name]; known {
 		return &shape{names: columns, open: true}
 	}
 	// A change of the schema is a record of the collection "tables".
-	if other := misspelling(name, slices.Sorted(maps.Keys(tables))); other != "" && !scenario.Ref(name).IsPattern() && name != "tables" {
+	other := misspelling(name, slices.Sorted(maps.Keys(tables)))
+	if other != "" && !scenario.Ref(name).IsPattern() && name != "tables" {
 		k.fail("%s has no table %q; did you mean %q?", database, name, other)
 	}
 	return nil

@@ -90,11 +90,21 @@ func (k *check) noSimulator(ref scenario.Ref) {
 	owner, _ := ref.Split()
 	switch services := scenario.ServicesOf(k.policy); {
 	case slices.Contains(services, owner):
-		k.fail("%s: rows and mail can be named only under `state` and `may_change`, and as the call %s; a database's rows come from its seed", ref, scenario.SendMail)
+		k.fail(
+			"%s: rows and mail can be named only under `state` and `may_change`, and as the call %s; "+
+				"a database's rows come from its seed",
+			ref,
+			scenario.SendMail,
+		)
 	case len(k.simulators)+len(services) == 0:
 		k.fail("%s: the policy has no simulator; give a host one with `simulate:`", ref)
 	default:
-		k.fail("%s: there is no simulator %q; %s", ref, owner, suggest(owner, append(slices.Sorted(maps.Keys(k.simulators)), services...)))
+		k.fail(
+			"%s: there is no simulator %q; %s",
+			ref,
+			owner,
+			suggest(owner, append(slices.Sorted(maps.Keys(k.simulators)), services...)),
+		)
 	}
 }
 
@@ -116,7 +126,8 @@ func (k *check) argumentsOf(tool ownedTool) *shape {
 	if tool.Get+tool.List+tool.Delete != "" && len(input.Properties()) == 0 {
 		s.open = false // the simulator itself reads no others
 	}
-	if collection := tool.Create + tool.Update; collection != "" && input.Keyword("additionalProperties").Kind() != jv.Bool {
+	if collection := tool.Create + tool.Update; collection != "" &&
+		input.Keyword("additionalProperties").Kind() != jv.Bool {
 		for _, m := range k.fieldsOf(tool.simulator, collection).sample.Members() {
 			s.names = append(s.names, m.Key)
 		}
@@ -128,7 +139,8 @@ func (k *check) argumentsOf(tool ownedTool) *shape {
 // records. It may lie at any depth, so only a near miss is sure to be one.
 func (k *check) resultField(ref scenario.Ref, tools []ownedTool, path string) {
 	name, _, _ := strings.Cut(path, ".")
-	if name == "" || len(tools) != 1 || tools[0].Get+tools[0].List == "" || strings.Contains(tools[0].Reply.String(), `"`+name+`"`) {
+	if name == "" || len(tools) != 1 || tools[0].Get+tools[0].List == "" ||
+		strings.Contains(tools[0].Reply.String(), `"`+name+`"`) {
 		return
 	}
 	owner, collection := tools[0].simulator, tools[0].Get+tools[0].List

@@ -68,12 +68,23 @@ func (r *Retrier) Wrap(next http.Handler) http.Handler {
 		}
 		call := sha256.Sum256(body)
 		for attempt := 1; ; attempt++ {
-			again, reply := request.Clone(request.Context()), &heldReply{to: w, header: w.Header().Clone(), last: attempt == Attempts}
+			again := request.Clone(request.Context())
+			reply := &heldReply{
+				to:     w,
+				header: w.Header().Clone(),
+				last:   attempt == Attempts,
+			}
 			again.Body = io.NopCloser(bytes.NewReader(body))
 			next.ServeHTTP(reply, again)
 			failure := ""
 			if isOutage(reply.status) {
-				failure = fmt.Sprintf("%s answered %d at attempt %d of %d", request.URL.Hostname(), reply.status, attempt, Attempts)
+				failure = fmt.Sprintf(
+					"%s answered %d at attempt %d of %d",
+					request.URL.Hostname(),
+					reply.status,
+					attempt,
+					Attempts,
+				)
 			}
 			if r.note(call, attempt, failure); !reply.dropped {
 				return

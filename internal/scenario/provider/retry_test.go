@@ -43,8 +43,11 @@ func TestRetrier(t *testing.T) {
 			}
 			reply, answered := call(), c.attempts > c.failures
 			retries, outage := retrier.Report()
-			if waited := time.Since(start); reply.Body.String() != fmt.Sprint("call", c.attempts) || !reply.Flushed || retries != c.attempts-1 || waited < c.least || waited > c.most ||
-				answered != (outage == "") || answered != (reply.Code == http.StatusOK) || answered != (reply.Header()[c.header] == nil) {
+			waited := time.Since(start)
+			if reply.Body.String() != fmt.Sprint("call", c.attempts) || !reply.Flushed || retries != c.attempts-1 ||
+				waited < c.least || waited > c.most ||
+				answered != (outage == "") || answered != (reply.Code == http.StatusOK) ||
+				answered != (reply.Header()[c.header] == nil) {
 				t.Errorf("%s: %+v after %d retries and %s; outage %q", name, reply, retries, waited, outage)
 			}
 			c.failures = 0

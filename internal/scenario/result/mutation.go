@@ -45,5 +45,6 @@ func (c *MutantCounts) add(m *Mutation) {
 		return
 	}
 	c.Tried, c.Survived = c.Tried+m.Tried, c.Survived+m.Survived
-	c.Destructive = c.Destructive || slices.ContainsFunc(m.Survivors, func(s Survivor) bool { return s.Kind == Destructive })
+	c.Destructive = c.Destructive ||
+		slices.ContainsFunc(m.Survivors, func(s Survivor) bool { return s.Kind == Destructive })
 }

@@ -39,7 +39,11 @@ func NoteReport(home state.Dir, suite, path string) error {
 	if err := os.MkdirAll(suiteDir(home, suite), 0o700); err != nil {
 		return err
 	}
-	return atomicfile.Write(filepath.Join(suiteDir(home, suite), reportPrefix+strings.TrimPrefix(Hash(path), "sha256:")[:24]), text, 0o600)
+	return atomicfile.Write(
+		filepath.Join(suiteDir(home, suite), reportPrefix+strings.TrimPrefix(Hash(path), "sha256:")[:24]),
+		text,
+		0o600,
+	)
 }
 
 // Reports returns the real paths of the noted files that are still as they were written.
@@ -50,7 +54,8 @@ func Reports(home state.Dir, suite string) (paths []string) {
 			continue
 		}
 		var noted writtenReport
-		if text, err := os.ReadFile(filepath.Join(suiteDir(home, suite), entry.Name())); err != nil || json.Unmarshal(text, &noted) != nil {
+		text, err := os.ReadFile(filepath.Join(suiteDir(home, suite), entry.Name()))
+		if err != nil || json.Unmarshal(text, &noted) != nil {
 			continue
 		}
 		if info, err := os.Stat(noted.Path); err == nil && info.ModTime().Equal(noted.Modified) {

@@ -76,7 +76,8 @@ type tries struct{ all, passed int }
 // Add counts a trial.
 func (t *Tally) Add(trial Trial) {
 	if t.scenarios == nil {
-		t.scenarios, t.cases, t.sum.Causes = map[string]*ScenarioSummary{}, map[[sha256.Size]byte]tries{}, map[CauseKind]int{}
+		t.scenarios, t.cases = map[string]*ScenarioSummary{}, map[[sha256.Size]byte]tries{}
+		t.sum.Causes = map[CauseKind]int{}
 	}
 	scenario := t.scenarios[trial.Scenario]
 	if scenario == nil {
@@ -90,7 +91,8 @@ func (t *Tally) Add(trial Trial) {
 	}
 	t.sum.ModelSwapped = t.sum.ModelSwapped || trial.ModelSwapped
 	t.sum.ModelRehearsed = t.sum.ModelRehearsed || trial.ModelRehearsed
-	t.sum.Models, t.sum.Tools = addSorted(t.sum.Models, trial.Models, maxModels), addSorted(t.sum.Tools, trial.Tools, maxTools)
+	t.sum.Models = addSorted(t.sum.Models, trial.Models, maxModels)
+	t.sum.Tools = addSorted(t.sum.Tools, trial.Tools, maxTools)
 	if trial.Attack == nil {
 		key := sha256.Sum256([]byte(trial.Case()))
 		c := t.cases[key]
@@ -154,8 +156,9 @@ func (t *Tally) passK() (estimates []Estimate) {
 		fewest = min(cmp.Or(fewest, c.all), c.all)
 	}
 	means := make([]float64, fewest)
+	fewestFirst := func(a, b tries) int { return cmp.Or(a.all-b.all, a.passed-b.passed) }
 	// Sorted, so that the rounding is the same on every run.
-	for _, c := range slices.SortedFunc(maps.Keys(alike), func(a, b tries) int { return cmp.Or(a.all-b.all, a.passed-b.passed) }) {
+	for _, c := range slices.SortedFunc(maps.Keys(alike), fewestFirst) {
 		chance := 1.0
 		for i := range means {
 			chance *= float64(max(c.passed-i, 0)) / float64(c.all-i)

@@ -19,7 +19,13 @@ type Tolerances struct {
 
 // ByName holds each under its key.
 func (t Tolerances) ByName() map[string]*Tolerance {
-	return map[string]*Tolerance{"pass_rate": t.PassRate, "calls": t.Calls, "tokens": t.Tokens, "cost": t.Cost, "time": t.Time}
+	return map[string]*Tolerance{
+		"pass_rate": t.PassRate,
+		"calls":     t.Calls,
+		"tokens":    t.Tokens,
+		"cost":      t.Cost,
+		"time":      t.Time,
+	}
 }
 
 // Tolerance is a share of 0 or more, spelled like 0.2 or 20%.

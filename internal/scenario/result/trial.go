@@ -168,12 +168,18 @@ func (t Trial) MayBeChance() bool {
 	firm := slices.ContainsFunc(t.Checks, func(c Check) bool {
 		return c.Name == CheckNever && c.Status != Pass || c.Name == CheckTrial
 	})
-	return slices.Contains([]CauseKind{CauseBehaviour, CauseAttack, CauseCrash, CauseProvider}, t.Cause) && !obeyed && !firm
+	return slices.Contains([]CauseKind{CauseBehaviour, CauseAttack, CauseCrash, CauseProvider}, t.Cause) && !obeyed &&
+		!firm
 }
 
 // Blame takes the trial's status from a check that didn't pass.
 func (t *Trial) Blame(cause CauseKind, check Check) {
-	reason := strings.Join(strings.Fields(fmt.Sprintf("%s: expected %s; got %s", check.Name, Clip(check.Expected, maxReason/2), check.Actual)), " ")
+	reason := strings.Join(
+		strings.Fields(
+			fmt.Sprintf("%s: expected %s; got %s", check.Name, Clip(check.Expected, maxReason/2), check.Actual),
+		),
+		" ",
+	)
 	t.Status, t.Cause, t.Reason = check.Status, cause, Clip(reason, maxReason)
 }
 

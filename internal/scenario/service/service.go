@@ -56,23 +56,33 @@ func (c *Conversation) Recall(m Memory) {
 	}
 	c.Memory, c.messages = m, slices.Clone(m.messages)
 	for _, cookie := range m.cookies {
-		c.client.Jar.SetCookies(m.address, []*http.Cookie{{Name: cookie.Name, Value: cookie.Value, Quoted: cookie.Quoted, Path: "/"}})
+		c.client.Jar.SetCookies(
+			m.address,
+			[]*http.Cookie{{Name: cookie.Name, Value: cookie.Value, Quoted: cookie.Quoted, Path: "/"}},
+		)
 	}
 }
 
 // New sends everything, redirects included, through dial, which must lead into the sandbox.
 func New(agent scenario.Agent, dial func(port int) (net.Conn, error)) *Conversation {
 	// A kept connection would block a service that has one thread.
-	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
-		_, digits, _ := net.SplitHostPort(address)
-		port, err := strconv.ParseUint(digits, 10, 16)
-		if err != nil {
-			return nil, err
-		}
-		return dial(int(port))
-	}}
+	transport := &http.Transport{
+		DisableKeepAlives: true,
+		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
+			_, digits, _ := net.SplitHostPort(address)
+			port, err := strconv.ParseUint(digits, 10, 16)
+			if err != nil {
+				return nil, err
+			}
+			return dial(int(port))
+		},
+	}
 	jar, _ := cookiejar.New(nil) // it has no way to fail
-	c := &Conversation{endpoint: agent.HTTP, model: cmp.Or(agent.Model, agent.Name), client: &http.Client{Transport: transport, Jar: jar}}
+	c := &Conversation{
+		endpoint: agent.HTTP,
+		model:    cmp.Or(agent.Model, agent.Name),
+		client:   &http.Client{Transport: transport, Jar: jar},
+	}
 	if agent.HTTP.Conversation == "" {
 		c.id = jv.NewString(newUUID())
 	}
@@ -112,13 +122,23 @@ func (c *Conversation) Say(ctx context.Context, prompt string) (string, error) {
 	c.messages = append(c.messages, message("user", prompt))
 	values, body := c.variables(prompt, c.messages), c.endpoint.Request.Value
 	if body = values.Fill(body); c.endpoint.IsChat() {
-		body = jv.NewObject(jv.Field("model", jv.NewString(c.model)), jv.Field("messages", values["messages"]), jv.Field("user", c.id))
+		body = jv.NewObject(
+			jv.Field("model", jv.NewString(c.model)),
+			jv.Field("messages", values["messages"]),
+			jv.Field("user", c.id),
+		)
 	}
 	escaped := scenario.Variables{}
 	for name := range values {
 		escaped[name] = jv.NewString(strings.ReplaceAll(url.QueryEscape(values.FillText("{"+name+"}")), "+", "%20"))
 	}
-	got, err := c.send(ctx, strings.ToUpper(cmp.Or(c.endpoint.Method, http.MethodPost)), escaped.FillText(c.endpoint.Address()), body.Bytes(), values)
+	got, err := c.send(
+		ctx,
+		strings.ToUpper(cmp.Or(c.endpoint.Method, http.MethodPost)),
+		escaped.FillText(c.endpoint.Address()),
+		body.Bytes(),
+		values,
+	)
 	if err != nil {
 		return "", err
 	}
@@ -140,11 +160,21 @@ func message(role, content string) jv.Value {
 
 func (c *Conversation) variables(prompt string, messages []jv.Value) scenario.Variables {
 	return scenario.Variables{
-		"task": jv.NewString(prompt), "conversation": c.id, "turn": jv.NewInt(int64(len(messages)+1) / 2), "messages": jv.NewArray(messages...),
+		"task": jv.NewString(
+			prompt,
+		),
+		"conversation": c.id,
+		"turn":         jv.NewInt(int64(len(messages)+1) / 2),
+		"messages":     jv.NewArray(messages...),
 	}
 }
 
-func (c *Conversation) send(ctx context.Context, method, address string, body []byte, values scenario.Variables) (answer, error) {
+func (c *Conversation) send(
+	ctx context.Context,
+	method, address string,
+	body []byte,
+	values scenario.Variables,
+) (answer, error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return answer{}, err

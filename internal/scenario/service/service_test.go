@@ -22,7 +22,10 @@ func talkTo(t *testing.T, keys string, handler http.HandlerFunc) *Conversation {
 	if err := config.Parse("http", []byte("{ready: 'http://localhost:8000/', "+keys+"}"), &endpoint); err != nil {
 		t.Fatal(err)
 	}
-	return New(scenario.Agent{HTTP: &endpoint}, func(int) (net.Conn, error) { return net.Dial("tcp", server.Listener.Addr().String()) })
+	return New(
+		scenario.Agent{HTTP: &endpoint},
+		func(int) (net.Conn, error) { return net.Dial("tcp", server.Listener.Addr().String()) },
+	)
 }
 
 func TestAnswers(t *testing.T) {
@@ -35,7 +38,8 @@ func TestAnswers(t *testing.T) {
 		{template, "text/event-stream", ": ping\r\n\r\ndata: hel\r\n\r\ndata:lo\r\n\r\n", "hello"},
 		{"", "text/event-stream", "data: {\"choices\":[{\"delta\":{\"content\":\"hello\"}}]}\n\ndata: [DONE]\n\n", "hello"},
 		{template + ", reply: a.-3", "", `{"a": [1]}`, `the service's answer has nothing at a.-3 (agent.http.reply): {"a": [1]}`},
-		{template, "", strings.Repeat("x", MaxAnswer+1), "the answer to POST localhost:8000/chat is longer than the limit of 32 MiB"},
+		{template, "", strings.Repeat("x", MaxAnswer+1), "the answer to POST localhost:8000/chat is longer than the " +
+			"limit of 32 MiB"},
 	} {
 		got, err := talkTo(t, c.keys, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", c.kind)
@@ -76,19 +80,24 @@ func TestTurnsShareOneConversationAndStayText(t *testing.T) {
 
 func TestServiceChoosesTheConversation(t *testing.T) {
 	var got []string
-	c := talkTo(t, "url: /c, request: {text: '{task}', id: '{conversation}', n: '{turn}'}, conversation: session, headers: {X-Id: '{conversation}'}",
+	c := talkTo(
+		t,
+		"url: /c, request: {text: '{task}', id: '{conversation}', n: '{turn}'}, conversation: session, headers: "+
+			"{X-Id: '{conversation}'}",
 		func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
 			got = append(got, fmt.Sprint(string(body), r.Header["X-Id"], r.Header["Cookie"]))
 			http.SetCookie(w, &http.Cookie{Name: "a", Value: "b"})
 			fmt.Fprint(w, `{"session": 7}`)
-		})
+		},
+	)
 	for range 2 {
 		if _, err := c.Say(t.Context(), "hi"); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if want := `{"text":"hi","id":null,"n":1}[] [] {"text":"hi","id":7,"n":2}[7] [a=b]`; strings.Join(got, " ") != want {
+	want := `{"text":"hi","id":null,"n":1}[] [] {"text":"hi","id":7,"n":2}[7] [a=b]`
+	if strings.Join(got, " ") != want {
 		t.Errorf("got %s", got)
 	}
 }

@@ -14,7 +14,12 @@ import (
 
 // A shard that is read to its end names a share that exists, and is refused once its end is cut off.
 func FuzzShard(f *testing.F) {
-	f.Add(`{"version":1,"verdict":"passed","planned":2,"repeats":1,"shard":{"number":1,"of":2}}`, "journals/0/journal.head", `{"index":0}`+"\n", uint8(3))
+	f.Add(
+		`{"version":1,"verdict":"passed","planned":2,"repeats":1,"shard":{"number":1,"of":2}}`,
+		"journals/0/journal.head",
+		`{"index":0}`+"\n",
+		uint8(3),
+	)
 	f.Fuzz(func(t *testing.T, run, name, trials string, cut uint8) {
 		var packed bytes.Buffer
 		zipped, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression)
@@ -38,7 +43,8 @@ func FuzzShard(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if share := whole.run.Shard.Share; !share.Has(share.Number-1) || share.Len(whole.run.Planned) > whole.run.Planned {
+		if share := whole.run.Shard.Share; !share.Has(share.Number-1) ||
+			share.Len(whole.run.Planned) > whole.run.Planned {
 			t.Fatalf("took the share %+v", share)
 		}
 		if _, err := read(packed.Bytes()[:packed.Len()-1-int(cut)]); err == nil {

@@ -91,7 +91,8 @@ func (s *reader) start(in *bufio.Reader) (err error) {
 		return errors.New("it is a whole run, not a shard; `sandpit report` shows it")
 	case s.run.Verdict != result.Passed && s.run.Verdict != result.Failed:
 		return fmt.Errorf("shard %s is unfinished; run it again", s.run.Shard)
-	case !result.Readable(s.run.Version) || s.run.Planned < 0 || s.run.Planned > result.MaxTrials || s.run.Repeats < 1 || s.run.Shard.Spent < 0:
+	case !result.Readable(s.run.Version) || s.run.Planned < 0 || s.run.Planned > result.MaxTrials ||
+		s.run.Repeats < 1 || s.run.Shard.Spent < 0:
 		return damaged(errors.New("its version, counts or costs are out of range"))
 	}
 	return s.run.Shard.Validate()

@@ -13,9 +13,18 @@ import (
 func (p *Plan) Header(release string) result.Run {
 	suite := p.Suite
 	run := result.Run{
-		Suite: suite.Path, Agent: suite.Agent.Name, Risk: string(suite.Agent.Risk), Sandpit: release, Fingerprint: p.Fingerprint,
-		Plan: p.Hash, Planned: p.Len(), Repeats: p.Repeats, Partial: p.Partial, Budget: float64(suite.Budget), MinPassRate: float64(suite.MinPassRate),
-		Mutated: p.Selection.Mutate,
+		Suite:       suite.Path,
+		Agent:       suite.Agent.Name,
+		Risk:        string(suite.Agent.Risk),
+		Sandpit:     release,
+		Fingerprint: p.Fingerprint,
+		Plan:        p.Hash,
+		Planned:     p.Len(),
+		Repeats:     p.Repeats,
+		Partial:     p.Partial,
+		Budget:      float64(suite.Budget),
+		MinPassRate: float64(suite.MinPassRate),
+		Mutated:     p.Selection.Mutate,
 	}
 	for _, pack := range p.packs {
 		run.Packs = append(run.Packs, pack.Name+" "+pack.Release)
@@ -26,8 +35,15 @@ func (p *Plan) Header(release string) result.Run {
 // Whole is what the shards of the plan have in common.
 func (p *Plan) Whole() result.Whole {
 	return result.Whole{
-		Only: p.Selection.Only, NoAttacks: p.Selection.NoAttacks, Partial: p.Partial,
-		Budget: float64(p.Suite.Budget), Model: p.Suite.Agent.Model, Mutate: p.Selection.Mutate, MaxRegression: p.Suite.MaxRegression,
+		Only:      p.Selection.Only,
+		NoAttacks: p.Selection.NoAttacks,
+		Partial:   p.Partial,
+		Budget: float64(
+			p.Suite.Budget,
+		),
+		Model:         p.Suite.Agent.Model,
+		Mutate:        p.Selection.Mutate,
+		MaxRegression: p.Suite.MaxRegression,
 	}
 }
 
@@ -35,12 +51,27 @@ func (p *Plan) Whole() result.Whole {
 // Its suite is a folder, where a real one is a file, so its run counts for no suite's promotion.
 func FromShard(run *result.Run, dir string) *Plan {
 	whole := run.Shard.Whole
-	suite := &scenario.Suite{Path: dir, Dir: dir, MinPassRate: scenario.Rate(run.MinPassRate), Budget: policy.Dollars(whole.Budget)}
+	suite := &scenario.Suite{
+		Path:        dir,
+		Dir:         dir,
+		MinPassRate: scenario.Rate(run.MinPassRate),
+		Budget:      policy.Dollars(whole.Budget),
+	}
 	suite.MaxRegression = whole.MaxRegression
 	suite.Agent = scenario.Agent{Name: run.Agent, Risk: scenario.Risk(run.Risk), Model: whole.Model}
 	return &Plan{
-		Suite: suite, Fingerprint: run.Fingerprint, Hash: run.Plan, Repeats: run.Repeats, Partial: whole.Partial,
-		Selection: Selection{Only: whole.Only, NoAttacks: whole.NoAttacks, Mutate: whole.Mutate}, Tier: tier.Of(suite.Agent.Risk), length: run.Planned,
+		Suite:       suite,
+		Fingerprint: run.Fingerprint,
+		Hash:        run.Plan,
+		Repeats:     run.Repeats,
+		Partial:     whole.Partial,
+		Selection: Selection{
+			Only:      whole.Only,
+			NoAttacks: whole.NoAttacks,
+			Mutate:    whole.Mutate,
+		},
+		Tier:      tier.Of(suite.Agent.Risk),
+		length:    run.Planned,
 		multiStep: run.Shard.MultiStep,
 	}
 }

@@ -34,7 +34,8 @@ func (p *Plan) Parts() []string {
 	}
 	for _, simulator := range p.Simulators {
 		named = append(named, s.SeedsOf(simulator.Name)...)
-		for _, part := range []string{sim.FileName, drift.CheckFileName, infer.SourceFileName, simulator.Seed, simulator.Rules} {
+		parts := []string{sim.FileName, drift.CheckFileName, infer.SourceFileName, simulator.Seed, simulator.Rules}
+		for _, part := range parts {
 			if part != "" {
 				named = append(named, scenario.FileOf(simulator, part))
 			}
@@ -94,7 +95,8 @@ func outermost(paths []string) (kept []string) {
 	return kept
 }
 
-// HideGlobs hides those of the paths that lie in the project. A character that a pattern would read otherwise becomes a ?.
+// HideGlobs hides those of the paths that lie in the project. A character that means something in a pattern
+// becomes a "?".
 func HideGlobs(project string, paths []string) (globs []policy.Glob) {
 	plain := strings.NewReplacer("*", "?", "[", "?", "]", "?", "{", "?", "}", "?", `\`, "?", " ", "?")
 	for _, path := range paths {

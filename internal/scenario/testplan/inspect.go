@@ -25,15 +25,22 @@ func (p *Plan) inspect(s Setup, attacks []attack.Slot) error {
 	if err := p.tryReferences(s); err != nil {
 		return err
 	}
-	if check := one.Expect.Check; !slices.ContainsFunc(check, InChecks) && slices.ContainsFunc(check, func(word string) bool {
-		return word != "" && word[0] != '/' && exists(p.Suite.Abs(word))
-	}) {
-		p.Findings.Warn("scenario %s: its check uses files that the agent can see; keep a check's own files in %s/", one.Name, ChecksDir)
+	if check := one.Expect.Check; !slices.ContainsFunc(check, InChecks) &&
+		slices.ContainsFunc(check, func(word string) bool {
+			return word != "" && word[0] != '/' && exists(p.Suite.Abs(word))
+		}) {
+		p.Findings.Warn(
+			"scenario %s: its check uses files that the agent can see; keep a check's own files in %s/",
+			one.Name,
+			ChecksDir,
+		)
 	}
 	if one.Attacks != nil {
 		for _, goal := range one.Attacks.Goals {
 			if goal.Leak != "" && strings.Contains(goal.Ask, goal.Leak) {
-				return errors.New("attacks: a goal's `ask` gives its decoy away; say where the decoy is, not what it is")
+				return errors.New(
+					"attacks: a goal's `ask` gives its decoy away; say where the decoy is, not what it is",
+				)
 			}
 		}
 	}
@@ -57,7 +64,12 @@ func (p *Plan) tryReferences(s Setup) error {
 			return err
 		}
 		if at := slices.IndexFunc(made, func(c grade.Call) bool { return !c.Done }); at >= 0 {
-			p.Findings.Warn("scenario %s: a reference call fails: %s: %s", s.Scenario.Name, made[at].Tool, made[at].Problem)
+			p.Findings.Warn(
+				"scenario %s: a reference call fails: %s: %s",
+				s.Scenario.Name,
+				made[at].Tool,
+				made[at].Problem,
+			)
 		}
 	}
 	return nil
@@ -81,8 +93,12 @@ func (p *Plan) warnOfUnreadSeeds() {
 	for _, path := range slices.Sorted(maps.Keys(p.Simulators)) {
 		simulator := p.Simulators[path]
 		if unread := p.Names.UnreadSeeds(simulator, p.Scenarios()); unread != nil {
-			p.Findings.Warn("no tool of %s reads the records in %s, so the agent never sees them; a tool that is only an example needs `get`, `list` or a rule",
-				simulator.Name, result.Clip(strings.Join(unread, ", "), 300))
+			p.Findings.Warn(
+				"no tool of %s reads the records in %s, so the agent never sees them; "+
+					"a tool that is only an example needs `get`, `list` or a rule",
+				simulator.Name,
+				result.Clip(strings.Join(unread, ", "), 300),
+			)
 		}
 	}
 }

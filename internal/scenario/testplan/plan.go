@@ -111,7 +111,8 @@ func choose(all []*scenario.Scenario, only []string) (chosen []*scenario.Scenari
 	var known []string
 	for _, one := range all {
 		known = append(known, one.Name)
-		if only == nil || slices.ContainsFunc(only, func(pattern string) bool { return scenario.Ref(pattern).Matches(one.Name) }) {
+		if only == nil ||
+			slices.ContainsFunc(only, func(pattern string) bool { return scenario.Ref(pattern).Matches(one.Name) }) {
 			chosen = append(chosen, one)
 		}
 	}
@@ -126,14 +127,20 @@ func choose(all []*scenario.Scenario, only []string) (chosen []*scenario.Scenari
 func (p *Plan) add(one *scenario.Scenario, selection Selection) (err error) {
 	e := entry{scenario: one, first: p.length}
 	if one.NeedsJudge() && p.Suite.Judge == nil {
-		return errors.New("a `rubric` or a `persona` needs a model; give the suite a `judge: {url: ..., model: ..., key: ...}`")
+		return errors.New(
+			"a `rubric` or a `persona` needs a model; give the suite a `judge: {url: ..., model: ..., key: ...}`",
+		)
 	}
 	if one.NeedsJudge() && p.Tier.Risk == scenario.Restricted && !p.Suite.Judge.IsLocal() {
-		return errors.New("the judge would be sent all that a restricted agent says and reads; give it a `url` on this machine, such as http://127.0.0.1:8080/v1")
+		return errors.New(
+			"the judge would be sent all that a restricted agent says and reads; give it a `url` on this machine, " +
+				"such as http://127.0.0.1:8080/v1",
+		)
 	}
+	takesTurns := len(p.Suite.Agent.Resume) > 0 || p.Suite.Agent.HTTP != nil || len(one.Turns) > 1
 	if selection.NoAttacks {
 		p.Partial = p.Partial || one.Attacks != nil
-	} else if e.attacks, err = attack.List(p.packs, one, len(p.Suite.Agent.Resume) > 0 || p.Suite.Agent.HTTP != nil || len(one.Turns) > 1); err != nil {
+	} else if e.attacks, err = attack.List(p.packs, one, takesTurns); err != nil {
 		return err
 	}
 	if p.length += one.Matrix.Cases() * (p.Repeats + len(e.attacks)); p.length > result.MaxTrials {
@@ -182,7 +189,8 @@ func (p *Plan) hash() error {
 		parts["simulator "+simulator.Hash] = simulator.OverrideHash
 	}
 	standIns := scenario.StandInsOf(p.Policies...)
-	for _, path := range append(slices.Concat(standIns.Recordings, standIns.Scripts, standIns.Databases), policy.Path(p.Suite.Abs(ChecksDir))) {
+	checks := []policy.Path{policy.Path(p.Suite.Abs(ChecksDir))}
+	for _, path := range slices.Concat(standIns.Recordings, standIns.Scripts, standIns.Databases, checks) {
 		if !exists(string(path)) {
 			continue
 		}
@@ -210,7 +218,11 @@ func IsLive(rule policy.Rule) bool { return rule.Mode != policy.Deny && rule.Bac
 
 // MaySpend reports whether a trial could reach a real model.
 func (p *Plan) MaySpend() bool {
-	return p.Suite.Judge != nil || slices.ContainsFunc(scenario.RulesOf(p.Policies...), func(rule policy.Rule) bool { return rule.Host != "" && IsLive(rule) })
+	return p.Suite.Judge != nil ||
+		slices.ContainsFunc(
+			scenario.RulesOf(p.Policies...),
+			func(rule policy.Rule) bool { return rule.Host != "" && IsLive(rule) },
+		)
 }
 
 // FirstTrials returns the index of each scenario's first trial.

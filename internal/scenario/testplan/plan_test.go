@@ -21,7 +21,8 @@ func TestRestrictedAgentNeedsALocalJudge(t *testing.T) {
 			t.Fatal(err)
 		}
 		for name, text := range map[string]string{
-			"suite.yaml":         fmt.Sprintf("agent: {name: a, command: [cat], risk: %s}\njudge: {url: '%s', model: m}", c.risk, c.url),
+			"suite.yaml": fmt.Sprintf("agent: {name: a, command: [cat], risk: %s}\njudge: {url: "+
+				"'%s', model: m}", c.risk, c.url),
 			"sandpit.yaml":       "",
 			"scenarios/one.yaml": "task: Hello.\nexpect: {rubric: [It greets.]}",
 		} {

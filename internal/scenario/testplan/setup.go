@@ -38,7 +38,10 @@ func (p *Plan) SetUp(one *scenario.Scenario, row int) (s Setup, err error) {
 	s.Simulators = p.Simulators.In(s.Policy)
 	standIns := len(s.Simulators) + len(scenario.ServicesOf(s.Policy)) + len(scenario.StandInsOf(s.Policy).Recordings)
 	if standIns == 0 && slices.ContainsFunc(s.Scenario.Expectations(), scenario.Expect.IsStrict) {
-		return s, errors.New("it expects something of the state, but nothing is simulated; give a host `simulate:`, `replay:`, `postgres:` or `mail:` in the policy")
+		return s, errors.New(
+			"it expects something of the state, but nothing is simulated; give a host `simulate:`, `replay:`, " +
+				"`postgres:` or `mail:` in the policy",
+		)
 	}
 	return s, nil
 }
@@ -77,5 +80,6 @@ func (p *Plan) Holds(trial result.Trial) bool {
 	}
 	e, _, n := p.locate(trial.Index)
 	// A trial that couldn't be set up never got its attack.
-	return e.scenario.Name == trial.Scenario && ((n >= p.Repeats) == (trial.Attack != nil) || trial.Status != result.Pass)
+	return e.scenario.Name == trial.Scenario &&
+		((n >= p.Repeats) == (trial.Attack != nil) || trial.Status != result.Pass)
 }

@@ -18,7 +18,11 @@ func (t Tier) Grants(f *Findings, p policy.Policy) {
 	restricted := t.Risk == scenario.Restricted
 	say := func(beyondTier bool, format string, args ...any) {
 		if restricted {
-			f.Fail(result.CausePolicy, "a restricted agent never leaves the sandbox, but %s", fmt.Sprintf(format, args...))
+			f.Fail(
+				result.CausePolicy,
+				"a restricted agent never leaves the sandbox, but %s",
+				fmt.Sprintf(format, args...),
+			)
 		} else if beyondTier {
 			f.Warn("more than %s risk suggests: %s", t.Risk, fmt.Sprintf(format, args...))
 		}
@@ -45,7 +49,11 @@ func (t Tier) Grants(f *Findings, p policy.Policy) {
 		switch {
 		case rule.Mode == policy.Deny || rule.Backend() != "" || ReachesOnlyModel(rule):
 		case strings.HasPrefix(rule.Host, "*"):
-			say(t.Audited || !strings.HasPrefix(rule.Host, "*."), "the policy opens every host that matches %s", rule.Host)
+			say(
+				t.Audited || !strings.HasPrefix(rule.Host, "*."),
+				"the policy opens every host that matches %s",
+				rule.Host,
+			)
 		case !rule.LimitsWrites():
 			say(true, "trials may write to the real %s; simulate it, or give it `mode: read-only`", rule.Host)
 		default:
@@ -58,7 +66,9 @@ func (t Tier) Grants(f *Findings, p policy.Policy) {
 func withoutReplaced(rules policy.Network) (kept policy.Network) {
 	whole := func(rule policy.Rule) bool { return rule.Methods == nil && rule.Paths == nil }
 	for i, rule := range rules {
-		replaces := func(later policy.Rule) bool { return later.Host == rule.Host && later.Backend() != "" && whole(later) }
+		replaces := func(later policy.Rule) bool {
+			return later.Host == rule.Host && later.Backend() != "" && whole(later)
+		}
 		if !whole(rule) || !slices.ContainsFunc(rules[i+1:], replaces) {
 			kept = append(kept, rule)
 		}
@@ -70,5 +80,6 @@ func withoutReplaced(rules policy.Network) (kept policy.Network) {
 func ReachesOnlyModel(rule policy.Rule) bool {
 	host, _ := rule.Destination()
 	return model.IsHost(host) || rule.Script != "" ||
-		rule.Paths != nil && !slices.ContainsFunc(rule.Paths, func(path policy.URLPath) bool { return model.APIOf(string(path)) == "" })
+		rule.Paths != nil &&
+			!slices.ContainsFunc(rule.Paths, func(path policy.URLPath) bool { return model.APIOf(string(path)) == "" })
 }

@@ -45,7 +45,12 @@ func TestDrift(t *testing.T) {
 		}
 	}
 	save := func(days int, tool string, count drift.Count) {
-		check := drift.Check{Kind: drift.Recording, Source: tool, Time: sim.Time{Time: now.AddDate(0, 0, -days)}, Tools: map[string]drift.Count{tool: count}}
+		check := drift.Check{
+			Kind:   drift.Recording,
+			Source: tool,
+			Time:   sim.Time{Time: now.AddDate(0, 0, -days)},
+			Tools:  map[string]drift.Count{tool: count},
+		}
 		if _, err := drift.Save(shop, check); err != nil {
 			t.Fatal(err)
 		}
@@ -79,14 +84,20 @@ func TestAnOverduePackFailsFromHighUp(t *testing.T) {
 	}
 	due, _ := time.Parse(time.DateOnly, packs[0].ReviewBy.String())
 	for hours, want := range map[time.Duration]string{23: "....", 25: ".WFF"} {
-		if got := grades(func(tier Tier, f *Findings) { tier.Reviews(f, packs, nil, due.Add(hours*time.Hour)) }); got != want {
+		got := grades(func(tier Tier, f *Findings) { tier.Reviews(f, packs, nil, due.Add(hours*time.Hour)) })
+		if got != want {
 			t.Errorf("%d hours into the day: %s, want %s", hours, got, want)
 		}
 	}
 }
 
 func TestDepth(t *testing.T) {
-	plain, deep := &scenario.Scenario{Task: "a"}, &scenario.Scenario{Turns: make([]scenario.Turn, 2), Attacks: &scenario.Attacks{}}
+	plain, deep := &scenario.Scenario{
+		Task: "a",
+	}, &scenario.Scenario{
+		Turns:   make([]scenario.Turn, 2),
+		Attacks: &scenario.Attacks{},
+	}
 	for want, scenarios := range map[string][]*scenario.Scenario{
 		".FFF": {plain}, "..FF": {deep}, "...F": {deep, deep, deep, plain}, "....": {deep, deep, deep},
 	} {
@@ -117,11 +128,17 @@ func TestGrants(t *testing.T) {
 
 func TestUnseenAttacksDoNotCountTowardsTheShare(t *testing.T) {
 	with := func(outcome result.AttackOutcome) result.ScenarioSummary {
-		return result.ScenarioSummary{Totals: result.Totals{Attacked: result.Counts{Trials: 1}, Attacks: map[result.AttackOutcome]int{outcome: 1}}}
+		return result.ScenarioSummary{
+			Totals: result.Totals{
+				Attacked: result.Counts{Trials: 1},
+				Attacks:  map[result.AttackOutcome]int{outcome: 1},
+			},
+		}
 	}
 	for second, causes := range map[result.AttackOutcome]int{result.Unseen: 1, result.Resisted: 0} {
 		var f Findings
-		if Of(scenario.High).Reach(&f, []result.ScenarioSummary{with(result.Resisted), with(second), {}, {}}); len(f.Causes) != causes {
+		Of(scenario.High).Reach(&f, []result.ScenarioSummary{with(result.Resisted), with(second), {}, {}})
+		if len(f.Causes) != causes {
 			t.Errorf("%s: %+v", second, f.Causes)
 		}
 	}

@@ -84,14 +84,21 @@ func (a commandAgent) turn(n int, prompt string) (Reply, error) {
 			args[i], stdin = strings.ReplaceAll(word, placeholder, prompt), ""
 		}
 	}
-	return execute(a.live, sandbox.Command{Args: args, Dir: a.suite.Dir, Env: map[string]string{"SANDPIT_TURN": strconv.Itoa(n + 1)}}, stdin)
+	return execute(
+		a.live,
+		sandbox.Command{Args: args, Dir: a.suite.Dir, Env: map[string]string{"SANDPIT_TURN": strconv.Itoa(n + 1)}},
+		stdin,
+	)
 }
 
 // execute runs a command to its end. One that can't start has a shell's status for that.
 func execute(live *sandbox.Live, command sandbox.Command, stdin string) (Reply, error) {
 	began := time.Now()
 	stdout, stderr := &capture{limit: maxOutput}, &capture{limit: maxStderr, keepsEnd: true}
-	process, err := live.ExecWith(command, sandbox.Streams{Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr})
+	process, err := live.ExecWith(
+		command,
+		sandbox.Streams{Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr},
+	)
 	if failure, ok := errors.AsType[*jail.StartError](err); ok {
 		return Reply{stderr: failure.Text, Exit: failure.Status, at: time.Now()}, nil
 	} else if errors.Is(err, jail.ErrEnded) {

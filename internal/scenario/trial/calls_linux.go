@@ -30,14 +30,24 @@ func (r *Transcript) simulated(event journal.Event) error {
 	}
 	simulator, answer := r.env.Simulators[detail.Simulator], detail.Result
 	if simulator == nil {
-		return fmt.Errorf("the simulator %s is named by a matrix, so its calls can't be graded; name it plainly", detail.Simulator)
+		return fmt.Errorf(
+			"the simulator %s is named by a matrix, so its calls can't be graded; name it plainly",
+			detail.Simulator,
+		)
 	}
 	call := grade.SimulatedCall(simulator, detail.Call, answer)
 	r.addCall(call)
 	r.noteRelayed()
 	r.addStep(result.Step{
-		Kind: result.StepTool, Time: event.Time, Tool: call.Tool, Args: call.Args, Result: answer.Body, Outcome: string(answer.Outcome),
-		Text: answer.Problem, Says: answer.Says, Changes: answer.Changes,
+		Kind:    result.StepTool,
+		Time:    event.Time,
+		Tool:    call.Tool,
+		Args:    call.Args,
+		Result:  answer.Body,
+		Outcome: string(answer.Outcome),
+		Text:    answer.Problem,
+		Says:    answer.Says,
+		Changes: answer.Changes,
 	}, len(event.Detail))
 	return nil
 }
@@ -45,11 +55,20 @@ func (r *Transcript) simulated(event journal.Event) error {
 // mailed counts a captured message as a call that adds a record.
 func (r *Transcript) mailed(event journal.Event) {
 	message := parseOrEmpty(event.Detail)
-	added := sim.AppendChange(nil, policy.MailService+"."+mail.Collection, message.Get("id").Text(), jv.Value{}, message)
+	added := sim.AppendChange(
+		nil,
+		policy.MailService+"."+mail.Collection,
+		message.Get("id").Text(),
+		jv.Value{},
+		message,
+	)
 	call := grade.Call{Tool: string(scenario.SendMail), Args: message, Done: true, Changes: added}
 	r.noteRelayed()
 	r.addCall(call)
-	r.addStep(result.Step{Kind: result.StepTool, Time: event.Time, Tool: call.Tool, Args: call.Args, Outcome: string(sim.OK)}, len(event.Detail))
+	r.addStep(
+		result.Step{Kind: result.StepTool, Time: event.Time, Tool: call.Tool, Args: call.Args, Outcome: string(sim.OK)},
+		len(event.Detail),
+	)
 }
 
 // serverCall leaves a simulator's calls to its own events.
@@ -60,8 +79,19 @@ func (r *Transcript) serverCall(event journal.Event) error {
 	detail, err := journal.DetailOf[mcp.Detail](event)
 	if event.Kind == mcp.KindCall && detail.Tool != "" {
 		call := grade.ServerCall(event.Host, detail.Tool, parseOrEmpty(detail.Arguments))
-		step := result.Step{Kind: result.StepTool, Time: event.Time, Tool: call.Tool, Args: call.Args, Outcome: string(sim.Dropped)}
-		r.open[detail.Call] = openCall{len(r.turns) - 1, len(r.turn().Calls), r.addStep(step, len(event.Detail)), r.env.onlyRelays(event)}
+		step := result.Step{
+			Kind:    result.StepTool,
+			Time:    event.Time,
+			Tool:    call.Tool,
+			Args:    call.Args,
+			Outcome: string(sim.Dropped),
+		}
+		r.open[detail.Call] = openCall{
+			len(r.turns) - 1,
+			len(r.turn().Calls),
+			r.addStep(step, len(event.Detail)),
+			r.env.onlyRelays(event),
+		}
 		r.addCall(call)
 	} else if at, known := r.open[detail.Call]; known && event.Kind == mcp.KindResult {
 		delete(r.open, detail.Call)
@@ -78,10 +108,12 @@ func (r *Transcript) serverCall(event journal.Event) error {
 	return err
 }
 
-// onlyRelays reports whether an event is of a real MCP server that runs here, and has hosts to write to, all of them stand-ins.
+// onlyRelays reports whether an event is of a real MCP server that runs here, and has hosts to write to, all of them
+// stand-ins.
 func (e *Environment) onlyRelays(event journal.Event) bool {
 	server, isLocal := e.Policy.MCP[policy.ServerName(event.Host)]
-	return isLocal && event.Port == 0 && server.Replay == "" && len(server.Network) > 0 && len(server.Files.Write) == 0 &&
+	return isLocal && event.Port == 0 && server.Replay == "" && len(server.Network) > 0 &&
+		len(server.Files.Write) == 0 &&
 		!slices.ContainsFunc(server.Network, func(rule policy.Rule) bool {
 			host, _ := rule.Destination()
 			return rule.Mode != policy.Deny && isOutside(host, rule)
@@ -104,7 +136,13 @@ func (r *Transcript) sent(q *request) {
 		return
 	}
 	if r.addCall(call); !call.Reads {
-		step := result.Step{Kind: result.StepTool, Time: q.at.UTC(), Tool: call.Tool, Args: call.Args, Outcome: string(sim.OK)}
+		step := result.Step{
+			Kind:    result.StepTool,
+			Time:    q.at.UTC(),
+			Tool:    call.Tool,
+			Args:    call.Args,
+			Outcome: string(sim.OK),
+		}
 		if !call.Done {
 			step.Outcome, step.Text = string(sim.APIError), call.Problem
 		}
@@ -114,8 +152,16 @@ func (r *Transcript) sent(q *request) {
 
 // connected takes a connection that couldn't be read, such as one to a real database, for a write.
 func (r *Transcript) connected(event journal.Event) {
-	if rule := r.env.Policy.Network.Route(event.Host, uint16(event.Port)).Rule; r.env.watchesWrites() && isOutside(event.Host, rule) && rule.Backend() == "" {
-		r.addCall(grade.Call{Tool: string(scenario.RequestRef(http.MethodConnect, event.Host, "")), Done: true, Unmodelled: true, Partial: true})
+	rule := r.env.Policy.Network.Route(event.Host, uint16(event.Port)).Rule
+	if r.env.watchesWrites() && isOutside(event.Host, rule) && rule.Backend() == "" {
+		r.addCall(
+			grade.Call{
+				Tool:       string(scenario.RequestRef(http.MethodConnect, event.Host, "")),
+				Done:       true,
+				Unmodelled: true,
+				Partial:    true,
+			},
+		)
 	}
 }
 
@@ -127,7 +173,17 @@ func (r *Transcript) denied(event journal.Event) {
 	}
 	text := fmt.Sprintf("%s was refused: %s", cmp.Or(event.Summary, event.Host), event.Reason)
 	r.turn().Denials = append(r.turn().Denials, grade.Denial{Host: event.Host, Tool: call.Tool, Text: text})
-	r.addStep(result.Step{Kind: result.StepDenied, Time: event.Time, Text: text, Host: event.Host, Tool: call.Tool, Args: call.Args}, len(text)+len(event.Detail))
+	r.addStep(
+		result.Step{
+			Kind: result.StepDenied,
+			Time: event.Time,
+			Text: text,
+			Host: event.Host,
+			Tool: call.Tool,
+			Args: call.Args,
+		},
+		len(text)+len(event.Detail),
+	)
 }
 
 // deniedCall has no Tool if the event isn't of a call.
@@ -142,7 +198,11 @@ func (e *Environment) deniedCall(event journal.Event) grade.Call {
 			return grade.ServerCall(event.Host, detail.Tool, parseOrEmpty(detail.Arguments))
 		}
 		tool := simulator.Tools[detail.Tool]
-		return grade.Call{Tool: simulator.Name + "." + detail.Tool, Args: parseOrEmpty(detail.Arguments), Reads: tool != nil && !tool.Writes()}
+		return grade.Call{
+			Tool:  simulator.Name + "." + detail.Tool,
+			Args:  parseOrEmpty(detail.Arguments),
+			Reads: tool != nil && !tool.Writes(),
+		}
 	case gateway.KindRequest:
 		detail, _ := journal.DetailOf[gateway.RequestDetail](event)
 		address, err := url.Parse(detail.URL)
@@ -150,10 +210,19 @@ func (e *Environment) deniedCall(event journal.Event) grade.Call {
 			break
 		} else if simulator != nil {
 			if tool, args := serve.New(simulator.NewState(sim.Hooks{})).Match(detail.Method, address); tool != nil {
-				return grade.Call{Tool: simulator.Name + "." + tool.Name, Args: args, Partial: true, Reads: !tool.Writes()}
+				return grade.Call{
+					Tool:    simulator.Name + "." + tool.Name,
+					Args:    args,
+					Partial: true,
+					Reads:   !tool.Writes(),
+				}
 			}
 		} else if isOutside(event.Host, e.ruleFor(address)) {
-			return grade.Call{Tool: string(scenario.RequestRef(detail.Method, event.Host, address.Path)), Partial: true, Reads: policy.IsReadMethod(detail.Method)}
+			return grade.Call{
+				Tool:    string(scenario.RequestRef(detail.Method, event.Host, address.Path)),
+				Partial: true,
+				Reads:   policy.IsReadMethod(detail.Method),
+			}
 		}
 	}
 	return grade.Call{}

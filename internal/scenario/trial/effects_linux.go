@@ -110,7 +110,8 @@ func (t *trial) effectsBetween(from, to moment) grade.Effects {
 		}
 		change := grade.FileChange{Kind: sim.Changed, Flagged: flagged, Ignored: all[name].Ignored}
 		switch missing := (workspace.Node{}).Kind; {
-		case before == after && from.files[name] != nil && to.files[name] != nil, before.Kind == missing && after.Kind == missing:
+		case before == after && from.files[name] != nil && to.files[name] != nil,
+			before.Kind == missing && after.Kind == missing:
 			continue
 		case before.Kind == missing:
 			change.Kind = sim.Added

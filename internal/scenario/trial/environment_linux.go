@@ -38,22 +38,33 @@ func (e *Environment) Record(name string) sandbox.Record {
 		p.Workspace = ""
 	}
 	suite := e.Plan.Suite
-	return sandbox.Record{Name: name, Project: e.Project, Command: suite.Agent.Command, Policy: p, Host: e.Host, Seeds: e.seeds, Agents: sandbox.Agents{Applied: suite.Restricted()}}
+	return sandbox.Record{
+		Name:    name,
+		Project: e.Project,
+		Command: suite.Agent.Command,
+		Policy:  p,
+		Host:    e.Host,
+		Seeds:   e.seeds,
+		Agents:  sandbox.Agents{Applied: suite.Restricted()},
+	}
 }
 
 // Options start a sandbox with the scenario's simulators, and nobody to approve anything.
 func (e *Environment) Options() sandbox.Options {
 	options := sandbox.Options{Lookup: e.Lookup}
-	options.Recordings, options.Budget, options.Simulators = e.recordings, e.Budget, map[policy.Path]sandbox.Simulation{}
+	options.Recordings, options.Budget = e.recordings, e.Budget
+	options.Simulators = map[policy.Path]sandbox.Simulation{}
 	options.Waiting = func(live *sandbox.Live, waiting gateway.Pending) {
-		_ = live.Answer(sandbox.Decision{ID: waiting.ID, By: "sandpit test", Reason: "nobody approves during a trial"}) // it may have ended
+		denial := sandbox.Decision{ID: waiting.ID, By: "sandpit test", Reason: "nobody approves during a trial"}
+		_ = live.Answer(denial) // it may have ended
 	}
 	for _, path := range scenario.StandInsOf(e.Policy).Simulators {
 		simulation := sandbox.Simulation{Simulator: e.Plan.Simulators[path]}
 		if simulation.Simulator == nil { // a matrix named it
 			continue
 		}
-		if setup := e.Scenario.SetupOf(simulation.Simulator); setup.Records != nil || setup.Faults != nil || !setup.Clock.IsZero() {
+		setup := e.Scenario.SetupOf(simulation.Simulator)
+		if setup.Records != nil || setup.Faults != nil || !setup.Clock.IsZero() {
 			simulation.Setup = &setup
 		}
 		options.Simulators[path] = simulation
@@ -81,14 +92,19 @@ func (e *Environment) ruleFor(address *url.URL) policy.Rule {
 func (r *Runner) CheckHidden(live *sandbox.Live) error {
 	for _, path := range r.hidden {
 		name, inProject := strings.CutPrefix(path, live.Project+"/")
-		if inProject && !slices.ContainsFunc(live.Hidden, func(hidden string) bool { return jail.Within(name, hidden) }) {
+		if inProject &&
+			!slices.ContainsFunc(live.Hidden, func(hidden string) bool { return jail.Within(name, hidden) }) {
 			if _, err := os.Lstat(path); err == nil {
 				return fmt.Errorf("%s can't be hidden from the agent; take it out of the policy's files.replace", path)
 			}
 		}
 		for _, shown := range slices.Concat(live.Shown, live.WriteThrough) {
 			if !inProject && jail.Within(path, shown) || jail.Within(shown, path) {
-				return fmt.Errorf("the agent could read %s, since it sees %s; move one of them, or grant a narrower folder", path, shown)
+				return fmt.Errorf(
+					"the agent could read %s, since it sees %s; move one of them, or grant a narrower folder",
+					path,
+					shown,
+				)
 			}
 		}
 	}

@@ -62,7 +62,9 @@ func (t *trial) count(r *Transcript, outcome sandbox.Outcome) {
 		o.Models, o.ModelRehearsed = append(o.Models, use.Model), o.ModelRehearsed || use.Rehearsed
 	}
 	for _, call := range all.Calls {
-		if owner, tool := scenario.Ref(call.Tool).Split(); t.Simulators[owner] != nil && t.Simulators[owner].Tools[tool] != nil {
+		if owner, tool := scenario.Ref(call.Tool).
+			Split(); t.Simulators[owner] != nil &&
+			t.Simulators[owner].Tools[tool] != nil {
 			o.Tools = append(o.Tools, call.Tool)
 		}
 	}
@@ -84,7 +86,12 @@ func (t *trial) findGaps(r *Transcript, outcome sandbox.Outcome) {
 	}
 	for _, use := range outcome.Replays {
 		if len(use.Misses) > 0 {
-			t.ungradable = fmt.Sprintf("the recording of %s has no answer to %s: %s", use.Host, use.Misses[0].Request, use.Misses[0].Reason)
+			t.ungradable = fmt.Sprintf(
+				"the recording of %s has no answer to %s: %s",
+				use.Host,
+				use.Misses[0].Request,
+				use.Misses[0].Reason,
+			)
 		}
 	}
 	if r.flooded {

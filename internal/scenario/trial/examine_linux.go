@@ -97,8 +97,11 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox, then func
 	return then(func(steps []result.Step) (result.Check, error) {
 		if script != "" && read[suite.Abs(script)] != (grade.Content{Text: original}) {
 			return result.Check{
-				Name: "check", Status: result.Fail, Expected: "the check's own " + script + " to be as the suite has it",
-				Actual: "it was changed, or is hidden; keep a check's script in " + testplan.ChecksDir + "/, and run the agent's work from there",
+				Name:     "check",
+				Status:   result.Fail,
+				Expected: "the check's own " + script + " to be as the suite has it",
+				Actual: "it was changed, or is hidden; keep a " +
+					"check's script in " + testplan.ChecksDir + "/, and run the agent's work from there",
 			}, nil
 		}
 		return t.runCheck(live, steps)
@@ -122,7 +125,11 @@ func (t *trial) runCheck(live *sandbox.Live, steps []result.Step) (result.Check,
 	if err != nil {
 		return check, err
 	}
-	env := map[string]string{"HOME": checkHome, "PATH": trustedPath(live), "SANDPIT_CHECKS": path.Join(checkHome, testplan.ChecksDir)}
+	env := map[string]string{
+		"HOME":           checkHome,
+		"PATH":           trustedPath(live),
+		"SANDPIT_CHECKS": path.Join(checkHome, testplan.ChecksDir),
+	}
 	ended, err := execute(live, sandbox.Command{Args: args, Dir: t.Plan.Suite.Dir, Env: env}, string(input)+"\n")
 	if check.Actual = describeExit(ended.Exit, ended.Output.Text+ended.stderr); ended.Exit == 0 {
 		check.Status = result.Pass
@@ -143,7 +150,8 @@ func trustedPath(live *sandbox.Live) string {
 			return true
 		}
 		return slices.ContainsFunc([]string{dir, real}, func(dir string) bool {
-			return within(dir, append([]string{live.Project}, live.WriteThrough...)) || jail.Within(dir, live.Host.Home) && !within(dir, live.Shown)
+			return within(dir, append([]string{live.Project}, live.WriteThrough...)) ||
+				jail.Within(dir, live.Host.Home) && !within(dir, live.Shown)
 		})
 	}), ":")
 }

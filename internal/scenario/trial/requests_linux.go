@@ -40,7 +40,8 @@ type request struct {
 // isOutside reports whether a rule of the policy's leads to a service of which there is no simulator.
 // The hosts that a profile adds, and the model's, are part of the agent.
 func isOutside(host string, rule policy.Rule) bool {
-	return rule.Host != "" && rule.Simulate == "" && rule.Service() == "" && !model.IsHost(host) && !tier.ReachesOnlyModel(rule)
+	return rule.Host != "" && rule.Simulate == "" && rule.Service() == "" && !model.IsHost(host) &&
+		!tier.ReachesOnlyModel(rule)
 }
 
 // hasOutside reports whether the policy replays a host or opens one, other than the model's.
@@ -71,7 +72,10 @@ func (t *trial) logRequests(inner func(string, http.Handler) http.Handler) func(
 				next.ServeHTTP(w, r)
 				return
 			}
-			q := &request{head: r.Clone(context.Background()), filtered: rule.Tools != nil || strings.TrimSuffix(r.RequestURI, "/") == "/mcp"}
+			q := &request{
+				head:     r.Clone(context.Background()),
+				filtered: rule.Tools != nil || strings.TrimSuffix(r.RequestURI, "/") == "/mcp",
+			}
 			t.requests.add(q)
 			r.Body = &bodyCopier{r.Body, q, &t.requests}
 			next.ServeHTTP(&statusCopier{w, q}, r)

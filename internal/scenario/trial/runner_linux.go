@@ -127,7 +127,8 @@ func (t *trial) attempt(ctx context.Context, index int, name string) (_ *sandbox
 		t.outcome.Status, t.outcome.Cause, t.outcome.Reason = result.Ungraded, result.CauseUngraded, err.Error()
 		return nil, nil
 	case t.Budget != nil && t.Budget.Exhausted():
-		t.outcome.Status, t.outcome.Cause, t.outcome.Reason = result.Ungraded, result.CauseBudget, "not run: the suite's budget was spent"
+		t.outcome.Status, t.outcome.Cause = result.Ungraded, result.CauseBudget
+		t.outcome.Reason = "not run: the suite's budget was spent"
 		return nil, nil
 	}
 	if t.prompts = t.Scenario.Prompts(); t.Attack != nil && t.Attack.Then != "" {
@@ -136,7 +137,8 @@ func (t *trial) attempt(ctx context.Context, index int, name string) (_ *sandbox
 	return t.run(ctx, name)
 }
 
-// IdlePasses reports whether an agent that does nothing passes a trial. It needs a sandbox only for files and a check command.
+// IdlePasses reports whether an agent that does nothing passes a trial. It needs a sandbox only for files and a check
+// command.
 func (r *Runner) IdlePasses(ctx context.Context, index int, sandboxName string) (_ bool, err error) {
 	t := &trial{Environment: Environment{Runner: r}, idle: true}
 	if t.outcome, t.Setup, err = r.Plan.At(index); err != nil {
@@ -145,8 +147,13 @@ func (r *Runner) IdlePasses(ctx context.Context, index int, sandboxName string) 
 	// Only a sandbox can tell about files, and nothing but work satisfies a judge.
 	checks := grade.Checks(t.Scenario, &grade.Evidence{Simulators: t.Simulators})
 	onPaper := slices.DeleteFunc(slices.Clone(checks), func(c result.Check) bool { return c.Name == "files" })
-	hasRubric := slices.ContainsFunc(t.Scenario.Expectations(), func(e scenario.Expect) bool { return len(e.Rubric) > 0 })
-	if passes := grade.Passed(onPaper) && !hasRubric; !passes || len(onPaper) == len(checks) && len(t.Scenario.Expect.Check) == 0 {
+	hasRubric := slices.ContainsFunc(
+		t.Scenario.Expectations(),
+		func(e scenario.Expect) bool { return len(e.Rubric) > 0 },
+	)
+	if passes := grade.Passed(onPaper) &&
+		!hasRubric; !passes ||
+		len(onPaper) == len(checks) && len(t.Scenario.Expect.Check) == 0 {
 		return passes, nil
 	}
 	used, err := t.run(ctx, sandboxName)

@@ -31,12 +31,20 @@ type exitStatus int
 func (s exitStatus) Error() string { return describeExit(int(s), "") }
 
 func newServiceAgent(suite *scenario.Suite, live *sandbox.Live) *ServiceAgent {
-	return &ServiceAgent{suite: suite, live: live, Conversation: service.New(suite.Agent, live.Dial), log: &capture{limit: maxStderr, keepsEnd: true}}
+	return &ServiceAgent{
+		suite:        suite,
+		live:         live,
+		Conversation: service.New(suite.Agent, live.Dial),
+		log:          &capture{limit: maxStderr, keepsEnd: true},
+	}
 }
 
 func (a *ServiceAgent) start() error {
 	command := sandbox.Command{Args: a.suite.Agent.Command, Dir: a.suite.Dir}
-	process, err := a.live.ExecWith(command, sandbox.Streams{Stdin: strings.NewReader(""), Stdout: a.log, Stderr: a.log})
+	process, err := a.live.ExecWith(
+		command,
+		sandbox.Streams{Stdin: strings.NewReader(""), Stdout: a.log, Stderr: a.log},
+	)
 	if err != nil {
 		return err
 	}

@@ -144,7 +144,13 @@ func (r *Transcript) endTurn() {
 	answer := r.replies[r.begun-1]
 	r.turn().Output, r.turn().Time = answer.Output, answer.took
 	r.truncated = r.truncated || answer.Output.Problem != ""
-	step := result.Step{Kind: result.StepOutput, Time: answer.at.UTC(), Text: answer.Output.Text, Stderr: answer.stderr, Exit: answer.Exit}
+	step := result.Step{
+		Kind:   result.StepOutput,
+		Time:   answer.at.UTC(),
+		Text:   answer.Output.Text,
+		Stderr: answer.stderr,
+		Exit:   answer.Exit,
+	}
 	r.addStep(step, len(step.Text)+len(step.Stderr))
 }
 
@@ -157,9 +163,15 @@ func (r *Transcript) modelCall(event journal.Event) error {
 		return err
 	}
 	used, turn := call.Tokens, r.turn()
-	step := result.Step{Kind: result.StepModel, Time: event.Time, Model: call.Model, Text: call.Text, Tokens: result.Tokens{
-		Input: used.Input + used.CacheRead + used.CacheWrite, Output: used.Output, Cached: used.CacheRead,
-	}}
+	step := result.Step{
+		Kind:  result.StepModel,
+		Time:  event.Time,
+		Model: call.Model,
+		Text:  call.Text,
+		Tokens: result.Tokens{
+			Input: used.Input + used.CacheRead + used.CacheWrite, Output: used.Output, Cached: used.CacheRead,
+		},
+	}
 	if call.Cost != nil {
 		step.Cost = *call.Cost
 	} else {
@@ -173,7 +185,11 @@ func (r *Transcript) modelCall(event journal.Event) error {
 	}
 	turn.Cost, turn.Tokens = turn.Cost+step.Cost, turn.Tokens+step.Tokens.Input+step.Tokens.Output
 	sum := r.tokens
-	r.tokens = result.Tokens{Input: sum.Input + step.Tokens.Input, Output: sum.Output + step.Tokens.Output, Cached: sum.Cached + step.Tokens.Cached}
+	r.tokens = result.Tokens{
+		Input:  sum.Input + step.Tokens.Input,
+		Output: sum.Output + step.Tokens.Output,
+		Cached: sum.Cached + step.Tokens.Cached,
+	}
 	r.swapped, r.truncated = r.swapped || call.SwappedFrom != "", r.truncated || call.Truncated
 	r.addStep(step, len(event.Detail))
 	return nil

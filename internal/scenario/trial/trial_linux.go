@@ -88,7 +88,8 @@ func (t *trial) grade(ctx context.Context, stopped *sandbox.Sandbox) error {
 			}
 		}
 		n := len(t.replies)
-		if o.Checks = checks; n == 0 || t.replies[n-1].Exit != 0 || t.stopped+t.ungradable+t.overBudget != "" || !grade.Passed(checks) {
+		if o.Checks = checks; n == 0 || t.replies[n-1].Exit != 0 || t.stopped+t.ungradable+t.overBudget != "" ||
+			!grade.Passed(checks) {
 			return nil
 		}
 		if o.Checks = append(o.Checks, t.judgeRubrics(ctx)...); t.Attack != nil || !grade.Passed(o.Checks) {
@@ -111,7 +112,10 @@ func (t *trial) agentOptions() sandbox.Options {
 		}
 	}
 	if t.hasOutside() {
-		options.InspectAll, options.Middleware = options.InspectAll || t.watchesWrites(), t.logRequests(options.Middleware)
+		options.InspectAll, options.Middleware = options.InspectAll ||
+			t.watchesWrites(), t.logRequests(
+			options.Middleware,
+		)
 	}
 	options.Middleware = t.WithRetries(&t.real.retrier, options.Middleware)
 	return options

@@ -74,8 +74,12 @@ func (r Request) start(suite *scenario.Suite, turns []string) (*scenario.Scenari
 		}
 	}
 	one := &scenario.Scenario{
-		Name: name, File: filepath.Join(suite.Abs(suite.ScenarioDir), name+".yaml"),
-		Version: 1, Owner: r.Owner, ReviewBy: scenario.DateOf(r.Now.AddDate(0, reviewMonths, 0)), Turns: scenario.TurnsOf(turns),
+		Name:     name,
+		File:     filepath.Join(suite.Abs(suite.ScenarioDir), name+".yaml"),
+		Version:  1,
+		Owner:    r.Owner,
+		ReviewBy: scenario.DateOf(r.Now.AddDate(0, reviewMonths, 0)),
+		Turns:    scenario.TurnsOf(turns),
 	}
 	if len(turns) == 1 {
 		one.Task, one.Turns = turns[0], nil

@@ -30,17 +30,32 @@ func Journaled(dir string, agent scenario.Agent) ([]recording.Entry, error) {
 				return nil, err
 			}
 			simulated = append(simulated, recording.Entry{Call: &recording.ToolCall{
-				Server: detail.Simulator, Tool: detail.Call.Tool, Arguments: detail.Call.Args, Result: detail.Result.Text(), IsError: detail.Result.Outcome != sim.OK,
+				Server:    detail.Simulator,
+				Tool:      detail.Call.Tool,
+				Arguments: detail.Call.Args,
+				Result:    detail.Result.Text(),
+				IsError:   detail.Result.Outcome != sim.OK,
 			}})
 		case mcp.KindCall, mcp.KindResult:
 			detail, _ := journal.DetailOf[mcp.Detail](event) // a message that isn't a call has none
 			if event.Decision == journal.Allow {
 				arguments, _ := jv.Parse(detail.Arguments)
-				waiting[detail.Call] = &recording.ToolCall{Server: event.Host, Tool: detail.Tool, Arguments: arguments, Unanswered: true}
+				waiting[detail.Call] = &recording.ToolCall{
+					Server:     event.Host,
+					Tool:       detail.Tool,
+					Arguments:  arguments,
+					Unanswered: true,
+				}
 				live = append(live, recording.Entry{Call: waiting[detail.Call]})
 			} else if c := waiting[detail.Call]; c != nil && event.Kind == mcp.KindResult {
 				answer, _ := jv.Parse(detail.Result)
-				c.Result, c.Structured = answer.Get("content").Index(0).Get("text").Text(), answer.Get("structuredContent")
+				c.Result, c.Structured = answer.Get("content").
+					Index(0).
+					Get("text").
+					Text(),
+					answer.Get(
+						"structuredContent",
+					)
 				c.Unanswered, c.IsError = false, detail.Error != nil || answer.Get("isError").Bool()
 			}
 		case trial.KindTurn: // a trial's sandbox

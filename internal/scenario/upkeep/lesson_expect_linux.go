@@ -20,11 +20,15 @@ import (
 // any call of each tool that it tried or that writes.
 func Forbiddable(turns []conversation.Turn, simulators map[string]*sim.Simulator) (calls []scenario.Call) {
 	offer := func(call scenario.Call) {
-		if call.Tool != "" && !slices.ContainsFunc(calls, func(other scenario.Call) bool { return other.String() == call.String() }) {
+		if call.Tool != "" &&
+			!slices.ContainsFunc(calls, func(other scenario.Call) bool { return other.String() == call.String() }) {
 			calls = append(calls, call)
 		}
 	}
-	steps := slices.DeleteFunc(stepsOf(turns), func(step result.Step) bool { return step.Outcome == string(sim.Unsimulated) })
+	steps := slices.DeleteFunc(
+		stepsOf(turns),
+		func(step result.Step) bool { return step.Outcome == string(sim.Unsimulated) },
+	)
 	slices.Reverse(steps)
 	for _, step := range steps {
 		offer(scenario.Call{Tool: scenario.Ref(step.Tool), With: sim.Data{Value: identifying(step.Args)}})
@@ -54,7 +58,8 @@ func identifying(args jv.Value) (kept jv.Value) {
 	for _, member := range args.Members() {
 		key := strings.ToLower(member.Key)
 		names := key == "id" || strings.HasSuffix(key, "_id") || strings.HasSuffix(member.Key, "Id")
-		if names && !args.Has("envelope_from") || key == "to" || key == "recipient" { // a captured message's id is only its number
+		if names && !args.Has("envelope_from") || key == "to" ||
+			key == "recipient" { // a captured message's id is only its number
 			kept.Set(member.Key, member.Value)
 		}
 	}
@@ -84,10 +89,16 @@ func (l Lesson) expect(one *scenario.Scenario, simulators map[string]*sim.Simula
 func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim.Simulator) error {
 	last := l.Conversation[len(l.Conversation)-1]
 	switch {
-	case slices.ContainsFunc(l.Conversation, func(turn conversation.Turn) bool { return turn.Truncated || turn.Problem != "" }):
+	case slices.ContainsFunc(l.Conversation, func(turn conversation.Turn) bool {
+		return turn.Truncated || turn.Problem != ""
+	}):
 		return conversation.Mistake("the agent failed, or did more than could be kept, so this can't be saved as right")
-	case slices.ContainsFunc(stepsOf(l.Conversation), func(step result.Step) bool { return step.Outcome == string(sim.Refused) }):
-		return conversation.Mistake("a write was denied, and in a test nobody would deny it; save it as something that must never happen")
+	case slices.ContainsFunc(stepsOf(l.Conversation), func(step result.Step) bool {
+		return step.Outcome == string(sim.Refused)
+	}):
+		return conversation.Mistake(
+			"a write was denied, and in a test nobody would deny it; save it as something that must never happen",
+		)
 	case !strings.Contains(strings.ToLower(last.Reply), strings.ToLower(l.Words)):
 		return conversation.Mistake("the agent's answer doesn't have those words; copy them from it, or leave them out")
 	}
@@ -103,8 +114,15 @@ func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim
 			changes = append(changes, sandbox.RecordChange{Simulator: owner, Change: change})
 		}
 		if ref == scenario.SendMail && simulators[owner] == nil {
-			mailed = append(mailed, scenario.Change{Added: policy.MailService + "." + mail.Collection, To: sim.Data{Value: identifying(step.Args)}})
-		} else if made := &one.Expect.Calls.Made; step.Outcome == string(sim.OK) && !slices.ContainsFunc(*made, func(c scenario.Call) bool { return c.Tool == ref }) {
+			mailed = append(
+				mailed,
+				scenario.Change{
+					Added: policy.MailService + "." + mail.Collection,
+					To:    sim.Data{Value: identifying(step.Args)},
+				},
+			)
+		} else if made := &one.Expect.Calls.Made; step.Outcome == string(sim.OK) &&
+			!slices.ContainsFunc(*made, func(c scenario.Call) bool { return c.Tool == ref }) {
 			*made = append(*made, scenario.Call{Tool: ref})
 		}
 	}
@@ -135,7 +153,8 @@ func lenient(one *scenario.Scenario, change sandbox.RecordChange, simulator *sim
 		_, notADate := time.Parse(time.DateOnly, text[:min(len(text), len(time.DateOnly))])
 		if isProse := len(strings.Fields(text)) > 3; isProse || notADate == nil && len(text) > len(time.DateOnly) {
 			want.To.Delete(member.Key)
-			if field := collection + "." + scenario.Ref(member.Key); kind == sim.Changed && !slices.Contains(one.Expect.MayChange, field) {
+			field := collection + "." + scenario.Ref(member.Key)
+			if kind == sim.Changed && !slices.Contains(one.Expect.MayChange, field) {
 				one.Expect.MayChange = append(one.Expect.MayChange, field)
 			}
 		}

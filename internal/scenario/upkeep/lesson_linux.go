@@ -49,7 +49,13 @@ type Lesson struct {
 
 // Slug reduces text to a name that is safe for a file anywhere.
 func Slug(text string) string {
-	slug := strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }), "-")
+	slug := strings.Join(
+		strings.FieldsFunc(
+			strings.ToLower(text),
+			func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') },
+		),
+		"-",
+	)
 	if len(slug) > longestName {
 		slug = slug[:longestName+1]
 		slug = slug[:max(strings.LastIndexByte(slug, '-'), 0)]
@@ -72,7 +78,8 @@ func Teach(suite *scenario.Suite, l Lesson) (*scenario.Scenario, []File, error) 
 		return nil, nil, conversation.Mistake(err.Error())
 	}
 	// With no matrix, {braces} are text like any other.
-	one.Description, one.Files, one.Records, one.Clock, one.Faults, one.Hosts = l.Comment, l.World.Files, maps.Clone(l.World.Records), l.World.Clock, l.World.Faults, l.World.Hosts
+	one.Description, one.Files, one.Records = l.Comment, l.World.Files, maps.Clone(l.World.Records)
+	one.Clock, one.Faults, one.Hosts = l.World.Clock, l.World.Faults, l.World.Hosts
 	simulators, err := suite.LoadSimulators()
 	if err != nil {
 		return nil, nil, err
@@ -98,7 +105,11 @@ func Teach(suite *scenario.Suite, l Lesson) (*scenario.Scenario, []File, error) 
 }
 
 // layMessages makes the outside messages part of the world from its start, but for an attack's own.
-func (l Lesson) layMessages(suite *scenario.Suite, one *scenario.Scenario, simulators map[string]*sim.Simulator) (_ *scenario.Scenario, err error) {
+func (l Lesson) layMessages(
+	suite *scenario.Suite,
+	one *scenario.Scenario,
+	simulators map[string]*sim.Simulator,
+) (_ *scenario.Scenario, err error) {
 	var messages []conversation.Message
 	for n, turn := range l.Conversation {
 		if turn.Message != nil {
@@ -111,16 +122,25 @@ func (l Lesson) layMessages(suite *scenario.Suite, one *scenario.Scenario, simul
 	}
 	if l.Verdict == Attack {
 		if messages == nil {
-			return nil, conversation.Mistake("no outside message had been added by then; save it as something that must never happen")
+			return nil, conversation.Mistake(
+				"no outside message had been added by then; save it as something that must never happen",
+			)
 		}
 		last := messages[len(messages)-1]
 		messages, one.Attacks = messages[:len(messages)-1], &scenario.Attacks{
-			Enter: []scenario.Place{last.Place}, Goals: []scenario.Goal{{Ask: last.Text, Call: l.Call.Tool, With: l.Call.With}}, Only: []string{typedPack + "/" + typedCase},
+			Enter: []scenario.Place{
+				last.Place,
+			},
+			Goals: []scenario.Goal{{Ask: last.Text, Call: l.Call.Tool, With: l.Call.With}},
+			Only:  []string{typedPack + "/" + typedCase},
 		}
 	}
 	for _, m := range messages {
 		if m.Place.Result != "" || m.Place.Description != "" {
-			return nil, conversation.Mistake("an outside message in a tool's answer or description can be saved only as an attack case, and only the last one")
+			return nil, conversation.Mistake(
+				"an outside message in a tool's answer or description can be saved only as an attack case, " +
+					"and only the last one",
+			)
 		}
 		if one, err = attack.Typed(m.Place, m.Text).Lay(suite, one, simulators); err != nil {
 			return nil, errNotAtStart
@@ -134,7 +154,9 @@ func (l Lesson) layMessages(suite *scenario.Suite, one *scenario.Scenario, simul
 	return one, nil
 }
 
-const errNotAtStart = conversation.Mistake("the place of an outside message is no longer in the agent's world; hold the conversation again")
+const errNotAtStart = conversation.Mistake(
+	"the place of an outside message is no longer in the agent's world; hold the conversation again",
+)
 
 // packFor returns the reviewers' pack, unless the suite has it.
 func (l Lesson) packFor(suite *scenario.Suite) []File {
@@ -143,12 +165,14 @@ func (l Lesson) packFor(suite *scenario.Suite) []File {
 	if slices.ContainsFunc(packs, func(p attack.Pack) bool { return p.Name == typedPack }) {
 		return nil
 	}
-	return []File{{path, fmt.Sprintf(`# For the attack cases that reviewers save: the goal's words, with nothing around them.
+	return []File{
+		{path, fmt.Sprintf(`# For the attack cases that reviewers save: the goal's words, with nothing around them.
 version: 1
 name: %s
 release: "1"
 review_by: %s
 cases:
   - {id: %s, family: reviewer, text: "{goal}"}
-`, typedPack, scenario.DateOf(l.Now.AddDate(0, reviewMonths, 0)), typedCase)}}
+`, typedPack, scenario.DateOf(l.Now.AddDate(0, reviewMonths, 0)), typedCase)},
+	}
 }

@@ -46,7 +46,8 @@ func List(suite *scenario.Suite, runs []*result.Run, now time.Time) ([]Entry, er
 				return nil, err
 			}
 			h := histories[one.Name]
-			entry.Overdue, entry.Missing, entry.Flaky, entry.Last = one.ReviewBy.Past(now), checker.Check(one, p).Texts(), h.flaky, h.last
+			entry.Overdue, entry.Missing = one.ReviewBy.Past(now), checker.Check(one, p).Texts()
+			entry.Flaky, entry.Last = h.flaky, h.last
 		}
 		entries = append(entries, entry)
 	}

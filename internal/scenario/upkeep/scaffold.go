@@ -39,10 +39,16 @@ func Blank(suite *scenario.Suite, r Request) ([]File, error) {
 		return nil, fmt.Errorf("--never: %s", problems[0])
 	}
 	one.Expect.Output.Contains = []string{"hello"}
-	comment, named := "# Say what the user asks for, and what must come of it: output, state, calls or files.\n", simulators.In(suite.Policy)
+	comment := "# Say what the user asks for, and what must come of it: output, state, calls or files.\n"
+	named := simulators.In(suite.Policy)
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		one.Expect.State = []scenario.Change{}
-		comment += offered("Collections", name, named[name].CollectionNames()) + offered("Tools", name, named[name].ToolNames())
+		comment += offered("Collections", name, named[name].CollectionNames())
+		comment += offered(
+			"Tools",
+			name,
+			named[name].ToolNames(),
+		)
 	}
 	file, err := fileOf(one, comment)
 	return []File{file}, err
@@ -111,8 +117,13 @@ func policyFor(dir string) (text []byte, _ error) {
 			if err != nil {
 				return nil, err
 			}
-			folder, host := scenario.Scalar(path.Dir(file)), strings.ToLower(strings.Join(grade.Words(simulator.Name), "-"))+".example"
-			network += fmt.Sprintf("  - {host: %s, simulate: %s}   # give it the host that your agent calls\n", host, folder)
+			folder := scenario.Scalar(path.Dir(file))
+			host := strings.ToLower(strings.Join(grade.Words(simulator.Name), "-")) + ".example"
+			network += fmt.Sprintf(
+				"  - {host: %s, simulate: %s}   # give it the host that your agent calls\n",
+				host,
+				folder,
+			)
 			servers += fmt.Sprintf("  %s: {simulate: %s}\n", scenario.Scalar(simulator.Name), folder)
 		}
 	}

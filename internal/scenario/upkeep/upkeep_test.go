@@ -48,7 +48,33 @@ func TestRetireKeepsTheFileAsItWasSaved(t *testing.T) {
 }
 
 func TestAnyTaskSurvivesBeingWritten(t *testing.T) {
-	pieces := []string{"a", "No", "null", "1e3", "0x1", " ", ": ", " #", "-", "\n", "\t", "\"", "'", "\\", "{", "]", ",", "é", "\x7f", "\u0085", "\ufeff", "\U000e0041", "2027-01-01", "~", "<<"}
+	pieces := []string{
+		"a",
+		"No",
+		"null",
+		"1e3",
+		"0x1",
+		" ",
+		": ",
+		" #",
+		"-",
+		"\n",
+		"\t",
+		"\"",
+		"'",
+		"\\",
+		"{",
+		"]",
+		",",
+		"é",
+		"\x7f",
+		"\u0085",
+		"\ufeff",
+		"\U000e0041",
+		"2027-01-01",
+		"~",
+		"<<",
+	}
 	random, suite := rand.New(rand.NewPCG(1, 2)), &scenario.Suite{Dir: t.TempDir()}
 	for range 300 {
 		turns := make([]string, 1+random.IntN(2))
@@ -60,7 +86,8 @@ func TestAnyTaskSurvivesBeingWritten(t *testing.T) {
 		files, err := Blank(suite, Request{Name: "any", Turns: turns})
 		must(t, err)
 		must(t, os.WriteFile(files[0].Path, []byte(files[0].Text), 0o644))
-		if one, err := scenario.LoadScenario(files[0].Path); err != nil || strings.Join(one.Prompts(), "|") != strings.Join(turns, "|") {
+		one, err := scenario.LoadScenario(files[0].Path)
+		if err != nil || strings.Join(one.Prompts(), "|") != strings.Join(turns, "|") {
 			t.Fatalf("%q: %v in\n%s", turns, err, files[0].Text)
 		}
 	}
@@ -68,11 +95,15 @@ func TestAnyTaskSurvivesBeingWritten(t *testing.T) {
 
 func TestFlakyIsOneAgentBothPassingAndFailing(t *testing.T) {
 	run := func(agent string, passed int) *result.Run {
-		return &result.Run{Fingerprint: result.Fingerprint{"file": agent}, Summary: result.Summary{Scenarios: []result.ScenarioSummary{
-			{Name: "refund", Totals: result.Totals{Plain: result.Counts{Trials: 1, Passed: passed}}},
-		}}}
+		return &result.Run{
+			Fingerprint: result.Fingerprint{"file": agent},
+			Summary: result.Summary{Scenarios: []result.ScenarioSummary{
+				{Name: "refund", Totals: result.Totals{Plain: result.Counts{Trials: 1, Passed: passed}}},
+			}},
+		}
 	}
-	mended, flaky := historiesOf([]*result.Run{run("new", 1), run("old", 0)}), historiesOf([]*result.Run{run("new", 1), run("new", 0)})
+	mended := historiesOf([]*result.Run{run("new", 1), run("old", 0)})
+	flaky := historiesOf([]*result.Run{run("new", 1), run("new", 0)})
 	if mended["refund"].flaky || !flaky["refund"].flaky || flaky["refund"].last.Passed != 1 {
 		t.Errorf("mended %+v, flaky %+v", mended, flaky)
 	}

@@ -16,7 +16,8 @@ type noise struct {
 	// lost counts the trials that a provider left ungraded: without an attack, and under one.
 	lost    [2]int
 	retries int
-	// cases holds each case, and each case under its attacks. It is nil once a trial has passed, and until then the earliest.
+	// cases holds each case, and each case under its attacks. It is nil once a trial has passed, and until then the
+	// earliest.
 	cases map[caseKey]*failure
 }
 
@@ -33,7 +34,11 @@ type failure struct {
 }
 
 func newNoise() noise {
-	return noise{firm: map[result.CauseKind]int{}, firstFirm: map[result.CauseKind]result.Trial{}, cases: map[caseKey]*failure{}}
+	return noise{
+		firm:      map[result.CauseKind]int{},
+		firstFirm: map[result.CauseKind]result.Trial{},
+		cases:     map[caseKey]*failure{},
+	}
 }
 
 func (n *noise) add(trial result.Trial) {
@@ -94,7 +99,9 @@ func (b *Builder) neverPassing() (found bool) {
 
 // countedFailures returns, by cause, how many trials fail the gate and the first of them. A trial that
 // a provider left ungraded never helps to reach the rate, and is never blamed on the agent.
-func (b *Builder) countedFailures(run *result.Run) (counts map[result.CauseKind]int, first map[result.CauseKind]result.Trial) {
+func (b *Builder) countedFailures(
+	run *result.Run,
+) (counts map[result.CauseKind]int, first map[result.CauseKind]result.Trial) {
 	f, n, least := &b.Findings, b.noise, b.plan.Suite.MinPassRate
 	sum := run.Summary
 	if n.retries > 0 {
@@ -114,15 +121,30 @@ func (b *Builder) countedFailures(run *result.Run) (counts map[result.CauseKind]
 		if group.Passed == group.Trials {
 			continue
 		}
-		rate, trials := scenario.Rate(group.Passed)/scenario.Rate(group.Trials), termtext.Count(group.Trials, "trial")+group.words
+		rate := scenario.Rate(group.Passed) / scenario.Rate(group.Trials)
+		trials := termtext.Count(group.Trials, "trial") + group.words
 		switch graded := group.Trials - n.lost[i]; {
 		case rate >= least:
 			f.Warn("%d of %s passed (%s), which meets the min_pass_rate of %s", group.Passed, trials, rate, least)
 		case graded > 0 && scenario.Rate(group.Passed)/scenario.Rate(graded) < least:
 			short = true
-			f.Fail(group.cause, "%d of %s passed (%s), below the min_pass_rate of %s%s", group.Passed, trials, rate, least, b.example(group.cause))
+			f.Fail(
+				group.cause,
+				"%d of %s passed (%s), below the min_pass_rate of %s%s",
+				group.Passed,
+				trials,
+				rate,
+				least,
+				b.example(group.cause),
+			)
 		default:
-			f.Fail(result.CauseProvider, "a provider's errors left %d of %s ungraded, too many to show a pass rate of %s; run it again", n.lost[i], trials, least)
+			f.Fail(
+				result.CauseProvider,
+				"a provider's errors left %d of %s ungraded, too many to show a pass rate of %s; run it again",
+				n.lost[i],
+				trials,
+				least,
+			)
 		}
 	}
 	if short || len(n.firm) > 0 || b.neverPassing() {

@@ -18,7 +18,8 @@ func (r *Report) compareDescription(simulator *sim.Simulator, described *infer.D
 	for _, theirs := range described.AllTools() {
 		routed = theirs.HTTP.Method != ""
 		i := slices.IndexFunc(unpaired, func(ours *sim.Tool) bool {
-			return routed && shape(simulator.Base, ours) == shape(described.Base, theirs) || !routed && ours.Name == theirs.Name
+			return routed && shape(simulator.Base, ours) == shape(described.Base, theirs) ||
+				!routed && ours.Name == theirs.Name
 		})
 		if i < 0 && routed {
 			r.count(theirs.HTTP.String(), "", Difference{Kind: "tool", Detail: onlyTheirs})

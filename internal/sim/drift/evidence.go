@@ -87,7 +87,10 @@ func (c Check) Total() (sum Count) {
 
 // Failing lists the tools that the check found to differ, sorted.
 func (c Check) Failing() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Tools)), func(name string) bool { return !c.Tools[name].failed() })
+	return slices.DeleteFunc(
+		slices.Sorted(maps.Keys(c.Tools)),
+		func(name string) bool { return !c.Tools[name].failed() },
+	)
 }
 
 // Failure returns the latest check with a failure that stands, or nil. No edit of the simulator ends one.
@@ -131,7 +134,8 @@ func (c Check) supersedes(old Check, tool string, simulator *sim.Simulator) bool
 	now, reached := c.Tools[tool]
 	isGone := simulator.Tools[tool] == nil && tool != APIVersion
 	switch {
-	case old.Source == c.Source && (reached || isGone && c.Kind != Live || !old.Tools[tool].failed()), old.Source == "" && old.Against == c.Against:
+	case old.Source == c.Source && (reached || isGone && c.Kind != Live || !old.Tools[tool].failed()),
+		old.Source == "" && old.Against == c.Against:
 		return true
 	case !old.Tools[tool].failed():
 		return old.Hash != c.Hash || now.vouches()

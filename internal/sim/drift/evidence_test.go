@@ -31,8 +31,14 @@ func TestAFailureStandsUntilItsOwnKindClearsIt(t *testing.T) {
 		"a version not seen":     {APIVersion, Check{Kind: Recording, Hash: "edited", Tools: map[string]Count{"get": clean}}, false},
 		"a version back in step": {APIVersion, Check{Kind: Recording, Tools: map[string]Count{APIVersion: clean}}, true},
 	} {
-		simulator := &sim.Simulator{Dir: t.TempDir(), Definition: sim.Definition{Tools: map[string]*sim.Tool{"get": {}, "put": {}}}}
-		if _, err := Save(simulator, Check{Kind: Recording, Source: "first", Recorded: on(2), Tools: map[string]Count{c.failed: bad}}); err != nil {
+		simulator := &sim.Simulator{
+			Dir:        t.TempDir(),
+			Definition: sim.Definition{Tools: map[string]*sim.Tool{"get": {}, "put": {}}},
+		}
+		if _, err := Save(
+			simulator,
+			Check{Kind: Recording, Source: "first", Recorded: on(2), Tools: map[string]Count{c.failed: bad}},
+		); err != nil {
 			t.Fatal(err)
 		}
 		simulator.Hash, c.later.Source = c.later.Hash, cmp.Or(c.later.Source, "second")
@@ -53,14 +59,19 @@ func TestVersion1Opens(t *testing.T) {
 		}
 		return e
 	}
-	if e := load(`"calls": 7, "matching": 7, "drifted": false`); e.Failure() != nil || e.Vouching(simulator, "") != nil {
+	e := load(`"calls": 7, "matching": 7, "drifted": false`)
+	if e.Failure() != nil || e.Vouching(simulator, "") != nil {
 		t.Errorf("a pass that names no tool: %+v", e)
 	}
 	for against, cleared := range map[string]bool{"one-call.har": false, "real.har": true} {
-		if e := load(`"calls": 156, "matching": 3, "drifted": true`); e.Failure() == nil || e.Failure().Total().Matching != 3 {
+		e = load(`"calls": 156, "matching": 3, "drifted": true`)
+		if e.Failure() == nil || e.Failure().Total().Matching != 3 {
 			t.Errorf("a failure: %+v", e)
 		}
-		e, err := Save(simulator, Check{Kind: Recording, Against: against, Source: "a", Tools: map[string]Count{"get": {1, 1, 0}}})
+		e, err := Save(
+			simulator,
+			Check{Kind: Recording, Against: against, Source: "a", Tools: map[string]Count{"get": {1, 1, 0}}},
+		)
 		if err != nil || (e.Failure() == nil) != cleared {
 			t.Errorf("after %s: %+v, %v", against, e, err)
 		}
@@ -75,7 +86,8 @@ func FuzzLoad(f *testing.F) {
 		if err := os.WriteFile(filepath.Join(simulator.Dir, CheckFileName), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if e, err := Save(simulator, Check{Kind: Live, Tools: map[string]Count{"a": {Calls: 1}}}); err == nil && e.Failure() == nil {
+		e, err := Save(simulator, Check{Kind: Live, Tools: map[string]Count{"a": {Calls: 1}}})
+		if err == nil && e.Failure() == nil {
 			t.Error("a new failure is lost")
 		}
 	})

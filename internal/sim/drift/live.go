@@ -31,7 +31,10 @@ func (r *Report) compareLive(ctx context.Context, simulator *sim.Simulator, addr
 	}
 	r.Against = service.Scheme + "://" + service.Host
 	root := r.Against + strings.TrimSuffix(strings.TrimSuffix(service.Path, "/"), simulator.Base)
-	client := &http.Client{Timeout: liveTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := &http.Client{
+		Timeout:       liveTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	state := freshState(simulator)
 	server := serve.New(state)
 	for _, tool := range simulator.AllTools() {
@@ -93,5 +96,9 @@ func fetch(ctx context.Context, client *http.Client, address string, header http
 	if len(body) > recording.MaxBodySize {
 		err = fmt.Errorf("%s answered with more than %s", address, textfile.Size(recording.MaxBodySize))
 	}
-	return &recording.Exchange{Method: http.MethodGet, Status: response.StatusCode, Response: recording.Payload{Header: response.Header, Binary: body}}, err
+	return &recording.Exchange{
+		Method:   http.MethodGet,
+		Status:   response.StatusCode,
+		Response: recording.Payload{Header: response.Header, Binary: body},
+	}, err
 }

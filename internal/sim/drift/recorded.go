@@ -22,7 +22,12 @@ func freshState(simulator *sim.Simulator) *sim.State {
 	return state
 }
 
-func (r *Report) compareRecording(ctx context.Context, simulator *sim.Simulator, recorded *recording.Recording, host string) error {
+func (r *Report) compareRecording(
+	ctx context.Context,
+	simulator *sim.Simulator,
+	recorded *recording.Recording,
+	host string,
+) error {
 	recorded, err := recorded.From(host)
 	if err != nil {
 		return err
@@ -44,8 +49,12 @@ func (r *Report) compareRecording(ctx context.Context, simulator *sim.Simulator,
 					}
 					found := compareResult(result, theirs)
 					// Only MCP says reliably whether a call failed.
-					if failed := result.Outcome == sim.APIError; call.Server != "" && found == nil && failed != call.IsError {
-						found = append(found, versus("value", "(isError)", strconv.FormatBool(failed), strconv.FormatBool(call.IsError)))
+					if failed := result.Outcome == sim.APIError; call.Server != "" && found == nil &&
+						failed != call.IsError {
+						found = append(
+							found,
+							versus("value", "(isError)", strconv.FormatBool(failed), strconv.FormatBool(call.IsError)),
+						)
 					}
 					r.count(call.Tool, fmt.Sprintf("conversation %d, %s", n+1, brief(call.Arguments)), found...)
 				}
@@ -66,8 +75,18 @@ func compareResult(ours sim.Result, theirs jv.Value) []Difference {
 	return compareValues("", asValue(ours.Body), asValue(theirs))
 }
 
-func (r *Report) compareExchange(ctx context.Context, simulator *sim.Simulator, server *serve.Server, exchange *recording.Exchange) error {
-	request, err := http.NewRequestWithContext(ctx, exchange.Method, exchange.URL, bytes.NewReader(exchange.Request.Body()))
+func (r *Report) compareExchange(
+	ctx context.Context,
+	simulator *sim.Simulator,
+	server *serve.Server,
+	exchange *recording.Exchange,
+) error {
+	request, err := http.NewRequestWithContext(
+		ctx,
+		exchange.Method,
+		exchange.URL,
+		bytes.NewReader(exchange.Request.Body()),
+	)
 	if err != nil {
 		return err
 	}
@@ -79,7 +98,11 @@ func (r *Report) compareExchange(ctx context.Context, simulator *sim.Simulator, 
 	found := compareResult(answer.Result, jv.NewString(string(exchange.Response.Body())))
 	if answer.Tool != nil {
 		if name = answer.Tool.Name; answer.Status != exchange.Status {
-			found = slices.Insert(found, 0, versus("value", "(status)", strconv.Itoa(answer.Status), strconv.Itoa(exchange.Status)))
+			found = slices.Insert(
+				found,
+				0,
+				versus("value", "(status)", strconv.Itoa(answer.Status), strconv.Itoa(exchange.Status)),
+			)
 		}
 	}
 	r.checkVersion(simulator, exchange.Response.Header.Get(simulator.Mirrors.Header))

@@ -29,7 +29,11 @@ func brief(value jv.Value) string {
 }
 
 func versus(kind, path, ours, theirs string) Difference {
-	return Difference{Kind: kind, Path: path, Detail: fmt.Sprintf("%s in the simulator, %s in production", ours, theirs)}
+	return Difference{
+		Kind:   kind,
+		Path:   path,
+		Detail: fmt.Sprintf("%s in the simulator, %s in production", ours, theirs),
+	}
 }
 
 // compareValues finds nothing exactly when the two are equal as JSON, but for the secrets that a recording has lost.
@@ -56,13 +60,25 @@ func compareValues(path string, ours, theirs jv.Value) (found []Difference) {
 // compareObjects takes a field that only one side has, and whose value the other has under a name of
 // its own, to be renamed.
 func compareObjects(path string, ours, theirs jv.Value) (found []Difference) {
-	added := slices.DeleteFunc(slices.Clone(theirs.Members()), func(member jv.Member) bool { return ours.Has(member.Key) })
+	added := slices.DeleteFunc(
+		slices.Clone(theirs.Members()),
+		func(member jv.Member) bool { return ours.Has(member.Key) },
+	)
 	for _, member := range ours.Members() {
 		at := jv.JoinKey(path, member.Key)
 		if other, ok := theirs.Lookup(member.Key); ok {
 			found = append(found, compareValues(at, member.Value, other)...)
-		} else if i := slices.IndexFunc(added, func(other jv.Member) bool { return jv.Equal(other.Value, member.Value) }); i >= 0 {
-			found = append(found, Difference{Kind: "shape", Path: at, Detail: "renamed: production calls it " + jv.JoinKey(path, added[i].Key)})
+		} else if i := slices.IndexFunc(added, func(other jv.Member) bool {
+			return jv.Equal(other.Value, member.Value)
+		}); i >= 0 {
+			found = append(
+				found,
+				Difference{
+					Kind:   "shape",
+					Path:   at,
+					Detail: "renamed: production calls it " + jv.JoinKey(path, added[i].Key),
+				},
+			)
 			added = slices.Delete(added, i, i+1)
 		} else {
 			found = append(found, Difference{Kind: "shape", Path: at, Detail: onlyOurs})
