@@ -10,15 +10,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
-	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -82,45 +78,19 @@ func Parse[T any](name string, raw []byte, target *T) error {
 	if problem, ok := errors.AsType[*textfile.NotTextError](textfile.Check(text)); ok {
 		return Position{File: name, Line: problem.Line}.Errorf("%s; save the file as UTF-8", problem.Cause())
 	}
-	documents := yaml.NewDecoder(bytes.NewReader(asYAML(text)))
-	var first, second yaml.Node
-	if err := documents.Decode(&first); errors.Is(err, io.EOF) {
+	text = asYAML(text)
+	documents, err := documentsOf(bytes.NewReader(text))
+	switch {
+	case err != nil:
+		return syntaxError(name, text, err)
+	case len(documents) == 0:
 		return Position{File: name}.Errorf("the file is empty; start it with `version: 1`")
-	} else if err != nil {
-		return syntaxError(name, text, err)
-	}
-	if err := documents.Decode(&second); err != nil && !errors.Is(err, io.EOF) {
-		return syntaxError(name, text, err)
-	} else if err == nil && !isNull(second.Content[0]) {
-		at := Position{name, second.Line, 1}
+	case len(documents) > 1 && !isNull(documents[1].Content[0]):
+		at := Position{name, documents[1].Line, 1}
 		return at.Errorf("a second document starts here; remove the `---` or split the file")
 	}
-	root := Value{node: first.Content[0], file: &file{name: name}}
+	root := Value{node: documents[0].Content[0], file: &file{name: name}}
 	return root.decode(reflect.ValueOf(target).Elem())
-}
-
-func syntaxError(name string, text []byte, err error) error {
-	at, problem := Position{File: name}, strings.TrimPrefix(err.Error(), "yaml: ")
-	if parts := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(problem); parts != nil {
-		at.Line, _ = strconv.Atoi(parts[1])
-		problem = parts[2]
-	}
-	advice := "check the indentation and quotes near here"
-	switch {
-	case strings.Contains(problem, "UTF-8"):
-		advice = "save the file as UTF-8"
-	case strings.Contains(problem, "alphabetic or numeric"), strings.Contains(problem, "unknown anchor"):
-		advice = `put quotes around a value that starts with * or &, as in "*.example.com"`
-	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
-		advice = "remove the ``` lines around the text"
-	case regexp.MustCompile(`(?m)^\s*/[/*]`).Match(text):
-		advice = "start a comment with #, not // or /*"
-	case bytes.Contains(text, []byte("\u00a0")):
-		advice = "replace the no-break spaces (U+00A0), which pasted text often has, with plain ones"
-	case bytes.Contains(text, []byte("\n\t")):
-		advice = "indent with spaces, not tabs"
-	}
-	return at.Errorf("%s; %s", problem, advice)
 }
 
 // Suggest ends an error about an unknown word: the nearest known one, or else all of them.

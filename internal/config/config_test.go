@@ -142,7 +142,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(`{"free": "\ud83d\ude00"}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		got, err := parse(text)
-		if _, placed := errors.AsType[*Error](err); err != nil && !placed {
+		if at, placed := errors.AsType[*Error](err); err != nil && (!placed || at.Line < 0 || at.Line > len(text)+1) {
 			t.Errorf("no place: %v", err)
 		}
 		if err == nil && got.Free != nil && !json.Valid(got.Free) {
