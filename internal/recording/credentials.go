@@ -6,27 +6,30 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/sandpit-project/sandpit/internal/credential"
 )
 
 const (
-	credentialNames = `[\w-]*(?:passw(?:or)?d|passphrase|secret|(?:secret[_-]?(?:access[_-]?)?|private[_-]?|api[_-]?)key` +
-		`|(?:access|refresh|id|session|auth|api|bearer|bot|security)[_-]?token)`
 	// minOpaque is the length from which a word is taken for a key, where its name alone doesn't say.
 	minOpaque = 16
+	// minPassword is the length from which a password is removed where it has no name, if it isn't a plain word.
+	minPassword = 8
 	// maxSeen bounds the credentials that are remembered. The oldest go first.
 	maxSeen = 200
 )
 
 var (
-	credentialHeader = lazily(`(?i)auth|cookie|secret|passw|credential|signature|api-?key|(token|[a-z]-key|jwt|session)$`)
+	credentialHeader = lazily(`(?i)auth|cookie|secret|credential|signature|api-?key|([a-z]-key|session)$`)
 	harmlessHeader   = lazily(`(?i)-authenticate$|^idempotency-key$|(page|next|continuation)-?token$`)
 	keyHeader        = lazily(`(?i)(authorization|api-?key|token)$`)
 	sessionCookie    = lazily(`(?i)(?:^|; *)[^=;]*(?:sess|token|auth|sid|jwt)[^=;]*=([^;]+)`)
-	credentialName   = lazily(`(?i)^` + credentialNames + `$`)
-	credentialParam  = lazily(`(?i)^(?:` + credentialNames + `|token|jwt|sig|x-(?:amz|goog)-(?:signature|credential))$`)
-	credentialPart   = lazily(`(?i)(; name="` + credentialNames + `"\r\n(?:[^\r\n]+\r\n)*\r\n)[^\r\n]+`)
-	userInfo         = lazily(`^(\w+://)[^/?#]*@`)
 )
+
+func isCredentialHeader(name string) bool {
+	return !harmlessHeader().MatchString(name) && (credentialHeader().MatchString(name) || credential.Named(name) != credential.Not ||
+		strings.HasSuffix(strings.ToLower(name), "token"))
+}
 
 // seen remembers credentials that were known by their names, to remove them where they have none. It may be nil.
 type seen struct {
@@ -39,9 +42,12 @@ func opaque(value string) bool {
 	return len(value) >= minOpaque && !strings.ContainsAny(value, " \t\n")
 }
 
+// isOwn reports whether a value is a stand-in for a secret, or the mark of a removed one.
+func isOwn(value string) bool { return strings.Contains(strings.ToLower(value), "sandpit") }
+
 func (s *seen) add(value string) {
-	// A stand-in is no secret, and neither is the mark of a removed one.
-	if s == nil || !opaque(value) || strings.Contains(strings.ToLower(value), "sandpit") {
+	mixed := strings.ContainsAny(value, "0123456789") && strings.Trim(value, "0123456789.:-") != "" && !strings.Contains(value, " ")
+	if s == nil || !opaque(value) && (len(value) < minPassword || !mixed) || isOwn(value) {
 		return
 	}
 	s.mu.Lock()
@@ -68,90 +74,111 @@ func (s *seen) addHeaders(header http.Header) {
 		for _, value := range values {
 			if strings.HasSuffix(name, "Cookie") {
 				for _, cookie := range sessionCookie().FindAllStringSubmatch(value, -1) {
-					s.add(cookie[1])
+					if opaque(cookie[1]) {
+						s.add(cookie[1])
+					}
 				}
-			} else if keyHeader().MatchString(name) && !harmlessHeader().MatchString(name) {
-				s.add(value[strings.LastIndexByte(value, ' ')+1:])
+			} else if key := value[strings.LastIndexByte(value, ' ')+1:]; keyHeader().MatchString(name) && !harmlessHeader().MatchString(name) && opaque(key) {
+				s.add(key)
 			}
 		}
 	}
 }
 
-// redact removes the value that find locates at each mark. It walks the text itself, as one pattern over a large body is slow.
-func (s *seen) redact(text string, mark byte, find func(before, after string) (skip, length int)) string {
-	var out strings.Builder
-	done := 0
-	for i := 0; i < len(text); i++ {
-		if text[i] != mark {
-			continue
-		}
-		if skip, length := find(text[:i], text[i+1:]); length > 0 {
-			start := i + 1 + skip
-			s.add(text[start : start+length])
-			out.WriteString(text[done:start] + Redacted)
-			done, i = start+length, start+length-1
+// withoutTokens removes private keys and the tokens of a known format.
+func withoutTokens(text string) string {
+	var changes edits
+	for _, token := range credential.Find([]byte(text)) {
+		// A token that ends among the escapes of a JSON string must leave those whole.
+		if found := strings.TrimRight(text[token.Start:token.End], "\\\r\n "); !isOwn(found) && !strings.Contains(found, `"`) {
+			changes = append(changes, edit{token.Start, token.Start + len(found), Redacted})
 		}
 	}
-	if done == 0 {
+	return changes.apply(text)
+}
+
+type edit struct {
+	start, end int
+	with       string
+}
+
+type edits []edit
+
+// apply makes the edits. Of two that overlap, the first wins.
+func (e edits) apply(text string) string {
+	if len(e) == 0 {
 		return text
+	}
+	slices.SortStableFunc(e, func(a, b edit) int { return a.start - b.start })
+	var out strings.Builder
+	done := 0
+	for _, change := range e {
+		if change.start >= done {
+			out.WriteString(text[done:change.start] + change.with)
+			done = change.end
+		}
 	}
 	return out.String() + text[done:]
 }
 
-func cutLastName(text string) (before, name string) {
-	before = strings.TrimRightFunc(text, func(r rune) bool {
-		return r == '_' || r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
-	})
-	return before, text[len(before):]
+// maxLayers is how deep formats may lie within each other, as GraphQL in JSON in a form does.
+const maxLayers = 6
+
+// redactor removes the values that are named like credentials, by the same names in every format.
+type redactor struct {
+	seen  *seen
+	names map[string]credential.Certainty
 }
 
-// fields removes credentials from JSON whose strings are delimited by quote, which is \" for JSON within a string.
-func (s *seen) fields(text, quote string) string {
-	escape := quote[:len(quote)-1] + `\`
-	return s.redact(text, ':', func(before, after string) (skip, length int) {
-		before, isKey := strings.CutSuffix(strings.TrimRight(before, " \t\r\n"), quote)
-		value, isString := strings.CutPrefix(strings.TrimLeft(after, " \t\r\n"), quote)
-		if !isKey || !isString {
-			return 0, 0
-		}
-		_, name := cutLastName(before)
-		vague := slices.Contains([]string{"token", "jwt", "authorization", "cookie"}, strings.ToLower(name))
-		if !vague && !credentialName().MatchString(name) {
-			return 0, 0
-		}
-		for length < len(value) && value[length] != '"' && !strings.HasPrefix(value[length:], quote) {
-			if strings.HasPrefix(value[length:], escape) {
-				length += len(escape)
-			}
-			if len(quote) > 1 && length < len(value) && value[length] == '\\' {
-				length++
-			}
-			length++
-		}
-		if length = min(length, len(value)); vague && length < minOpaque {
-			return 0, 0
-		}
-		return len(after) - len(value), length
-	})
+func (s *seen) redactor() *redactor { return &redactor{s, map[string]credential.Certainty{}} }
+
+func (r *redactor) named(name string) credential.Certainty {
+	certainty, known := r.names[name]
+	if !known {
+		certainty = credential.Named(name)
+		r.names[name] = certainty
+	}
+	return certainty
 }
 
-// params removes credentials from a form, or the addresses in a text. A value ends at any of ends.
-func (s *seen) params(text, ends string) string {
-	return s.redact(text, '=', func(before, after string) (skip, length int) {
-		before, name := cutLastName(before)
-		if strings.HasSuffix(before, `\`) && strings.HasPrefix(name, "u0026") {
-			before, name = "&", name[len("u0026"):]
+// takes reports whether a value under such a name is a credential, and remembers it if so.
+func (r *redactor) takes(certainty credential.Certainty, value string) bool {
+	key := value[strings.LastIndexByte(value, ' ')+1:] // after a scheme such as Bearer
+	if value == "" || value == Redacted || certainty == credential.Not || certainty == credential.Perhaps && (!opaque(key) || strings.Count(value, " ") > 1) {
+		return false
+	}
+	if certainty == credential.Perhaps {
+		value = key
+	}
+	r.seen.add(value)
+	return true
+}
+
+// clean cleans text of any format, and as many layers of formats within it.
+func (r *redactor) clean(text string, layers int) string {
+	switch start := strings.TrimLeft(text, " \t\r\n\ufeff"); {
+	case layers == 0 || !strings.ContainsAny(text, ":=> "):
+		return text
+	case isJSONStart(start):
+		return r.json(text, layers-1)
+	case strings.HasPrefix(start, "data:") && strings.Contains(start, "\n") || strings.Contains(start, "\ndata:"):
+		var out strings.Builder
+		for line := range strings.Lines(text) {
+			if data, ok := strings.CutPrefix(line, "data:"); ok {
+				line = "data:" + r.clean(data, layers)
+			} else {
+				line = r.markup(line, layers-1)
+			}
+			out.WriteString(line)
 		}
-		isKey := strings.EqualFold(name, "key")
-		if before != "" && !strings.Contains("?&#", before[len(before)-1:]) || !isKey && !credentialParam().MatchString(name) {
-			return 0, 0
-		}
-		if length = strings.IndexAny(after, ends); length < 0 {
-			length = len(after)
-		}
-		if isKey && length < minOpaque {
-			return 0, 0 // it names a thing, as in ?key=colour
-		}
-		return 0, length
-	})
+		return out.String()
+	}
+	return r.markup(text, layers-1)
+}
+
+// isJSONStart tells JSON from GraphQL's `{ login(...) }` and a log's `[INFO]`.
+func isJSONStart(text string) bool {
+	inner := strings.TrimLeft(text, "{[ \t\r\n")
+	return len(inner) < len(text) && inner != "" && (inner[0] == '"' || text[0] == '[' && strings.Contains(inner, `":`)) ||
+		len(text) > 1 && text[0] == '"' && stringEnd(text, 0) == len(strings.TrimRight(text, "\r\n"))-1
 }

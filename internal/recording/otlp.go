@@ -2,6 +2,7 @@ package recording
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,24 @@ type span struct {
 }
 
 func (s span) genAI(name string) jsonvalue.Value { return s.attributes.Get("gen_ai." + name) }
+
+func (s span) hasMessages() bool {
+	return !s.genAI("input.messages").IsNull() || !s.genAI("output.messages").IsNull()
+}
+
+// past sums up a model call's messages as far as the model's last reply: before the call, and after it.
+func (s span) past() (before, after [sha256.Size]byte) {
+	sum := sha256.New()
+	input, output := embedded(s.genAI("input.messages")).Items(), embedded(s.genAI("output.messages")).Items()
+	for i, message := range slices.Concat(input, output[:min(1, len(output))]) {
+		sum.Write(append(message.Get("parts").Bytes(), message.Get("content").Bytes()...))
+		if i < len(input) && chatRole(message.Get("role").Text()) == "assistant" {
+			sum.Sum(before[:0])
+		}
+	}
+	sum.Sum(after[:0])
+	return before, after
+}
 
 func (s span) isTool() bool {
 	operation := s.genAI("operation.name").Text()
@@ -46,10 +65,16 @@ func (r *Recording) readOTLP(documents []document) error {
 	for _, s := range spans {
 		conversationOf[s.trace] = cmp.Or(conversationOf[s.trace], s.genAI("conversation.id").Text())
 	}
-	readers := map[string]*traceReader{}
+	readers, continued := map[string]*traceReader{}, map[[sha256.Size]byte]*traceReader{}
 	var models, tools, silent, bare, requests int
 	for _, s := range spans {
 		id := cmp.Or(s.genAI("conversation.id").Text(), conversationOf[s.trace], s.trace)
+		// Without a span around them, a conversation's calls are each a trace, and only their messages link them.
+		before, after := s.past()
+		if readers[id] == nil && id == s.trace {
+			readers[id] = continued[before]
+			delete(continued, before)
+		}
 		if readers[id] == nil {
 			readers[id] = &traceReader{transcript: transcript{recording: r, id: id}}
 		}
@@ -63,7 +88,7 @@ func (r *Recording) readOTLP(documents []document) error {
 			}
 		case s.isModel():
 			models++
-			if s.genAI("input.messages").IsNull() && s.genAI("output.messages").IsNull() {
+			if continued[after] = t; !s.hasMessages() {
 				silent++
 			}
 			err = t.readModel(s)
@@ -78,7 +103,7 @@ func (r *Recording) readOTLP(documents []document) error {
 		return fmt.Errorf("no span is a model or tool call (it has %d): Sandpit looks for a gen_ai.operation.name of chat or execute_tool, from OpenTelemetry's GenAI conventions", len(spans))
 	}
 	const optIn = "; turn on content capture in the instrumentation"
-	r.gap(silent, "model call", "without gen_ai.input.messages or gen_ai.output.messages"+optIn)
+	r.gap(silent, "model call", "without messages"+optIn+", and export its logs along with its spans")
 	r.gap(bare, "tool span", "without gen_ai.tool.name or gen_ai.tool.call.arguments, left out"+optIn)
 	r.gap(requests, "HTTP span", "left out, since spans hold no bodies")
 	r.gap(models, "model call", "without the HTTP exchange: the tools can be replayed, but the model must be live or scripted")

@@ -1,9 +1,11 @@
 package recording
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
@@ -35,6 +37,7 @@ func collectSpans(documents []document) (spans []span, _ error) {
 		return spanID{item.Get("traceId").Text(), item.Get("spanId").Text()}
 	}
 	var items []jsonvalue.Value
+	var logged []spanID
 	logs, seen := map[spanID][]jsonvalue.Value{}, map[spanID]bool{}
 	err := each(documents, func(d document) error {
 		if !isOTLP(d.Value) {
@@ -42,6 +45,9 @@ func collectSpans(documents []document) (spans []span, _ error) {
 		}
 		items = append(append(items, below(d.Value, "resourceSpans", "scopeSpans", "spans")...), below(d.Value, "batches", "scopeSpans", "spans")...)
 		for _, record := range below(d.Value, "resourceLogs", "scopeLogs", "logRecords") {
+			if logs[idOf(record)] == nil {
+				logged = append(logged, idOf(record))
+			}
 			logs[idOf(record)] = append(logs[idOf(record)], record)
 		}
 		return nil
@@ -51,6 +57,12 @@ func collectSpans(documents []document) (spans []span, _ error) {
 			spans = append(spans, newSpan(item, nil))
 		} else if !seen[id] {
 			spans, seen[id] = append(spans, newSpan(item, logs[id])), true
+		}
+	}
+	for _, id := range logged { // the logs may have been exported without their spans
+		if s := newSpan(logs[id][0], logs[id]); !seen[id] && id.span != "" && s.hasMessages() {
+			s.attributes.Set("gen_ai.operation.name", jsonvalue.NewString("chat"))
+			spans = append(spans, s)
 		}
 	}
 	slices.SortStableFunc(spans, func(a, b span) int { return a.start.Compare(b.start) })
@@ -99,13 +111,15 @@ func textPart(content jsonvalue.Value) jsonvalue.Value {
 }
 
 func newSpan(item jsonvalue.Value, logs []jsonvalue.Value) span {
-	pairs := slices.Clone(item.Get("attributes").Items())
-	for _, event := range slices.Concat(item.Get("events").Items(), logs) {
+	pairs, events := slices.Clone(item.Get("attributes").Items()), slices.Concat(item.Get("events").Items(), logs)
+	for _, event := range events {
 		pairs = append(pairs, event.Get("attributes").Items()...)
 	}
-	nanoseconds, _ := embedded(item.Get("startTimeUnixNano")).Int()
+	start := cmp.Or(item.Get("startTimeUnixNano").Text(), item.Get("timeUnixNano").Text(), item.Get("observedTimeUnixNano").Text())
+	nanoseconds, _ := strconv.ParseInt(start, 10, 64)
 	status := item.Get("status").Get("code").Text()
-	return span{item.Get("traceId").Text(), time.Unix(0, nanoseconds).UTC(), status == "2" || status == "STATUS_CODE_ERROR", modernise(keyValues(pairs))}
+	attributes := withEventMessages(modernise(keyValues(pairs)), events)
+	return span{item.Get("traceId").Text(), time.Unix(0, nanoseconds).UTC(), status == "2" || status == "STATUS_CODE_ERROR", attributes}
 }
 
 func keyValues(pairs []jsonvalue.Value) jsonvalue.Value {

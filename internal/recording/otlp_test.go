@@ -52,3 +52,33 @@ func TestTracesAsTheyAreReallyExported(t *testing.T) {
 		}
 	}
 }
+
+// testdata/openai-events.jsonl is what @opentelemetry/instrumentation-openai 0.22 exported of three calls to a mock.
+func TestMessagesInLogEvents(t *testing.T) {
+	file, err := os.ReadFile("testdata/openai-events.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = `system: Be brief.;user: Where is order 1001?;get_order {"id":"1001"} {"status":"shipped"};assistant: It has shipped.;`
+	logs, spans, _ := strings.Cut(string(file), "\n")
+	for name, text := range map[string]string{"both": string(file), "spans first": spans + logs, "only logs": logs} {
+		r, err := Parse([]byte(text))
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		var got strings.Builder
+		for _, entry := range r.Conversations()[0].Entries {
+			if entry.Message != nil {
+				fmt.Fprintf(&got, "%s: %s;", entry.Message.Role, entry.Message.Text)
+			} else {
+				fmt.Fprintf(&got, "%s %s %s;", entry.Call.Tool, entry.Call.Arguments, entry.Call.Result)
+			}
+		}
+		if got.String() != want || len(r.Conversations()) != 2 {
+			t.Errorf("%s: got %s in %d conversations", name, &got, len(r.Conversations()))
+		}
+	}
+	if r, err := Parse([]byte(spans)); err != nil || !strings.Contains(strings.Join(r.Gaps, ""), "export its logs") {
+		t.Errorf("the spans alone gave %+v, %v", r, err)
+	}
+}

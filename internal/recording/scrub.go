@@ -10,9 +10,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
+
+	"golang.org/x/text/encoding"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/model"
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 // Redacted stands where a secret was. In a replay it matches any one word.
@@ -22,7 +26,7 @@ func lazily(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-// Scrubber removes cookies, what is named like a credential, and given secret values. The zero
+// Scrubber removes cookies, what is named or shaped like a credential, and given secret values. The zero
 // value knows no secret values.
 type Scrubber struct {
 	spellings []string
@@ -117,44 +121,51 @@ func (s Scrubber) text(text string) string {
 	return text
 }
 
+var userInfo = lazily(`^(\w+://)[^/?#]*@`)
+
 func (s Scrubber) url(address string) string {
-	return s.seen.params(userInfo().ReplaceAllString(s.text(address), "$1"), "&# \t\r\n")
+	return s.body(userInfo().ReplaceAllString(s.text(address), "$1"))
 }
 
 // conversation cleans what was said to or by a model. That holds the code which the agent writes, so
 // a replay would stage another diff if names within its strings counted.
-func (s Scrubber) conversation(text string) string { return s.seen.fields(s.text(text), `"`) }
+func (s Scrubber) conversation(text string) string {
+	return withoutTokens(s.seen.redactor().clean(s.text(text), 1))
+}
 
 func (s Scrubber) body(text string) string {
-	return s.seen.params(s.seen.fields(s.conversation(text), `\"`), "&# \t\r\n\"'`<>()\\")
+	return withoutTokens(s.seen.redactor().clean(s.text(text), maxLayers))
 }
 
 func (s Scrubber) payload(p *Payload, clean func(string) string) {
 	s.seen.addHeaders(p.Header)
 	header := http.Header{}
 	for name, values := range p.Header {
-		if (harmlessHeader().MatchString(name) || !credentialHeader().MatchString(name)) && s.text(name) == name {
+		if !isCredentialHeader(name) && s.text(name) == name {
 			for _, value := range values {
 				header.Add(name, s.url(value))
 			}
 		}
 	}
-	p.Text = s.acrossEvents(p.Text)
-	if p.Binary != nil {
-		clean = s.text
+	if p.Header = header; p.Binary == nil {
+		p.Text = clean(s.acrossEvents(p.Text))
+		return
 	}
-	body := string(p.Body())
-	switch contentType := header.Get("Content-Type"); {
-	case strings.HasPrefix(contentType, formType) && !strings.HasPrefix(body, "{"):
-		body = s.url(body)
-	case strings.HasPrefix(contentType, "multipart/"):
-		body = credentialPart().ReplaceAllString(body, "${1}"+Redacted)
+	form, body := textfile.Marked(p.Binary, encoding.Nop), string(textfile.Decode(p.Binary))
+	if form == encoding.Nop && namesCredential().MatchString(body) && !isTextual(header.Get("Content-Type"), body) {
+		p.Binary, p.Omitted = nil, "it is binary, and seems to hold a credential"
+	} else if cleaned := s.body(body); cleaned != body {
+		p.Binary, _ = form.NewEncoder().Bytes([]byte(cleaned)) // it has each character that it had
 	}
-	if p.Header, body = header, clean(body); p.Binary != nil {
-		p.Binary = []byte(body)
-	} else {
-		p.Text = body
-	}
+}
+
+// namesCredential is for a format such as MessagePack, whose values can't be cut out.
+var namesCredential = lazily(`(?i)passw(or)?d|passphrase|(client|api)_?secret|api_?key|(access|refresh)_?token`)
+
+// isTextual reports whether a body that isn't UTF-8 is text in another encoding, or a form with a file in it.
+func isTextual(contentType, body string) bool {
+	return strings.HasPrefix(contentType, "multipart/") || !strings.Contains(contentType, "pack") && !strings.Contains(contentType, "cbor") &&
+		!strings.ContainsFunc(body, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) })
 }
 
 func (s Scrubber) value(v jsonvalue.Value) jsonvalue.Value {

@@ -103,11 +103,14 @@ func (r *Recording) writeIndex(out io.Writer, from source) error {
 // stepOf also returns the texts of the request and of the reply.
 func stepOf(entry Entry) (host string, s step, texts [2]string, ok bool) {
 	if e := entry.HTTP; e != nil && e.Status != http.StatusSwitchingProtocols {
-		address, err := url.Parse(e.URL)
+		// A request is compared without its credentials, of which a capture or an earlier release may have kept some.
+		clean := &Exchange{URL: e.URL, Request: e.Request}
+		Scrubber{}.Scrub(Entry{HTTP: clean})
+		address, err := url.Parse(clean.URL)
 		if err != nil {
 			return "", s, texts, false
 		}
-		s.Meaning = meaning(e.Method, address, e.Request)
+		s.Meaning = meaning(e.Method, address, clean.Request)
 		return e.Host(), s, [2]string{e.URL + e.Request.Text, e.Response.Text}, true
 	} else if c := entry.Call; e == nil && c != nil && !c.Unanswered {
 		s.Meaning = callMeaning(c.Tool, c.Arguments)
