@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -135,16 +136,21 @@ func TestMaskChinookInPostgreSQL(t *testing.T) {
 	}
 }
 
-// The seed and the runs are masked in separate jobs, which share only the key.
 func TestMaskedAirlineStillMatches(t *testing.T) {
 	t.Parallel()
 	airline, seed, runs := testenv.Repo(t, "examples", "airline"), testenv.Data(t, "airline", "seed"), testenv.Data(t, "airline", "runs.jsonl")
-	maskedSeed, maskedRuns := maskCopy(t, seed), maskCopy(t, runs)
+	both := t.TempDir()
+	if err := errors.Join(os.CopyFS(filepath.Join(both, "seed"), os.DirFS(seed)), os.Symlink(runs, filepath.Join(both, "runs.jsonl"))); err != nil {
+		t.Fatal(err)
+	}
+	together := maskCopy(t, both)
+	maskedSeed, maskedRuns := filepath.Join(together, "seed"), filepath.Join(together, "runs.jsonl")
 	calls, before, _ := simDrift(t, airline, "--seed", seed, "--against", runs)
-	maskedCalls, after, _ := simDrift(t, airline, "--seed", maskedSeed, "--against", maskedRuns)
+	_, after, _ := simDrift(t, airline, "--seed", maskedSeed, "--against", maskedRuns)
+	_, apart, _ := simDrift(t, airline, "--seed", maskCopy(t, seed), "--against", maskCopy(t, runs))
 	_, mixed, _ := simDrift(t, airline, "--seed", seed, "--against", maskedRuns)
-	t.Logf("of %d calls, %d match as they were, %d masked, and %d masked against the unmasked seed", calls, before, after, mixed)
-	if maskedCalls != calls || (before-after)*100 > calls || mixed*2 > calls {
-		t.Error("want the masked pair within one point of the originals, and the mixed pair far off")
+	t.Logf("of %d calls, %d match as they were, %d masked together, %d masked apart, and %d against the unmasked seed", calls, before, after, apart, mixed)
+	if after != before || (before-apart)*100 > calls || mixed*2 > calls {
+		t.Error("want all to match when masked together, nearly all when masked apart, and the mixed pair far off")
 	}
 }

@@ -1,7 +1,9 @@
 package fuzz
 
 import (
+	"archive/zip"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +12,8 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/mask"
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
+	"github.com/sandpit-project/sandpit/internal/mask/screen"
+	"github.com/sandpit-project/sandpit/internal/mask/xlsx"
 	"github.com/sandpit-project/sandpit/internal/synth"
 	"github.com/sandpit-project/sandpit/internal/table"
 )
@@ -46,10 +50,13 @@ func FuzzTable(f *testing.F) {
 }
 
 func FuzzPersonalDataInProse(f *testing.F) {
-	seed(f, "Dear Mr Ødegård, call +1 (415) 555-0132 or mail bo.li@corp.test about 4111 1111 1111 1111 at 12 High Street, born 1980-02-03.")
+	seed(f, "Dear Mr Ødegård, call +1 (415) 555-0132 or mail bo.li@corp.test about 4111 1111 1111 1111 at 12 High Street, born 1980-02-03.",
+		"BEGIN:VCARD\nitem1.ADR;X=y:a\n b\n|Name|x|\n|Bo Li|3|\n<a b='c'><![CDATA[d]]></a>; name=\"pin\"\r\n\r\n1 王90号 my pin is 'x' /in/y 1.5e-3 10:30")
 	f.Fuzz(func(t *testing.T, text string) {
 		end := 0
-		for _, span := range detect.Merge(append(detect.Patterns(text), detect.Prose(text, func(string) bool { return false })...)) {
+		found := detect.Merge(screen.Reconsider(text, detect.Prose(text, nil), screen.NoTables{}))
+		screen.All(text, found)
+		for _, span := range screen.Text(text, found, screen.NoTables{}).Spans {
 			if span.Start < end || span.End <= span.Start || span.End > len(text) {
 				t.Fatalf("the span %+v overlaps or lies outside", span)
 			}
@@ -104,6 +111,56 @@ func FuzzSynthSource(f *testing.F) {
 			if made != count {
 				t.Fatalf("%d records", made)
 			}
+		}
+	})
+}
+
+// A dump is refused, or masked into one that can be read again.
+func FuzzDump(f *testing.F) {
+	seed(f, "CREATE TABLE `t` (a varchar(3), b enum('x','y'), c blob, PRIMARY KEY (a));\nINSERT INTO `t` VALUES ('B\\'o','x',0x00ff),(NULL,\"y\",_binary 'a');\n",
+		"CREATE TABLE t (a text[] REFERENCES u, b int CHECK (b IN (1)));\nCOPY t (a, b) FROM stdin;\n{\"a b\",NULL}\t\\N\n\\.\nINSERT INTO t VALUES (E'{\\n}', -1);",
+		"PRAGMA a=1;\nINSERT INTO [t] VALUES(replace('a\\nb','\\n',char(10)),X'00',$$x$$); -- Bo\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		dir := t.TempDir()
+		job := mask.Job{Input: write(t, dir, "in.sql", text), Output: filepath.Join(dir, "out.sql"), Key: make([]byte, 32)}
+		if _, err := mask.Run(t.Context(), job); err == nil {
+			_, err = mask.Check(t.Context(), mask.Job{Input: write(t, t.TempDir(), "again.sql", read(t, job.Output))})
+			must(t, err)
+		}
+	})
+}
+
+func read(t *testing.T, path string) string {
+	text, err := os.ReadFile(path)
+	must(t, err)
+	return string(text)
+}
+
+// A workbook is refused, or masked into one that opens.
+func FuzzWorkbook(f *testing.F) {
+	f.Add(`<row r="2"><c r="B2" t="s"><v>0</v></c><c s="1"><v>31118.5</v></c><c t="inlineStr"><is><r><t>Bo_x000D_</t></r></is></c><c><f t="shared" si="0">B2&amp;"Li"</f></c></row>`)
+	f.Fuzz(func(t *testing.T, rows string) {
+		var file strings.Builder
+		zipped := zip.NewWriter(&file)
+		for name, content := range map[string]string{
+			"xl/workbook.xml": `<workbook><sheets><sheet name="A" id="a"/></sheets></workbook>`,
+			"xl/_rels/workbook.xml.rels": `<R><Relationship Id="a" Type="worksheet" Target="a"/><Relationship Type="sharedStrings" Target="b"/>` +
+				`<Relationship Type="styles" Target="c"/></R>`,
+			"xl/a": "<worksheet><sheetData>" + rows + "</sheetData></worksheet>",
+			"xl/b": "<sst><si><t>Maria Lopez</t></si></sst>",
+			"xl/c": `<s><cellXfs><xf/><xf numFmtId="14"/></cellXfs></s>`,
+		} {
+			part, err := zipped.Create(name)
+			must(t, err)
+			_, err = io.WriteString(part, content)
+			must(t, err)
+		}
+		must(t, zipped.Close())
+		dir := t.TempDir()
+		job := mask.Job{Input: write(t, dir, "in.xlsx", file.String()), Output: filepath.Join(dir, "out.xlsx"), Key: make([]byte, 32)}
+		if _, err := mask.Run(t.Context(), job); err == nil {
+			_, err = xlsx.Open(job.Output)
+			must(t, err)
 		}
 	})
 }

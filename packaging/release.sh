@@ -59,6 +59,8 @@ notices() {
   )
   printf '\n==> The English word list <==\n\n'
   cat internal/mask/words/english.LICENSE
+  printf '\n==> The vocabulary for masking <==\n\n'
+  cat internal/mask/words/vocabulary.LICENSE
 }
 
 # lay_out ARCH fills a folder as /usr/local would hold it.

@@ -27,14 +27,16 @@ func maskCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mask IN -o OUT",
 		Short: "Replace the personal data in a file, folder or database",
-		Long: `Mask writes a copy of IN in which names, addresses, numbers and credentials are
-stand-ins. With one key, a value gets the same stand-in everywhere.
+		Long: `Mask writes a copy of IN in which only what is shown to be harmless stays: flags,
+amounts, row ids, dates, codes, product names and ordinary words. All else gets a
+stand-in. With one key, a value gets the same stand-in everywhere.
 
-IN is CSV, TSV, JSON, JSON Lines, text, HAR, a recording, a SQLite file, a folder
-of these, or a postgres:// URL. This is pseudonymization: review the plan.
+IN is CSV, TSV, .xlsx, JSON, JSON Lines, text, HAR, a recording, a SQL dump, a
+SQLite file, a folder of these, or a postgres:// URL. This is pseudonymization:
+review the plan, which is also the place to keep more.
 
---check doesn't read the files that a .sandpit-masked file beside them lists as
-written by mask or synth, until they change.`,
+--check judges by the same rules. It passes the files that mask or synth wrote,
+wherever they are moved, until they change.`,
 		Example: `  sandpit mask customers.csv -o masked/customers.csv
   sandpit mask postgres://reader@db/shop -o shop.sql --key-file team.key
   sandpit mask --check sims/shop/data`,
@@ -51,6 +53,7 @@ written by mask or synth, until they change.`,
 			defer stop()
 			progress := termtext.NewProgress(cmd.ErrOrStderr(), "masking")
 			job.Input, job.Progress = args[0], progress.Set
+			job.State, _ = state.Open() // without one, a file is known only by the receipts in its project
 			do := mask.Check
 			if !check {
 				var err error
@@ -74,6 +77,7 @@ written by mask or synth, until they change.`,
 	flags.StringVarP(&job.Output, "output", "o", "", "write the masked copy to `OUT`")
 	flags.StringVar(&keyFile, "key-file", "", "mask with the key in `FILE`, not your own")
 	flags.StringVar(&job.Plan, "plan", "", "follow the plan in `FILE`, or write it if it is missing (default: OUT.mask.yaml)")
+	flags.StringVar(&job.Encoding, "encoding", "", "read and write text as `NAME`, such as windows-1252 (default: UTF-8)")
 	flags.BoolVar(&job.UpdatePlan, "update-plan", false, "add new fields to the plan instead of stopping")
 	flags.BoolVar(&check, "check", false, "only look, and exit 1 if there is personal data")
 	flags.BoolVar(&asJSON, "json", false, "print the fields as JSON")

@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/mask"
+	"github.com/sandpit-project/sandpit/internal/state"
 	"github.com/sandpit-project/sandpit/internal/synth"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
@@ -65,6 +66,7 @@ func synthCommand() *cobra.Command {
 
 func writeCollections(cmd *cobra.Command, collections []*synth.Collection, output string, format synth.Format, count int) error {
 	progress, done := termtext.NewProgress(cmd.ErrOrStderr(), "making"), int64(0)
+	home, _ := state.Open() // without one, a file is known only by the receipt beside it
 	made := func() { done++; progress.Set(done, int64(count)*int64(len(collections))) }
 	for _, c := range collections {
 		path := output
@@ -78,7 +80,7 @@ func writeCollections(cmd *cobra.Command, collections []*synth.Collection, outpu
 		if progress.Clear(); err != nil {
 			return err
 		}
-		if err := mask.WriteReceipts(path); err != nil {
+		if err := mask.WriteReceipts(home, path); err != nil {
 			return err
 		}
 		note(cmd, fmt.Sprintf("wrote %s to %s", termtext.Count(count, "record"), path))

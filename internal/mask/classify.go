@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
+	"github.com/sandpit-project/sandpit/internal/mask/screen"
 	"github.com/sandpit-project/sandpit/internal/mask/standin"
 	"github.com/sandpit-project/sandpit/internal/mask/words"
 )
@@ -17,24 +18,25 @@ const (
 	byPlan   = "by the plan"
 )
 
-// classify proposes a rule for a surveyed field, and says why.
+// classify proposes a rule for a surveyed field, and says why. What isn't shown to be harmless is replaced.
 func classify(f *field) (Rule, string) {
-	kind, why := personalKind(f)
-	switch {
+	switch kind, why := personalKind(f); {
 	case kind == detect.BirthDate && f.dayFirst:
 		return BirthDateDayFirst, why
 	case kind != "":
 		return Rule(kind), why
-	case f.numeric():
-		return Scan, "numbers or dates"
-	case f.label == detect.FreeText || f.label == detect.Person:
-		return Text, byName
-	case f.share(isSentence) >= 0.2 || strings.HasPrefix(f.key, "#") || f.share(mentionsSomeone) > 0:
-		return Text, byValues
 	}
-	return Scan, "not personal as a whole"
+	if rule, why := sensitiveRule(f); rule != "" {
+		return rule, why
+	}
+	if rule, why := harmlessRule(f); rule != "" {
+		return rule, why
+	}
+	return Replace, "not shown to be harmless"
 }
 
+// personalKind recognises the kinds that have stand-ins of their own. A field that it gave one kind in
+// a release must get the same in the next, or its stand-ins would change.
 func personalKind(f *field) (detect.Kind, string) {
 	shapes := map[detect.Kind]int{}
 	for _, value := range f.samples {
@@ -75,11 +77,13 @@ func personalKind(f *field) (detect.Kind, string) {
 		return detect.Address, byName
 	case f.label == detect.MaybeName && (ofPerson || f.hasSibling(detect.Email, detect.Phone, detect.BirthDate, detect.NationalID)):
 		return detect.Name, byName
+	case namesProducts(f):
+		return "", ""
 	case f.label == detect.Person && (names >= 0.2 || f.share(isProperName) >= 0.6), names >= 0.5 && (f.values > 2 || f.label == detect.MaybeName || f.share(isProperName) == 1):
 		return detect.Name, byValues
 	case (f.label == detect.MaybeName || names >= 0.2) && f.share(isUnusualName) >= 0.8:
 		return detect.Name, byValues
-	case f.share(detect.LooksLikeAddress) >= 0.5 && f.share(isSentence) < 0.2:
+	case f.share(detect.LooksLikeAddress) >= 0.5 && f.share(screen.IsSentence) < 0.2:
 		return detect.Address, byValues
 	case f.share(isNamedID) >= 0.4:
 		return detect.Username, byValues
@@ -129,28 +133,4 @@ func isDialable(value string) bool {
 func startsLower(word string) bool {
 	first, _ := utf8.DecodeRuneInString(word)
 	return unicode.IsLower(first)
-}
-
-// isSentence tells writing from titles and lists, whose words are mostly capitalised.
-func isSentence(value string) bool {
-	all, lower := 0, 0
-	for word := range strings.FieldsSeq(value) {
-		if all++; startsLower(word) {
-			lower++
-		}
-	}
-	return all >= 4 && lower >= 3 && lower*2 >= all
-}
-
-// rateHeading is above 0 for a known heading, and below 0 for what can only be data.
-func rateHeading(cell string) int {
-	switch cell = strings.TrimSpace(cell); {
-	case detect.Quantity(cell) || len(detect.Patterns(cell)) > 0 || isDate(cell) || detect.LooksLikeAddress(cell):
-		return -1
-	case detect.Label(cell) != "" && len(strings.Fields(cell)) <= 5:
-		return 1
-	case detect.LooksLikeName(cell):
-		return -1
-	}
-	return 0
 }

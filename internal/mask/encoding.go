@@ -1,53 +1,80 @@
 package mask
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
-// checkWestern refuses text that is neither UTF-8 nor Windows-1252. Read as the latter, its
-// headings and names would mean nothing, and pass unmasked.
-func checkWestern(start string) error {
-	high, paired, toned := 0, 0, false
-	for i := range len(start) {
-		if start[i] < utf8.RuneSelf {
-			continue
-		}
-		high++
-		if i == 0 {
-			continue
-		}
-		before := start[i-1]
-		if before >= utf8.RuneSelf {
-			paired++
-		}
-		// Windows-1258 writes a Vietnamese tone after its vowel, with the bytes of Ì, Ò, Þ and ò.
-		toned = toned || strings.IndexByte("\xcc\xd2\xde\xf2", start[i]) >= 0 && strings.IndexByte("aeo\xe2\xea\xf4\xf5\xfd", before) >= 0
+const encodingAdvice = "save the file as UTF-8, or name its encoding, as in --encoding windows-1252"
+
+// lookUpEncoding returns encoding.Nop for UTF-8, whose mistakes are then named rather than replaced.
+func lookUpEncoding(name string) (encoding.Encoding, error) {
+	if name == "" {
+		return encoding.Nop, nil
 	}
-	if toned || paired >= 3 && paired*3 > high {
-		return errors.New(`it isn't all UTF-8, UTF-16 or Windows-1252, so its names can't be read; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)`)
+	found, err := htmlindex.Get(strings.Replace(strings.ToLower(name), "latin-", "latin", 1))
+	if err != nil {
+		return nil, fmt.Errorf("--encoding %s is unknown; use a name such as windows-1252, windows-1251, shift_jis, gbk or utf-16le", name)
 	}
-	return nil
+	if canonical, _ := htmlindex.Name(found); canonical == "utf-8" {
+		return encoding.Nop, nil
+	}
+	return found, nil
 }
 
-func checkEncoding(c chunk) error {
-	if utf8.ValidString(c.text) {
+// checkText names the line at which text, which starts at a line, stops being text.
+func checkText(text string, line int) error {
+	if utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 {
 		return nil
 	}
-	line := c.line
-	for text := range strings.Lines(c.text) {
-		if !utf8.ValidString(text) {
-			break
-		}
-		line++
+	problem, _ := errors.AsType[*textfile.NotTextError](textfile.Check([]byte(text)))
+	if problem.Line += line - 1; problem.Zero {
+		return fmt.Errorf("%w; export it as CSV, JSON or text, or name its encoding, as in --encoding utf-16le", problem)
 	}
-	return fmt.Errorf("line %d isn't UTF-8, though the file starts so; save all of it as UTF-8", line)
+	return fmt.Errorf("%w; %s", problem, encodingAdvice)
 }
 
-// isBinary tells bytes from text that is merely stored as bytes.
-func isBinary(value string) bool {
-	return !utf8.ValidString(value) || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) })
+// strictReader fails where a decoder met bytes that its encoding lacks, and would lose them.
+type strictReader struct{ io.Reader }
+
+func (r strictReader) Read(into []byte) (int, error) {
+	n, err := r.Reader.Read(into)
+	if bytes.Contains(into[:n], []byte("\ufffd")) {
+		return 0, errors.New("it has bytes that mean nothing in the encoding that --encoding names; name the right one")
+	}
+	return n, err
+}
+
+// encoder writes text in an encoding. A letter of a stand-in that it lacks becomes the nearest that it has.
+func encoder(form encoding.Encoding) transform.Transformer {
+	nearest, trial := map[rune]rune{}, form.NewEncoder()
+	fits := func(r rune) bool {
+		_, err := trial.String(string(r))
+		return err == nil
+	}
+	return transform.Chain(runes.Map(func(r rune) rune {
+		if r < utf8.RuneSelf {
+			return r
+		}
+		for step := rune(0); nearest[r] == 0; step++ {
+			for _, other := range []rune{r + step, r - step} {
+				if nearest[r] == 0 && (step == 0 || unicode.IsLetter(other)) && fits(other) {
+					nearest[r] = other
+				}
+			}
+		}
+		return nearest[r]
+	}), form.NewEncoder())
 }

@@ -9,13 +9,12 @@ import (
 	"sync/atomic"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
-	"github.com/sandpit-project/sandpit/internal/mask/standin"
+	"github.com/sandpit-project/sandpit/internal/mask/sqldump"
 )
 
 const (
-	maxFields    = 50_000
-	sampleValues = 300
-	anyKey       = "*"
+	maxFields = 50_000
+	anyKey    = "*"
 )
 
 // field is a column, or a place in JSON. A file or table is the root of its fields.
@@ -26,20 +25,31 @@ type field struct {
 	key      string
 	path     string
 	label    detect.Kind
+	topic    detect.Topic
+	role     pairRole
 	children sync.Map
 	// implicit marks what isn't data, such as headings and keys. It has a fixed rule, and no line in the plan.
 	implicit bool
+	// novel marks a field that the first release didn't see, as it took the table for text or knew no such nesting.
+	novel bool
+	// partlyMasked marks a field of a file that the first release masked.
+	partlyMasked bool
 
 	rule Rule
 	why  string
 	// refers is the column that this one is a foreign key to.
 	refers *field
+	// followed is set once the field has taken its rule from that column.
+	followed bool
+	// column is what a database allows in it.
+	column *sqldump.Column
+	// codes are the values that the rule code leaves.
+	codes     map[string]bool
+	codesKept atomic.Bool
+	// headings are the values that the rule heading has left.
+	headings sync.Map
 
-	// The survey fills these in.
-	values, quantities int
-	samples            []string
-	dayFirst           bool
-	monthFirst         bool
+	survey
 
 	found atomic.Int64 // how many values or spans were replaced
 }
@@ -67,6 +77,37 @@ func (all *fields) group(name string) *field {
 	return all.groups[name]
 }
 
+// owner names what the field's children belong to: its key, or its table.
+func (f *field) owner() string {
+	for f.key == anyKey {
+		f = f.parent
+	}
+	if f.parent == nil {
+		return strings.TrimSuffix(path.Base(f.group), fileEnding(f.group))
+	}
+	return f.key
+}
+
+// fileEnding is "" for the "products" of shop.products.
+func fileEnding(name string) string {
+	if ending := path.Ext(name); len(ending) <= len(".json") || ending == ".jsonl" || ending == ".ndjson" {
+		return ending
+	}
+	return ""
+}
+
+// novelChild is child for a way to name a value that is newer than the first version of plans.
+func (f *field) novelChild(key string) *field {
+	if child, ok := f.children.Load(key); ok {
+		return child.(*field)
+	}
+	child := f.child(key)
+	f.all.mu.Lock()
+	defer f.all.mu.Unlock()
+	child.novel = true
+	return child
+}
+
 func (f *field) child(key string) *field { return f.childWith(key, "") }
 
 // part is a child with a fixed rule.
@@ -86,8 +127,9 @@ func (f *field) childWith(key string, fixed Rule) *field {
 	if f.path != "" && f.path != anyKey {
 		child.path = f.path + "." + key
 	}
+	child.topic, child.role, child.novel = detect.About(key, f.owner()), roleOf(key), f.novel
 	if key == anyKey {
-		child.label = f.label
+		child.label, child.topic = f.label, f.topic
 	}
 	if fixed == "" {
 		child.rule = Text // until the survey is over, and for what appears only after it
@@ -100,43 +142,6 @@ func (f *field) childWith(key string, fixed Rule) *field {
 		f.all.list = append(f.all.list, child)
 	}
 	return child
-}
-
-// numeric reports whether the field held nothing but numbers and dates.
-func (f *field) numeric() bool { return f.values > 0 && f.quantities == f.values }
-
-// observe notes one value for the survey, which runs on one goroutine.
-func (f *field) observe(value string) {
-	if value = strings.TrimSpace(value); detect.Blank(value) {
-		return
-	}
-	if f.quantities == f.values && detect.Quantity(value) && len(value) < 36 {
-		f.quantities++
-	}
-	// Later values take a place now and then, so that the sample isn't only the top of the file.
-	if f.values++; f.values <= sampleValues {
-		f.samples = append(f.samples, strings.Clone(value[:min(len(value), 2000)]))
-	} else if f.values%1009 == 0 {
-		f.samples[f.values/1009%sampleValues] = strings.Clone(value[:min(len(value), 2000)])
-	}
-	if f.quantities == f.values && !f.dayFirst && !f.monthFirst && strings.ContainsAny(value[:min(3, len(value))], "/-") || f.label == detect.BirthDate && f.values <= sampleValues {
-		first, _, _ := strings.Cut(strings.ReplaceAll(value, "-", "/"), "/")
-		if date, ok := standin.ParseDate(value, false); ok && date.Date.Day() > 12 && len(first) <= 2 {
-			f.dayFirst = len(first) == 2 && first > "12"
-			f.monthFirst = !f.dayFirst
-		}
-	}
-}
-
-// share is the part of the sample that passes a test.
-func (f *field) share(test func(string) bool) float64 {
-	passed := 0
-	for _, value := range f.samples {
-		if test(value) {
-			passed++
-		}
-	}
-	return float64(passed) / float64(max(len(f.samples), 1))
 }
 
 func (f *field) hasSibling(labels ...detect.Kind) (found bool) {

@@ -69,42 +69,6 @@ func inheritedKind(f *field) detect.Kind {
 	return ""
 }
 
-// followValues finds references that no schema declares: a field whose values are another's originals.
-func (k *known) followValues(list []*field) {
-	for _, f := range list {
-		repeats := func(kind detect.Kind, share float64, isOriginal func(sum fingerprint, value string) bool) {
-			if f.rule == Scan && !f.implicit && f.share(func(value string) bool {
-				sum, _, _ := fingerprintOf(value)
-				return isOriginal(sum, value)
-			}) >= share {
-				f.rule, f.why = Rule(kind), "it repeats another field's values"
-			}
-		}
-		for _, kind := range searchedKinds {
-			repeats(kind, 0.8, func(sum fingerprint, _ string) bool { return k.kindOf(sum) == kind })
-		}
-		if f.numeric() {
-			continue
-		}
-		// These are too short to be hunted through text, but a whole column of them is no accident.
-		repeats(detect.Username, 0.9, func(sum fingerprint, _ string) bool { return k.has(sum, anyLogin) })
-		repeats(detect.Name, 0.6, func(sum fingerprint, value string) bool {
-			return len(value) > 3 && k.has(sum, nameWord) && !words.Of(words.Fold(value)).Is(words.English|words.Place)
-		})
-	}
-}
-
-// mentionsSomeone reports whether a value is a sentence with a full name, address or birth date in it.
-func mentionsSomeone(value string) bool {
-	parts := strings.Fields(value)
-	english := slices.DeleteFunc(slices.Clone(parts), func(word string) bool { return !words.Of(word).Is(words.English) })
-	return len(parts) >= 4 && len(english) >= 2 && slices.ContainsFunc(detect.Prose(value, nil), func(span detect.Span) bool {
-		text := value[span.Start:span.End]
-		return span.Kind == detect.BirthDate || span.Kind == detect.Address && detect.LooksLikeAddress(text) && text[0] <= '9' ||
-			span.Kind == detect.Name && strings.Contains(text, " ") && detect.LooksLikeName(text) && (startsLower(value) || isSentence(value))
-	})
-}
-
 func digitsIn(value string) (count int) {
 	for _, r := range value {
 		if unicode.IsDigit(r) {

@@ -11,6 +11,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/sandpit-project/sandpit/internal/state"
 )
 
 // Job says what to mask or check.
@@ -23,6 +27,10 @@ type Job struct {
 	Plan string
 	// UpdatePlan adds new fields to the plan instead of stopping.
 	UpdatePlan bool
+	// Encoding names that of the files without a byte-order mark, if it isn't UTF-8.
+	Encoding string
+	// State, if set, holds receipts for all that this user has masked.
+	State state.Dir
 	// Progress, if set, is called from any goroutine. A total of 0 means unknown.
 	Progress func(done, total int64)
 }
@@ -31,11 +39,15 @@ type Job struct {
 type run struct {
 	Job
 	*Masker
-	ctx    context.Context
-	fields fields
-	folder bool
-	plan   *plan
-	fresh  []*field // those that the plan lacks
+	ctx      context.Context
+	fields   fields
+	folder   bool
+	plan     *plan
+	fresh    []*field // those that the plan lacks
+	encoding encoding.Encoding
+	receipts receipts
+	// partlyMasked names the files that the first release masked.
+	partlyMasked map[string]bool
 
 	size, passes int64
 	done         atomic.Int64
@@ -43,8 +55,11 @@ type run struct {
 }
 
 func start(ctx context.Context, job Job) (*run, error) {
-	r := &run{Job: job, ctx: ctx}
+	r := &run{Job: job, ctx: ctx, receipts: receipts{state: job.State}}
 	var err error
+	if r.encoding, err = lookUpEncoding(job.Encoding); err != nil {
+		return nil, err
+	}
 	if r.plan, err = loadPlan(job.Plan); err != nil {
 		return nil, err
 	}
@@ -57,9 +72,6 @@ func start(ctx context.Context, job Job) (*run, error) {
 		return nil, err
 	}
 	r.Masker = &Masker{key: job.Key, known: newKnown(r.size)}
-	if r.size > 16<<20 {
-		r.known.useHugePages()
-	}
 	return r, nil
 }
 
@@ -91,11 +103,10 @@ func (r *run) openFiles() error {
 			return nil
 		case !info.Mode().IsRegular():
 			return fmt.Errorf("read %s: it is a pipe, a device or a link to a folder, and the input is read several times; copy it to a plain file or folder", name)
-		case r.Output == "" && r.Key != nil && hasReceipt(path):
-			r.notes.Store(name+": not checked, because "+receiptName+" lists it as written by Sandpit", true)
+		case r.Output == "" && r.Key != nil && r.passedByReceipt(path, name):
 			return nil
 		}
-		s, err := openFile(path, r.fields.group(name))
+		s, err := openFile(path, r.fields.group(name), r.encoding)
 		if err != nil {
 			return fmt.Errorf("read %s: %w", name, err)
 		}
@@ -120,21 +131,19 @@ func isCompanion(path string) bool {
 }
 
 // each makes one pass over the sources. With outputs, it writes each source to its own.
-func (r *run) each(sources []source, outputs []string, workers int, newVisitor func() visitor) error {
-	p := &pass{ctx: r.ctx, workers: workers, note: func(text string) { r.notes.Store(text, true) }}
-	p.visitor = func() visitor { return p.withEmbedded(newVisitor()) }
+func (r *run) each(sources []source, outputs []string, surveying bool, newVisitor func() visitor) error {
+	p := &pass{ctx: r.ctx, workers: runtime.GOMAXPROCS(0), surveying: surveying, note: r.note}
+	if surveying {
+		p.workers = 1
+	}
+	p.visitor = func() visitor { return withEmbedded(newVisitor()) }
 	p.advanced = func(bytes int) {
 		if r.Progress != nil {
 			r.Progress(r.done.Add(int64(bytes)), r.size*r.passes)
 		}
 	}
-	p.link = func(from, to []*field) {
-		for i := 0; workers == 1 && i < min(len(from), len(to)); i++ {
-			from[i].refers = to[i]
-		}
-	}
 	for i, s := range sources {
-		output := ""
+		output, known := "", len(r.fields.list)
 		if outputs != nil {
 			output = outputs[i]
 		}
@@ -144,64 +153,17 @@ func (r *run) each(sources []source, outputs []string, workers int, newVisitor f
 		if len(r.fields.list) > maxFields {
 			return fmt.Errorf("read %s: more than the limit of %d different fields; split the input", s.name(), maxFields)
 		}
+		for _, f := range r.fields.list[known:] {
+			f.partlyMasked = r.partlyMasked[s.name()]
+		}
 	}
 	return nil
 }
 
 func (r *run) everyCore(sources []source, outputs []string, newVisitor func() visitor) error {
-	return r.each(sources, outputs, runtime.GOMAXPROCS(0), newVisitor)
+	return r.each(sources, outputs, false, newVisitor)
 }
+
+func (r *run) note(text string) { r.notes.Store(text, true) }
 
 func (r *run) oneFile() bool { return !r.folder && len(r.fields.groups) == 1 }
-
-// understand gives every field its rule, and learns the originals.
-func (r *run) understand() error {
-	if err := r.each(r.fields.sources, nil, 1, func() visitor { return survey }); err != nil {
-		return err
-	}
-	for _, f := range r.fields.list {
-		if f.implicit {
-			continue
-		}
-		if rule, ok := r.plan.rule(f, r.oneFile()); ok {
-			f.rule, f.why = rule, byPlan
-		} else if f.rule, f.why = classify(f); f.listed() {
-			r.fresh = append(r.fresh, f)
-		}
-	}
-	if r.plan != nil && len(r.fresh) > 0 && r.Output != "" && !r.UpdatePlan {
-		return &NewFieldsError{r.Plan, describe(r.fresh)}
-	}
-	if err := r.followKeys(); err != nil {
-		return err
-	}
-	if err := r.everyCore(r.fields.sources, nil, func() visitor { return r.known.learn }); err != nil {
-		return err
-	}
-	r.known.followValues(r.fresh)
-	return r.followKeys()
-}
-
-// followKeys gives both ends of a foreign key one rule, or their stand-ins would differ.
-func (r *run) followKeys() error {
-	for changed := true; changed; {
-		changed = false
-		for _, f := range r.fields.list {
-			leader, follower := f.refers, f
-			if leader == nil || leader.rule == follower.rule || !leader.rule.Whole() && !follower.rule.Whole() {
-				continue
-			}
-			// A column that is merely called "address" or "login" may hold the number of a row.
-			if follower.why == byPlan && leader.why == byPlan {
-				return fmt.Errorf("%s gives %s the rule %s, but it refers to %s, which has %s; give both the same rule", r.Plan, follower, follower.rule, leader, leader.rule)
-			} else if follower.why == byPlan || !leader.rule.Whole() && !follower.numeric() && leader.why != byPlan {
-				leader, follower = follower, leader
-			}
-			follower.rule, follower.why, changed = leader.rule, "as "+leader.String(), true
-			if leader.why == byPlan {
-				follower.why = byPlan
-			}
-		}
-	}
-	return nil
-}

@@ -15,13 +15,19 @@ import (
 // An object with more members than this is a collection, and its keys are data.
 const maxRecordKeys = 200
 
-// withEmbedded gives visit the plain cells of a record, and walks those that hold JSON.
-func (p *pass) withEmbedded(visit visitor) visitor {
+// withEmbedded gives visit the plain cells of a record, each under its own name, and walks those that hold JSON.
+func withEmbedded(visit visitor) visitor {
 	var walker jsonWalker
 	expand := func(record []cell) {
+		if at, named := namedValue(record); named != nil {
+			defer func(column *field) { record[at].field = column }(record[at].field)
+			record[at].field = named
+		}
 		var done map[int]string
 		for i, c := range record {
-			if text, ok := walker.embedded(c.field, c.value); ok {
+			if c.binary {
+				continue
+			} else if text, ok := walker.embedded(c.field, c.value); ok {
 				if done == nil {
 					done = map[int]string{}
 				}
@@ -33,13 +39,12 @@ func (p *pass) withEmbedded(visit visitor) visitor {
 			record[i].value = text
 		}
 	}
-	walker = jsonWalker{expand, p.note}
+	walker = jsonWalker{expand}
 	return expand
 }
 
 type jsonWalker struct {
 	visit visitor
-	note  func(string)
 }
 
 // embedded walks a string that is itself JSON, or a stream of JSON events.
@@ -48,7 +53,7 @@ func (w jsonWalker) embedded(f *field, text string) (string, bool) {
 		var out strings.Builder
 		for line := range strings.Lines(text) {
 			name, rest, _ := strings.Cut(line, ":")
-			if record := []cell{{f, rest}}; name == "data" {
+			if record := []cell{{field: f, value: rest}}; name == "data" {
 				w.visit(record)
 				line = "data:" + record[0].value
 			}
@@ -90,7 +95,7 @@ func (w jsonWalker) value(f *field, v jsonvalue.Value) jsonvalue.Value {
 		if f.parent == nil {
 			f = f.child("value")
 		}
-		record := []cell{{f, v.Text()}}
+		record := []cell{{field: f, value: v.Text()}}
 		w.visit(record)
 		return withText(v, record[0].value)
 	}
@@ -99,31 +104,23 @@ func (w jsonWalker) value(f *field, v jsonvalue.Value) jsonvalue.Value {
 
 func (w jsonWalker) object(f *field, object jsonvalue.Value) {
 	members := object.Members()
-	// HAR spells headers, cookies and parameters as {"name": ..., "value": ...}.
-	pairName := ""
-	if name := object.Get("name"); name.Kind() == jsonvalue.String && object.Get("value").Kind() == jsonvalue.String && f.key != "" && !detect.LooksLikeName(name.Text()) {
-		pairName = strings.ToLower(name.Text())
-	}
-	tag := ""
-	if object.Has("value") && pairName == "" { // {"system": "phone", "value": ...}
-		for _, key := range [...]string{"key", "system", "type", "label", "field"} {
-			if name := object.Get(key).Text(); len(name) < 40 && detect.Label(name).Personal() {
-				tag = strings.ToLower(name)
-			}
-		}
-	}
+	pair := pairOf(f, object)
 	encoded := object.Get("encoding").Text() == "base64"
 	record, keys := make([]cell, len(members)), make([]cell, len(members))
 	for i, member := range members {
-		keys[i] = cell{f.part("keys", Scan), member.Key}
+		keys[i] = cell{field: f.part("keys", heading), value: member.Key}
 		switch {
-		case member.Key == "name" && pairName != "":
-			record[i].field = f.part("names", Scan)
-		case member.Key == "value" && pairName+tag != "":
-			record[i].field = f.child(pairName + tag)
+		case pair.field != nil && member.Key == pair.nameKey:
+			record[i].field = f.part("names", heading)
+		case pair.field != nil && member.Key == pair.valueKey:
+			record[i].field = pair.field
 		case len(members) > maxRecordKeys || isDataKey(f, member):
 			record[i].field = f.child(anyKey)
 			keys[i].field = keyField(f, member)
+		case isPersonKey(f, member, members):
+			record[i].field, keys[i].field = f.novelChild(anyKey), f.novelChild(keyName)
+		case pair.field == nil && (member.Key == "name" || member.Key == "value") && object.Has("name") && object.Has("value"):
+			record[i].field = f.novelChild(member.Key)
 		default:
 			record[i].field = f.child(member.Key)
 		}
@@ -162,7 +159,7 @@ func (w jsonWalker) grid(f *field, rows, headings []jsonvalue.Value) {
 	}
 	// Two values under one heading are more likely a pair such as ["Cookie", "a=1"].
 	if headings == nil && len(rows) > 1 && rated(1) && !rated(-1) && (rows[0].Len() > 2 || rateHeading(rows[0].Items()[1].Text()) > 0) {
-		w.value(f.part("headings", Scan), rows[0])
+		w.value(f.part("headings", heading), rows[0])
 		headings, rows = rows[0].Items(), rows[1:]
 	}
 	for _, row := range rows {
@@ -174,8 +171,10 @@ func (w jsonWalker) grid(f *field, rows, headings []jsonvalue.Value) {
 				name = cmp.Or(headings[i].Text(), headings[i].Get("name").Text(), name)
 			} else if len(items) == 2 && i == 1 && len(items[0].Text()) < 40 && detect.Label(items[0].Text()).Personal() {
 				name = strings.ToLower(items[0].Text())
+			} else if label := items[0].Text(); len(items) == 2 && (strings.EqualFold(f.key, "headers") || detect.About(label, "").Sensitive()) {
+				name = [...]string{f.part("names", heading).key, f.novelChild(strings.ToLower(label)).key}[i]
 			}
-			if record[i].field = f.child(name); f.label.Personal() && headings == nil {
+			if record[i].field = f.child(name); (f.label.Personal() || f.topic == detect.Position) && headings == nil {
 				record[i].field = f
 			}
 			if item.Kind() == jsonvalue.String || item.Kind() == jsonvalue.Number {
@@ -193,54 +192,14 @@ func (w jsonWalker) grid(f *field, rows, headings []jsonvalue.Value) {
 	}
 }
 
-// isDataKey tells an id, date or name that is used as a key from the name of a field.
-func isDataKey(f *field, member jsonvalue.Member) bool {
-	key := member.Key
-	if _, seen := f.children.Load(key); seen {
-		return false
-	}
-	digits := len(key) - len(strings.Map(func(r rune) rune {
-		if '0' <= r && r <= '9' {
-			return -1
-		}
-		return r
-	}, key))
-	record := member.Value.Kind() == jsonvalue.Object
-	return key == "" || digits >= 3 && detect.Label(key) == "" && (record || !detect.Hint(key).Personal()) || digits == len(key) || strings.LastIndexByte(key, '@') > 0 || isNamedID(key) ||
-		detect.Label(key) == "" && (detect.LooksLikeName(key) && (record || strings.Contains(key, " ")) || record && key == strings.ToUpper(key)) ||
-		idMember(member) != ""
-}
-
-// idMember names the member of a record that repeats the record's key.
-func idMember(record jsonvalue.Member) string {
-	for _, member := range record.Value.Members() {
-		if member.Value.Text() == record.Key && member.Key != "type" && member.Key != "kind" {
-			return member.Key
-		}
-	}
-	return ""
-}
-
-// keyField masks a key as the member that repeats it is masked, so that the two stay equal.
-func keyField(f *field, member jsonvalue.Member) *field {
-	if name := idMember(member); name != "" {
-		return f.child(anyKey).child(name)
-	}
-	return f.child("(key)")
-}
-
 func (w jsonWalker) base64(f *field, text string) string {
 	body, err := base64.StdEncoding.DecodeString(text)
-	record := []cell{{f, text}}
+	record := []cell{{field: f, value: text}}
 	if err != nil {
 		w.visit(record)
 		return record[0].value
 	}
-	if !utf8.Valid(body) {
-		w.note(f.group + ": binary bodies are copied as they are")
-		return text
-	}
-	record[0].value = string(body)
+	record[0].value, record[0].binary = string(body), !utf8.Valid(body)
 	w.visit(record)
 	return base64.StdEncoding.EncodeToString([]byte(record[0].value))
 }

@@ -24,11 +24,21 @@ type known struct {
 	// kinds has a bit for each of searchedKinds that has an original of that build. It spares most
 	// text the filter, which is slow because it is too large for the processor's cache.
 	kinds [builds]atomic.Uint32
+
+	kept *kept
+	// release frees the filter, after which nothing may use it.
+	release func()
 }
 
 func newKnown(inputSize int64) *known {
 	size := max(4<<20, min(inputSize/2, 128<<20), inputSize/8)
-	return &known{blocks: make([][8]atomic.Uint64, size/64)}
+	k := &known{kept: newKept(inputSize), release: func() {}}
+	if size > 32<<20 && inputSize > 64<<20 {
+		k.blocks, k.release = mapBlocks(int(size / 64))
+	} else {
+		k.blocks = make([][8]atomic.Uint64, size/64)
+	}
+	return k
 }
 
 func spread(x uint64) uint64 {
@@ -110,7 +120,11 @@ func (k *known) kindOf(sum fingerprint) detect.Kind {
 	return ""
 }
 
-func (k *known) isName(folded string) bool { return k.has(noText.add(folded), nameWord) }
+// Kept implements screen.Tables.
+func (k *known) Kept(text string, cued bool) int { return k.kept.startOf(text, cued) }
+
+// IsName implements screen.Tables.
+func (k *known) IsName(folded string) bool { return k.has(noText.add(folded), nameWord) }
 
 func (k *known) isBirthDate(text string) bool {
 	date, ok := standin.ParseDate(text, false)

@@ -2,4 +2,8 @@
 
 package mask
 
-func (k *known) useHugePages() {}
+import "sync/atomic"
+
+func mapBlocks(count int) (blocks [][8]atomic.Uint64, release func()) {
+	return make([][8]atomic.Uint64, count), func() {}
+}

@@ -22,7 +22,9 @@ func originals(record []cell, found func(fingerprint, detect.Kind), part func(*f
 	}
 	for _, c := range record {
 		var spans []detect.Span
-		if c.field.rule.Whole() {
+		if c.binary {
+			continue
+		} else if c.field.rule.Whole() {
 			spans = partsOf(c.field, c.value)
 		} else if c.field.rule == Text && readsAsLanguage(c.value) {
 			spans = detect.Prose(c.value, nil)
@@ -53,8 +55,9 @@ func originals(record []cell, found func(fingerprint, detect.Kind), part func(*f
 	}
 }
 
-// learn remembers a record's originals, to find them in text and in the output.
+// learn remembers a record's originals, to find them in text and in the output, and what text may keep.
 func (k *known) learn(record []cell) {
+	k.kept.learn(record)
 	values := make([]sighting, 0, 16)
 	originals(record, func(sum fingerprint, kind detect.Kind) { values = append(values, sighting{sum: sum, kind: kind}) }, func(f *field, kind detect.Kind, value string) {
 		switch kind {
@@ -116,7 +119,7 @@ func cookieValues(header string, firstOnly bool) (spans []detect.Span) {
 	return spans
 }
 
-// readsAsLanguage is false for scripts and style sheets, in which guessing at names does only harm.
+// readsAsLanguage is false for scripts and style sheets, in which capitals say nothing of names.
 func readsAsLanguage(text string) bool {
 	return len(text) < 200 || (strings.Count(text, "{")+strings.Count(text, ");"))*150 < len(text) || strings.Count(text, " ")*10 > len(text)
 }

@@ -1,7 +1,7 @@
-// Package mask replaces personal data by keyed stand-ins.
+// Package mask replaces all that isn't shown to be harmless by keyed stand-ins.
 //
 //   - Run masks a file, folder or PostgreSQL database, as `sandpit mask` does.
-//   - Check runs the detector alone on one, and Report.Personal lists what it found.
+//   - Check judges one by the same rules, and Report.Personal lists what Run would replace.
 //   - A Masker masks what is in memory. Get the key from StateKey or ReadKey, call New, let it Learn
 //     from seeds so that their people are recognised in text, then call Text, JSON or Recording.
 //
@@ -15,6 +15,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/recording"
@@ -27,7 +28,8 @@ const minKey = 16
 // StateKey returns the masking key that is kept in a state folder.
 func StateKey(dir state.Dir) ([]byte, error) { return dir.Key("mask") }
 
-// ReadKey reads a key file. A byte-order mark and a final line break aren't part of the key.
+// ReadKey reads a key file. A key is bytes rather than text, so it isn't decoded, but what an editor
+// adds around it, a UTF-8 mark and a final line break, is no part of it.
 func ReadKey(path string) ([]byte, error) {
 	key, err := textfile.ReadRaw(path, 64<<10)
 	if err != nil {
@@ -44,6 +46,10 @@ type Masker struct {
 	key          []byte
 	known        *known
 	coincidences sync.Map
+	// narrow holds a limit for each value whose usual stand-in doesn't fit one of its columns.
+	narrow narrowValues
+	// unlisted is set once a text was in a language without a word list.
+	unlisted atomic.Bool
 }
 
 // New returns a Masker that gives the same stand-ins as Run does with this key.
@@ -55,9 +61,13 @@ func (m *Masker) Learn(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	r.known.release()
 	r.Masker = m
 	return r.understand()
 }
+
+// Keep has an id or a product's name left as it is in text.
+func (m *Masker) Keep(value string) { m.known.kept.add(value) }
 
 // Text masks free text.
 func (m *Masker) Text(text string) string {
@@ -74,12 +84,11 @@ func (m *Masker) JSON(value jsonvalue.Value) jsonvalue.Value {
 func (m *Masker) JSONWithRules(value jsonvalue.Value) (jsonvalue.Value, map[string]Rule) {
 	var all fields
 	value = value.Clone()
-	p := &pass{note: func(string) {}}
-	walk := func(visit visitor) { value = jsonWalker{p.withEmbedded(visit), p.note}.value(all.group(""), value) }
-	walk(survey)
+	walk := func(visit visitor) { value = jsonWalker{withEmbedded(visit)}.value(all.group(""), value) }
+	walk(observe)
 	for _, f := range all.list {
 		if !f.implicit {
-			f.rule, f.why = classify(f)
+			f.settle(classify(f))
 		}
 	}
 	walk(m.known.learn)
@@ -108,10 +117,4 @@ func (m *Masker) Recording(original *recording.Recording) (*recording.Recording,
 		return nil, fmt.Errorf("mask the recording: %w", err)
 	}
 	return masked, nil
-}
-
-func survey(record []cell) {
-	for _, c := range record {
-		c.field.observe(c.value)
-	}
 }

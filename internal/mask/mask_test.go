@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
@@ -21,15 +21,42 @@ var testKey = []byte("a key for the tests")
 
 func maskFile(t *testing.T, name, content string) (string, error) {
 	t.Helper()
-	in, out := filepath.Join(t.TempDir(), name), filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(in, []byte(content), 0o644); err != nil {
-		t.Fatal(err)
+	masked, _, err := maskWith(t, Job{}, name, content)
+	return masked, err
+}
+
+func maskWith(t *testing.T, job Job, name, content string) (string, *Report, error) {
+	t.Helper()
+	job.Input, job.Output, job.Key = write(t, t.TempDir(), name, content), filepath.Join(t.TempDir(), name), testKey
+	report, err := Run(t.Context(), job)
+	if err != nil {
+		return "", nil, err
 	}
-	if _, err := Run(t.Context(), Job{Input: in, Output: out, Key: testKey}); err != nil {
-		return "", err
+	masked, err := os.ReadFile(job.Output)
+	return string(masked), report, err
+}
+
+func write(t *testing.T, dir, name, content string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path, []byte(content), 0o644))
+	return path
+}
+
+// expect checks the |-separated texts that must be gone from a masked file, and those that must be in it.
+func expect(t *testing.T, name, masked, gone, kept string) {
+	t.Helper()
+	for original := range strings.SplitSeq(gone, "|") {
+		if original != "" && strings.Contains(masked, original) {
+			t.Errorf("%s: %s is left in %.600q", name, original, masked)
+		}
 	}
-	masked, err := os.ReadFile(out)
-	return string(masked), err
+	for text := range strings.SplitSeq(kept, "|") {
+		if !strings.Contains(masked, text) {
+			t.Errorf("%s: %s is lost from %.600q", name, text, masked)
+		}
+	}
 }
 
 const people = "id,Name,Email,Phone,Date of birth,City\n" +
@@ -58,10 +85,6 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 			s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
 			return s
 		},
-		"Windows-1252": func(s string) string {
-			s, _ = charmap.Windows1252.NewEncoder().String(s)
-			return s
-		},
 	} {
 		if got, err := maskFile(t, "people.csv", save(people)); got != save(clean) {
 			t.Errorf("%s: %v\n got %q\nwant %q", name, err, got, save(clean))
@@ -69,10 +92,32 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestOtherEncodingsNeedToBeNamed(t *testing.T) {
+	for name, text := range map[string]string{
+		"windows-1252": "name,city\nJörg Šimek,München\n", "windows-1251": "имя,статус\nЩукин,новый\n",
+		"shift_jis": "氏名,数量\n長谷川,3\n", "utf-16le": "name,qty\nJörg Oduya,3\n",
+	} {
+		form, _ := htmlindex.Get(name)
+		saved, _ := form.NewEncoder().String(text)
+		if _, err := maskFile(t, "a.csv", saved); err == nil || !strings.Contains(err.Error(), "--encoding") {
+			t.Errorf("%s without --encoding: %v", name, err)
+		}
+		masked, _, err := maskWith(t, Job{Encoding: name}, "a.csv", saved)
+		must(t, err)
+		masked, _ = form.NewDecoder().String(masked)
+		heading, row, _ := strings.Cut(text, "\n")
+		person, _, _ := strings.Cut(row, ",")
+		expect(t, name, masked, person+"|\x1a|\ufffd", heading)
+	}
+	if _, _, err := maskWith(t, Job{Encoding: "shift_jis"}, "a.csv", "name\nJ\xf6\n"); err == nil {
+		t.Error("bytes that the encoding lacks were lost")
+	}
+}
+
 func TestFieldsThatOnlyTheirValuesGiveAway(t *testing.T) {
 	for name, content := range map[string]string{
 		"a.csv":  "name,item\nXochi Quibbler,Blue Kettle\nZebulon Fortescue,Red Kettle\n",
-		"b.csv":  "c1,c2\nXochi Quibbler,Blue Kettle\nJohn Smith,Red Kettle\nZebulon Fortescue,Red Kettle\n",
+		"b.csv":  "c1,product\nXochi Quibbler,Blue Kettle\nJohn Smith,Red Kettle\nZebulon Fortescue,Red Kettle\n",
 		"c.json": `{"phones": {"home": "5551234567"}, "product": {"name": "Blue Kettle"}}`,
 	} {
 		masked, err := maskFile(t, name, content)
@@ -89,14 +134,29 @@ func TestRefusals(t *testing.T) {
 		{"a.csv", people + "\nphone,email\n1,2\n", "line 6: a second table"},
 		{"a.csv", "Name,Xochi Quibbler\nEmail,xq@shop.vn\nBorn,1990-04-05\n", "headings run down the first column"},
 		{"a.csv", "sku,qty,price\nA1,2,3.50\nname,phone,dob\nXochi Quibbler,7805550142,1990-04-05\n", "line 3: a second table"},
-		{"a.csv", "\xd4\xc8\xce;\xd2\xe5\xeb\n\xd9\xf3\xea\xe8\xed;89165550143\n", "save it as UTF-8"}, // Windows-1251
-		{"a.csv", "Ho\xf2 t\xean,x\nNguy\xea\xden An,1\n", "save it as UTF-8"},                         // Windows-1258
-		{"a.csv", "Họ và tên,x\nNguyễn Thị Hà,caf\xe9\n", "save it as UTF-8"},
+		{"a.csv", "Họ và tên,x\nNguyễn Thị Hà,caf\xe9\n", "line 2: this is not UTF-8"},
+		{"a.json", "{\"a\": \"caf\xe9\"}", "--encoding"},
+		{"a.txt", "REF    WHEN        NOTE\nA1     2024-01-02  Rose\nB2     2024-01-03  Baker\n", "lined up with spaces"},
+		{"a.html", "<table><tr><th>x</th></tr><tr><td>Rose</td></tr></table>", "saved as a web page"},
 		{"a.txt", "NAME            DOB\nXochi Quibbler  1990-04-05\n", "lined up with spaces"},
 		{"a.xls", "<table><tr><td>Xochi</td></tr></table>", "saved as a web page"},
-		{"a.xlsx", "PK\x03\x04", "save each sheet as CSV"},
+		{"a.xlsx", "PK\x03\x04", "damaged workbook"},
 		{"a.jsonl", "{}\n{\"a\":\n", "mend or remove that line"},
-		{"a.sql", "INSERT INTO t VALUES ('Mia');", "can't be masked by column"},
+		{"a.sql", "UPDATE t SET a = 'Rose';", "line 1: this UPDATE has values"},
+		{"a.sql", "SET x = 1;\nINSERT INTO t SELECT 'Rose';", "line 2: this INSERT has values"},
+		{"a.sql", "INSERT INTO t SET a = 'Rose';", "this INSERT has values"},
+		{"a.sql", "INSERT INTO t VALUES (1) ON DUPLICATE KEY UPDATE a = 'Rose';", "what follows these rows"},
+		{"a.sql", "CREATE TABLE t AS SELECT 'Rose' AS a;", "this CREATE has values"},
+		{"a.sql", "CREATE ROLE a PASSWORD 'rose';", "this CREATE has values"},
+		{"a.sql", "/*!40000 INSERT INTO t VALUES ('Rose') */;\n", "MySQL runs this comment"},
+		{"a.sql", "INSERT INTO t VALUES ('Rose);", "never closes"},
+		{"a.sql", "CREATE TABLE t (a text);\nINSERT INTO t VALUES ('Rose', 2);", "line 2: a row of t has 2 values for 1 columns"},
+		{"a.sql", "COPY t (a) FROM stdin;\nRose\n", "cut short"},
+		{"a.sql", "COPY t (a) FROM stdin WITH CSV;\nRose\n\\.\n", "isn't in the form that pg_dump writes"},
+		{"a.sql", "INSERT INTO t VALUES ('caf\xe9');", "--encoding"},
+		{"a.sql", "Rose Baker owes us money", "isn't a statement"},
+		{"a.txt", "Here is the dump.\nCOPY t (a) FROM stdin;\nRose\n\\.\n", "line 2: the rows of a database start here"},
+		{"a.dump", "PGDMP\x01", "pg_restore"},
 	} {
 		if _, err := maskFile(t, c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("got %v, want %q", err, c[2])
@@ -158,9 +218,9 @@ func TestMaskerAgreesWithRunAndKnowsTheSeed(t *testing.T) {
 	if got := m.Text("ask xochi quibbler"); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	call := &recording.ToolCall{Tool: "find", Arguments: jsonvalue.NewObject(jsonvalue.Field("q", jsonvalue.NewString("ask xochi quibbler")))}
+	call := &recording.ToolCall{Tool: "find", Arguments: jsonvalue.NewObject(jsonvalue.Field("query", jsonvalue.NewString("ask xochi quibbler")))}
 	got, err := m.Recording(&recording.Recording{Entries: []recording.Entry{{Call: call}}})
-	if err != nil || got.Entries[0].Call.Arguments.Get("q").Text() != want || call.Arguments.Get("q").Text() == want {
+	if err != nil || got.Entries[0].Call.Arguments.Get("query").Text() != want || call.Arguments.Get("query").Text() == want {
 		t.Errorf("got %+v (%v)", got, err)
 	}
 }

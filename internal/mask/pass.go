@@ -21,6 +21,8 @@ const (
 type cell struct {
 	field *field
 	value string
+	// binary marks bytes that aren't text.
+	binary bool
 }
 
 // visitor is given each record: a row, or the scalars of one JSON object.
@@ -34,8 +36,8 @@ type pass struct {
 	visitor  func() visitor // makes one for each goroutine
 	advanced func(bytes int)
 	note     func(text string)
-	// link reports a foreign key.
-	link func(from, to []*field)
+	// surveying is set in the first pass, in which a source declares its columns and foreign keys.
+	surveying bool
 }
 
 // source is a file or database.
@@ -50,13 +52,12 @@ type source interface {
 // fileSource is a source that is one file.
 type fileSource interface{ file() string }
 
-// chunk is some whole records.
-type chunk struct {
-	text string
-	line int // of its start
-	// columns is the table that the rows belong to, in a format that holds several.
-	columns []*field
-	result  chan chunkResult
+// chunk is some whole records, with what their format must know to read them.
+type chunk[T any] struct {
+	text   string
+	line   int // of its start
+	part   T
+	result chan chunkResult
 }
 
 type chunkResult struct {
@@ -65,14 +66,14 @@ type chunkResult struct {
 }
 
 // cutter says how much of the text at hand makes the next chunk, or 0 to ask for more.
-type cutter func(text string, last bool) (end int, columns []*field)
+type cutter[T any] func(text string, last bool) (end int, part T)
 
 // stream cuts in into chunks, has the workers rewrite them, and writes the results in order.
 // out may be nil.
-func (p *pass) stream(in io.Reader, out io.Writer, cut cutter, rewrite func(chunk, visitor) ([]byte, error)) error {
+func stream[T any](p *pass, in io.Reader, out io.Writer, cut cutter[T], rewrite func(chunk[T], visitor) ([]byte, error)) error {
 	ctx, cancel := context.WithCancelCause(p.ctx)
 	defer cancel(nil)
-	work, ordered := make(chan chunk), make(chan chunk, 2*p.workers)
+	work, ordered := make(chan chunk[T]), make(chan chunk[T], 2*p.workers)
 	var running sync.WaitGroup
 	for range p.workers {
 		running.Go(func() {
@@ -95,7 +96,7 @@ func (p *pass) stream(in io.Reader, out io.Writer, cut cutter, rewrite func(chun
 			p.advanced(len(c.text))
 		}
 	})
-	err := readChunks(ctx, in, cut, func(c chunk) { ordered <- c; work <- c })
+	err := readChunks(ctx, in, cut, func(c chunk[T]) { ordered <- c; work <- c })
 	close(work)
 	close(ordered)
 	running.Wait()
@@ -105,7 +106,7 @@ func (p *pass) stream(in io.Reader, out io.Writer, cut cutter, rewrite func(chun
 	return err
 }
 
-func readChunks(ctx context.Context, in io.Reader, cut cutter, send func(chunk)) error {
+func readChunks[T any](ctx context.Context, in io.Reader, cut cutter[T], send func(chunk[T])) error {
 	reader, pending, line := bufio.NewReader(in), "", 1
 	for last := false; !last && ctx.Err() == nil; {
 		if len(pending) > maxRecord {
@@ -120,11 +121,11 @@ func readChunks(ctx context.Context, in io.Reader, cut cutter, send func(chunk))
 			return err
 		}
 		for pending = text.String(); pending != ""; {
-			end, columns := cut(pending, last)
+			end, part := cut(pending, last)
 			if end == 0 {
 				break
 			}
-			send(chunk{pending[:end], line, columns, make(chan chunkResult, 1)})
+			send(chunk[T]{pending[:end], line, part, make(chan chunkResult, 1)})
 			line, pending = line+strings.Count(pending[:end], "\n"), pending[end:]
 		}
 	}
@@ -132,9 +133,17 @@ func readChunks(ctx context.Context, in io.Reader, cut cutter, send func(chunk))
 }
 
 // wholeLines cuts after the last line break.
-func wholeLines(text string, last bool) (int, []*field) {
+func wholeLines(text string, last bool) (int, struct{}) {
 	if last {
-		return len(text), nil
+		return len(text), struct{}{}
 	}
-	return strings.LastIndexByte(text, '\n') + 1, nil
+	return strings.LastIndexByte(text, '\n') + 1, struct{}{}
+}
+
+// wholeParagraphs cuts after the last blank line, where the text has one.
+func wholeParagraphs(text string, last bool) (int, struct{}) {
+	if end := max(strings.LastIndex(text, "\n\n")+2, strings.LastIndex(text, "\n\r\n")+3); end > 2 && !last {
+		return end, struct{}{}
+	}
+	return wholeLines(text, last)
 }

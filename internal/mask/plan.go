@@ -20,15 +20,24 @@ type Rule string
 
 // The rules that aren't kinds.
 const (
-	Keep              Rule = "keep" // leave as it is
-	Scan              Rule = "scan" // replace what has a telling shape, or is known from other fields
-	Text              Rule = "text" // scan, and read the language for names and addresses too
+	Keep    Rule = "keep"    // leave as it is
+	Scan    Rule = "scan"    // replace only what has a telling shape, or is known from other fields
+	Product Rule = "product" // scan, and leave the values in text too
+	RowID   Rule = "row-id"  // leave plain ids, in text too, and replace other values
+	Code    Rule = "code"    // leave repeated codes, and replace other values
+	Plain   Rule = "plain"   // leave flags, amounts and dates, and replace other values
+	Text    Rule = "text"    // leave ordinary words
+	Replace Rule = "replace" // replace every word and number
+
 	BirthDateDayFirst Rule = "birth-date-dmy"
+
+	// heading is for the names of columns, keys and files, which are replaced only if they name someone.
+	heading Rule = "heading"
 )
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (r *Rule) UnmarshalText(text []byte) (err error) {
-	rules := []Rule{Keep, Scan, Text, BirthDateDayFirst}
+	rules := []Rule{Keep, Scan, Product, RowID, Code, Plain, Text, Replace, BirthDateDayFirst}
 	for _, kind := range detect.PersonalKinds() {
 		rules = append(rules, Rule(kind))
 	}
@@ -39,7 +48,7 @@ func (r *Rule) UnmarshalText(text []byte) (err error) {
 // Validate refuses a rule that was left blank, which would let the field through.
 func (r Rule) Validate() error {
 	if r == "" {
-		return errors.New("the field has no rule; give it one, such as name, scan or keep")
+		return errors.New("the field has no rule; give it one, such as replace, text or keep")
 	}
 	return nil
 }
@@ -47,7 +56,7 @@ func (r Rule) Validate() error {
 // kind is what every value of the field is, or "".
 func (r Rule) kind() detect.Kind {
 	switch r {
-	case Keep, Scan, Text:
+	case Keep, Scan, Product, RowID, Code, Plain, Text, Replace, heading:
 		return ""
 	case BirthDateDayFirst:
 		return detect.BirthDate
@@ -55,8 +64,10 @@ func (r Rule) kind() detect.Kind {
 	return detect.Kind(r)
 }
 
-// Whole reports whether the rule replaces every value.
+// Whole reports whether the rule replaces every value as one kind of personal data.
 func (r Rule) Whole() bool { return r.kind() != "" }
+
+func (r Rule) replacesAll() bool { return r == Replace || r.Whole() }
 
 // PlanBeside names the plan that belongs to an output, unless another is given.
 func PlanBeside(output string) string { return strings.TrimRight(output, `/\`) + planSuffix }
@@ -64,18 +75,36 @@ func PlanBeside(output string) string { return strings.TrimRight(output, `/\`) +
 const planSuffix = ".mask.yaml"
 
 const planHeading = `# What sandpit mask does to each field. Edit it and commit it.
-#   keep   leave as it is
-#   scan   replace e-mail addresses, cards and the like, and what is known from other fields
-#   text   scan, and read the language for names and addresses too
-# These replace every value: name, username, email, phone, address, postcode, birth-date,
+#   keep      leave as it is
+#   scan      replace only e-mail addresses, cards and the like, and what is known from other fields
+#   product   scan, and leave these values in text too
+#   row-id    leave plain ids, in text too, and replace other values
+#   code      leave repeated codes, and replace other values
+#   plain     leave flags, amounts and dates, and replace other values
+#   text      leave ordinary words, and replace the rest
+#   replace   replace every word and number
+# These replace every value as one kind: name, username, email, phone, address, postcode, birth-date,
 # birth-date-dmy, card, iban, national-id, ip, secret, coordinate, id.
-version: 1
+version: 2
 fields:
 `
 
 type plan struct {
-	Version config.Version             `json:"version"`
+	Version planVersion                `json:"version"`
 	Fields  map[string]map[string]Rule `json:"fields"`
+}
+
+// planVersion is 1 for a plan in which scan was what a field got unless it was recognised.
+type planVersion int
+
+// Validate refuses a plan from a later release.
+func (v planVersion) Validate() error {
+	if v == 0 {
+		return errors.New("the version is missing; add the line `version: 2`")
+	} else if v != 1 && v != 2 {
+		return fmt.Errorf("version %d is unknown to this release; upgrade Sandpit", int(v))
+	}
+	return nil
 }
 
 // loadPlan returns nil if there is no such file.
@@ -92,12 +121,15 @@ func (p *plan) rule(f *field, oneFile bool) (Rule, bool) {
 	if p == nil {
 		return "", false
 	}
-	group := p.Fields[f.group]
-	if oneFile && len(p.Fields) == 1 {
-		group = slices.Collect(maps.Values(p.Fields))[0]
-	}
-	rule, ok := group[f.path]
+	rule, ok := p.group(f, oneFile)[f.path]
 	return rule, ok
+}
+
+func (p *plan) group(f *field, oneFile bool) map[string]Rule {
+	if oneFile && len(p.Fields) == 1 {
+		return slices.Collect(maps.Values(p.Fields))[0]
+	}
+	return p.Fields[f.group]
 }
 
 // writePlan lists the fields, and after them those of an earlier plan that this input lacks.

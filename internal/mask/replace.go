@@ -7,23 +7,43 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
+	"github.com/sandpit-project/sandpit/internal/mask/screen"
 	"github.com/sandpit-project/sandpit/internal/mask/standin"
+	"github.com/sandpit-project/sandpit/internal/mask/words"
 )
 
 // replacer puts stand-ins into records. It is for one goroutine.
 type replacer struct {
 	*Masker
-	maker *standin.Maker
+	// maker is usual, but for a value that needs tight.
+	maker, usual, tight *standin.Maker
 	// issued are the stand-ins for whole values of the record at hand.
 	issued []sighting
+	// recent holds what became of the codes and keys, which repeat.
+	recent map[cell]outcome
+	found  int64 // since it was last cleared
 }
 
-func (m *Masker) replacer() *replacer { return &replacer{Masker: m, maker: standin.New(m.key)} }
+type outcome struct {
+	value string
+	found int64
+}
+
+func (m *Masker) replacer() *replacer {
+	usual := standin.New(m.key)
+	return &replacer{Masker: m, maker: usual, usual: usual, tight: standin.NewTight(m.key), recent: map[cell]outcome{}}
+}
 
 func (r *replacer) record(record []cell) {
 	for i := range record {
-		if c := &record[i]; c.field.rule != Keep && c.value != "" {
-			c.value = r.value(c.field, c.value)
+		switch c := &record[i]; {
+		case c.field.rule == Keep || c.value == "":
+		case c.binary:
+			c.value = r.bytes(c.field, c.value)
+		case (c.field.rule == Code || c.field.rule == heading) && len(c.value) < 64:
+			c.value = r.repeated(*c)
+		default:
+			c.value = r.fitted(c.field, c.value)
 		}
 	}
 	for _, made := range r.known.fetched(r.issued) {
@@ -32,6 +52,22 @@ func (r *replacer) record(record []cell) {
 		}
 	}
 	r.issued = r.issued[:0]
+}
+
+func (r *replacer) repeated(c cell) string {
+	const remembered = 5000
+	known, ok := r.recent[c]
+	if !ok {
+		if len(r.recent) == remembered {
+			clear(r.recent)
+		}
+		c.value, r.found = strings.Clone(c.value), 0
+		known.value = r.fitted(c.field, c.value)
+		r.recent[c] = outcome{known.value, r.found}
+	} else if known.found > 0 {
+		c.field.found.Add(known.found)
+	}
+	return known.value
 }
 
 func (r *replacer) value(f *field, value string) string {
@@ -49,25 +85,46 @@ func (r *replacer) value(f *field, value string) string {
 	return r.apply(f, value, r.find(f, value), nil)
 }
 
-// find returns what is personal in a value of a scan or text field, in order.
-func (m *Masker) find(f *field, text string) []detect.Span {
-	var spans []detect.Span
-	m.known.search(text, func(span detect.Span, _ fingerprint) { spans = append(spans, span) })
-	switch {
-	case f.numeric():
-	case f.rule == Text && readsAsLanguage(text):
-		for _, span := range detect.Prose(text, m.known.isName) {
-			if span.Kind == detect.Date && m.known.isBirthDate(text[span.Start:span.End]) {
-				span.Kind = detect.BirthDate
-			}
-			if span.Kind.Personal() {
-				spans = append(spans, span)
-			}
+// fileName masks each part of a path, but for its ending.
+func (r *replacer) fileName(name string) string {
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
+		ending := fileEnding(part)
+		if detect.Value(part) == detect.Email {
+			ending = ""
 		}
-	default:
-		spans = append(append(spans, detect.Patterns(text)...), detect.NamesInIDs(text, m.known.isName)...)
+		parts[i] = r.value(&field{rule: heading}, strings.TrimSuffix(part, ending)) + ending
 	}
-	return detect.Merge(spans)
+	return strings.Join(parts, "/")
+}
+
+// withoutRemains replaces what the stand-in for a phone, a card, a date or a position has kept of a
+// value that held more than that, as "ask Oduya on 555 0134" does.
+func (r *replacer) withoutRemains(kind detect.Kind, original, made string) string {
+	const longestPrefix = 8 // digits of a country and an area
+	if kind != detect.Phone && kind != detect.Card && kind != detect.BirthDate && kind != detect.Coordinate {
+		return made
+	}
+	same := 0
+	for len(original) > 16 && same < min(len(original), len(made)) && original[same] == made[same] {
+		same++
+	}
+	if kind == detect.Phone && digitsIn(made[:same]) > longestPrefix && digitsIn(original) > 15 {
+		made = r.maker.For(detect.ID, made[:same]) + made[same:]
+	}
+	var spans []detect.Span
+	if kind == detect.Coordinate && made == original && (digitsIn(original) > 4 || digitsIn(original) == 0) {
+		spans = screen.All(made, nil)
+	} else if strings.ContainsFunc(made, words.IsLetter) && !detect.Timestamp(made) {
+		spans = slices.DeleteFunc(screen.Text(made, nil, r.known).Spans, func(span detect.Span) bool {
+			part := made[span.Start:span.End]
+			return span.Kind != detect.Name && digitsIn(part) > 0 || standin.IsMonth(part) || !strings.Contains(original, part)
+		})
+	}
+	for _, span := range slices.Backward(spans) {
+		made = made[:span.Start] + r.maker.For(span.Kind, made[span.Start:span.End]) + made[span.End:]
+	}
+	return made
 }
 
 // apply replaces the spans. If the text is percent-encoded, plain gives each span decoded.
@@ -86,8 +143,12 @@ func (r *replacer) apply(f *field, text string, spans []detect.Span, plain func(
 		} else {
 			made = r.maker.For(span.Kind, original)
 		}
+		if f.rule.Whole() {
+			made = r.withoutRemains(span.Kind, original, made)
+		}
 		if made != original {
 			f.found.Add(1)
+			r.found++
 			r.noteCoincidences(f, made)
 		}
 		if raw != original {

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/sandpit-project/sandpit/internal/mask/words"
 )
 
 // Field is what became of one column or place in JSON. It holds no values.
@@ -48,12 +49,12 @@ func (r *run) report() *Report {
 		if found := f.found.Load(); f.listed() || found > 0 {
 			report.Fields = append(report.Fields, Field{f.group + ":" + f.path, f.group, f.path, f.rule, f.why, found, f.implicit})
 		}
-		if f.rule == Scan && f.why != byPlan && f.label == "" && f.listed() && strings.ContainsFunc(f.key, isNonLatin) {
-			r.notes.Store(f.group+": some headings are in words that Sandpit doesn't know, and their values were only scanned; check the plan", true)
-		}
 		if f.rule == "birth-date" && f.why != byPlan && !f.monthFirst && f.share(isAmbiguousDate) > 0 {
 			r.notes.Store(f.String()+" is read as month/day/year; if the day comes first, make it birth-date-dmy in the plan", true)
 		}
+	}
+	if r.unlisted.Load() {
+		r.note("some text is in a language that has no word list, so most of its words count as names; the lists are for " + words.Languages)
 	}
 	for note := range r.notes.Range {
 		report.Notes = append(report.Notes, note.(string))
@@ -61,8 +62,6 @@ func (r *run) report() *Report {
 	slices.Sort(report.Notes)
 	return report
 }
-
-func isNonLatin(r rune) bool { return unicode.IsLetter(r) && !unicode.Is(unicode.Latin, r) }
 
 func isAmbiguousDate(value string) bool {
 	separator := strings.IndexAny(value, "/-")

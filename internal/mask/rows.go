@@ -1,82 +1,30 @@
 package mask
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
 	"github.com/sandpit-project/sandpit/internal/table"
 )
 
-func hasKnownHeading(headings []string) bool {
-	return slices.ContainsFunc(headings, func(h string) bool { return rateHeading(h) > 0 && len(strings.Fields(h)) <= 3 })
-}
-
-func personalHeadings(headings []string) (count int) {
-	for _, heading := range headings {
-		if len(strings.Fields(heading)) > 4 || rateHeading(heading) < 0 {
-			continue
-		}
-		if kind := cmp.Or(detect.Label(heading), detect.Hint(heading)); kind.Personal() || kind == detect.MaybeName {
-			count++
-		}
-	}
-	return count
-}
-
-// isHeaded tells a table from other text, where the file's name doesn't.
-func isHeaded(layout table.Layout) bool {
-	several := personalHeadings(layout.Columns) >= 2 && (layout.Regular || layout.Separator == '\t' || layout.Separator == ';')
-	return layout.Body > layout.Heading && (several || layout.Regular && hasKnownHeading(layout.Columns))
-}
-
-// isAligned reports whether text starts with personal headings that only runs of spaces divide.
-func isAligned(start string) bool {
-	for line := range strings.Lines(start[:min(len(start), 500)]) {
-		if !strings.ContainsAny(line, ":=,") && personalHeadings(strings.Split(strings.TrimSpace(line), "  ")) >= 2 {
-			return true
-		}
-	}
-	return false
-}
-
-// runsSideways reports whether the first column holds the headings, as in a form.
-func runsSideways(layout table.Layout, start string) bool {
-	kinds, rows := map[detect.Kind]bool{}, 0
-	for at := 0; at < len(start) && rows < 30; rows++ {
-		cells, next, err := layout.Row(nil, start, at)
-		if at = next; err != nil {
-			break
-		}
-		kind := detect.Label(cells[0].Value)
-		if len(cells) > 1 && (kind.Personal() || kind == detect.MaybeName) && rateHeading(cells[0].Value) > 0 && rateHeading(cells[1].Value) < 0 {
-			kinds[kind] = true
-		}
-	}
-	return len(kinds) >= 2 && !hasKnownHeading(layout.Columns[1:])
-}
-
-// SniffTable finds the separator and the headings from the start of a table.
-func SniffTable(start string) table.Layout { return table.Sniff(start, rateHeading) }
-
 // tableFormat reads CSV and TSV. head is the titles and the heading row.
-func tableFormat(layout table.Layout, head string) format {
+func tableFormat(layout table.Layout, head string, novel bool) format {
 	headRows := 0
 	for at := 0; at < len(head); headRows++ {
 		_, at, _ = layout.Row(nil, head, at) // Sniff has read these rows
 	}
 	return func(p *pass, root *field, in io.Reader, out io.Writer) error {
-		if layout.Body == 0 {
+		if layout.Body == layout.Heading {
 			p.note(root.group + ": no heading row was found, so columns are judged by their values alone; check the plan")
 		}
-		r := rows{Layout: layout, titles: root.part("titles", Text), headings: root.part("headings", Scan), heading: strings.TrimSpace(head[layout.Heading:])}
-		if !hasKnownHeading(layout.Columns) { // it may be a row of data after all
-			r.headings = r.titles
-		}
+		r := rows{Layout: layout, titles: root.part("titles", Text), headings: root.part("headings", heading)}
+		r.heading = strings.TrimSpace(head[layout.Heading:])
 		for _, name := range layout.Columns {
+			if novel {
+				root.novelChild(name)
+			}
 			r.columns = append(r.columns, root.child(name))
 		}
 		pastHead := headRows == 0
@@ -97,7 +45,9 @@ func tableFormat(layout table.Layout, head string) format {
 			}
 			return layout.WholeRows(text), r.columns
 		}
-		return p.stream(in, out, cut, func(c chunk, visit visitor) ([]byte, error) { return r.rewrite(c, visit, out != nil) })
+		return stream(p, in, out, cut, func(c chunk[[]*field], visit visitor) ([]byte, error) {
+			return r.rewrite(c, visit, out != nil)
+		})
 	}
 }
 
@@ -108,7 +58,7 @@ type rows struct {
 	heading          string
 }
 
-func (r rows) rewrite(c chunk, visit visitor, writing bool) (out []byte, err error) {
+func (r rows) rewrite(c chunk[[]*field], visit visitor, writing bool) (out []byte, err error) {
 	if writing {
 		out = make([]byte, 0, len(c.text)+len(c.text)/4)
 	}
@@ -120,7 +70,7 @@ func (r rows) rewrite(c chunk, visit visitor, writing bool) (out []byte, err err
 			return fmt.Errorf("line %d: %s", c.line+strings.Count(c.text[:at], "\n"), problem)
 		}
 		if cells, next, err = r.Row(cells[:0], c.text, at); err != nil {
-			return nil, fail(err.Error() + `; close it, or double a quote that is part of a value ("")`)
+			return nil, fail(err.Error() + "; " + table.QuoteAdvice)
 		}
 		filled, headings := 0, 0
 		for _, each := range cells {
@@ -131,8 +81,8 @@ func (r rows) rewrite(c chunk, visit visitor, writing bool) (out []byte, err err
 				headings++
 			}
 		}
-		isHeading := strings.TrimSpace(c.text[at:next]) == r.heading || c.columns == nil && next == len(c.text)
-		if afterBlank = filled == 0; !isHeading && c.columns != nil && (headings >= 2 || headsPeople(c.text[at:next], cells)) {
+		isHeading := strings.TrimSpace(c.text[at:next]) == r.heading || c.part == nil && next == len(c.text) && r.heading != ""
+		if afterBlank = filled == 0; !isHeading && c.part != nil && (headings >= 2 || headsPeople(c.text[at:next], cells)) {
 			return nil, fail("a second table with other headings starts here; save each table as a file of its own")
 		}
 		record = record[:0]
@@ -141,13 +91,13 @@ func (r rows) rewrite(c chunk, visit visitor, writing bool) (out []byte, err err
 			switch {
 			case isHeading:
 				f = r.headings
-			case c.columns == nil, len(cells) == 1 && len(r.columns) > 2 && !r.columns[0].label.Personal(): // a title or a footnote
+			case c.part == nil, len(cells) == 1 && len(r.columns) > 2 && !r.columns[0].label.Personal(): // a title or a footnote
 			case i < len(r.columns):
 				f = r.columns[i]
 			case strings.TrimSpace(each.Value) != "":
 				return nil, fail(fmt.Sprintf("%d cells under %d headings, so values may be in the wrong columns; put quotes around a value that holds %q", len(cells), len(r.columns), r.Separator))
 			}
-			record = append(record, cell{f, each.Value})
+			record = append(record, cell{field: f, value: each.Value})
 		}
 		visit(record)
 		for i, each := range cells {
@@ -159,7 +109,7 @@ func (r rows) rewrite(c chunk, visit visitor, writing bool) (out []byte, err err
 	if writing {
 		out = append(out, c.text[copied:]...)
 	}
-	return out, checkEncoding(c)
+	return out, checkText(c.text, c.line)
 }
 
 // headsPeople reports whether a row reads as the headings of a list of people.

@@ -8,12 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
 	"syscall"
-
-	"github.com/sandpit-project/sandpit/internal/mask/detect"
 )
 
 // Run masks job.Input into job.Output. If it fails, there is no new output. An original that is left
@@ -28,6 +23,7 @@ func Run(ctx context.Context, job Job) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer r.known.release()
 	if err := r.checkOutput(); err != nil {
 		return nil, err
 	}
@@ -35,7 +31,7 @@ func Run(ctx context.Context, job Job) (*Report, error) {
 	if err := r.understand(); err != nil {
 		return nil, err
 	}
-	if r.plan == nil || len(r.fresh) > 0 {
+	if r.plan == nil || r.UpdatePlan && (len(r.fresh) > 0 || r.plan.Version == 1) {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(r.Plan), 0o755), writePlan(r.Plan, r.report().Fields, r.plan, r.oneFile())); err != nil {
 			return nil, fmt.Errorf("write the plan: %w", err)
 		}
@@ -54,7 +50,7 @@ func Run(ctx context.Context, job Job) (*Report, error) {
 		drafts = append(drafts, filepath.Join(staging, fmt.Sprint(i)))
 		written = append(written, s.at(drafts[i]))
 	}
-	if err := r.everyCore(r.fields.sources, drafts, func() visitor { return r.replacer().record }); err != nil {
+	if err := r.writeDrafts(drafts); err != nil {
 		return nil, err
 	}
 	report := r.report()
@@ -64,45 +60,25 @@ func Run(ctx context.Context, job Job) (*Report, error) {
 	return report, r.publish(drafts)
 }
 
-// Check finds personal data without changing anything. It passes over files that Run or synth wrote,
-// and over fields that the plan says to keep.
-func Check(ctx context.Context, job Job) (*Report, error) {
-	job.Output, job.Key = "", []byte("only counted")
-	if _, err := os.Stat(job.Plan); job.Plan != "" && err != nil {
-		return nil, fmt.Errorf("read the plan: %w; check the path", err)
+// writeDrafts masks the sources. A value whose stand-in didn't fit some column must have the one that
+// does in every column, or joins would break, so then it masks them again.
+func (r *run) writeDrafts(drafts []string) error {
+	write := func() error {
+		return r.everyCore(r.fields.sources, drafts, func() visitor { return r.replacer().record })
 	}
-	if !IsDatabaseURL(job.Input) {
-		job.Plan = cmp.Or(job.Plan, PlanBeside(job.Input))
+	if err := write(); err != nil || !r.narrow.settle() {
+		return cmp.Or(err, r.narrow.err)
 	}
-	r, err := start(ctx, job)
-	if err != nil {
-		return nil, err
+	for _, f := range r.fields.list {
+		f.found.Store(0)
 	}
-	r.passes = 3
-	if err := r.understand(); err != nil {
-		return nil, err
-	}
-	err = r.everyCore(r.fields.sources, nil, func() visitor { return r.count })
-	return r.report(), err
-}
-
-func (r *run) count(record []cell) {
-	for _, c := range record {
-		var spans []detect.Span
-		text := c.value
-		if c.field.rule.Whole() {
-			spans = partsOf(c.field, text)
-		} else if c.field.rule != Keep {
-			text, _ = unescape(text)
-			spans = r.find(c.field, text)
-		}
-		for _, span := range spans {
-			value := strings.TrimSpace(text[span.Start:span.End])
-			if reserved := span.Kind == detect.Email && detect.ReservedDomain(value[strings.LastIndexByte(value, '@')+1:]); !reserved && !detect.Blank(value) {
-				c.field.found.Add(1)
-			}
+	for _, draft := range drafts {
+		if err := os.Remove(draft); err != nil {
+			return err
 		}
 	}
+	r.passes++
+	return cmp.Or(write(), r.narrow.err)
 }
 
 // checkOutput refuses an output that would touch the input.
@@ -144,62 +120,6 @@ func Within(path, top string) bool {
 	}
 }
 
-// searchOutput reads what was written and fails if an original is in it. A hit may be the Bloom
-// filter's mistake, so the input confirms it.
-func (r *run) searchOutput(written []source) error {
-	var suspects sync.Map
-	err := r.everyCore(written, nil, func() visitor {
-		suspect := func(sum fingerprint, f *field) {
-			if _, issued := r.coincidences.Load(sum); !issued {
-				suspects.LoadOrStore(sum, f)
-			}
-		}
-		return func(record []cell) {
-			values := make([]sighting, 0, 16)
-			for _, c := range record {
-				if c.field.rule.Whole() {
-					sum, _, _ := fingerprintOf(c.value)
-					values = append(values, sighting{sum: sum, field: c.field})
-				} else {
-					text, _ := unescape(c.value)
-					r.known.search(text, func(_ detect.Span, sum fingerprint) { suspect(sum, c.field) })
-				}
-			}
-			for _, value := range r.known.fetched(values) {
-				if r.known.kindOf(value.sum) != "" {
-					suspect(value.sum, value.field)
-				}
-			}
-		}
-	})
-	suspected := false
-	for range suspects.Range {
-		suspected = true
-	}
-	if err != nil || !suspected {
-		return err
-	}
-	var mu sync.Mutex
-	leak := &LeakError{Plan: r.Plan}
-	err = r.everyCore(r.fields.sources, nil, func() visitor {
-		return func(record []cell) {
-			originals(record, func(sum fingerprint, kind detect.Kind) {
-				if f, ok := suspects.Load(sum); ok {
-					mu.Lock()
-					defer mu.Unlock()
-					if place := fmt.Sprintf("%s (%s)", f, kind); !slices.Contains(leak.Places, place) {
-						leak.Places = append(leak.Places, place)
-					}
-				}
-			}, func(*field, detect.Kind, string) {})
-		}
-	})
-	if slices.Sort(leak.Places); err == nil && leak.Places != nil {
-		return leak
-	}
-	return err
-}
-
 // publish moves the drafts into place, once every place is known to be free. In a folder, the names
 // of files are masked too.
 func (r *run) publish(drafts []string) error {
@@ -208,7 +128,7 @@ func (r *run) publish(drafts []string) error {
 	for _, s := range r.fields.sources {
 		path := r.Output
 		if r.folder {
-			path = filepath.Join(path, filepath.FromSlash(names.value(&field{rule: Scan}, s.name())))
+			path = filepath.Join(path, filepath.FromSlash(names.fileName(s.name())))
 		}
 		// On Windows, a folder that is merely missing is ENOTDIR too.
 		if info, err := os.Lstat(path); err == nil && info.IsDir() || errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, fs.ErrNotExist) {
@@ -231,5 +151,5 @@ func (r *run) publish(drafts []string) error {
 			return err
 		}
 	}
-	return WriteReceipts(paths...)
+	return WriteReceipts(r.State, paths...)
 }

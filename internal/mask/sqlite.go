@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/sandpit-project/sandpit/internal/mask/sqldump"
 )
 
 // sqliteSource builds its output as a new database, so that no free page or index holds an original.
@@ -92,7 +94,7 @@ func (s sqliteSource) walk(p *pass, output string) error {
 		if strings.HasPrefix(definition, "CREATE VIRTUAL") {
 			return fmt.Errorf("%s is a virtual table, which can't be masked; drop it from a copy, mask that, and rebuild it", name)
 		}
-		visit([]cell{{s.root.part("schema", Keep), definition}})
+		visit([]cell{{field: s.root.part("schema", Keep), value: definition}})
 		if name == "sqlite_sequence" {
 			definition = "DELETE FROM sqlite_sequence"
 		}
@@ -145,7 +147,9 @@ func (s sqliteSource) copyTable(p *pass, visit visitor, in, out *sqlite3.Conn, n
 		record[i].field, names[i] = s.table(name).child(column[0]), sqlite3.QuoteIdentifier(column[0])
 	}
 	for _, key := range keys {
-		p.link([]*field{s.table(name).child(key[0])}, []*field{s.table(key[1]).child(key[2])})
+		if from, to := s.table(name).child(key[0]), s.table(key[1]).child(key[2]); p.surveying {
+			from.refers = to
+		}
 	}
 	list, quoted := strings.Join(names, ","), sqlite3.QuoteIdentifier(name)
 	rows, _, err := in.Prepare("SELECT " + list + " FROM " + quoted)
@@ -165,10 +169,10 @@ func (s sqliteSource) copyTable(p *pass, visit visitor, in, out *sqlite3.Conn, n
 		for i := range record {
 			if types[i] = rows.ColumnType(i); types[i] != sqlite3.BLOB {
 				record[i].value = rows.ColumnText(i)
-			} else if record[i].value = string(rows.ColumnRawBlob(i)); isBinary(record[i].value) {
-				record[i].value = ""
-				p.note(s.table(name).group + ": binary values of " + record[i].field.path + " are copied as they are")
+			} else {
+				record[i].value = string(rows.ColumnRawBlob(i))
 			}
+			record[i].binary = types[i] == sqlite3.BLOB && sqldump.IsBinary(record[i].value)
 			p.advanced(len(record[i].value))
 		}
 		visit(record)

@@ -29,6 +29,9 @@ const (
 	ID         Kind = "id" // any other identifying code, such as an account number
 )
 
+// UUID is an ID whose stand-in keeps its version, which some databases check. No plan names it.
+const UUID Kind = "uuid"
+
 // The kinds that Prose recognises so that they are not taken for names. They are left as they are.
 const (
 	Place        Kind = "place"

@@ -129,6 +129,9 @@ func labelled(text string, sign int) (Span, bool) {
 		return Span{}, false
 	}
 	kind := Label(key)
+	if !kind.Personal() && kind != MaybeName {
+		return Span{}, false
+	}
 	start := skip(text, sign+1, func(c byte) bool { return c == ' ' || c == '*' })
 	stops := "\r\n,;|<(\"&\t"
 	quoted := at(text, start) == '"' || at(text, start) == '\''

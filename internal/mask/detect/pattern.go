@@ -36,7 +36,7 @@ func Patterns(text string) []Span {
 			span, found = number(text, i)
 		case isLetter(c) || c == '-':
 			if span, found = iban(text, i); !found {
-				span, found = credential(text, i)
+				span, found = prefixedSecret(text, i)
 			}
 		}
 		if found {
@@ -151,8 +151,12 @@ func IBANResidue(text string) int {
 	return residue
 }
 
-// SecretPrefix returns the length of the part of a credential that only says what sort it is.
+// SecretPrefix returns the length of the part of a credential that its stand-in keeps. The list is
+// part of what a stand-in is, so it never changes; the formats of tokens are package credential's.
 func SecretPrefix(text string) int {
+	if text == "" || strings.IndexByte("srwgxnhAeBbT", text[0]) < 0 {
+		return 0
+	}
 	scheme := schemeLength(text)
 	for _, prefix := range [...]string{
 		"sk_live_", "sk_test_", "rk_live_", "whsec_", "sk-ant-", "sk-proj-", "sk-", "ghp_", "gho_", "ghs_", "ghu_",
@@ -174,13 +178,13 @@ func schemeLength(text string) int {
 	return 0
 }
 
-func credential(text string, start int) (Span, bool) {
+func prefixedSecret(text string, start int) (Span, bool) {
 	rest := text[start:]
 	if strings.HasPrefix(rest, "-----BEGIN ") {
-		heading, body, _ := strings.Cut(rest, "\n")
+		heading, body, _ := strings.Cut(rest[:min(len(rest), 16<<10)], "\n")
 		body, _, _ = strings.Cut(body, "-----END")
 		start += len(heading) + 1
-		return Span{start, start + len(body), Secret}, strings.Contains(heading, "PRIVATE KEY") && body != ""
+		return Span{start, start + len(body), Secret}, strings.Contains(heading, "PRIVATE KEY") && len(heading) < 60 && body != ""
 	}
 	prefix := SecretPrefix(rest)
 	if prefix == 0 {

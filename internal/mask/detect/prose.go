@@ -83,7 +83,7 @@ func (p *passage) takeSpans(spans []Span) {
 // after reports whether the words before word i end in one of the comma-separated phrases.
 func (p *passage) after(i int, phrases string) bool {
 	last := p.word(i - 1).folded
-	if last == "" || !strings.Contains(phrases, last) {
+	if last == "" || !endsAPhrase(phrases, last) {
 		return false
 	}
 	for phrase := range strings.SplitSeq(phrases, ",") {
@@ -99,6 +99,17 @@ func (p *passage) after(i int, phrases string) bool {
 		}
 	}
 	return false
+}
+
+func endsAPhrase(phrases, word string) bool {
+	for from := 0; ; from++ {
+		found := strings.Index(phrases[from:], word)
+		if from += found; found < 0 {
+			return false
+		} else if end := at(phrases, from+len(word)); (end == 0 || end == ',') && at(phrases, from-1) <= ',' {
+			return true
+		}
+	}
 }
 
 func (p *passage) opensSentence(i int) bool {
@@ -190,8 +201,9 @@ func (p *passage) looseNumber(i int) {
 	if !w.Digits || w.gap == "" && i > 0 {
 		return
 	}
+	const maxGroups = 13 // more than any number that it takes
 	last := i
-	for next := p.word(last + 1); next.Digits && !next.taken && (next.gap == " " || next.gap == "-" || next.gap == ") "); next = p.word(last + 1) {
+	for next := p.word(last + 1); last < i+maxGroups && next.Digits && !next.taken && (next.gap == " " || next.gap == "-" || next.gap == ") "); next = p.word(last + 1) {
 		last++
 	}
 	run, unit := p.text[w.Start:p.words[last].End], p.word(i+1).folded

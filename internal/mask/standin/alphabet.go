@@ -15,7 +15,7 @@ func (a alphabet) index(r rune) uint64 {
 }
 
 type alphabets struct {
-	digits, leading, hex, upperHex, beyondHex, upperBeyondHex alphabet
+	digits, leading, letters, hex, upperHex, beyondHex, upperBeyondHex alphabet
 
 	// sounds groups lower-case letters that sound alike, so that a stand-in can be pronounced.
 	sounds map[rune]alphabet
@@ -25,6 +25,7 @@ type alphabets struct {
 var tables = sync.OnceValue(func() *alphabets {
 	all := &alphabets{
 		digits: alphabet("0123456789"), leading: alphabet("123456789"), hex: alphabet("abcdef"), upperHex: alphabet("ABCDEF"),
+		letters:   alphabet("abcdefghijklmnopqrstuvwxyz"),
 		beyondHex: alphabet("ghijklmnopqrstuvwxyz"), upperBeyondHex: alphabet("GHIJKLMNOPQRSTUVWXYZ"), sounds: map[rune]alphabet{},
 	}
 	for _, group := range []string{

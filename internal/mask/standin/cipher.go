@@ -24,6 +24,7 @@ type Maker struct {
 	scratch [aes.BlockSize]byte
 	// Recent results of word, Date and domain, whose inputs repeat.
 	words, dates, domains memo
+	tight                 bool
 }
 
 // New returns a Maker for a key of any length.
@@ -32,6 +33,24 @@ func New(key []byte) *Maker {
 	block, _ := aes.NewCipher(derived[:16]) // the size is right
 	return &Maker{block: block, words: memo{}, dates: memo{}, domains: memo{}}
 }
+
+// NewTight returns a Maker whose stand-ins are no longer than their originals, for columns of a fixed
+// length. They read less well than the usual ones.
+func NewTight(key []byte) *Maker {
+	m := New(key)
+	m.tight = true
+	return m
+}
+
+// Bytes returns noise of the same length as a binary value.
+func (m *Maker) Bytes(value string) string {
+	sum, noise := sha256.Sum256([]byte(value)), make([]byte, len(value))
+	cipher.NewCTR(m.block, sum[:aes.BlockSize]).XORKeyStream(noise, noise)
+	return string(noise)
+}
+
+// Another returns a choice other than the ith of some number of them, and never the same for two.
+func (m *Maker) Another(i, choices int) int { return int(m.next(uint64(i), uint64(choices), 0)) }
 
 const memoSize = 30_000
 

@@ -199,3 +199,6 @@ func ordinal(day int) string {
 	}
 	return "th"
 }
+
+// IsMonth reports whether a word names a month.
+func IsMonth(word string) bool { return monthNamed(word) > 0 }

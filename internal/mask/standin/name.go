@@ -3,6 +3,7 @@ package standin
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -22,7 +23,7 @@ func (m *Maker) word(original string) string {
 }
 
 func (m *Maker) lowerWord(word string) string {
-	if made, ok := m.swap(word); ok {
+	if made, ok := m.swap(word); ok && !m.tight {
 		return made
 	}
 	// The walk passes over the words that are swapped, so that no two words get one stand-in.
@@ -81,6 +82,26 @@ func (m *Maker) email(address string) string {
 	sign := strings.LastIndexByte(address, '@')
 	if sign < 0 {
 		return m.phrase(address, 0)
+	} else if m.tight {
+		return m.tightEmail(address, sign)
 	}
 	return m.phrase(address[:sign], 0) + "@" + m.domains.get(address[sign+1:], m.domain)
+}
+
+// tightEmail ends in .test where there is room. That leaves little of the domain, so the part before
+// it depends on the whole address, and different addresses stay different.
+func (m *Maker) tightEmail(address string, sign int) string {
+	const ending = ".test"
+	runes, local := []rune(strings.ToLower(address)), utf8.RuneCountInString(address[:sign])
+	m.scramble(runes, func(i int, r rune) alphabet {
+		if 'a' <= r && r <= 'z' {
+			return tables().letters
+		}
+		return symbol(i, r)
+	})
+	if room := len(runes) - local - 1 - len(ending); room > 0 {
+		label := strings.NewReplacer(".", "x", "-", "x").Replace(string(runes[local+1 : local+1+room]))
+		return matchCase(string(runes[:local+1])+label+ending, address)
+	}
+	return matchCase(string(runes), address)
 }

@@ -85,9 +85,15 @@ func (m *Maker) forCore(kind detect.Kind, value string) string {
 			return whole + "." + m.characters(fraction, digit)
 		}
 		return value
+	case detect.UUID:
+		made := []byte(m.code(value))
+		if len(made) == 36 && len(value) == 36 {
+			made[14], made[19] = value[14], value[19]
+		}
+		return string(made)
 	case detect.Secret:
 		prefix := detect.SecretPrefix(value)
-		return value[:prefix] + m.characters(value[prefix:], symbol)
+		return value[:prefix] + m.capitals(m.characters(value[prefix:], symbol))
 	}
 	return m.code(value)
 }
@@ -106,6 +112,23 @@ func (m *Maker) code(text string) string {
 		if unicode.IsUpper(r) {
 			runes[i] = unicode.ToUpper(runes[i])
 		}
+	}
+	return string(runes)
+}
+
+// capitals replaces those beyond ASCII, which have no alphabet of their own.
+func (m *Maker) capitals(text string) string {
+	runes := []rune(text)
+	var places []int
+	var lower []rune
+	for i, r := range runes {
+		if r > unicode.MaxASCII && unicode.IsUpper(r) {
+			places, lower = append(places, i), append(lower, unicode.ToLower(r))
+		}
+	}
+	m.scramble(lower, letter)
+	for i, place := range places {
+		runes[place] = unicode.ToUpper(lower[i])
 	}
 	return string(runes)
 }
@@ -216,7 +239,7 @@ func (m *Maker) ip(text string) string {
 	for {
 		x = x - x%size + m.next(x%size, size, 0)
 		made := netip.AddrFrom4([4]byte{byte(x >> 24), byte(x >> 16), byte(x >> 8), byte(x)})
-		if public(made) == public(address) {
+		if public(made) == public(address) && (!m.tight || len(made.String()) <= len(text)) {
 			return made.String()
 		}
 	}

@@ -45,6 +45,9 @@ func (k keeper) learn(value jv.Value) {
 	if value.Kind() == jv.String {
 		k.seeded[value.Text()] = true
 	}
+	if text := value.Text(); strings.ContainsAny(text, "0123456789 ") || text == strings.ToUpper(text) {
+		k.masker.Keep(text) // an id or a product's name
+	}
 	for _, item := range value.Items() {
 		k.learn(item)
 	}

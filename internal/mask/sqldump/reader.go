@@ -1,0 +1,264 @@
+// Package sqldump reads the dumps of PostgreSQL, MySQL, MariaDB and SQLite, and writes them back with only
+// the changed values rewritten. It reads rows and the columns that hold them, and refuses any other
+// statement that has values. Start at Sniff, then give a Reader's Cut the text in order.
+package sqldump
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Dialect says how a dump quotes.
+type Dialect uint8
+
+// The dialects. SQLite's is also standard SQL.
+const (
+	SQLite Dialect = iota
+	PostgreSQL
+	MySQL
+)
+
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	opening = lazily(`(?is)\A(\s|--[^\n]*\n|#[^\n]*\n|/\*[^!M].*?\*/)*(/\*M?!\d|\\(restrict|connect|c) |PRAGMA \w+ ?=|SELECT pg_catalog\.|` +
+		`(BEGIN|START)( TRANSACTION| WORK)?;|SET (NAMES |[\w@.]+ ?(=|TO ))|USE \S+;|LOCK TABLES |COPY [^\n]+ FROM stdin|` +
+		`(INSERT|REPLACE)( \w+){0,2} INTO \S[^\n]*(\(|VALUES|\n\s*(\(|VALUES))|(CREATE|DROP|ALTER)( \w+){0,3} (TABLE|DATABASE|SCHEMA|TYPE|EXTENSION) \S[^\n]*[(;\n])`)
+	ofPostgreSQL = lazily(`(?im)^(-- PostgreSQL database|SET standard_conforming_strings|SELECT pg_catalog\.|COPY .+ FROM stdin|\\c|INSERT INTO "?public"?\.)|::\w|ARRAY\[|[(, ]E'|\b(BIG)?SERIAL\b`)
+	ofSQLite     = lazily(`(?im)^(PRAGMA |BEGIN TRANSACTION;|(CREATE TABLE|INSERT INTO) \[)`)
+	ofMySQL      = lazily("(?im)^(/\\*M?!\\d|-- (MySQL|MariaDB|phpMyAdmin|Adminer)|LOCK TABLES |SET NAMES |\\) ENGINE ?=)")
+	// Only MySQL could have written these, where nothing names the database.
+	likeMySQL = lazily("(?i)(INTO|TABLE|EXISTS) `|AUTO_INCREMENT|\\w\\\\'[a-z]")
+)
+
+// Sniff reports whether text starts as a dump does, unless its file is named as one, and whose it is.
+// The mark that comes first decides, since a value may hold another database's.
+func Sniff(start string, named bool) (dialect Dialect, ok bool) {
+	start = strings.ToValidUTF8(start[:min(len(start), 256<<10)], "?")
+	first := len(start)
+	if !named && !opening().MatchString(start[:min(first, 64<<10)]) && !strings.Contains(start[:min(first, 200)], "-- PostgreSQL database dump") {
+		return dialect, false
+	}
+	quotes := strings.IndexByte(start+"'", '\'')
+	for candidate, marks := range []*regexp.Regexp{SQLite: ofSQLite(), PostgreSQL: ofPostgreSQL(), MySQL: ofMySQL()} {
+		if at := marks.FindStringIndex(start[:first]); at != nil {
+			dialect, first = Dialect(candidate), at[0]
+		}
+	}
+	if at := likeMySQL().FindStringIndex(start); at != nil && first > quotes && at[0] < first {
+		dialect = MySQL
+	}
+	return dialect, true
+}
+
+// Part says what a piece of a dump is. The zero value is a statement without data.
+type Part struct {
+	Rows *Rows
+	// Comment is set for one that someone wrote, rather than the program that made the dump.
+	Comment bool
+	// Problem says why the piece can't be masked.
+	Problem string
+}
+
+// Reader follows a dump from its start, and learns its tables.
+type Reader struct {
+	schema
+	dialect   Dialect
+	delimiter string
+	copying   *Rows
+}
+
+// NewReader returns a Reader for one pass over a dump.
+func NewReader(dialect Dialect) *Reader {
+	return &Reader{schema: schema{tables: map[string]*table{}, types: map[string]Column{}}, dialect: dialect, delimiter: ";"}
+}
+
+// Finish reports a dump that ends among the rows of a table.
+func (r *Reader) Finish() error {
+	if r.copying != nil {
+		return errors.New(`the rows of ` + r.copying.Table + ` don't end with a line \. so the dump was cut short; make it again`)
+	}
+	return nil
+}
+
+var runsChanges = lazily(`(?i)^/\*M?!\d*\s*(INSERT|REPLACE|UPDATE|(CREATE|ALTER) USER)\b`)
+
+var ownComment = lazily(`^(--\s*$|/\*M?!|-- (Name|Data for Name|TOC entry|Dependencies|Dump|PostgreSQL|MySQL|MariaDB|Server version|` +
+	`Table structure|Temporary|Final view|Current Database|Started on|Completed on|Sequence structure|-+\s*$))`)
+
+// Cut returns the length of the piece that text starts with, or 0 if it takes more text to tell.
+func (r *Reader) Cut(text string, last bool) (int, Part) {
+	if r.copying != nil {
+		return r.cutCopy(text, last)
+	}
+	l := lexer{dialect: r.dialect, text: text}
+	switch first := l.scan(); {
+	case first.kind == end && last:
+		return len(text), Part{}
+	case first.kind == comment && runsChanges().MatchString(first.text):
+		return l.at, Part{Problem: "MySQL runs this comment, whose values can't be masked by column; " + reload}
+	case first.kind == comment && (last || l.at < len(text)):
+		return l.at, Part{Comment: !ownComment().MatchString(first.text)}
+	case first.is(`\`) || first.is("DELIMITER"):
+		return r.cutCommand(text, first.start, last)
+	}
+	size := r.statementSize(text, last)
+	if size < 0 {
+		return len(text), Part{Problem: "a quote or a comment opens and never closes; check that the dump is whole"}
+	} else if size == 0 {
+		return 0, Part{}
+	}
+	if rows, header, problem := r.insertInto(text[:size]); problem != "" {
+		return size, Part{Problem: problem}
+	} else if rows != nil {
+		return r.sameRows(text, size, header, last), Part{Rows: rows}
+	}
+	return r.other(text, size, last)
+}
+
+// cutCommand cuts a line that is for the database's client.
+func (r *Reader) cutCommand(text string, start int, last bool) (int, Part) {
+	line, _, ended := strings.Cut(text[start:], "\n")
+	if !ended && !last {
+		return 0, Part{}
+	}
+	fields := strings.Fields(line)
+	if strings.EqualFold(fields[0], "DELIMITER") && len(fields) == 2 {
+		r.delimiter = fields[1]
+	} else if !slices.Contains([]string{`\c`, `\connect`, `\restrict`, `\unrestrict`, `\encoding`, `\set`}, fields[0]) || strings.Contains(line, "'") && fields[0] == `\set` {
+		return start + len(line), Part{Problem: "this command for the client may bring in rows; " + reload}
+	}
+	return start + len(line), Part{}
+}
+
+func (r *Reader) cutCopy(text string, last bool) (int, Part) {
+	rows := r.copying
+	if strings.HasPrefix(text, `\.`) {
+		r.copying = nil
+		return len(`\.`), Part{}
+	} else if size := strings.Index(text, "\n\\."); size >= 0 {
+		return size + 1, Part{Rows: rows}
+	} else if last {
+		return len(text), Part{Rows: rows}
+	}
+	return strings.LastIndexByte(text, '\n') + 1, Part{Rows: rows}
+}
+
+// statementSize returns 0 if the statement may go on, and -1 if it can't end.
+func (r *Reader) statementSize(text string, last bool) int {
+	l := lexer{dialect: r.dialect, text: text}
+	depth, inBody, routine := 0, false, false
+	var previous token
+	for count, t := 0, l.next(); t.kind != end; count, previous, t = count+1, t, l.next() {
+		switch {
+		case t.kind == unclosed && last:
+			return -1
+		case t.kind == unclosed:
+			return 0
+		case t.kind == word && r.delimiter == ";" && (count < 8 || routine):
+			routine = routine || t.among("TRIGGER FUNCTION PROCEDURE") && previous.among("CREATE TEMP TEMPORARY REPLACE")
+			inBody = routine && (inBody || t.is("BEGIN")) && (!t.is("END") || !previous.is(";"))
+		case t.kind != literal && t.kind != quotedName && depth <= 0 && !inBody && strings.HasSuffix(text[:min(len(text), t.start+max(len(t.text), len(r.delimiter)))], r.delimiter):
+			return t.start + max(len(t.text), len(r.delimiter))
+		}
+		depth += t.nesting()
+	}
+	if last {
+		return len(text)
+	}
+	return 0
+}
+
+// sameRows extends a statement over those after it that start alike.
+func (r *Reader) sameRows(text string, size int, header string, last bool) int {
+	for strings.HasPrefix(strings.TrimLeft(text[size:], " \t\r\n"), header) {
+		next := r.statementSize(text[size:], last)
+		if next <= 0 {
+			break
+		}
+		size += next
+	}
+	return size
+}
+
+const reload = "load the file into a database, and mask a dump of that"
+
+// insertInto reads the start of an INSERT statement, up to its first row.
+func (r *Reader) insertInto(statement string) (rows *Rows, header, problem string) {
+	l := lexer{dialect: r.dialect, text: statement}
+	var head tokens
+	for t := l.next(); len(head) == 0 || !head[len(head)-1].among("VALUES VALUE") || !t.is("("); t = l.next() {
+		if len(head) == 0 && !t.among("INSERT REPLACE") || t.kind == end {
+			return nil, "", ""
+		}
+		head = append(head, t)
+	}
+	name, rest := head[1:].skip("OR IGNORE REPLACE ABORT FAIL ROLLBACK LOW_PRIORITY DELAYED HIGH_PRIORITY INTO").name()
+	columns, rest := rest.names()
+	switch strings.ToLower(name) {
+	case "sqlite_sequence", "sqlite_stat1":
+		return nil, "", ""
+	case "sqlite_schema", "sqlite_master":
+		return nil, "", "this makes a virtual table, which can't be masked; drop it from a copy, and dump that"
+	}
+	if len(rest.skip("OVERRIDING SYSTEM USER VALUE VALUES")) > 0 {
+		return nil, "", "this INSERT isn't a list of rows; " + reload
+	}
+	return r.rowsOf(name, columns, r.dialect), statement[head[0].start:head[len(head)-1].end], ""
+}
+
+// other learns from a statement that isn't an INSERT of rows, and makes sure that it has no values.
+func (r *Reader) other(text string, size int, last bool) (int, Part) {
+	l := lexer{dialect: r.dialect, text: text[:size]}
+	statement := l.tokens()
+	verb := statement.at(0)
+	valued := slices.ContainsFunc(statement, func(t token) bool {
+		return t.kind == literal || t.kind == number && len(t.text) > 6 || r.dialect != PostgreSQL && strings.HasPrefix(t.text, `"`) && verb.among(changes)
+	})
+	switch {
+	case verb.is("COPY"):
+		return r.startCopy(text, size, statement, last)
+	case verb.among("CREATE ALTER") && statement.at(1).among("USER ROLE SUBSCRIPTION") && valued,
+		verb.is("CREATE") && statement[1:].skip("TEMP TEMPORARY UNLOGGED").at(0).is("TABLE") && statement.find("AS") != nil && valued,
+		verb.is("SET") && statement.at(1).is("@") && statement.at(2).kind == word && valued && !strings.Contains(text[:size], "@@"):
+	case verb.among("CREATE ALTER"):
+		r.learn(statement)
+		return size, Part{}
+	case verb.among("SET DROP COMMENT PRAGMA GRANT REVOKE SECURITY"), statement.at(2).text == "sqlite_sequence", statement.at(2).text == "sqlite_stat1",
+		verb.among("SELECT DO") && statement[1:].skip("pg_catalog .").at(0).among("setval set_config"):
+		return size, Part{}
+	case !valued && (len(statement.skip(";")) == 0 || strings.TrimSpace(text[:size]) == r.delimiter || verb.among(verbs)):
+		return size, Part{}
+	case !verb.among(verbs):
+		return size, Part{Problem: "this isn't a statement of PostgreSQL, MySQL or SQLite; remove it, or " + reload}
+	}
+	return size, Part{Problem: "this " + strings.ToUpper(verb.text) + " has values that can't be masked by column; " + reload}
+}
+
+const (
+	changes = "INSERT REPLACE UPDATE SELECT WITH DO CALL LOAD MERGE"
+	verbs   = changes + " DELETE BEGIN START COMMIT END ROLLBACK SAVEPOINT RELEASE USE LOCK UNLOCK ANALYZE VACUUM TRUNCATE REFRESH " +
+		"REINDEX CLUSTER RESET FLUSH"
+)
+
+func (r *Reader) startCopy(text string, size int, statement tokens, last bool) (int, Part) {
+	name, rest := statement[1:].name()
+	columns, rest := rest.names()
+	if !rest.at(0).is("FROM") || !rest.at(1).is("stdin") || len(rest.skip("FROM stdin ;")) > 0 {
+		return size, Part{Problem: "this COPY isn't in the form that pg_dump writes; " + reload}
+	}
+	line := strings.IndexByte(text[size:], '\n')
+	if line < 0 && !last {
+		return 0, Part{}
+	} else if strings.TrimSpace(text[size:size+max(line, 0)]) != "" {
+		return size, Part{Problem: "something follows this COPY on its line; " + reload}
+	}
+	r.copying = r.rowsOf(name, columns, PostgreSQL)
+	r.copying.copied = true
+	return size + line + 1, Part{}
+}
