@@ -2,7 +2,6 @@ package mask
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
@@ -148,11 +147,17 @@ func inExchange(f *field) bool {
 func isPointer(f *field) bool {
 	return (f.topic == detect.Pointer || f.key == keyName && !f.mostly(moment, oldDate)) && f.share(func(value string) bool {
 		digits := digitsIn(value)
-		if f.label == detect.Person && digits < len(value) && !strings.ContainsAny(value, "_-") {
+		if f.label == detect.Person && (digits < len(value) || digits > 6) && !strings.Contains(value, "_") && !hasPrefix(value) {
 			return false
 		}
 		return screen.IsPlainID(value) && (digits > 0 || f.key == keyName) && (digits <= 8 || strings.ContainsFunc(value, words.IsLetter))
 	}) >= 0.6
+}
+
+// hasPrefix reports whether an id starts as CUS-12 does.
+func hasPrefix(id string) bool {
+	prefix, _, ok := strings.Cut(id, "-")
+	return ok && digitsIn(prefix) == 0 || len(id) == 36
 }
 
 func dateRule(f *field) (Rule, string) {
@@ -167,9 +172,11 @@ func numberRule(f *field) (Rule, string) {
 	width := len(f.samples[0])
 	uniform := whole && width >= 5 && f.share(func(value string) bool { return len(value) == width && !strings.HasSuffix(value, "00") }) > 0.7
 	switch {
-	case f.topic == detect.Amount, f.topic == detect.Event, f.key == anyKey && f.parent.parent != nil && f.parent.topic == detect.Amount:
+	case f.topic == detect.Event && f.shapes[longNumber] > 0 && f.share(isClockCount) >= 0.6:
+		return Plain, "dates"
+	case f.topic == detect.Amount, f.key == anyKey && f.parent.parent != nil && f.parent.topic == detect.Amount:
 		return Plain, "amounts"
-	case f.topic == detect.Thing:
+	case namesProducts(f):
 		return Product, byName
 	case f.shapes[longNumber] > 0 && f.parent.topic != detect.Amount:
 		return "", ""
@@ -183,84 +190,13 @@ func numberRule(f *field) (Rule, string) {
 	return Plain, "amounts or flags"
 }
 
+// isClockCount reports whether a number is a time since 1970 in seconds or their thousandths, or a date such as 20250301.
+func isClockCount(value string) bool {
+	whole, _, _ := strings.Cut(value, ".")
+	return len(whole) >= 10 && len(whole)%3 == 1 && whole[0] == '1' || (len(whole) == 8 || len(whole) == 14) && strings.HasPrefix(whole, "20")
+}
+
 func isConsecutive(f *field) bool {
 	first, last := f.samples[0], f.samples[min(len(f.samples)-1, 9)]
 	return first[:len(first)-2] == last[:len(last)-2] || f.values > sampleValues
-}
-
-// namesProducts reports whether a field holds the names of things. Its values can overrule its heading.
-func namesProducts(f *field) bool {
-	catalogued := f.label == detect.MaybeName && f.hasSiblingAbout("sku", "price", "unit_price", "unitprice", "stock", "inputschema")
-	if f.topic != detect.Thing && !catalogued || f.hasSibling(detect.BirthDate, detect.NationalID) && f.label == detect.MaybeName {
-		return false
-	}
-	return f.share(func(value string) bool {
-		return isFullName(value) || detect.LooksLikeAddress(value) || digitsIn(value) >= 9 && strings.Contains(value, " ")
-	}) < 0.3
-}
-
-func isFullName(value string) bool {
-	parts := strings.Fields(words.Fold(value))
-	ordinary := func(word string) bool {
-		usage := words.UsageOf(word)
-		return usage.Is(words.InEnglish|words.Term) && !usage.Is(words.FamilyName) && !words.Of(word).Is(words.Family)
-	}
-	given := len(parts) > 1 && (words.Of(parts[0]).Is(words.Given) || words.UsageOf(parts[0]).Is(words.GivenName))
-	return len(parts) <= 3 && given && digitsIn(value) == 0 && !slices.ContainsFunc(parts[1:], ordinary)
-}
-
-func (f *field) hasSiblingAbout(keys ...string) (found bool) {
-	f.parent.children.Range(func(_, sibling any) bool {
-		found = slices.Contains(keys, strings.ToLower(sibling.(*field).key))
-		return !found
-	})
-	return found
-}
-
-// isInListOfPlaces reports whether a field is one line of a table such as {"SFO": "San Francisco", ...}.
-func isInListOfPlaces(f *field) bool {
-	isEntry := func(f *field) bool { return len(f.key) <= 3 && f.key == strings.ToUpper(f.key) && len(f.counts) == 1 }
-	if !isEntry(f) {
-		return false
-	}
-	entries, places := 0, 0
-	for _, sibling := range f.parent.children.Range {
-		if sibling := sibling.(*field); isEntry(sibling) {
-			if entries++; sibling.share(screen.IsPlace) == 1 {
-				places++
-			}
-		}
-	}
-	return places >= 5 && places*4 >= entries*3
-}
-
-// isCodes reports whether a field has few values, of which nearly all are codes.
-func isCodes(f *field) bool {
-	if f.topic == detect.Town {
-		return true
-	}
-	codes, covered := codesOf(f), 0
-	for value := range codes {
-		covered += f.counts[value]
-	}
-	return !f.various && (covered*10 >= f.values*8 || f.topic == detect.Category && covered > 0)
-}
-
-// codesOf picks the codes from a field's values. A town is one only if it is well known.
-func codesOf(f *field) map[string]bool {
-	codes := map[string]bool{}
-	headed, repeated := f.topic == detect.Category, f.values >= 2*len(f.counts)
-	for value, count := range f.counts {
-		switch {
-		case f.role == namesValue && isFieldName(value):
-			codes[value] = true
-		case f.label == detect.Person || f.label == detect.MaybeName && f.topic != detect.Category:
-			if screen.IsStandardCode(value) && !screen.NamesSomeone(value) && !screen.IsPlace(value) {
-				codes[value] = true
-			}
-		case screen.IsStandardCode(value), f.topic != detect.Town && (headed || repeated) && screen.IsCode(value, headed && count > 1):
-			codes[value] = true
-		}
-	}
-	return codes
 }

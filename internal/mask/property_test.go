@@ -190,7 +190,7 @@ func readable(masked string) string {
 
 func TestNothingPlantedSurvives(t *testing.T) {
 	headings := strings.Fields("col7 misc extra ref info data value x1 attr remarks status type source label code zzqx f_2 delivery owner " +
-		"contact details title key number other who place custom1 notes tag group")
+		"contact details title key number other who place custom1 notes tag group to from account service part model customer name location")
 	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 17))
 		g, kinds, marks := grid{nil}, []int{}, []string{}

@@ -67,7 +67,7 @@ var endings = sync.OnceValue(func() map[string]Topic {
 			betrag preis summe menge montant prix importe precio cantidad valor preco prezzo importo bedrag prijs kwota cena
 			sotien gia tongtien thanhtien soluong dongia сумма цена количество 金额 价格 数量 金額 価格 금액`,
 		Event: `at on date dates time datetime timestamp ts day month year since until created updated modified deleted expires
-			expiry expiration start end started ended hired joined due deadline est utc nano unix epoch from to period
+			expiry expiration start end started ended hired joined due deadline est utc nano unix epoch period
 			datum eintritt fecha ngay дата 日期 时间 日付`,
 		Category: `status state type kind category class tier level stage phase role currency country nationality language locale
 			lang timezone tz region province gender sex method mode source channel priority severity color colour unit units
@@ -140,8 +140,10 @@ func About(heading, owner string) Topic {
 		} else if of == Category && !isRecord(before[len(before)-1]) {
 			return Category
 		}
-	case topic == NoTopic && (isRecord(singular(last)) || labels()[singular(last)] == Person):
+	case topic == NoTopic && (isRecord(singular(last)) && singular(last) != "account" && singular(last) != "call" || labels()[singular(last)] == Person):
 		return Pointer
+	case len(parts) > 1 && (last == "from" || last == "to") && (parts[0] == "valid" || parts[0] == "effective" || parts[0] == "date"):
+		return Event
 	case topic == NoTopic && len(parts) > 1 && parts[0] == "data": // a date, in Italian, Polish and Portuguese
 		return Event
 	case topic == NoTopic && len(parts) > 1:
