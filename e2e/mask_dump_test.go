@@ -28,7 +28,8 @@ func TestMaskChinookDumpsOfPostgreSQL(t *testing.T) {
 	in("postgres")(script + maskKeyedTables + maskFile(t, "postgres.sql"))
 	for i, options := range [][]string{{}, {"--rows-per-insert=500"}, {"--column-inserts", "--rows-per-insert=500"}} {
 		original := maskOutput(t, "", dump, append(options, "-d", server.URL("postgres"))...)
-		masked, name := maskDump(t, regexp.MustCompile(`(?m)^--.*\n`).ReplaceAllString(original, "")), fmt.Sprint("masked", i)
+		masked, name := maskDump(t, regexp.MustCompile(`(?m)^--.*\n`).ReplaceAllString(original, "")),
+			fmt.Sprint("masked", i)
 		maskOutput(t, "CREATE DATABASE "+name, psql, "-X", "-d", server.URL("postgres"))
 		in(name)(masked)
 		checkMaskedChinook(t, in("postgres"), in(name), masked)
@@ -41,7 +42,8 @@ func TestMaskChinookDumpsOfMariaDB(t *testing.T) {
 	server := testenv.StartMariaDB(t)
 	in := func(database string) func(string) string {
 		return func(sql string) string {
-			return maskOutput(t, "SET sql_mode = CONCAT(@@sql_mode, ',PIPES_AS_CONCAT');\n"+sql, "mariadb", server.Args("-N", "--binary-mode", database)...)
+			return maskOutput(t, "SET sql_mode = CONCAT(@@sql_mode, ',PIPES_AS_CONCAT');\n"+sql, "mariadb",
+				server.Args("-N", "--binary-mode", database)...)
 		}
 	}
 	columns := func(run func(string) string) func(string) string {
@@ -50,10 +52,12 @@ func TestMaskChinookDumpsOfMariaDB(t *testing.T) {
 		}
 	}
 	_, script, _ := strings.Cut(maskChinookScript(t, "Chinook_PostgreSql.sql"), `\c chinook;`)
-	script = strings.NewReplacer("TIMESTAMP", "DATETIME", "TEXT", "VARCHAR(20)", `\`, `\\`, "N'", "'").Replace(script + maskKeyedTables)
+	script = strings.NewReplacer("TIMESTAMP", "DATETIME", "TEXT", "VARCHAR(20)", `\`, `\\`, "N'",
+		"'").Replace(script + maskKeyedTables)
 	in("mysql")("CREATE DATABASE shop CHARACTER SET utf8mb4; USE shop;\n" + script + maskFile(t, "mariadb.sql"))
 	for i, options := range [][]string{{}, {"--hex-blob", "--complete-insert", "--routines", "--skip-comments"}} {
-		masked, name := maskDump(t, maskOutput(t, "", "mariadb-dump", server.Args(append(options, "shop")...)...)), fmt.Sprint("masked", i)
+		masked, name := maskDump(t, maskOutput(t, "", "mariadb-dump", server.Args(append(options, "shop")...)...)),
+			fmt.Sprint("masked", i)
 		in("mysql")("CREATE DATABASE " + name)
 		in(name)(masked)
 		checkMaskedChinook(t, columns(in("shop")), columns(in(name)), masked)
@@ -66,7 +70,8 @@ func TestMaskChinookDumpOfSQLite(t *testing.T) {
 	sqlite, dir := testenv.Program(t, "sqlite3", "sqlite3"), t.TempDir()
 	in := func(name string) func(string) string {
 		return func(sql string) string {
-			return maskOutput(t, strings.NewReplacer("secret_note", "secret_note", "_", "").Replace(sql), sqlite, "-bail", filepath.Join(dir, name))
+			return maskOutput(t, strings.NewReplacer("secret_note", "secret_note", "_", "").Replace(sql), sqlite,
+				"-bail", filepath.Join(dir, name))
 		}
 	}
 	const broken = "UPDATE Customer SET Address = Address || char(13, 10) || 'Suite 4' WHERE CustomerId = 1;"
@@ -99,7 +104,8 @@ func maskDump(t *testing.T, dump string) string {
 
 // checkMaskedTypes looks at the tables of narrow and unusual types, which the database has just accepted.
 func checkMaskedTypes(t *testing.T, masked func(sql string) string, dump string) {
-	for _, original := range strings.Fields("maria.obrien 536-22-8145 1985-03-12 2147480134 Oduya Zebby 6f1c2a34 39.7392 PNG 89504e47 89504E47") {
+	for _, original := range strings.Fields("maria.obrien 536-22-8145 1985-03-12 2147480134 Oduya Zebby 6f1c2a34 " +
+		"39.7392 PNG 89504e47 89504E47") {
 		if strings.Contains(dump, original) {
 			t.Errorf("%s is left", original)
 		}
@@ -121,7 +127,8 @@ func TestMaskedWorkbookOpens(t *testing.T) {
 	if left := regexp.MustCompile(`(?i)quibbler|oduya|kowalczyk|miller|shop\.vn|maple|5550134|1985-03-12`).FindAllString(got, -1); left != nil {
 		t.Errorf("%q are left", left)
 	}
-	for _, kept := range []string{"Customers A3 30", "int str str int datetime datetime float str bool", "2024-05-01 10:30:00 12.5 =G3*2 True", "Zorblax Kettle sold to"} {
+	for _, kept := range []string{"Customers A3 30", "int str str int datetime datetime float str bool",
+		"2024-05-01 10:30:00 12.5 =G3*2 True", "Zorblax Kettle sold to"} {
 		if !strings.Contains(got, kept) {
 			t.Errorf("%q is lost from %.1000s", kept, got)
 		}

@@ -57,7 +57,8 @@ INSERT INTO visit VALUES ('bo'), ('bo'), ('jq');
 func checkMaskedChinook(t *testing.T, original, masked func(sql string) string, everything string) {
 	people := original(`SELECT first_name || ' ' || last_name, email, phone, address FROM customer
 		UNION ALL SELECT first_name || ' ' || last_name, email, phone, address FROM employee;`)
-	everything += masked(`SELECT first_name || ' ' || last_name FROM customer UNION ALL SELECT first_name || ' ' || last_name FROM employee;`)
+	everything += masked(`SELECT first_name || ' ' || last_name FROM customer UNION ALL SELECT first_name || ' ' || ` +
+		`last_name FROM employee;`)
 	values := strings.FieldsFunc(people, func(r rune) bool { return r == '|' || r == '\n' })
 	if len(values) < 260 {
 		t.Fatalf("only %d values to look for", len(values))
@@ -89,14 +90,16 @@ func TestMaskChinookInSQLite(t *testing.T) {
 	t.Parallel()
 	sqlite := testenv.Program(t, "sqlite3", "sqlite3")
 	path := filepath.Join(t.TempDir(), "chinook.db")
-	maskOutput(t, "BEGIN;\n"+maskChinookScript(t, "Chinook_Sqlite.sql")+maskKeyedTables+"COMMIT; PRAGMA journal_mode=WAL;", sqlite, "-bail", path)
+	maskOutput(t, "BEGIN;\n"+maskChinookScript(t,
+		"Chinook_Sqlite.sql")+maskKeyedTables+"COMMIT; PRAGMA journal_mode=WAL;", sqlite, "-bail", path)
 	copied := maskCopy(t, path)
 	if beside, _ := filepath.Glob(path + "?*"); beside != nil {
 		t.Errorf("reading left %v", beside)
 	}
 	in := func(path string) func(string) string {
 		return func(sql string) string {
-			return maskOutput(t, strings.NewReplacer("secret_note", "secret_note", "_", "").Replace(sql), sqlite, "-bail", path)
+			return maskOutput(t, strings.NewReplacer("secret_note", "secret_note", "_", "").Replace(sql), sqlite,
+				"-bail", path)
 		}
 	}
 	raw, err := os.ReadFile(copied)
@@ -138,9 +141,11 @@ func TestMaskChinookInPostgreSQL(t *testing.T) {
 
 func TestMaskedAirlineStillMatches(t *testing.T) {
 	t.Parallel()
-	airline, seed, runs := testenv.Repo(t, "examples", "airline"), testenv.Data(t, "airline", "seed"), testenv.Data(t, "airline", "runs.jsonl")
+	airline, seed, runs := testenv.Repo(t, "examples", "airline"), testenv.Data(t, "airline", "seed"),
+		testenv.Data(t, "airline", "runs.jsonl")
 	both := t.TempDir()
-	if err := errors.Join(os.CopyFS(filepath.Join(both, "seed"), os.DirFS(seed)), os.Symlink(runs, filepath.Join(both, "runs.jsonl"))); err != nil {
+	if err := errors.Join(os.CopyFS(filepath.Join(both, "seed"), os.DirFS(seed)),
+		os.Symlink(runs, filepath.Join(both, "runs.jsonl"))); err != nil {
 		t.Fatal(err)
 	}
 	together := maskCopy(t, both)
@@ -149,7 +154,8 @@ func TestMaskedAirlineStillMatches(t *testing.T) {
 	_, after, _ := simDrift(t, airline, "--seed", maskedSeed, "--against", maskedRuns)
 	_, apart, _ := simDrift(t, airline, "--seed", maskCopy(t, seed), "--against", maskCopy(t, runs))
 	_, mixed, _ := simDrift(t, airline, "--seed", seed, "--against", maskedRuns)
-	t.Logf("of %d calls, %d match as they were, %d masked together, %d masked apart, and %d against the unmasked seed", calls, before, after, apart, mixed)
+	t.Logf("of %d calls, %d match as they were, %d masked together, %d masked apart, and %d against the unmasked seed",
+		calls, before, after, apart, mixed)
 	if after != before || (before-apart)*100 > calls || mixed*2 > calls {
 		t.Error("want all to match when masked together, nearly all when masked apart, and the mixed pair far off")
 	}

@@ -38,7 +38,8 @@ func FuzzTable(f *testing.F) {
 			t.Fatal("the row has no length")
 		}
 		// A stand-in keeps the shape of its original, so it brings no quote or line end to a bare cell.
-		if strings.ContainsAny(value, "\"\r") || strings.Contains(text[layout.Body:next], `"`) && slices.ContainsFunc(cells, func(c table.Cell) bool { return strings.Contains(c.Value, `"`) }) {
+		if strings.ContainsAny(value, "\"\r") || strings.Contains(text[layout.Body:next], `"`) &&
+			slices.ContainsFunc(cells, func(c table.Cell) bool { return strings.Contains(c.Value, `"`) }) {
 			return
 		}
 		out, rest := layout.Replace(nil, text, 0, cells[0], value)
@@ -50,8 +51,10 @@ func FuzzTable(f *testing.F) {
 }
 
 func FuzzPersonalDataInProse(f *testing.F) {
-	seed(f, "Dear Mr Ødegård, call +1 (415) 555-0132 or mail bo.li@corp.test about 4111 1111 1111 1111 at 12 High Street, born 1980-02-03.",
-		"BEGIN:VCARD\nitem1.ADR;X=y:a\n b\n|Name|x|\n|Bo Li|3|\n<a b='c'><![CDATA[d]]></a>; name=\"pin\"\r\n\r\n1 王90号 my pin is 'x' /in/y 1.5e-3 10:30")
+	seed(f, "Dear Mr Ødegård, call +1 (415) 555-0132 or mail bo.li@corp.test about 4111 1111 1111 1111 at 12 High "+
+		"Street, born 1980-02-03.",
+		"BEGIN:VCARD\nitem1.ADR;X=y:a\n b\n|Name|x|\n|Bo Li|3|\n<a b='c'><![CDATA[d]]></a>; name=\"pin\"\r\n\r\n1 "+
+			"王90号 my pin is 'x' /in/y 1.5e-3 10:30")
 	f.Fuzz(func(t *testing.T, text string) {
 		end := 0
 		found := detect.Merge(screen.Reconsider(text, detect.Prose(text, nil), screen.NoTables{}))
@@ -67,12 +70,15 @@ func FuzzPersonalDataInProse(f *testing.F) {
 
 // A masked file keeps its form, and passes the check of the job that made it. A refusal leaves no output.
 func FuzzMaskedFile(f *testing.F) {
-	for i, text := range []string{"name,email\nMaria Lopez,maria@corp.test\n", `{"user":{"name":"Maria Lopez","phones":["+1 415 555 0132"]}}`, "{\"email\":\"maria@corp.test\"}\n{}\n", "Write to maria@corp.test."} {
+	for i, text := range []string{"name,email\nMaria Lopez,maria@corp.test\n",
+		`{"user":{"name":"Maria Lopez","phones":["+1 415 555 0132"]}}`, "{\"email\":\"maria@corp.test\"}\n{}\n",
+		"Write to maria@corp.test."} {
 		f.Add(text, uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, text string, form uint8) {
 		dir, ending := t.TempDir(), []string{".csv", ".json", ".jsonl", ".txt"}[form%4]
-		job := mask.Job{Input: write(t, dir, "in"+ending, text), Output: filepath.Join(dir, "out"+ending), Key: make([]byte, 32)}
+		job := mask.Job{Input: write(t, dir, "in"+ending, text), Output: filepath.Join(dir, "out"+ending),
+			Key: make([]byte, 32)}
 		_, refusal := mask.Run(t.Context(), job)
 		masked, err := os.ReadFile(job.Output)
 		if refusal != nil {
@@ -93,7 +99,8 @@ func FuzzMaskedFile(f *testing.F) {
 // A schema or sample that loads gives as many records as were asked for, each in valid JSON, or an error.
 func FuzzSynthSource(f *testing.F) {
 	seed(f, `[{"id": 1, "email": "a@b.example", "total": 4.50, "tags": ["x"]}]`,
-		`{"type": "object", "required": ["a"], "properties": {"a": {"type": "integer", "minimum": 3}, "b": {"type": "array", "items": {"format": "date", "type": "string"}}}}`)
+		`{"type": "object", "required": ["a"], "properties": {"a": {"type": "integer", "minimum": 3}, "b": {"type": `+
+			`"array", "items": {"format": "date", "type": "string"}}}}`)
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
 		const count = 3
@@ -117,12 +124,15 @@ func FuzzSynthSource(f *testing.F) {
 
 // A dump is refused, or masked into one that can be read again.
 func FuzzDump(f *testing.F) {
-	seed(f, "CREATE TABLE `t` (a varchar(3), b enum('x','y'), c blob, PRIMARY KEY (a));\nINSERT INTO `t` VALUES ('B\\'o','x',0x00ff),(NULL,\"y\",_binary 'a');\n",
-		"CREATE TABLE t (a text[] REFERENCES u, b int CHECK (b IN (1)));\nCOPY t (a, b) FROM stdin;\n{\"a b\",NULL}\t\\N\n\\.\nINSERT INTO t VALUES (E'{\\n}', -1);",
+	seed(f, "CREATE TABLE `t` (a varchar(3), b enum('x','y'), c blob, PRIMARY KEY (a));\nINSERT INTO `t` VALUES "+
+		"('B\\'o','x',0x00ff),(NULL,\"y\",_binary 'a');\n",
+		"CREATE TABLE t (a text[] REFERENCES u, b int CHECK (b IN (1)));\nCOPY t (a, b) FROM stdin;\n{\"a "+
+			"b\",NULL}\t\\N\n\\.\nINSERT INTO t VALUES (E'{\\n}', -1);",
 		"PRAGMA a=1;\nINSERT INTO [t] VALUES(replace('a\\nb','\\n',char(10)),X'00',$$x$$); -- Bo\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		dir := t.TempDir()
-		job := mask.Job{Input: write(t, dir, "in.sql", text), Output: filepath.Join(dir, "out.sql"), Key: make([]byte, 32)}
+		job := mask.Job{Input: write(t, dir, "in.sql", text), Output: filepath.Join(dir, "out.sql"),
+			Key: make([]byte, 32)}
 		if _, err := mask.Run(t.Context(), job); err == nil {
 			_, err = mask.Check(t.Context(), mask.Job{Input: write(t, t.TempDir(), "again.sql", read(t, job.Output))})
 			must(t, err)
@@ -138,13 +148,15 @@ func read(t *testing.T, path string) string {
 
 // A workbook is refused, or masked into one that opens.
 func FuzzWorkbook(f *testing.F) {
-	f.Add(`<row r="2"><c r="B2" t="s"><v>0</v></c><c s="1"><v>31118.5</v></c><c t="inlineStr"><is><r><t>Bo_x000D_</t></r></is></c><c><f t="shared" si="0">B2&amp;"Li"</f></c></row>`)
+	f.Add(`<row r="2"><c r="B2" t="s"><v>0</v></c><c s="1"><v>31118.5</v></c><c ` +
+		`t="inlineStr"><is><r><t>Bo_x000D_</t></r></is></c><c><f t="shared" si="0">B2&amp;"Li"</f></c></row>`)
 	f.Fuzz(func(t *testing.T, rows string) {
 		var file strings.Builder
 		zipped := zip.NewWriter(&file)
 		for name, content := range map[string]string{
 			"xl/workbook.xml": `<workbook><sheets><sheet name="A" id="a"/></sheets></workbook>`,
-			"xl/_rels/workbook.xml.rels": `<R><Relationship Id="a" Type="worksheet" Target="a"/><Relationship Type="sharedStrings" Target="b"/>` +
+			"xl/_rels/workbook.xml.rels": `<R><Relationship Id="a" Type="worksheet" Target="a"/><Relationship ` +
+				`Type="sharedStrings" Target="b"/>` +
 				`<Relationship Type="styles" Target="c"/></R>`,
 			"xl/a": "<worksheet><sheetData>" + rows + "</sheetData></worksheet>",
 			"xl/b": "<sst><si><t>Maria Lopez</t></si></sst>",
@@ -157,7 +169,8 @@ func FuzzWorkbook(f *testing.F) {
 		}
 		must(t, zipped.Close())
 		dir := t.TempDir()
-		job := mask.Job{Input: write(t, dir, "in.xlsx", file.String()), Output: filepath.Join(dir, "out.xlsx"), Key: make([]byte, 32)}
+		job := mask.Job{Input: write(t, dir, "in.xlsx", file.String()), Output: filepath.Join(dir, "out.xlsx"),
+			Key: make([]byte, 32)}
 		if _, err := mask.Run(t.Context(), job); err == nil {
 			_, err = xlsx.Open(job.Output)
 			must(t, err)

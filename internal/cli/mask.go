@@ -76,8 +76,10 @@ wherever they are moved, until they change.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&job.Output, "output", "o", "", "write the masked copy to `OUT`")
 	flags.StringVar(&keyFile, "key-file", "", "mask with the key in `FILE`, not your own")
-	flags.StringVar(&job.Plan, "plan", "", "follow the plan in `FILE`, or write it if it is missing (default: OUT.mask.yaml)")
-	flags.StringVar(&job.Encoding, "encoding", "", "read and write text as `NAME`, such as windows-1252 (default: UTF-8)")
+	flags.StringVar(&job.Plan, "plan", "", "follow the plan in `FILE`, or write it if it is missing (default: "+
+		"OUT.mask.yaml)")
+	flags.StringVar(&job.Encoding, "encoding", "",
+		"read and write text as `NAME`, such as windows-1252 (default: UTF-8)")
 	flags.BoolVar(&job.UpdatePlan, "update-plan", false, "add new fields to the plan instead of stopping")
 	flags.BoolVar(&check, "check", false, "only look, and exit 1 if there is personal data")
 	flags.BoolVar(&asJSON, "json", false, "print the fields as JSON")
@@ -114,9 +116,11 @@ func printMaskReport(cmd *cobra.Command, job mask.Job, report *mask.Report, asJS
 	case err != nil:
 		return err
 	case !checking:
-		note(cmd, fmt.Sprintf("wrote %s; review the plan in %s", job.Output, cmp.Or(job.Plan, mask.PlanBeside(job.Output))))
+		note(cmd, fmt.Sprintf("wrote %s; review the plan in %s", job.Output,
+			cmp.Or(job.Plan, mask.PlanBeside(job.Output))))
 	case len(personal) > 0:
-		return exitError{exitCheckFailed, fmt.Errorf("personal data in %s; mask it, or mark what is made up as keep in a plan (--plan)", termtext.Count(len(personal), "field"))}
+		return exitError{exitCheckFailed, fmt.Errorf("personal data in %s; mask it, or mark what is made up as keep "+
+			"in a plan (--plan)", termtext.Count(len(personal), "field"))}
 	default:
 		note(cmd, "found no personal data")
 	}

@@ -46,11 +46,13 @@ func synthCommand() *cobra.Command {
 			case err != nil:
 				return fmt.Errorf("the output's format: %w", err)
 			case len(collections) > 1 && (output == "" || extension != ""):
-				return fmt.Errorf("%s has %d collections, which need a file each; name a folder with -o", args[0], len(collections))
+				return fmt.Errorf("%s has %d collections, which need a file each; name a folder with -o", args[0],
+					len(collections))
 			case output == "":
 				return collections[0].Write(cmd.OutOrStdout(), format, func() {})
 			case mask.Within(output, args[0]):
-				return fmt.Errorf("write %s: it is or lies within the source, which is never changed; name another output", output)
+				return fmt.Errorf("write %s: it is or lies within the source, which is never changed; name another "+
+					"output", output)
 			}
 			return writeCollections(cmd, collections, output, format, options.Count)
 		},
@@ -58,13 +60,17 @@ func synthCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.IntVarP(&options.Count, "count", "n", 100, "make `N` records in each collection")
 	flags.Uint64Var(&options.Seed, "random-seed", 1, "the same `N` makes the same records")
-	flags.Float64Var(&options.Awkward, "awkward", 0.15, "the `SHARE` of records with gaps, long or non-Latin text, or a near duplicate")
-	flags.StringVarP(&output, "output", "o", "", "write to `OUT`: a .json, .jsonl or .csv file, or a folder (default: JSON Lines on standard output)")
-	flags.StringVar(&formatName, "format", "", "write `FORMAT`, json, jsonl or csv, where the output's name doesn't say")
+	flags.Float64Var(&options.Awkward, "awkward", 0.15,
+		"the `SHARE` of records with gaps, long or non-Latin text, or a near duplicate")
+	flags.StringVarP(&output, "output", "o", "",
+		"write to `OUT`: a .json, .jsonl or .csv file, or a folder (default: JSON Lines on standard output)")
+	flags.StringVar(&formatName, "format", "",
+		"write `FORMAT`, json, jsonl or csv, where the output's name doesn't say")
 	return cmd
 }
 
-func writeCollections(cmd *cobra.Command, collections []*synth.Collection, output string, format synth.Format, count int) error {
+func writeCollections(cmd *cobra.Command, collections []*synth.Collection, output string, format synth.Format,
+	count int) error {
 	progress, done := termtext.NewProgress(cmd.ErrOrStderr(), "making"), int64(0)
 	home, _ := state.Open() // without one, a file is known only by the receipt beside it
 	made := func() { done++; progress.Set(done, int64(count)*int64(len(collections))) }

@@ -19,19 +19,25 @@ const (
 
 const (
 	// passwordStems count anywhere in a name, as in password_confirmation and txtpassword.
-	passwordStems = "password passwd passphrase passcode passwort kennwort contrasena contraseña motdepasse wachtwoord пароль 密码"
+	passwordStems = "password passwd passphrase passcode passwort kennwort contrasena contraseña motdepasse " +
+		"wachtwoord пароль 密码"
 	// secretEndings count at the end of a name, whose words are joined.
-	secretEndings = "secret secretkey accesskey privatekey apikey appkey authkey signingkey encryptionkey masterkey licensekey " +
-		"subscriptionkey accountkey sessionkey secretstring secretvalue accesstoken refreshtoken idtoken sessiontoken authtoken " +
+	secretEndings = "secret secretkey accesskey privatekey apikey appkey authkey signingkey encryptionkey masterkey " +
+		"licensekey " +
+		"subscriptionkey accountkey sessionkey secretstring secretvalue accesstoken refreshtoken idtoken " +
+		"sessiontoken authtoken " +
 		"apitoken bearertoken bottoken securitytoken privatetoken resettoken csrftoken xsrftoken authenticitytoken " +
-		"verificationtoken logintoken usertoken subjecttoken csrfmiddlewaretoken samlresponse samlassertion samlart wresult " +
-		"clientassertion codeverifier devicecode authcode authorizationcode recoverycode backupcode securitycode mfacode " +
+		"verificationtoken logintoken usertoken subjecttoken csrfmiddlewaretoken samlresponse samlassertion samlart " +
+		"wresult " +
+		"clientassertion codeverifier devicecode authcode authorizationcode recoverycode backupcode securitycode " +
+		"mfacode " +
 		"otpcode totpcode verificationcode securityanswer secretanswer connectionstring amzsignature amzcredential " +
 		"googsignature googcredential oauthsignature sessid jsessionid"
 	secretWords = "pwd pw pass passw psw pswd pword senha clave pin otp totp cvv cvc csrf xsrf"
 	vagueWords  = "token jwt authorization auth cookie credential credentials assertion bearer sessionid"
 	// A name with one of these words is about a credential, and doesn't hold it.
-	aboutWords = "is has use require requires required min max length policy strength expires expiry expired at url uri type " +
+	aboutWords = "is has use require requires required min max length policy strength expires expiry expired at url " +
+		"uri type " +
 		"enabled id name label placeholder count status method changed field error message prompt boarding day season"
 	// fillers may follow the word that matters.
 	fillers = "confirm confirmation repeat again new old current value hash plain text raw b64 base encoded"
@@ -58,11 +64,14 @@ func Named(name string) Certainty {
 	}
 	last, joined := parts[len(parts)-1], strings.Join(parts, "")
 	for ending := range strings.FieldsSeq(secretEndings) {
-		if !about && (strings.HasSuffix(joined, ending) || strings.HasSuffix(joined, ending+"s") && !strings.HasSuffix(ending, "token")) {
+		if !about && (strings.HasSuffix(joined, ending) ||
+			strings.HasSuffix(joined, ending+"s") && !strings.HasSuffix(ending, "token")) {
 			return Surely
 		}
 	}
-	paging := slices.ContainsFunc(parts, func(part string) bool { return oneOf(part, "page next continuation sync cursor idempotency") })
+	paging := slices.ContainsFunc(parts, func(part string) bool {
+		return oneOf(part, "page next continuation sync cursor idempotency")
+	})
 	switch {
 	case oneOf(last, secretWords) && !slices.ContainsFunc(parts, isAbout):
 		return Surely

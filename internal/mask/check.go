@@ -51,10 +51,12 @@ func (r *run) passedByReceipt(path, name string) bool {
 			r.partlyMasked = map[string]bool{}
 		}
 		r.partlyMasked[name] = true
-		r.note(name + ": checked only in part, because release 0.1 masked it, which left more than this one does; mask its source again")
+		r.note(name + ": checked only in part, because release 0.1 masked it, which left more than this one does; " +
+			"mask its source again")
 		return false
 	case found.private:
-		r.note(name + ": not checked, because you masked it; for others to know that, commit the " + receiptName + " that was written with it")
+		r.note(name + ": not checked, because you masked it; for others to know that, commit the " + receiptName +
+			" that was written with it")
 	default:
 		r.note(name + ": not checked, because " + receiptName + " lists it as written by Sandpit")
 	}
@@ -91,7 +93,8 @@ func isPlaceholder(value string) bool {
 	value = strings.ToLower(strings.TrimSpace(value))
 	if address, err := netip.ParseAddr(value); err == nil {
 		return address.IsLoopback() || address.IsUnspecified() || strings.HasPrefix(value, "192.0.2.") ||
-			strings.HasPrefix(value, "198.51.100.") || strings.HasPrefix(value, "203.0.113.") || strings.HasPrefix(value, "2001:db8:")
+			strings.HasPrefix(value, "198.51.100.") || strings.HasPrefix(value, "203.0.113.") ||
+			strings.HasPrefix(value, "2001:db8:")
 	}
 	if _, domain, ok := strings.Cut(value, "@"); ok && !strings.ContainsAny(value, " ,;") {
 		return detect.ReservedDomain(domain)

@@ -44,10 +44,12 @@ func personalKind(f *field) (detect.Kind, string) {
 	}
 	dates := f.share(isDate) > 0.9
 	flags := f.share(isFlag) == 1
-	for _, kind := range []detect.Kind{detect.Email, detect.IBAN, detect.IP, detect.Card, detect.NationalID, detect.Phone, detect.Secret} {
+	for _, kind := range []detect.Kind{detect.Email, detect.IBAN, detect.IP, detect.Card, detect.NationalID,
+		detect.Phone, detect.Secret} {
 		overrules := kind == detect.Email || kind == detect.IP || !f.label.Personal()
 		// One number in ten passes the card check by chance, so a column of numbers needs more.
-		if share := float64(shapes[kind]) / float64(max(len(f.samples), 1)); share >= 0.7 && overrules && f.label != detect.FreeText && f.label != kind {
+		if share := float64(shapes[kind]) / float64(max(len(f.samples), 1)); share >= 0.7 && overrules &&
+			f.label != detect.FreeText && f.label != kind {
 			return kind, byValues
 		}
 	}
@@ -59,7 +61,8 @@ func personalKind(f *field) (detect.Kind, string) {
 	names := f.share(detect.LooksLikeName)
 	ofPerson := f.parent.label == detect.Person || f.parent.label == detect.Name || f.parent.label == detect.MaybeName
 	switch {
-	case flags || dates && f.label != detect.BirthDate && !strings.HasPrefix(f.key, "#") && f.label != detect.NationalID && f.label != detect.Phone:
+	case flags || dates && f.label != detect.BirthDate && !strings.HasPrefix(f.key, "#") &&
+		f.label != detect.NationalID && f.label != detect.Phone:
 		return "", ""
 	case f.label == detect.Phone && f.share(func(v string) bool { return len(v) < 4 }) == 1:
 		return "", ""
@@ -67,7 +70,9 @@ func personalKind(f *field) (detect.Kind, string) {
 		return f.label, byName
 	case dates:
 		return detect.BirthDate, "dates without a heading"
-	case f.parent.label == detect.Secret && f.parent.parent != nil && f.parent.key != anyKey && f.share(func(v string) bool { return len(v) >= 8 }) > 0 && !slices.Contains([]string{"domain", "path", "expires"}, f.key):
+	case f.parent.label == detect.Secret && f.parent.parent != nil && f.parent.key != anyKey &&
+		f.share(func(v string) bool { return len(v) >= 8 }) > 0 &&
+		!slices.Contains([]string{"domain", "path", "expires"}, f.key):
 		return detect.Secret, byName
 	case f.parent.label == detect.Phone && f.parent.parent != nil && f.share(isDialable) >= 0.7:
 		return detect.Phone, byName
@@ -75,11 +80,13 @@ func personalKind(f *field) (detect.Kind, string) {
 		return "", ""
 	case f.parent.label == detect.Address && strings.HasPrefix(strings.ToLower(f.key), "line"):
 		return detect.Address, byName
-	case f.label == detect.MaybeName && (ofPerson || f.hasSibling(detect.Email, detect.Phone, detect.BirthDate, detect.NationalID)):
+	case f.label == detect.MaybeName && (ofPerson ||
+		f.hasSibling(detect.Email, detect.Phone, detect.BirthDate, detect.NationalID)):
 		return detect.Name, byName
 	case namesProducts(f):
 		return "", ""
-	case f.label == detect.Person && (names >= 0.2 || f.share(isProperName) >= 0.6), names >= 0.5 && (f.values > 2 || f.label == detect.MaybeName || f.share(isProperName) == 1):
+	case f.label == detect.Person && (names >= 0.2 || f.share(isProperName) >= 0.6),
+		names >= 0.5 && (f.values > 2 || f.label == detect.MaybeName || f.share(isProperName) == 1):
 		return detect.Name, byValues
 	case (f.label == detect.MaybeName || names >= 0.2) && f.share(isUnusualName) >= 0.8:
 		return detect.Name, byValues
@@ -127,7 +134,9 @@ func isUnusualName(value string) bool {
 }
 
 func isDialable(value string) bool {
-	return len(value) >= 7 && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsDigit(r) && !strings.ContainsRune("+-(). '", r) })
+	return len(value) >= 7 && !strings.ContainsFunc(value, func(r rune) bool {
+		return !unicode.IsDigit(r) && !strings.ContainsRune("+-(). '", r)
+	})
 }
 
 func startsLower(word string) bool {

@@ -31,7 +31,8 @@ func codesOf(f *field) map[string]bool {
 			if screen.IsStandardCode(value) && !screen.NamesSomeone(value) && !screen.IsPlace(value) {
 				codes[value] = true
 			}
-		case screen.IsStandardCode(value), f.topic != detect.Town && (headed || repeated) && screen.IsCode(value, headed && count > 1):
+		case screen.IsStandardCode(value), f.topic != detect.Town && (headed || repeated) &&
+			screen.IsCode(value, headed && count > 1):
 			codes[value] = true
 		}
 	}

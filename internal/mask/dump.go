@@ -33,7 +33,8 @@ func dumpFormat(dialect sqldump.Dialect, novel bool) format {
 				visit(record)
 				return []byte(record[0].value), checkText(c.text, c.line)
 			case part.Rows.Unnamed:
-				p.note(part.Rows.Table + ": the dump doesn't name its columns, so they are judged by their values alone; check the plan")
+				p.note(part.Rows.Table + ": the dump doesn't name its columns, so they are judged by their values " +
+					"alone; check the plan")
 			}
 			return rewriteRows(c, visit, column)
 		})

@@ -26,7 +26,8 @@ func lookUpEncoding(name string) (encoding.Encoding, error) {
 	}
 	found, err := htmlindex.Get(strings.Replace(strings.ToLower(name), "latin-", "latin", 1))
 	if err != nil {
-		return nil, fmt.Errorf("--encoding %s is unknown; use a name such as windows-1252, windows-1251, shift_jis, gbk or utf-16le", name)
+		return nil, fmt.Errorf("--encoding %s is unknown; use a name such as windows-1252, windows-1251, shift_jis, "+
+			"gbk or utf-16le", name)
 	}
 	if canonical, _ := htmlindex.Name(found); canonical == "utf-8" {
 		return encoding.Nop, nil
@@ -41,7 +42,8 @@ func checkText(text string, line int) error {
 	}
 	problem, _ := errors.AsType[*textfile.NotTextError](textfile.Check([]byte(text)))
 	if problem.Line += line - 1; problem.Zero {
-		return fmt.Errorf("%w; export it as CSV, JSON or text, or name its encoding, as in --encoding utf-16le", problem)
+		return fmt.Errorf("%w; export it as CSV, JSON or text, or name its encoding, as in --encoding utf-16le",
+			problem)
 	}
 	return fmt.Errorf("%w; %s", problem, encodingAdvice)
 }

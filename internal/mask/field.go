@@ -123,7 +123,8 @@ func (f *field) childWith(key string, fixed Rule) *field {
 		return child.(*field)
 	}
 	key = strings.Clone(key)
-	child := &field{all: f.all, parent: f, group: f.group, key: key, path: key, label: detect.Label(key), rule: fixed, implicit: fixed != ""}
+	child := &field{all: f.all, parent: f, group: f.group, key: key, path: key, label: detect.Label(key), rule: fixed,
+		implicit: fixed != ""}
 	if f.path != "" && f.path != anyKey {
 		child.path = f.path + "." + key
 	}

@@ -47,7 +47,8 @@ func openFile(path string, root *field, unmarked encoding.Encoding) (source, err
 	case strings.HasPrefix(magic, "PGDMP"):
 		return nil, errors.New("it is an archive of pg_dump; make a plain dump of it with `pg_restore -f dump.sql`")
 	case strings.HasPrefix(magic, "%PDF"):
-		return nil, errors.New("it is binary, and can't be masked; export it as CSV, JSON or text, or move it out of the folder")
+		return nil, errors.New("it is binary, and can't be masked; export it as CSV, JSON or text, or move it out " +
+			"of the folder")
 	}
 	s := textSource{path: path, root: root, encoding: unmarked}
 	in, _ := s.decode(file)

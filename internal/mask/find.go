@@ -15,7 +15,8 @@ func (m *Masker) find(f *field, text string) []detect.Span {
 	switch core := strings.TrimSpace(text); {
 	case f.rule == Keep || detect.Blank(core):
 		return nil
-	case f.rule == Plain && shapeOf(core) != otherShape, f.rule != Text && f.rule != Replace && f.rule != Plain && f.numeric() && m.stays(f, core):
+	case f.rule == Plain && shapeOf(core) != otherShape,
+		f.rule != Text && f.rule != Replace && f.rule != Plain && f.numeric() && m.stays(f, core):
 		return detect.Merge(m.knownIn(text))
 	case f.rule == Text || f.rule == Plain && strings.Count(core, " ") >= 2:
 		result := screen.Text(text, m.recognise(text, true), m.known)
@@ -111,7 +112,9 @@ func withTokens(text string, spans []detect.Span) []detect.Span {
 	}
 	found := len(spans)
 	for _, token := range credential.Find([]byte(text)) {
-		next, _ := slices.BinarySearchFunc(spans[:found], token.Start+1, func(span detect.Span, at int) int { return span.End - at })
+		next, _ := slices.BinarySearchFunc(spans[:found], token.Start+1, func(span detect.Span, at int) int {
+			return span.End - at
+		})
 		if next == found || spans[next].Start >= token.End || spans[next].Kind != detect.Secret {
 			spans = append(spans, detect.Span{Start: token.Start, End: token.End, Kind: detect.Secret})
 		}

@@ -53,7 +53,8 @@ func (n *narrowValues) lookUp(value string) (largest uint64, ok bool) {
 func (n *narrowValues) fail(f *field) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.err = fmt.Errorf("%s: there is no stand-in of its type; leave the column out of the dump, or make it keep in the plan", f)
+	n.err = fmt.Errorf("%s: there is no stand-in of its type; leave the column out of the dump, or make it keep in "+
+		"the plan", f)
 }
 
 // fitted is value for a field that may be a database's column, whose type and length the stand-in must suit.
@@ -128,7 +129,8 @@ func (r *replacer) otherMembers(members []string, value string) string {
 }
 
 func replacesBytes(f *field) bool {
-	return f.rule != Keep && f.rule != Scan && f.rule != RowID && f.rule != Product && (f.column == nil || f.column.Type != sqldump.Opaque)
+	return f.rule != Keep && f.rule != Scan && f.rule != RowID && f.rule != Product &&
+		(f.column == nil || f.column.Type != sqldump.Opaque)
 }
 
 // bytes replaces a binary value by noise, since nothing can show it to be harmless.

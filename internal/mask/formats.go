@@ -59,7 +59,8 @@ func jsonDocument(p *pass, root *field, in io.Reader, out io.Writer) error {
 		return err
 	}
 	if text.Len() > maxDocument {
-		return fmt.Errorf("it is larger than the limit of %s for one JSON value; save it as JSON Lines", textfile.Size(maxDocument))
+		return fmt.Errorf("it is larger than the limit of %s for one JSON value; save it as JSON Lines",
+			textfile.Size(maxDocument))
 	}
 	if err := checkText(text.String(), 1); err != nil {
 		return err

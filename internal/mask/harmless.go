@@ -21,7 +21,8 @@ func (f *field) settle(rule Rule, why string) {
 func sensitiveRule(f *field) (Rule, string) {
 	topic := f.topic
 	// The parts of a diagnosis or of a position are as sensitive as the whole, but for those that only file it.
-	if above := f.parent; !topic.Sensitive() && topic != detect.RowID && topic != detect.Event && (topic != detect.Category || f.key == "type") {
+	if above := f.parent; !topic.Sensitive() && topic != detect.RowID && topic != detect.Event &&
+		(topic != detect.Category || f.key == "type") {
 		for above.key == anyKey {
 			above = above.parent
 		}
@@ -46,7 +47,8 @@ func sensitiveRule(f *field) (Rule, string) {
 
 // isCondition tells a patient's condition from that of a used bicycle.
 func isCondition(f *field) bool {
-	return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(f.key), "s"), "condition") && f.share(screen.IsStandardCode) < 0.5
+	return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(f.key), "s"), "condition") &&
+		f.share(screen.IsStandardCode) < 0.5
 }
 
 func birthDateRule(f *field) Rule {
@@ -112,25 +114,29 @@ func emptyRule(f *field) (Rule, string) {
 }
 
 func isWriting(value string) bool {
-	return screen.IsSentence(value) || strings.Contains(value, "://") || strings.Contains(value, "</") || strings.HasPrefix(value, "BEGIN:V")
+	return screen.IsSentence(value) || strings.Contains(value, "://") || strings.Contains(value, "</") ||
+		strings.HasPrefix(value, "BEGIN:V")
 }
 
 func isOrdinary(value string) bool { return len(screen.Text(value, nil, screen.NoTables{}).Spans) == 0 }
 
 var (
 	isExchange = words.NewSet("request response headers log entries")
-	isProtocol = words.NewSet(`content-type mimetype accept accept-encoding accept-language accept-ranges accept-charset cache-control
-		content-encoding content-language content-length transfer-encoding connection vary server user-agent pragma allow upgrade
-		host :authority :method :scheme :status httpversion statustext method encoding date expires last-modified age
-		strict-transport-security x-content-type-options x-frame-options referrer-policy sec-fetch-mode sec-fetch-site
-		sec-fetch-dest access-control-allow-headers access-control-allow-methods access-control-expose-headers`)
+	isProtocol = words.NewSet(`content-type mimetype accept accept-encoding accept-language accept-ranges accept-charset
+		cache-control content-encoding content-language content-length transfer-encoding connection vary server
+		user-agent pragma allow upgrade host :authority :method :scheme :status httpversion statustext method encoding
+		date expires last-modified age strict-transport-security x-content-type-options x-frame-options referrer-policy
+		sec-fetch-mode sec-fetch-site sec-fetch-dest access-control-allow-headers access-control-allow-methods
+		access-control-expose-headers`)
 )
 
 // isMachinery reports whether a field is a standard part of an HTTP exchange, or a database's own record of its schema.
 func isMachinery(f *field) bool {
 	table := strings.ToLower(f.group[strings.LastIndexAny(f.group, "/.")+1:])
-	return isProtocol(strings.ToLower(f.key)) && inExchange(f) || table == "sqlite_sequence" || table == "alembic_version" ||
-		strings.HasSuffix(table, "migrations") && !strings.HasSuffix(table, "immigrations") || table == "flyway_schema_history"
+	return isProtocol(strings.ToLower(f.key)) && inExchange(f) || table == "sqlite_sequence" ||
+		table == "alembic_version" ||
+		strings.HasSuffix(table, "migrations") && !strings.HasSuffix(table, "immigrations") ||
+		table == "flyway_schema_history"
 }
 
 func inExchange(f *field) bool {
@@ -145,13 +151,16 @@ func inExchange(f *field) bool {
 // isPointer reports whether a field holds the ids of something unknown, or is the keys of a collection.
 // A long number could as well be a phone's.
 func isPointer(f *field) bool {
-	return (f.topic == detect.Pointer || f.key == keyName && !f.mostly(moment, oldDate)) && f.share(func(value string) bool {
-		digits := digitsIn(value)
-		if f.label == detect.Person && (digits < len(value) || digits > 6) && !strings.Contains(value, "_") && !hasPrefix(value) {
-			return false
-		}
-		return screen.IsPlainID(value) && (digits > 0 || f.key == keyName) && (digits <= 8 || strings.ContainsFunc(value, words.IsLetter))
-	}) >= 0.6
+	return (f.topic == detect.Pointer || f.key == keyName && !f.mostly(moment, oldDate)) &&
+		f.share(func(value string) bool {
+			digits := digitsIn(value)
+			if f.label == detect.Person && (digits < len(value) || digits > 6) && !strings.Contains(value, "_") &&
+				!hasPrefix(value) {
+				return false
+			}
+			return screen.IsPlainID(value) && (digits > 0 || f.key == keyName) &&
+				(digits <= 8 || strings.ContainsFunc(value, words.IsLetter))
+		}) >= 0.6
 }
 
 // hasPrefix reports whether an id starts as CUS-12 does.
@@ -161,7 +170,8 @@ func hasPrefix(id string) bool {
 }
 
 func dateRule(f *field) (Rule, string) {
-	if f.topic == detect.Event || f.shapes[oldDate]*20 <= f.values && f.share(func(v string) bool { return shapeOf(v) == oldDate }) <= 0.05 {
+	if f.topic == detect.Event || f.shapes[oldDate]*20 <= f.values &&
+		f.share(func(v string) bool { return shapeOf(v) == oldDate }) <= 0.05 {
 		return Plain, "dates"
 	}
 	return birthDateRule(f), "dates that may be births"
@@ -170,7 +180,10 @@ func dateRule(f *field) (Rule, string) {
 func numberRule(f *field) (Rule, string) {
 	whole := f.share(func(value string) bool { return strings.Trim(value, "0123456789") == "" }) == 1
 	width := len(f.samples[0])
-	uniform := whole && width >= 5 && f.share(func(value string) bool { return len(value) == width && !strings.HasSuffix(value, "00") }) > 0.7
+	uniform := whole && width >= 5 && f.share(func(value string) bool {
+		return len(value) == width &&
+			!strings.HasSuffix(value, "00")
+	}) > 0.7
 	switch {
 	case f.topic == detect.Event && f.shapes[longNumber] > 0 && f.share(isClockCount) >= 0.6:
 		return Plain, "dates"
@@ -180,7 +193,8 @@ func numberRule(f *field) (Rule, string) {
 		return Product, byName
 	case f.shapes[longNumber] > 0 && f.parent.topic != detect.Amount:
 		return "", ""
-	case f.mostly(degrees) && f.parent.topic != detect.Amount && f.share(func(v string) bool { return len(v)-strings.IndexByte(v, '.') > 4 }) > 0.5:
+	case f.mostly(degrees) && f.parent.topic != detect.Amount &&
+		f.share(func(v string) bool { return len(v)-strings.IndexByte(v, '.') > 4 }) > 0.5:
 		return Rule(detect.Coordinate), "numbers that may be places"
 	case uniform && f.falls == 0 && f.values > 2 && isConsecutive(f):
 		return RowID, "rising numbers"
@@ -190,10 +204,12 @@ func numberRule(f *field) (Rule, string) {
 	return Plain, "amounts or flags"
 }
 
-// isClockCount reports whether a number is a time since 1970 in seconds or their thousandths, or a date such as 20250301.
+// isClockCount reports whether a number is a time since 1970 in seconds or their thousandths, or a date such as
+// 20250301.
 func isClockCount(value string) bool {
 	whole, _, _ := strings.Cut(value, ".")
-	return len(whole) >= 10 && len(whole)%3 == 1 && whole[0] == '1' || (len(whole) == 8 || len(whole) == 14) && strings.HasPrefix(whole, "20")
+	return len(whole) >= 10 && len(whole)%3 == 1 && whole[0] == '1' ||
+		(len(whole) == 8 || len(whole) == 14) && strings.HasPrefix(whole, "20")
 }
 
 func isConsecutive(f *field) bool {

@@ -13,7 +13,9 @@ import (
 )
 
 func hasKnownHeading(headings []string) bool {
-	return slices.ContainsFunc(headings, func(h string) bool { return rateHeading(h) > 0 && len(strings.Fields(h)) <= 3 })
+	return slices.ContainsFunc(headings, func(h string) bool {
+		return rateHeading(h) > 0 && len(strings.Fields(h)) <= 3
+	})
 }
 
 func personalHeadings(headings []string) (count int) {
@@ -37,7 +39,8 @@ func runsSideways(layout table.Layout, start string) bool {
 			break
 		}
 		kind := detect.Label(cells[0].Value)
-		if len(cells) > 1 && (kind.Personal() || kind == detect.MaybeName) && rateHeading(cells[0].Value) > 0 && rateHeading(cells[1].Value) < 0 {
+		if len(cells) > 1 && (kind.Personal() || kind == detect.MaybeName) && rateHeading(cells[0].Value) > 0 &&
+			rateHeading(cells[1].Value) < 0 {
 			kinds[kind] = true
 		}
 	}

@@ -102,7 +102,8 @@ func (r *run) openFiles() error {
 		case path != top && isCompanion(path):
 			return nil
 		case !info.Mode().IsRegular():
-			return fmt.Errorf("read %s: it is a pipe, a device or a link to a folder, and the input is read several times; copy it to a plain file or folder", name)
+			return fmt.Errorf("read %s: it is a pipe, a device or a link to a folder, and the input is read several "+
+				"times; copy it to a plain file or folder", name)
 		case r.Output == "" && r.Key != nil && r.passedByReceipt(path, name):
 			return nil
 		}
@@ -151,7 +152,8 @@ func (r *run) each(sources []source, outputs []string, surveying bool, newVisito
 			return fmt.Errorf("read %s: %w", s.name(), err)
 		}
 		if len(r.fields.list) > maxFields {
-			return fmt.Errorf("read %s: more than the limit of %d different fields; split the input", s.name(), maxFields)
+			return fmt.Errorf("read %s: more than the limit of %d different fields; split the input", s.name(),
+				maxFields)
 		}
 		for _, f := range r.fields.list[known:] {
 			f.partlyMasked = r.partlyMasked[s.name()]

@@ -49,7 +49,8 @@ type jsonWalker struct {
 
 // embedded walks a string that is itself JSON, or a stream of JSON events.
 func (w jsonWalker) embedded(f *field, text string) (string, bool) {
-	if strings.HasPrefix(text, "data:") && strings.Contains(text, "\n") || strings.HasPrefix(text, "event:") && strings.Contains(text, "\ndata:") {
+	if strings.HasPrefix(text, "data:") && strings.Contains(text, "\n") ||
+		strings.HasPrefix(text, "event:") && strings.Contains(text, "\ndata:") {
 		var out strings.Builder
 		for line := range strings.Lines(text) {
 			name, rest, _ := strings.Cut(line, ":")
@@ -119,7 +120,8 @@ func (w jsonWalker) object(f *field, object jsonvalue.Value) {
 			keys[i].field = keyField(f, member)
 		case isPersonKey(f, member, members):
 			record[i].field, keys[i].field = f.novelChild(anyKey), f.novelChild(keyName)
-		case pair.field == nil && (member.Key == "name" || member.Key == "value") && object.Has("name") && object.Has("value"):
+		case pair.field == nil && (member.Key == "name" || member.Key == "value") && object.Has("name") &&
+			object.Has("value"):
 			record[i].field = f.novelChild(member.Key)
 		default:
 			record[i].field = f.child(member.Key)
@@ -155,10 +157,13 @@ func isGrid(v jsonvalue.Value) bool {
 // grid gives each column a field, named by the headings, by the first row, or else by its position.
 func (w jsonWalker) grid(f *field, rows, headings []jsonvalue.Value) {
 	rated := func(sign int) bool {
-		return slices.ContainsFunc(rows[0].Items(), func(v jsonvalue.Value) bool { return rateHeading(v.Text()) == sign })
+		return slices.ContainsFunc(rows[0].Items(), func(v jsonvalue.Value) bool {
+			return rateHeading(v.Text()) == sign
+		})
 	}
 	// Two values under one heading are more likely a pair such as ["Cookie", "a=1"].
-	if headings == nil && len(rows) > 1 && rated(1) && !rated(-1) && (rows[0].Len() > 2 || rateHeading(rows[0].Items()[1].Text()) > 0) {
+	if headings == nil && len(rows) > 1 && rated(1) && !rated(-1) &&
+		(rows[0].Len() > 2 || rateHeading(rows[0].Items()[1].Text()) > 0) {
 		w.value(f.part("headings", heading), rows[0])
 		headings, rows = rows[0].Items(), rows[1:]
 	}
@@ -169,9 +174,11 @@ func (w jsonWalker) grid(f *field, rows, headings []jsonvalue.Value) {
 			name := "#" + strconv.Itoa(i+1)
 			if i < len(headings) {
 				name = cmp.Or(headings[i].Text(), headings[i].Get("name").Text(), name)
-			} else if len(items) == 2 && i == 1 && len(items[0].Text()) < 40 && detect.Label(items[0].Text()).Personal() {
+			} else if len(items) == 2 && i == 1 && len(items[0].Text()) < 40 &&
+				detect.Label(items[0].Text()).Personal() {
 				name = strings.ToLower(items[0].Text())
-			} else if label := items[0].Text(); len(items) == 2 && (strings.EqualFold(f.key, "headers") || detect.About(label, "").Sensitive()) {
+			} else if label := items[0].Text(); len(items) == 2 &&
+				(strings.EqualFold(f.key, "headers") || detect.About(label, "").Sensitive()) {
 				name = [...]string{f.part("names", heading).key, f.novelChild(strings.ToLower(label)).key}[i]
 			}
 			if record[i].field = f.child(name); (f.label.Personal() || f.topic == detect.Position) && headings == nil {

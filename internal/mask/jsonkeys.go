@@ -26,8 +26,10 @@ func isDataKey(f *field, member jsonvalue.Member) bool {
 		return r
 	}, key))
 	record := member.Value.Kind() == jsonvalue.Object
-	return key == "" || digits >= 3 && detect.Label(key) == "" && (record || !detect.Hint(key).Personal()) || digits == len(key) || strings.LastIndexByte(key, '@') > 0 || isNamedID(key) ||
-		detect.Label(key) == "" && (detect.LooksLikeName(key) && (record || strings.Contains(key, " ")) || record && key == strings.ToUpper(key)) ||
+	return key == "" || digits >= 3 && detect.Label(key) == "" && (record || !detect.Hint(key).Personal()) ||
+		digits == len(key) || strings.LastIndexByte(key, '@') > 0 || isNamedID(key) ||
+		detect.Label(key) == "" && (detect.LooksLikeName(key) && (record || strings.Contains(key, " ")) ||
+			record && key == strings.ToUpper(key)) ||
 		idMember(member) != ""
 }
 
@@ -62,9 +64,11 @@ func isPersonKey(f *field, member jsonvalue.Member, members []jsonvalue.Member) 
 		return false
 	}
 	owner := f.owner()
-	people := detect.Label(owner) == detect.Person && strings.HasSuffix(owner, "s") || strings.HasPrefix(owner, "by") && detect.Label(owner) != ""
+	people := detect.Label(owner) == detect.Person && strings.HasSuffix(owner, "s") ||
+		strings.HasPrefix(owner, "by") && detect.Label(owner) != ""
 	records := len(members) > 1 && alike(members[0]) && alike(members[1]) && alike(members[len(members)-1])
-	return screen.NamesSomeone(member.Key) || (records || people && (alike(member) || strings.HasPrefix(owner, "by"))) && !screen.IsHeading(member.Key)
+	return screen.NamesSomeone(member.Key) ||
+		(records || people && (alike(member) || strings.HasPrefix(owner, "by"))) && !screen.IsHeading(member.Key)
 }
 
 // pair is an object that names its own value, as {"Name": "family_name", "Value": "Li"} does.
@@ -74,20 +78,24 @@ type pair struct {
 }
 
 var (
-	isNameKey  = words.NewSet("name key field fieldname field_name attribute attributename property label question title type system id")
+	isNameKey = words.NewSet("name key field fieldname field_name attribute attributename property label question " +
+		"title type system id")
 	isValueKey = words.NewSet("value values val answer fieldvalue field_value attributevalue stringvalue")
 )
 
 func pairOf(f *field, object jsonvalue.Value) (found pair) {
 	// HAR spells headers, cookies and parameters so.
 	name := object.Get("name")
-	if name.Kind() == jsonvalue.String && object.Get("value").Kind() == jsonvalue.String && f.key != "" && !detect.LooksLikeName(name.Text()) {
-		if _, seen := f.children.Load(strings.ToLower(name.Text())); seen || name.Text() != "" && !screen.NamesSomeone(name.Text()) {
+	if name.Kind() == jsonvalue.String && object.Get("value").Kind() == jsonvalue.String && f.key != "" &&
+		!detect.LooksLikeName(name.Text()) {
+		if _, seen := f.children.Load(strings.ToLower(name.Text())); seen ||
+			name.Text() != "" && !screen.NamesSomeone(name.Text()) {
 			return pair{f.child(strings.ToLower(name.Text())), "name", "value"}
 		}
 	}
 	for _, member := range object.Members() {
-		if key := member.Key; len(key) > 2 && strings.IndexByte("vafs", key[0]|0x20) >= 0 && isValueKey(strings.ToLower(key)) {
+		if key := member.Key; len(key) > 2 && strings.IndexByte("vafs", key[0]|0x20) >= 0 &&
+			isValueKey(strings.ToLower(key)) {
 			found.valueKey = key
 		}
 	}
@@ -101,11 +109,13 @@ func pairOf(f *field, object jsonvalue.Value) (found pair) {
 		}
 		kind, topic := detect.Label(member.Value.Text()), detect.About(member.Value.Text(), "")
 		switch {
-		case kind.Personal() && found.valueKey == "value" && len(name) < 40 && slices.Contains([]string{"key", "system", "type", "label", "field"}, member.Key):
+		case kind.Personal() && found.valueKey == "value" && len(name) < 40 &&
+			slices.Contains([]string{"key", "system", "type", "label", "field"}, member.Key):
 			return pair{f.child(name), "", "value"}
 		case kind.Personal() || topic.Sensitive():
 			return pair{f.novelChild(member.Value.Text()), member.Key, found.valueKey}
-		case (key == "name" || key == "key") && (kind != "" || topic != detect.NoTopic) && !screen.NamesSomeone(member.Value.Text()):
+		case (key == "name" || key == "key") && (kind != "" || topic != detect.NoTopic) &&
+			!screen.NamesSomeone(member.Value.Text()):
 			found.field, found.nameKey = f.novelChild(member.Value.Text()), member.Key
 		}
 	}

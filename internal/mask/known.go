@@ -140,7 +140,8 @@ func distinctive(kind detect.Kind, value string, tokens, size int) bool {
 	case detect.Name, detect.Address:
 		return tokens >= 2 && size >= 4 && strings.ContainsFunc(value, words.IsLetter)
 	case detect.Username, detect.Secret:
-		return size >= 5 && (kind == detect.Username || size >= 8) && !words.Of(words.Fold(value)).Is(words.English) && (size >= 7 || !detect.Quantity(value))
+		return size >= 5 && (kind == detect.Username || size >= 8) && !words.Of(words.Fold(value)).Is(words.English) &&
+			(size >= 7 || !detect.Quantity(value))
 	case detect.IP:
 		return size >= 7 && !strings.Contains(value, "/")
 	case detect.Email:
@@ -160,7 +161,8 @@ func (k *known) search(text string, found func(detect.Span, fingerprint)) {
 		tokens = append(tokens, token)
 	}
 	for i, first := range tokens {
-		if i > 0 && tokens[i-1].End == first.Start && text[first.Start] < utf8.RuneSelf && text[first.Start-1] < utf8.RuneSelf {
+		if i > 0 && tokens[i-1].End == first.Start && text[first.Start] < utf8.RuneSelf &&
+			text[first.Start-1] < utf8.RuneSelf {
 			continue // the middle of a code
 		}
 		sum, digits := noText, true

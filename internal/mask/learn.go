@@ -59,7 +59,10 @@ func originals(record []cell, found func(fingerprint, detect.Kind), part func(*f
 func (k *known) learn(record []cell) {
 	k.kept.learn(record)
 	values := make([]sighting, 0, 16)
-	originals(record, func(sum fingerprint, kind detect.Kind) { values = append(values, sighting{sum: sum, kind: kind}) }, func(f *field, kind detect.Kind, value string) {
+	originals(record, func(sum fingerprint, kind detect.Kind) {
+		values = append(values,
+			sighting{sum: sum, kind: kind})
+	}, func(f *field, kind detect.Kind, value string) {
 		switch kind {
 		case detect.BirthDate:
 			if date, ok := standin.ParseDate(value, f.rule == BirthDateDayFirst); ok {
@@ -73,7 +76,8 @@ func (k *known) learn(record []cell) {
 			for token, ok := words.Next(value, 0); ok; token, ok = words.Next(value, token.End) {
 				word := words.Fold(value[token.Start:token.End])
 				// An ordinary word counts as a name only where a name field says so.
-				if sure := kind == detect.Name && f.rule.Whole(); !token.Digits && (sure || words.Of(word)&^(words.Given|words.Family) == 0) {
+				if sure := kind == detect.Name && f.rule.Whole(); !token.Digits &&
+					(sure || words.Of(word)&^(words.Given|words.Family) == 0) {
 					k.add(noText.add(word), nameWord)
 				}
 			}
@@ -92,7 +96,8 @@ func partsOf(f *field, value string) []detect.Span {
 		return nil
 	case kind == detect.Secret && strings.HasSuffix(strings.ToLower(f.key), "cookie") && strings.Contains(value, "="):
 		return cookieValues(value, strings.EqualFold(f.key, "set-cookie"))
-	case kind == detect.Email && strings.ContainsAny(strings.TrimSpace(value), " ,;<{\n"), kind == detect.IP && strings.Contains(value, ","):
+	case kind == detect.Email && strings.ContainsAny(strings.TrimSpace(value), " ,;<{\n"),
+		kind == detect.IP && strings.Contains(value, ","):
 		// A list, or "Mia Li <mia@shop.example>".
 		var spans []detect.Span
 		end := 0
@@ -100,7 +105,8 @@ func partsOf(f *field, value string) []detect.Span {
 			spans, end = append(spans, detect.Span{Start: end, End: span.Start, Kind: detect.Name}, span), span.End
 		}
 		return append(spans, detect.Span{Start: end, End: len(value), Kind: detect.Name})
-	case (kind == detect.Username || kind == detect.Name || kind == detect.Phone) && strings.Contains(value, "@") && detect.Value(value) == detect.Email:
+	case (kind == detect.Username || kind == detect.Name || kind == detect.Phone) && strings.Contains(value, "@") &&
+		detect.Value(value) == detect.Email:
 		kind = detect.Email
 	}
 	return []detect.Span{{End: len(value), Kind: kind}}
@@ -121,5 +127,6 @@ func cookieValues(header string, firstOnly bool) (spans []detect.Span) {
 
 // readsAsLanguage is false for scripts and style sheets, in which capitals say nothing of names.
 func readsAsLanguage(text string) bool {
-	return len(text) < 200 || (strings.Count(text, "{")+strings.Count(text, ");"))*150 < len(text) || strings.Count(text, " ")*10 > len(text)
+	return len(text) < 200 || (strings.Count(text, "{")+strings.Count(text, ");"))*150 < len(text) ||
+		strings.Count(text, " ")*10 > len(text)
 }

@@ -36,7 +36,8 @@ func ReadKey(path string) ([]byte, error) {
 		return nil, err
 	}
 	if key = bytes.TrimRight(bytes.TrimPrefix(key, []byte("\xef\xbb\xbf")), "\r\n"); len(key) < minKey {
-		return nil, fmt.Errorf("the key in %s has %d bytes, and needs %d or more; make one with `openssl rand -hex 32`", path, len(key), minKey)
+		return nil, fmt.Errorf("the key in %s has %d bytes, and needs %d or more; make one with `openssl rand -hex 32`",
+			path, len(key), minKey)
 	}
 	return key, nil
 }

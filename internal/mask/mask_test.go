@@ -76,10 +76,14 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		return func(text string) string { return strings.ReplaceAll(text, old, with) }
 	}
 	for name, save := range map[string]func(string) string{
-		"semicolons": swap(",", ";"), "tabs": swap(",", "\t"), "padded": swap(",", " , "), "CRLF": swap("\n", "\r\n"), "CR": swap("\n", "\r"),
+		"semicolons": swap(",", ";"), "tabs": swap(",", "\t"), "padded": swap(",", " , "), "CRLF": swap("\n", "\r\n"),
+		"CR":         swap("\n", "\r"),
 		"blank rows": swap("\n", "\n,,,,,\n"),
 		"BOM":        func(s string) string { return "\ufeff" + s },
-		"titles":     func(s string) string { return "sep=,\nCustomer list,,,,,\nExported 2026-01-05\n\n" + s + "Total: 3\n" },
+		"titles": func(s string) string {
+			return "sep=,\nCustomer list,,,,,\nExported 2026-01-05\n\n" + s +
+				"Total: 3\n"
+		},
 		"no heading": func(s string) string { return s[strings.Index(s, "\n")+1:] },
 		"UTF-16": func(s string) string {
 			s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
@@ -121,7 +125,8 @@ func TestFieldsThatOnlyTheirValuesGiveAway(t *testing.T) {
 		"c.json": `{"phones": {"home": "5551234567"}, "product": {"name": "Blue Kettle"}}`,
 	} {
 		masked, err := maskFile(t, name, content)
-		if err != nil || strings.Contains(masked, "Quibbler") || strings.Contains(masked, "1234567") || !strings.Contains(masked, "Blue Kettle") {
+		if err != nil || strings.Contains(masked, "Quibbler") || strings.Contains(masked, "1234567") ||
+			!strings.Contains(masked, "Blue Kettle") {
 			t.Errorf("%s: %s (%v)", name, masked, err)
 		}
 	}
@@ -133,10 +138,12 @@ func TestRefusals(t *testing.T) {
 		{"a.csv", people + "4,\"Bo,bo@x.com,1,2,Rome\n", "line 5: a quote opens"},
 		{"a.csv", people + "\nphone,email\n1,2\n", "line 6: a second table"},
 		{"a.csv", "Name,Xochi Quibbler\nEmail,xq@shop.vn\nBorn,1990-04-05\n", "headings run down the first column"},
-		{"a.csv", "sku,qty,price\nA1,2,3.50\nname,phone,dob\nXochi Quibbler,7805550142,1990-04-05\n", "line 3: a second table"},
+		{"a.csv", "sku,qty,price\nA1,2,3.50\nname,phone,dob\nXochi Quibbler,7805550142,1990-04-05\n",
+			"line 3: a second table"},
 		{"a.csv", "Họ và tên,x\nNguyễn Thị Hà,caf\xe9\n", "line 2: this is not UTF-8"},
 		{"a.json", "{\"a\": \"caf\xe9\"}", "--encoding"},
-		{"a.txt", "REF    WHEN        NOTE\nA1     2024-01-02  Rose\nB2     2024-01-03  Baker\n", "lined up with spaces"},
+		{"a.txt", "REF    WHEN        NOTE\nA1     2024-01-02  Rose\nB2     2024-01-03  Baker\n",
+			"lined up with spaces"},
 		{"a.html", "<table><tr><th>x</th></tr><tr><td>Rose</td></tr></table>", "saved as a web page"},
 		{"a.txt", "NAME            DOB\nXochi Quibbler  1990-04-05\n", "lined up with spaces"},
 		{"a.xls", "<table><tr><td>Xochi</td></tr></table>", "saved as a web page"},
@@ -150,12 +157,14 @@ func TestRefusals(t *testing.T) {
 		{"a.sql", "CREATE ROLE a PASSWORD 'rose';", "this CREATE has values"},
 		{"a.sql", "/*!40000 INSERT INTO t VALUES ('Rose') */;\n", "MySQL runs this comment"},
 		{"a.sql", "INSERT INTO t VALUES ('Rose);", "never closes"},
-		{"a.sql", "CREATE TABLE t (a text);\nINSERT INTO t VALUES ('Rose', 2);", "line 2: a row of t has 2 values for 1 columns"},
+		{"a.sql", "CREATE TABLE t (a text);\nINSERT INTO t VALUES ('Rose', 2);",
+			"line 2: a row of t has 2 values for 1 columns"},
 		{"a.sql", "COPY t (a) FROM stdin;\nRose\n", "cut short"},
 		{"a.sql", "COPY t (a) FROM stdin WITH CSV;\nRose\n\\.\n", "isn't in the form that pg_dump writes"},
 		{"a.sql", "INSERT INTO t VALUES ('caf\xe9');", "--encoding"},
 		{"a.sql", "Rose Baker owes us money", "isn't a statement"},
-		{"a.txt", "Here is the dump.\nCOPY t (a) FROM stdin;\nRose\n\\.\n", "line 2: the rows of a database start here"},
+		{"a.txt", "Here is the dump.\nCOPY t (a) FROM stdin;\nRose\n\\.\n",
+			"line 2: the rows of a database start here"},
 		{"a.dump", "PGDMP\x01", "pg_restore"},
 	} {
 		if _, err := maskFile(t, c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
@@ -198,7 +207,8 @@ func TestJSONKeepsItsLayoutAndHidesNothing(t *testing.T) {
 			t.Errorf("%s is lost from %s", kept, masked)
 		}
 	}
-	if masked, err := maskFile(t, "a.json", `{"email":"first@shop.vn","email":null}`); err != nil || strings.Contains(masked, "first") {
+	if masked, err := maskFile(t, "a.json", `{"email":"first@shop.vn","email":null}`); err != nil ||
+		strings.Contains(masked, "first") {
 		t.Errorf("a repeated key hid a value: %s (%v)", masked, err)
 	}
 }
@@ -218,23 +228,27 @@ func TestMaskerAgreesWithRunAndKnowsTheSeed(t *testing.T) {
 	if got := m.Text("ask xochi quibbler"); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	call := &recording.ToolCall{Tool: "find", Arguments: jsonvalue.NewObject(jsonvalue.Field("query", jsonvalue.NewString("ask xochi quibbler")))}
+	call := &recording.ToolCall{Tool: "find",
+		Arguments: jsonvalue.NewObject(jsonvalue.Field("query", jsonvalue.NewString("ask xochi quibbler")))}
 	got, err := m.Recording(&recording.Recording{Entries: []recording.Entry{{Call: call}}})
-	if err != nil || got.Entries[0].Call.Arguments.Get("query").Text() != want || call.Arguments.Get("query").Text() == want {
+	if err != nil || got.Entries[0].Call.Arguments.Get("query").Text() != want ||
+		call.Arguments.Get("query").Text() == want {
 		t.Errorf("got %+v (%v)", got, err)
 	}
 }
 
 func TestOddTextDoesNotPanic(t *testing.T) {
 	r, m := rand.New(rand.NewPCG(1, 1)), New(testKey)
-	pieces := strings.Split("Mia| |  |\n|.|,|:|=|@|-|/|+|(|%40|%|\"|'|1|05|1990|555|x|May|st|Street|Apt|born |dob|phone|GB82|::|Bearer |王|ễ|İ|\u0301|://|_|1234567", "|")
+	pieces := strings.Split("Mia| |  |\n|.|,|:|=|@|-|/|+|(|%40|%|\"|'|1|05|1990|555|x|May|st|Street|Apt|born |dob|"+
+		"phone|GB82|::|Bearer |王|ễ|İ|\u0301|://|_|1234567", "|")
 	for range 3000 {
 		text := ""
 		for range 1 + r.IntN(9) {
 			text += pieces[r.IntN(len(pieces))]
 		}
 		var record jsonvalue.Value
-		for _, key := range strings.Fields("text first_name email phone dob iban card_number ssn ip password address x") {
+		for _, key := range strings.Fields("text first_name email phone dob iban card_number ssn ip password " +
+			"address x") {
 			record.Set(key, jsonvalue.NewString(text))
 		}
 		if got := m.JSON(record); got.Len() != record.Len() {

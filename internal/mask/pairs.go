@@ -50,5 +50,6 @@ func namedValue(record []cell) (at int, named *field) {
 
 func isFieldName(value string) bool {
 	known := detect.Label(value) != "" || detect.About(value, "") != detect.NoTopic
-	return known && len(value) < 40 && digitsIn(value) < 3 && !strings.ContainsAny(value, "/@") && !screen.NamesSomeone(value) && !screen.IsSentence(value)
+	return known && len(value) < 40 && digitsIn(value) < 3 && !strings.ContainsAny(value, "/@") &&
+		!screen.NamesSomeone(value) && !screen.IsSentence(value)
 }

@@ -70,7 +70,8 @@ type cutter[T any] func(text string, last bool) (end int, part T)
 
 // stream cuts in into chunks, has the workers rewrite them, and writes the results in order.
 // out may be nil.
-func stream[T any](p *pass, in io.Reader, out io.Writer, cut cutter[T], rewrite func(chunk[T], visitor) ([]byte, error)) error {
+func stream[T any](p *pass, in io.Reader, out io.Writer, cut cutter[T],
+	rewrite func(chunk[T], visitor) ([]byte, error)) error {
 	ctx, cancel := context.WithCancelCause(p.ctx)
 	defer cancel(nil)
 	work, ordered := make(chan chunk[T]), make(chan chunk[T], 2*p.workers)
@@ -110,7 +111,8 @@ func readChunks[T any](ctx context.Context, in io.Reader, cut cutter[T], send fu
 	reader, pending, line := bufio.NewReader(in), "", 1
 	for last := false; !last && ctx.Err() == nil; {
 		if len(pending) > maxRecord {
-			return fmt.Errorf("line %d: one record is larger than the limit of %s; look for a quote that never closes", line, textfile.Size(maxRecord))
+			return fmt.Errorf("line %d: one record is larger than the limit of %s; look for a quote that never closes",
+				line, textfile.Size(maxRecord))
 		}
 		var text strings.Builder
 		want := max(chunkSize, len(pending))

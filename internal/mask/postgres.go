@@ -29,10 +29,12 @@ type postgresSource struct {
 func openPostgres(input string, all *fields) (source, error) {
 	address, err := url.Parse(input)
 	if err != nil {
-		return nil, errors.New("the database address isn't a URL; spell it postgres://USER@HOST/DATABASE, with special characters percent-encoded")
+		return nil, errors.New("the database address isn't a URL; spell it postgres://USER@HOST/DATABASE, with " +
+			"special characters percent-encoded")
 	}
 	if _, err := exec.LookPath("pg_dump"); err != nil {
-		return nil, errors.New("masking a PostgreSQL database needs pg_dump; install the PostgreSQL client (postgresql-client)")
+		return nil, errors.New("masking a PostgreSQL database needs pg_dump; install the PostgreSQL client " +
+			"(postgresql-client)")
 	}
 	// Other users can read a command line, so the password goes by the environment.
 	password, has := address.User.Password()
@@ -50,7 +52,8 @@ func (s postgresSource) at(path string) source {
 }
 
 func (s postgresSource) walk(p *pass, output string) error {
-	dump := exec.CommandContext(p.ctx, "pg_dump", "--no-owner", "--no-privileges", "--no-password", "--no-blobs", "--no-subscriptions", "--encoding=UTF8", "--dbname="+s.address)
+	dump := exec.CommandContext(p.ctx, "pg_dump", "--no-owner", "--no-privileges", "--no-password", "--no-blobs",
+		"--no-subscriptions", "--encoding=UTF8", "--dbname="+s.address)
 	if s.password != "" {
 		dump.Env = append(os.Environ(), "PGPASSWORD="+s.password)
 	}
@@ -63,7 +66,9 @@ func (s postgresSource) walk(p *pass, output string) error {
 	if err := dump.Start(); err != nil {
 		return err
 	}
-	err = writeText(output, encoding.Nop, func(out io.Writer) error { return dumpFormat(sqldump.PostgreSQL, false)(p, s.root, in, out) })
+	err = writeText(output, encoding.Nop, func(out io.Writer) error {
+		return dumpFormat(sqldump.PostgreSQL, false)(p, s.root, in, out)
+	})
 	in.Close()
 	if failure := dump.Wait(); failure != nil && err == nil {
 		return errors.New(cmp.Or(strings.TrimSpace(complaint.String()), "pg_dump: "+failure.Error()))

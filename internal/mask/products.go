@@ -12,21 +12,26 @@ import (
 
 // namesProducts reports whether a field holds the names of things. Its values can overrule its heading.
 func namesProducts(f *field) bool {
-	catalogued := f.label == detect.MaybeName && f.hasSiblingAbout("sku", "price", "unit_price", "unitprice", "stock", "inputschema")
-	if f.topic != detect.Thing && !catalogued || f.hasSibling(detect.BirthDate, detect.NationalID) && f.label == detect.MaybeName {
+	catalogued := f.label == detect.MaybeName &&
+		f.hasSiblingAbout("sku", "price", "unit_price", "unitprice", "stock", "inputschema")
+	if f.topic != detect.Thing && !catalogued ||
+		f.hasSibling(detect.BirthDate, detect.NationalID) && f.label == detect.MaybeName {
 		return false
 	}
 	// A heading such as "service" or "part" may as well be over something else.
 	sure := f.label == detect.MaybeName || strings.HasSuffix(f.key, "itle") || strongProduct().MatchString(f.key)
 	return f.share(func(value string) bool {
-		if !sure && (screen.NamesSomeone(value) || strings.Contains(value, " ") && !hasPlainWord(value) || digitsIn(value) > 6 || strings.ContainsAny(value, ",:") || strings.ContainsFunc(value, isNonLatin)) {
+		if !sure && (screen.NamesSomeone(value) || strings.Contains(value, " ") && !hasPlainWord(value) ||
+			digitsIn(value) > 6 || strings.ContainsAny(value, ",:") || strings.ContainsFunc(value, isNonLatin)) {
 			return true
 		}
-		return isFullName(value) || detect.LooksLikeAddress(value) || digitsIn(value) >= 9 && strings.Contains(value, " ")
+		return isFullName(value) || detect.LooksLikeAddress(value) ||
+			digitsIn(value) >= 9 && strings.Contains(value, " ")
 	}) < 0.3
 }
 
-var strongProduct = lazily(`(?i)produ|prodotto|item|sku|upc|ean|isbn|gtin|catalog|artikel|s[aả]n.?ph|h[aà]ng|[^\x00-\x{24f}]`)
+var strongProduct = lazily(`(?i)produ|prodotto|item|sku|upc|ean|isbn|gtin|catalog|artikel|s[aả]n.?ph|h[aà]ng|` +
+	`[^\x00-\x{24f}]`)
 
 // hasPlainWord reports whether a value has a number, or a word that is no one's name.
 func hasPlainWord(value string) bool {

@@ -76,7 +76,8 @@ func plant(r *rand.Rand, kind int) planted {
 		code := pick(r, "C", "TK", "MORGA") + digits(7)
 		return planted{code, []string{code}}
 	}
-	return planted{"Please ask " + given + " " + family + " to call " + a + b + c + " about this", []string{given, family, b + c}}
+	return planted{"Please ask " + given + " " + family + " to call " + a + b + c + " about this",
+		[]string{given, family, b + c}}
 }
 
 // grid is a table with its headings in the first row.
@@ -113,7 +114,8 @@ func (g grid) each(cell func(heading, value string) string, between, start, end 
 
 func (g grid) inserts() string {
 	quoted := func(_, value string) string { return "'" + value + "'" }
-	return `CREATE TABLE t ("` + strings.Join(g[0], `" text, "`) + "\" text);\n" + g.each(quoted, ",", "INSERT INTO t VALUES (", ");\n")
+	return `CREATE TABLE t ("` + strings.Join(g[0], `" text, "`) + "\" text);\n" +
+		g.each(quoted, ",", "INSERT INTO t VALUES (", ");\n")
 }
 
 func (g grid) workbook() string {
@@ -123,9 +125,11 @@ func (g grid) workbook() string {
 		return `<c t="inlineStr"><is><t>` + html.EscapeString(value) + "</t></is></c>"
 	}
 	for name, content := range map[string]string{
-		"xl/workbook.xml":            `<workbook xmlns:r="r"><sheets><sheet name="Data" r:id="a"/></sheets></workbook>`,
-		"xl/_rels/workbook.xml.rels": `<Relationships><Relationship Id="a" Type="x/worksheet" Target="s.xml"/></Relationships>`,
-		"xl/s.xml":                   "<worksheet><sheetData>" + append(grid{g[0]}, g...).each(cell, "", "<row>", "</row>") + "</sheetData></worksheet>",
+		"xl/workbook.xml": `<workbook xmlns:r="r"><sheets><sheet name="Data" r:id="a"/></sheets></workbook>`,
+		"xl/_rels/workbook.xml.rels": `<Relationships><Relationship Id="a" Type="x/worksheet" ` +
+			`Target="s.xml"/></Relationships>`,
+		"xl/s.xml": "<worksheet><sheetData>" +
+			append(grid{g[0]}, g...).each(cell, "", "<row>", "</row>") + "</sheetData></worksheet>",
 	} {
 		part, _ := zipped.Create(name)
 		_, _ = io.WriteString(part, content)
@@ -153,13 +157,18 @@ func (g grid) save(t *testing.T, r *rand.Rand, format int) (name, content string
 		return "a.sql", g.inserts()
 	case 5:
 		escaped := func(_, value string) string { return strings.ReplaceAll(value, "\n", `\n`) }
-		return "a.dump", "COPY t (" + strings.Join(g[0], ", ") + ") FROM stdin;\n" + g.each(escaped, "\t", "", "\n") + "\\.\n"
+		return "a.dump", "COPY t (" + strings.Join(g[0], ", ") + ") FROM stdin;\n" + g.each(escaped, "\t", "", "\n") +
+			"\\.\n"
 	case 6:
 		return "a.xlsx", g.workbook()
 	case 7:
-		return "a.xml", g.each(func(heading, value string) string { return "<" + heading + ">" + value + "</" + heading + ">" }, "", "<row>", "</row>\n")
+		return "a.xml", g.each(func(heading, value string) string {
+			return "<" + heading + ">" + value + "</" +
+				heading + ">"
+		}, "", "<row>", "</row>\n")
 	case 8:
-		form := g.each(func(heading, value string) string { return heading + "=" + url.QueryEscape(value) }, "&", "", "\n")
+		form := g.each(func(heading, value string) string { return heading + "=" + url.QueryEscape(value) }, "&", "",
+			"\n")
 		return "a.har", asJSON(map[string]any{"request": map[string]any{"postData": map[string]string{"text": form}}})
 	}
 	path := filepath.Join(t.TempDir(), "a.db")
@@ -189,8 +198,10 @@ func readable(masked string) string {
 }
 
 func TestNothingPlantedSurvives(t *testing.T) {
-	headings := strings.Fields("col7 misc extra ref info data value x1 attr remarks status type source label code zzqx f_2 delivery owner " +
-		"contact details title key number other who place custom1 notes tag group to from account service part model customer name location")
+	headings := strings.Fields("col7 misc extra ref info data value x1 attr remarks status type source label code " +
+		"zzqx f_2 delivery owner " +
+		"contact details title key number other who place custom1 notes tag group to from account service part " +
+		"model customer name location")
 	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 17))
 		g, kinds, marks := grid{nil}, []int{}, []string{}
@@ -215,7 +226,8 @@ func TestNothingPlantedSurvives(t *testing.T) {
 		masked = readable(masked)
 		for _, mark := range marks {
 			if at := strings.Index(masked, mark); at >= 0 && !strings.HasPrefix(mark, "--") {
-				t.Errorf("seed %d: %q survives in %s under %s: %q", seed, mark, name, g[0], masked[max(0, at-40):min(len(masked), at+40)])
+				t.Errorf("seed %d: %q survives in %s under %s: %q", seed, mark, name, g[0],
+					masked[max(0, at-40):min(len(masked), at+40)])
 				break
 			}
 		}

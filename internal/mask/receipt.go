@@ -147,7 +147,8 @@ func WriteReceipts(home state.Dir, paths ...string) error {
 		}
 		sum, err := digest(path)
 		if err == nil && home != "" {
-			err = errors.Join(os.MkdirAll(home.Path(receiptsFolder), 0o700), os.WriteFile(home.Path(receiptsFolder, sum), nil, 0o600))
+			err = errors.Join(os.MkdirAll(home.Path(receiptsFolder), 0o700),
+				os.WriteFile(home.Path(receiptsFolder, sum), nil, 0o600))
 		}
 		if err != nil {
 			return err

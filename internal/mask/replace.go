@@ -118,7 +118,8 @@ func (r *replacer) withoutRemains(kind detect.Kind, original, made string) strin
 	} else if strings.ContainsFunc(made, words.IsLetter) && !detect.Timestamp(made) {
 		spans = slices.DeleteFunc(screen.Text(made, nil, r.known).Spans, func(span detect.Span) bool {
 			part := made[span.Start:span.End]
-			return span.Kind != detect.Name && digitsIn(part) > 0 || standin.IsMonth(part) || !strings.Contains(original, part)
+			return span.Kind != detect.Name && digitsIn(part) > 0 || standin.IsMonth(part) ||
+				!strings.Contains(original, part)
 		})
 	}
 	for _, span := range slices.Backward(spans) {
@@ -190,7 +191,8 @@ func unescape(text string) (plain string, offsets []int) {
 	for i := 0; i < len(text); i++ {
 		offsets = append(offsets, i)
 		c := text[i]
-		if inQuery = c == '=' || inQuery && c > ' '; c == '+' && inQuery && text[i-1] != '=' && !strings.Contains(text[i:min(len(text), i+40)], "@") {
+		if inQuery = c == '=' || inQuery && c > ' '; c == '+' && inQuery && text[i-1] != '=' &&
+			!strings.Contains(text[i:min(len(text), i+40)], "@") {
 			c = ' '
 		} else if c == '%' && i+2 < len(text) {
 			if code, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {

@@ -47,14 +47,17 @@ func (r *run) report() *Report {
 	report := &Report{}
 	for _, f := range r.fields.list {
 		if found := f.found.Load(); f.listed() || found > 0 {
-			report.Fields = append(report.Fields, Field{f.group + ":" + f.path, f.group, f.path, f.rule, f.why, found, f.implicit})
+			report.Fields = append(report.Fields,
+				Field{f.group + ":" + f.path, f.group, f.path, f.rule, f.why, found, f.implicit})
 		}
 		if f.rule == "birth-date" && f.why != byPlan && !f.monthFirst && f.share(isAmbiguousDate) > 0 {
-			r.notes.Store(f.String()+" is read as month/day/year; if the day comes first, make it birth-date-dmy in the plan", true)
+			r.notes.Store(f.String()+" is read as month/day/year; if the day comes first, make it birth-date-dmy in "+
+				"the plan", true)
 		}
 	}
 	if r.unlisted.Load() {
-		r.note("some text is in a language that has no word list, so most of its words count as names; the lists are for " + words.Languages)
+		r.note("some text is in a language that has no word list, so most of its words count as names; the lists " +
+			"are for " + words.Languages)
 	}
 	for note := range r.notes.Range {
 		report.Notes = append(report.Notes, note.(string))
@@ -91,7 +94,8 @@ type NewFieldsError struct {
 }
 
 func (e *NewFieldsError) Error() string {
-	return "nothing was written, because the plan " + e.Plan + " doesn't know:" + indented(e.Fields) + "Add each to the plan, or run again with --update-plan and review it."
+	return "nothing was written, because the plan " + e.Plan + " doesn't know:" + indented(e.Fields) +
+		"Add each to the plan, or run again with --update-plan and review it."
 }
 
 // LeakError stops a job whose output still held an original.
@@ -101,5 +105,6 @@ type LeakError struct {
 }
 
 func (e *LeakError) Error() string {
-	return "nothing was written, because originals were left in:" + indented(e.Places) + "Give those fields a rule that replaces them in " + e.Plan + ", such as text."
+	return "nothing was written, because originals were left in:" + indented(e.Places) +
+		"Give those fields a rule that replaces them in " + e.Plan + ", such as text."
 }

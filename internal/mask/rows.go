@@ -17,7 +17,8 @@ func tableFormat(layout table.Layout, head string, novel bool) format {
 	}
 	return func(p *pass, root *field, in io.Reader, out io.Writer) error {
 		if layout.Body == layout.Heading {
-			p.note(root.group + ": no heading row was found, so columns are judged by their values alone; check the plan")
+			p.note(root.group + ": no heading row was found, so columns are judged by their values alone; check the " +
+				"plan")
 		}
 		r := rows{Layout: layout, titles: root.part("titles", Text), headings: root.part("headings", heading)}
 		r.heading = strings.TrimSpace(head[layout.Heading:])
@@ -81,8 +82,10 @@ func (r rows) rewrite(c chunk[[]*field], visit visitor, writing bool) (out []byt
 				headings++
 			}
 		}
-		isHeading := strings.TrimSpace(c.text[at:next]) == r.heading || c.part == nil && next == len(c.text) && r.heading != ""
-		if afterBlank = filled == 0; !isHeading && c.part != nil && (headings >= 2 || headsPeople(c.text[at:next], cells)) {
+		isHeading := strings.TrimSpace(c.text[at:next]) == r.heading ||
+			c.part == nil && next == len(c.text) && r.heading != ""
+		if afterBlank = filled == 0; !isHeading && c.part != nil &&
+			(headings >= 2 || headsPeople(c.text[at:next], cells)) {
 			return nil, fail("a second table with other headings starts here; save each table as a file of its own")
 		}
 		record = record[:0]
@@ -95,7 +98,8 @@ func (r rows) rewrite(c chunk[[]*field], visit visitor, writing bool) (out []byt
 			case i < len(r.columns):
 				f = r.columns[i]
 			case strings.TrimSpace(each.Value) != "":
-				return nil, fail(fmt.Sprintf("%d cells under %d headings, so values may be in the wrong columns; put quotes around a value that holds %q", len(cells), len(r.columns), r.Separator))
+				return nil, fail(fmt.Sprintf("%d cells under %d headings, so values may be in the wrong columns; "+
+					"put quotes around a value that holds %q", len(cells), len(r.columns), r.Separator))
 			}
 			record = append(record, cell{field: f, value: each.Value})
 		}

@@ -32,7 +32,8 @@ func Run(ctx context.Context, job Job) (*Report, error) {
 		return nil, err
 	}
 	if r.plan == nil || r.UpdatePlan && (len(r.fresh) > 0 || r.plan.Version == 1) {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(r.Plan), 0o755), writePlan(r.Plan, r.report().Fields, r.plan, r.oneFile())); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(r.Plan), 0o755),
+			writePlan(r.Plan, r.report().Fields, r.plan, r.oneFile())); err != nil {
 			return nil, fmt.Errorf("write the plan: %w", err)
 		}
 	}
@@ -85,9 +86,11 @@ func (r *run) writeDrafts(drafts []string) error {
 func (r *run) checkOutput() error {
 	existing, err := os.Stat(r.Output)
 	if err == nil && existing.IsDir() != r.folder {
-		return fmt.Errorf("write %s: a folder is masked into a folder, and a file or database into a file; name another output", r.Output)
+		return fmt.Errorf("write %s: a folder is masked into a folder, and a file or database into a file; name "+
+			"another output", r.Output)
 	} else if err == nil && !existing.IsDir() && !existing.Mode().IsRegular() {
-		return fmt.Errorf("write %s: it isn't a plain file, and the output is searched before it is handed over; name a file", r.Output)
+		return fmt.Errorf("write %s: it isn't a plain file, and the output is searched before it is handed over; "+
+			"name a file", r.Output)
 	}
 	if !r.folder && Within(r.Plan, r.Output) || filepath.Clean(r.Plan) == r.Output {
 		return fmt.Errorf("write %s: it is the plan too; name another output", r.Output)
@@ -131,11 +134,13 @@ func (r *run) publish(drafts []string) error {
 			path = filepath.Join(path, filepath.FromSlash(names.fileName(s.name())))
 		}
 		// On Windows, a folder that is merely missing is ENOTDIR too.
-		if info, err := os.Lstat(path); err == nil && info.IsDir() || errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, fs.ErrNotExist) {
+		if info, err := os.Lstat(path); err == nil && info.IsDir() ||
+			errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("write %s: a file and a folder there would have one name; name an empty folder", path)
 		}
 		if input, ok := s.(fileSource); ok && (Within(path, r.Input) || Within(input.file(), r.Output)) {
-			return fmt.Errorf("write %s: a link makes it overlap the input, which is never changed; name another output", path)
+			return fmt.Errorf("write %s: a link makes it overlap the input, which is never changed; name another "+
+				"output", path)
 		}
 		paths = append(paths, path)
 	}

@@ -28,14 +28,17 @@ func score(t *testing.T, sentences []sentence) (replaced, stayed float64) {
 	for _, s := range sentences {
 		found := m.find(&field{rule: Text}, s.text)
 		within := func(spans []detect.Span, token words.Token) int {
-			return slices.IndexFunc(spans, func(span detect.Span) bool { return span.Start <= token.Start && token.End <= span.End })
+			return slices.IndexFunc(spans, func(span detect.Span) bool {
+				return span.Start <= token.Start && token.End <= span.End
+			})
 		}
 		left := map[int]string{}
 		var lost []string
 		for token, ok := words.Next(s.text, 0); ok; token, ok = words.Next(s.text, token.End) {
 			word := s.text[token.Start:token.End]
 			label, hidden := within(s.identifying, token), within(found, token) >= 0
-			if label >= 0 && !hidden && !generic(words.Fold(word)) && !words.Of(words.Fold(word)).Is(words.Street|words.Unit|words.Honorific) {
+			if label >= 0 && !hidden && !generic(words.Fold(word)) &&
+				!words.Of(words.Fold(word)).Is(words.Street|words.Unit|words.Honorific) {
 				left[label] += " " + word
 			} else if label < 0 {
 				if others++; hidden {
@@ -54,7 +57,8 @@ func score(t *testing.T, sentences []sentence) (replaced, stayed float64) {
 		}
 	}
 	replaced, stayed = float64(gone)/float64(spans), float64(kept)/float64(others)
-	t.Logf("%d of %d spans replaced (%.1f%%), and %d of %d other words stay (%.1f%%)", gone, spans, 100*replaced, kept, others, 100*stayed)
+	t.Logf("%d of %d spans replaced (%.1f%%), and %d of %d other words stay (%.1f%%)", gone, spans, 100*replaced, kept,
+		others, 100*stayed)
 	return replaced, stayed
 }
 
@@ -79,10 +83,13 @@ func TestPublicSentences(t *testing.T) {
 		for _, span := range each.Spans {
 			clear(template[span.Start:span.End])
 			if !harmless(strings.ToLower(span.Type)) {
-				s.identifying = append(s.identifying, detect.Span{Start: len(string(runes[:span.Start])), End: len(string(runes[:span.End]))})
+				s.identifying = append(s.identifying,
+					detect.Span{Start: len(string(runes[:span.Start])), End: len(string(runes[:span.End]))})
 			}
 		}
-		letters := slices.DeleteFunc([]rune(strings.ToLower(string(template))), func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) })
+		letters := slices.DeleteFunc([]rune(strings.ToLower(string(template))), func(r rune) bool {
+			return r > unicode.MaxASCII || !unicode.IsLetter(r)
+		})
 		part := sha256.Sum256([]byte(string(letters)))[0] % 2
 		parts[part] = append(parts[part], s)
 	}
@@ -108,7 +115,8 @@ func TestOtherSentences(t *testing.T) {
 			for piece := range strings.SplitSeq(marked, "«") {
 				value, rest, labelled := strings.Cut(piece, "»")
 				if labelled {
-					s.identifying = append(s.identifying, detect.Span{Start: len(s.text), End: len(s.text) + len(value)})
+					s.identifying = append(s.identifying,
+						detect.Span{Start: len(s.text), End: len(s.text) + len(value)})
 				}
 				s.text += value + rest
 			}
@@ -121,7 +129,8 @@ func TestOtherSentences(t *testing.T) {
 	}
 	for name, sentences := range parts {
 		t.Run(name, func(t *testing.T) {
-			if replaced, stayed := score(t, sentences); replaced < 0.97 || stayed < 0.9 && strings.HasSuffix(name, "listed") {
+			if replaced, stayed := score(t, sentences); replaced < 0.97 ||
+				stayed < 0.9 && strings.HasSuffix(name, "listed") {
 				t.Error("want 97% of the spans replaced, and 90% of the other words left")
 			}
 		})

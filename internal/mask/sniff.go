@@ -34,7 +34,8 @@ func sniffFormat(extension, start string) (format, error) {
 	case extension == ".json" || extension == ".har", bracket && isJSON(trimmed), startsAsJSON().MatchString(trimmed):
 		return jsonDocument, nil
 	case trimmed[0] == '<' && (extension == ".xls" || markedUpTable().MatchString(start)):
-		return nil, errors.New("it is a table saved as a web page or as XML; open it in a spreadsheet, and save it as .xlsx or CSV")
+		return nil, errors.New("it is a table saved as a web page or as XML; open it in a spreadsheet, and save it " +
+			"as .xlsx or CSV")
 	}
 	layout := SniffTable(start)
 	switch {
@@ -56,9 +57,10 @@ func lazily(pattern string) func() *regexp.Regexp {
 
 var (
 	startsAsJSON  = lazily(`\A(\[\s*)*\{\s*"[^"\n]*"\s*:|\A\[\s*\[\s*["\d]`)
-	markedUpTable = lazily(`(?is)<th[ >]|<(\w+:)?Worksheet[ >]|<table:table|(<tr[ >][^\x00]*?<td[ >][^\x00]*?<td[ >][^\x00]*?</tr>\s*){3}`)
-	rowsOfDump    = lazily(`(?im)^(COPY .+ FROM stdin.*;|(INSERT|REPLACE) (\w+ ){0,2}INTO .+VALUES\b.*)\r?$`)
-	wideGap       = lazily(`\S  +`)
+	markedUpTable = lazily(`(?is)<th[ >]|<(\w+:)?Worksheet[ >]|<table:table|(<tr[ >][^\x00]*?<td[ >][^\x00]*?<td[ ` +
+		`>][^\x00]*?</tr>\s*){3}`)
+	rowsOfDump = lazily(`(?im)^(COPY .+ FROM stdin.*;|(INSERT|REPLACE) (\w+ ){0,2}INTO .+VALUES\b.*)\r?$`)
+	wideGap    = lazily(`\S  +`)
 )
 
 func isJSON(text string) bool {
@@ -68,7 +70,8 @@ func isJSON(text string) bool {
 
 // isHeaded tells a table by its headings, where the file's name doesn't.
 func isHeaded(layout table.Layout) bool {
-	several := personalHeadings(layout.Columns) >= 2 && (layout.Regular || layout.Separator == '\t' || layout.Separator == ';')
+	several := personalHeadings(layout.Columns) >= 2 &&
+		(layout.Regular || layout.Separator == '\t' || layout.Separator == ';')
 	return layout.Body > layout.Heading && (several || layout.Regular && hasKnownHeading(layout.Columns))
 }
 
@@ -85,18 +88,23 @@ func isTable(layout table.Layout, start string) bool {
 			continue
 		}
 		padded := strings.HasPrefix(cells[1].Value, " ") && (layout.Separator == ',' || layout.Separator == ';')
-		sparse := len(cells) == 2 && (strings.TrimSpace(cells[0].Value) == "" || strings.TrimSpace(cells[1].Value) == "")
-		if rows++; sparse || padded && slices.ContainsFunc(cells, isClause) || strings.Contains(cells[0].Value, ":") && len(cells) == 2 {
+		sparse := len(cells) == 2 && (strings.TrimSpace(cells[0].Value) == "" ||
+			strings.TrimSpace(cells[1].Value) == "")
+		if rows++; sparse || padded && slices.ContainsFunc(cells, isClause) ||
+			strings.Contains(cells[0].Value, ":") && len(cells) == 2 {
 			prose++
 		}
 	}
 	lines := strings.Count(strings.TrimSpace(start), "\n") + 1
-	regular := layout.Regular || headed && rows >= 2 && rows*2 > min(lines, 50) && provesHeading(layout, start) && layout.Separator != ','
-	return (regular || headed && personalHeadings(layout.Columns) >= 2) && rows >= 1 && prose*2 <= rows && !strings.HasPrefix(strings.TrimSpace(start), "<")
+	regular := layout.Regular || headed && rows >= 2 && rows*2 > min(lines, 50) && provesHeading(layout, start) &&
+		layout.Separator != ','
+	return (regular || headed && personalHeadings(layout.Columns) >= 2) && rows >= 1 && prose*2 <= rows &&
+		!strings.HasPrefix(strings.TrimSpace(start), "<")
 }
 
 func isClause(c table.Cell) bool {
-	return screen.IsSentence(c.Value) || strings.ContainsAny(c.Value, "!?") || strings.HasSuffix(strings.TrimSpace(c.Value), ".")
+	return screen.IsSentence(c.Value) || strings.ContainsAny(c.Value, "!?") ||
+		strings.HasSuffix(strings.TrimSpace(c.Value), ".")
 }
 
 // isAligned reports whether text has headings that only runs of spaces divide, with rows lined up under them.
@@ -116,7 +124,8 @@ func isAligned(start string) bool {
 				return gap[1] >= len(runes) || runes[gap[1]-1] != ' ' || runes[gap[1]] == ' '
 			})
 		}
-		if len(gaps) > 0 && digitsIn(line) == 0 && !screen.IsSentence(line) && i+2 < len(lines) && linedUp(lines[i+1]) && linedUp(lines[i+2]) {
+		if len(gaps) > 0 && digitsIn(line) == 0 && !screen.IsSentence(line) && i+2 < len(lines) &&
+			linedUp(lines[i+1]) && linedUp(lines[i+2]) {
 			return true
 		}
 	}
@@ -129,7 +138,8 @@ func refuseRows(text string, line int) error {
 		return nil
 	}
 	if at := rowsOfDump().FindStringIndex(text); at != nil {
-		const problem = "line %d: the rows of a database start here, but the file doesn't start as a dump; remove what isn't SQL"
+		const problem = "line %d: the rows of a database start here, but the file doesn't start as a dump; remove " +
+			"what isn't SQL"
 		return fmt.Errorf(problem, line+strings.Count(text[:at[0]], "\n"))
 	}
 	return nil

@@ -84,7 +84,8 @@ func (s sqliteSource) walk(p *pass, output string) error {
 		if err != nil {
 			return err
 		}
-		if err := out.Exec(fmt.Sprintf("PRAGMA foreign_keys=OFF; PRAGMA user_version=%s; PRAGMA application_id=%s; BEGIN", settings[0][0], settings[0][1])); err != nil {
+		if err := out.Exec(fmt.Sprintf("PRAGMA foreign_keys=OFF; PRAGMA user_version=%s; PRAGMA application_id=%s; "+
+			"BEGIN", settings[0][0], settings[0][1])); err != nil {
 			return err
 		}
 	}
@@ -92,7 +93,8 @@ func (s sqliteSource) walk(p *pass, output string) error {
 	for _, object := range objects {
 		kind, name, definition := object[0], object[1], object[2]
 		if strings.HasPrefix(definition, "CREATE VIRTUAL") {
-			return fmt.Errorf("%s is a virtual table, which can't be masked; drop it from a copy, mask that, and rebuild it", name)
+			return fmt.Errorf("%s is a virtual table, which can't be masked; drop it from a copy, mask that, and "+
+				"rebuild it", name)
 		}
 		visit([]cell{{field: s.root.part("schema", Keep), value: definition}})
 		if name == "sqlite_sequence" {
@@ -105,7 +107,8 @@ func (s sqliteSource) walk(p *pass, output string) error {
 			err = s.copyTable(p, visit, in, out, name)
 		}
 		if errors.Is(err, sqlite3.CONSTRAINT) {
-			return fmt.Errorf("%s: a stand-in breaks a constraint (%w); give that column another rule in the plan", name, err)
+			return fmt.Errorf("%s: a stand-in breaks a constraint (%w); give that column another rule in the plan",
+				name, err)
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
@@ -159,7 +162,8 @@ func (s sqliteSource) copyTable(p *pass, visit visitor, in, out *sqlite3.Conn, n
 	defer rows.Close()
 	var insert *sqlite3.Stmt
 	if out != nil {
-		if insert, _, err = out.Prepare("INSERT OR ABORT INTO " + quoted + "(" + list + ") VALUES (?" + strings.Repeat(",?", len(names)-1) + ")"); err != nil {
+		if insert, _, err = out.Prepare("INSERT OR ABORT INTO " + quoted + "(" + list + ") VALUES (?" +
+			strings.Repeat(",?", len(names)-1) + ")"); err != nil {
 			return err
 		}
 		defer insert.Close()

@@ -55,19 +55,23 @@ func shapeOf(value string) shape {
 	case detect.Timestamp(value):
 		return dateShape(value)
 	}
-	if digits := strings.TrimPrefix(strings.TrimPrefix(value, "#"), "-"); strings.Trim(digits, "0123456789.") == "" && strings.Count(digits, ".") <= 1 {
+	if digits := strings.TrimPrefix(strings.TrimPrefix(value, "#"), "-"); strings.Trim(digits, "0123456789.") == "" &&
+		strings.Count(digits, ".") <= 1 {
 		return numberShape(digits)
 	}
-	if number, ok := table.Amount(value); ok && value[0] != '+' && (value[0] != '0' || len(value) > 1 && value[1] == ',') {
+	if number, ok := table.Amount(value); ok && value[0] != '+' &&
+		(value[0] != '0' || len(value) > 1 && value[1] == ',') {
 		if strings.Contains(value, " ") && !strings.Contains(number.Text(), ".") && digitsIn(value) > 6 {
 			return otherShape // 912 345 678
 		}
 		return numberShape(strings.TrimPrefix(number.Text(), "-"))
 	}
-	if whole, thousands, ok := strings.Cut(value, ","); ok && len(thousands) == 3 && len(whole) <= 4 && detect.Quantity(value) {
+	if whole, thousands, ok := strings.Cut(value, ","); ok && len(thousands) == 3 && len(whole) <= 4 &&
+		detect.Quantity(value) {
 		return shortNumber
 	}
-	if len(value) <= 18 && strings.IndexByte(value, ':') > 0 && strings.IndexByte(value, ':') <= 2 && strings.Count(value, ":") <= 3 &&
+	if len(value) <= 18 && strings.IndexByte(value, ':') > 0 && strings.IndexByte(value, ':') <= 2 &&
+		strings.Count(value, ":") <= 3 &&
 		strings.Trim(value, "0123456789:.+-Z APMapm") == "" {
 		return moment
 	}
@@ -81,7 +85,8 @@ func numberShape(digits string) shape {
 	whole, fraction, _ := strings.Cut(digits, ".")
 	cents := len(fraction) == 2 && fraction != "00"
 	switch {
-	case len(whole) > 1 && whole[0] == '0', len(whole) > 6 && !cents, len(whole) > 9, len(whole) > 2 && len(fraction) == 4 && whole > "180":
+	case len(whole) > 1 && whole[0] == '0', len(whole) > 6 && !cents, len(whole) > 9,
+		len(whole) > 2 && len(fraction) == 4 && whole > "180":
 		return longNumber
 	case len(fraction) >= 3 && len(whole) <= 3 && whole != "0":
 		return degrees
@@ -108,10 +113,12 @@ func onlyDateWords(value string) bool {
 	numbers := 0
 	for token, ok := words.Next(value, 0); ok; token, ok = words.Next(value, token.End) {
 		word := value[token.Start:token.End]
-		zone := len(word) <= 2 || len(word) <= 4 && word == strings.ToUpper(word) && strings.ContainsAny(word[len(word)-1:], "TC")
+		zone := len(word) <= 2 || len(word) <= 4 && word == strings.ToUpper(word) &&
+			strings.ContainsAny(word[len(word)-1:], "TC")
 		if token.Digits {
 			numbers++
-		} else if !zone && !standin.IsMonth(word) && !words.Of(words.Fold(word)).Is(words.Calendar) && !isWeekday(words.Fold(word)) {
+		} else if !zone && !standin.IsMonth(word) && !words.Of(words.Fold(word)).Is(words.Calendar) &&
+			!isWeekday(words.Fold(word)) {
 			return false
 		}
 	}
@@ -153,7 +160,8 @@ func (f *field) observe(value string) {
 	} else if f.values%1009 == 0 {
 		f.samples[f.values/1009%sampleValues] = strings.Clone(value[:min(len(value), 2000)])
 	}
-	if f.quantities == f.values && !f.dayFirst && !f.monthFirst && strings.ContainsAny(value[:min(3, len(value))], "/-") || f.label == detect.BirthDate && f.values <= sampleValues {
+	if f.quantities == f.values && !f.dayFirst && !f.monthFirst && strings.ContainsAny(value[:min(3, len(value))],
+		"/-") || f.label == detect.BirthDate && f.values <= sampleValues {
 		first, _, _ := strings.Cut(strings.ReplaceAll(value, "-", "/"), "/")
 		if date, ok := standin.ParseDate(value, false); ok && date.Date.Day() > 12 && len(first) <= 2 {
 			f.dayFirst = len(first) == 2 && first > "12"

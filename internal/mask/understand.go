@@ -50,7 +50,8 @@ func (r *run) follow(f *field, rule Rule) {
 		f.settle(now, why)
 		r.note(fmt.Sprintf("%s is replaced, though the plan says scan; to leave it, make that keep", f))
 	} else if kind, _ := personalKind(f); kind == "" && now == Replace && f.values > 0 {
-		r.note("the plan is of version 1, and leaves fields that aren't shown to be harmless; remove it to have them replaced")
+		r.note("the plan is of version 1, and leaves fields that aren't shown to be harmless; remove it to have " +
+			"them replaced")
 	}
 }
 
@@ -87,11 +88,13 @@ func (r *run) followKeys() error {
 				return fmt.Errorf(problem, r.Plan, follower, follower.rule, leader, leader.rule)
 			}
 			// A column that is merely called "address" or "login" may hold the number of a row.
-			personal := follower.rule.Whole() && !leader.rule.Whole() || follower.rule == Replace && follower.topic.Sensitive() && !leader.rule.replacesAll()
+			personal := follower.rule.Whole() && !leader.rule.Whole() ||
+				follower.rule == Replace && follower.topic.Sensitive() && !leader.rule.replacesAll()
 			if follower.why == byPlan || personal && !follower.numeric() && leader.why != byPlan && !follower.followed {
 				leader, follower = follower, leader
 			}
-			follower.rule, follower.why, follower.codes, changed = leader.rule, "as "+leader.String(), leader.codes, true
+			follower.rule, follower.why, follower.codes, changed = leader.rule, "as "+leader.String(), leader.codes,
+				true
 			if follower.followed = follower == f; leader.why == byPlan {
 				follower.why = byPlan
 			}
@@ -103,14 +106,17 @@ func (r *run) followKeys() error {
 // followValues finds references that no schema declares: a field whose values are another's.
 func (k *known) followValues(list []*field) {
 	for _, f := range list {
-		if f.rule.Whole() || f.implicit || f.rule == Text && f.share(screen.IsSentence) >= 0.2 || f.label == detect.FreeText {
+		if f.rule.Whole() || f.implicit || f.rule == Text && f.share(screen.IsSentence) >= 0.2 ||
+			f.label == detect.FreeText {
 			continue
 		}
 		if kind := k.repeatedKind(f); kind != "" {
 			f.settle(Rule(kind), "it repeats another field's values")
-		} else if f.rule == Replace && f.why != byName && f.share(k.kept.has) >= 0.3 && (!f.numeric() || f.share(k.kept.has) >= 0.9) {
+		} else if f.rule == Replace && f.why != byName && f.share(k.kept.has) >= 0.3 &&
+			(!f.numeric() || f.share(k.kept.has) >= 0.9) {
 			f.settle(Code, "it repeats another field's codes")
-			if f.share(screen.IsPlainID) >= 0.9 && f.share(func(value string) bool { return digitsIn(value) > 0 }) >= 0.5 {
+			if f.share(screen.IsPlainID) >= 0.9 &&
+				f.share(func(value string) bool { return digitsIn(value) > 0 }) >= 0.5 {
 				f.settle(RowID, "it repeats another field's ids")
 			}
 		}

@@ -35,7 +35,8 @@ func (s *workbookSource) walk(p *pass, output string) error {
 		return err
 	}
 	if len(book.LeftOut) > 0 {
-		p.note(s.name() + ": a masked workbook leaves out its " + strings.Join(book.LeftOut, ", ") + ", which can't be masked")
+		p.note(s.name() + ": a masked workbook leaves out its " + strings.Join(book.LeftOut, ", ") +
+			", which can't be masked")
 	}
 	visit := p.visitor()
 	masker := func(f *field) func(string) string {

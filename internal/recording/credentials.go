@@ -27,8 +27,9 @@ var (
 )
 
 func isCredentialHeader(name string) bool {
-	return !harmlessHeader().MatchString(name) && (credentialHeader().MatchString(name) || credential.Named(name) != credential.Not ||
-		strings.HasSuffix(strings.ToLower(name), "token"))
+	return !harmlessHeader().MatchString(name) &&
+		(credentialHeader().MatchString(name) || credential.Named(name) != credential.Not ||
+			strings.HasSuffix(strings.ToLower(name), "token"))
 }
 
 // seen remembers credentials that were known by their names, to remove them where they have none. It may be nil.
@@ -46,13 +47,15 @@ func opaque(value string) bool {
 func isOwn(value string) bool { return strings.Contains(strings.ToLower(value), "sandpit") }
 
 func (s *seen) add(value string) {
-	mixed := strings.ContainsAny(value, "0123456789") && strings.Trim(value, "0123456789.:-") != "" && !strings.Contains(value, " ")
+	mixed := strings.ContainsAny(value, "0123456789") && strings.Trim(value, "0123456789.:-") != "" &&
+		!strings.Contains(value, " ")
 	if s == nil || !opaque(value) && (len(value) < minPassword || !mixed) || isOwn(value) {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, spelling := range []string{value, url.QueryEscape(value), strings.ReplaceAll(value, "/", `\/`), strings.ReplaceAll(value, `\/`, "/")} {
+	for _, spelling := range []string{value, url.QueryEscape(value), strings.ReplaceAll(value, "/", `\/`),
+		strings.ReplaceAll(value, `\/`, "/")} {
 		if !slices.Contains(s.values, spelling) {
 			s.values = append(s.values[max(len(s.values)-maxSeen+1, 0):], strings.Clone(spelling))
 			s.changes++
@@ -78,7 +81,8 @@ func (s *seen) addHeaders(header http.Header) {
 						s.add(cookie[1])
 					}
 				}
-			} else if key := value[strings.LastIndexByte(value, ' ')+1:]; keyHeader().MatchString(name) && !harmlessHeader().MatchString(name) && opaque(key) {
+			} else if key := value[strings.LastIndexByte(value, ' ')+1:]; keyHeader().MatchString(name) &&
+				!harmlessHeader().MatchString(name) && opaque(key) {
 				s.add(key)
 			}
 		}
@@ -90,7 +94,8 @@ func withoutTokens(text string) string {
 	var changes edits
 	for _, token := range credential.Find([]byte(text)) {
 		// A token that ends among the escapes of a JSON string must leave those whole.
-		if found := strings.TrimRight(text[token.Start:token.End], "\\\r\n "); !isOwn(found) && !strings.Contains(found, `"`) {
+		if found := strings.TrimRight(text[token.Start:token.End], "\\\r\n "); !isOwn(found) &&
+			!strings.Contains(found, `"`) {
 			changes = append(changes, edit{token.Start, token.Start + len(found), Redacted})
 		}
 	}
@@ -144,7 +149,8 @@ func (r *redactor) named(name string) credential.Certainty {
 // takes reports whether a value under such a name is a credential, and remembers it if so.
 func (r *redactor) takes(certainty credential.Certainty, value string) bool {
 	key := value[strings.LastIndexByte(value, ' ')+1:] // after a scheme such as Bearer
-	if value == "" || value == Redacted || certainty == credential.Not || certainty == credential.Perhaps && (!opaque(key) || strings.Count(value, " ") > 1) {
+	if value == "" || value == Redacted || certainty == credential.Not ||
+		certainty == credential.Perhaps && (!opaque(key) || strings.Count(value, " ") > 1) {
 		return false
 	}
 	if certainty == credential.Perhaps {
@@ -179,6 +185,7 @@ func (r *redactor) clean(text string, layers int) string {
 // isJSONStart tells JSON from GraphQL's `{ login(...) }` and a log's `[INFO]`.
 func isJSONStart(text string) bool {
 	inner := strings.TrimLeft(text, "{[ \t\r\n")
-	return len(inner) < len(text) && inner != "" && (inner[0] == '"' || text[0] == '[' && strings.Contains(inner, `":`)) ||
+	return len(inner) < len(text) && inner != "" &&
+		(inner[0] == '"' || text[0] == '[' && strings.Contains(inner, `":`)) ||
 		len(text) > 1 && text[0] == '"' && stringEnd(text, 0) == len(strings.TrimRight(text, "\r\n"))-1
 }

@@ -100,13 +100,15 @@ func (r *Recording) readOTLP(documents []document) error {
 		}
 	}
 	if models+tools == 0 {
-		return fmt.Errorf("no span is a model or tool call (it has %d): Sandpit looks for a gen_ai.operation.name of chat or execute_tool, from OpenTelemetry's GenAI conventions", len(spans))
+		return fmt.Errorf("no span is a model or tool call (it has %d): Sandpit looks for a gen_ai.operation.name "+
+			"of chat or execute_tool, from OpenTelemetry's GenAI conventions", len(spans))
 	}
 	const optIn = "; turn on content capture in the instrumentation"
 	r.gap(silent, "model call", "without messages"+optIn+", and export its logs along with its spans")
 	r.gap(bare, "tool span", "without gen_ai.tool.name or gen_ai.tool.call.arguments, left out"+optIn)
 	r.gap(requests, "HTTP span", "left out, since spans hold no bodies")
-	r.gap(models, "model call", "without the HTTP exchange: the tools can be replayed, but the model must be live or scripted")
+	r.gap(models, "model call", "without the HTTP exchange: the tools can be replayed, but the model must be live "+
+		"or scripted")
 	return nil
 }
 
@@ -115,7 +117,8 @@ func (t *traceReader) readTool(s span) bool {
 	id, name, input := s.genAI("tool.call.id").Text(), s.genAI("tool.name").Text(), s.genAI("tool.call.arguments")
 	i := slices.IndexFunc(t.waiting, func(call *ToolCall) bool {
 		return call.Tool == name && !slices.Contains(t.executed, call) &&
-			(call.ID == id || (id == "" || call.ID == "") && (input.IsNull() || jsonvalue.Equal(call.Arguments, arguments(input))))
+			(call.ID == id || (id == "" || call.ID == "") &&
+				(input.IsNull() || jsonvalue.Equal(call.Arguments, arguments(input))))
 	})
 	if i < 0 {
 		if input.IsNull() || t.call(id, name, input) != nil {
@@ -135,7 +138,8 @@ func (t *traceReader) readTool(s span) bool {
 func (t *traceReader) readModel(s span) error {
 	input, output := embedded(s.genAI("input.messages")), embedded(s.genAI("output.messages"))
 	if input.Kind() == jsonvalue.String || output.Kind() == jsonvalue.String {
-		return errors.New("a span's messages are not valid JSON; if they were cut short, raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT")
+		return errors.New("a span's messages are not valid JSON; if they were cut short, raise " +
+			"OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT")
 	}
 	if t.history == nil {
 		t.say("system", plainText(embedded(s.genAI("system_instructions"))))

@@ -9,7 +9,8 @@ import (
 
 // eventName reads the name of a log record or of a span's event, wherever its version has it.
 func eventName(event jsonvalue.Value) string {
-	return cmp.Or(event.Get("eventName").Text(), event.Get("name").Text(), keyValues(event.Get("attributes").Items()).Get("event.name").Text())
+	return cmp.Or(event.Get("eventName").Text(), event.Get("name").Text(),
+		keyValues(event.Get("attributes").Items()).Get("event.name").Text())
 }
 
 // withEventMessages adds the messages that an instrumentation sent as one event each, such as
@@ -28,11 +29,13 @@ func withEventMessages(attributes jsonvalue.Value, events []jsonvalue.Value) jso
 			if message := eventMessage(role, body); message.Get("parts").Len() > 0 {
 				input.Append(message)
 			}
-		} else if message := eventMessage("assistant", embedded(body.Get("message"))); name == "gen_ai.choice" && message.Get("parts").Len() > 0 {
+		} else if message := eventMessage("assistant", embedded(body.Get("message"))); name == "gen_ai.choice" &&
+			message.Get("parts").Len() > 0 {
 			output.Append(message)
 		}
 	}
-	for name, messages := range map[string]jsonvalue.Value{"gen_ai.input.messages": input, "gen_ai.output.messages": output} {
+	for name, messages := range map[string]jsonvalue.Value{"gen_ai.input.messages": input,
+		"gen_ai.output.messages": output} {
 		if !messages.IsNull() && !attributes.Has(name) {
 			attributes.Set(name, messages)
 		}
@@ -48,7 +51,8 @@ func eventMessage(role string, body jsonvalue.Value) jsonvalue.Value {
 		content = body
 	}
 	if role == "tool" && !content.IsNull() {
-		parts.Append(jsonvalue.NewObject(field("type", text("tool_call_response")), field("id", body.Get("id")), field("response", content)))
+		parts.Append(jsonvalue.NewObject(field("type", text("tool_call_response")), field("id", body.Get("id")),
+			field("response", content)))
 	} else if plainText(content) != "" {
 		parts.Append(textPart(content))
 	}

@@ -13,9 +13,10 @@ import (
 
 // isOTLP takes logs too, which may come first in a collector's file, and Tempo's name for resourceSpans.
 func isOTLP(value jsonvalue.Value) bool {
-	return slices.ContainsFunc([]string{"resourceSpans", "batches", "resourceLogs", "resourceMetrics"}, func(key string) bool {
-		return value.Get(key).Kind() == jsonvalue.Array
-	})
+	return slices.ContainsFunc([]string{"resourceSpans", "batches", "resourceLogs", "resourceMetrics"},
+		func(key string) bool {
+			return value.Get(key).Kind() == jsonvalue.Array
+		})
 }
 
 // below returns the items at the end of a path of lists.
@@ -43,7 +44,8 @@ func collectSpans(documents []document) (spans []span, _ error) {
 		if !isOTLP(d.Value) {
 			return errors.New(`expected a list at "resourceSpans"`)
 		}
-		items = append(append(items, below(d.Value, "resourceSpans", "scopeSpans", "spans")...), below(d.Value, "batches", "scopeSpans", "spans")...)
+		items = append(append(items, below(d.Value, "resourceSpans", "scopeSpans", "spans")...),
+			below(d.Value, "batches", "scopeSpans", "spans")...)
 		for _, record := range below(d.Value, "resourceLogs", "scopeLogs", "logRecords") {
 			if logs[idOf(record)] == nil {
 				logged = append(logged, idOf(record))
@@ -85,13 +87,15 @@ func modernise(attributes jsonvalue.Value) jsonvalue.Value {
 			at, parts := fmt.Sprintf("gen_ai.%s.%d.", old, n), jsonvalue.NewArray()
 			role, content := flat[at+"role"], flat[at+"content"]
 			if role.Text() == "tool" {
-				parts.Append(jsonvalue.NewObject(field("type", text("tool_call_response")), field("id", flat[at+"tool_call_id"]), field("response", content)))
+				parts.Append(jsonvalue.NewObject(field("type", text("tool_call_response")),
+					field("id", flat[at+"tool_call_id"]), field("response", content)))
 			} else if !content.IsNull() {
 				parts.Append(textPart(content))
 			}
 			for i := 0; !flat[fmt.Sprint(at, "tool_calls.", i, ".name")].IsNull(); i++ {
 				call := fmt.Sprint(at, "tool_calls.", i, ".")
-				parts.Append(jsonvalue.NewObject(field("type", text("tool_call")), field("id", flat[call+"id"]), field("name", flat[call+"name"]), field("arguments", flat[call+"arguments"])))
+				parts.Append(jsonvalue.NewObject(field("type", text("tool_call")), field("id", flat[call+"id"]),
+					field("name", flat[call+"name"]), field("arguments", flat[call+"arguments"])))
 			}
 			if role.IsNull() && parts.Len() == 0 {
 				break
@@ -107,7 +111,8 @@ func modernise(attributes jsonvalue.Value) jsonvalue.Value {
 }
 
 func textPart(content jsonvalue.Value) jsonvalue.Value {
-	return jsonvalue.NewObject(jsonvalue.Field("type", jsonvalue.NewString("text")), jsonvalue.Field("content", jsonvalue.NewString(plainText(content))))
+	return jsonvalue.NewObject(jsonvalue.Field("type", jsonvalue.NewString("text")),
+		jsonvalue.Field("content", jsonvalue.NewString(plainText(content))))
 }
 
 func newSpan(item jsonvalue.Value, logs []jsonvalue.Value) span {
@@ -115,11 +120,13 @@ func newSpan(item jsonvalue.Value, logs []jsonvalue.Value) span {
 	for _, event := range events {
 		pairs = append(pairs, event.Get("attributes").Items()...)
 	}
-	start := cmp.Or(item.Get("startTimeUnixNano").Text(), item.Get("timeUnixNano").Text(), item.Get("observedTimeUnixNano").Text())
+	start := cmp.Or(item.Get("startTimeUnixNano").Text(), item.Get("timeUnixNano").Text(),
+		item.Get("observedTimeUnixNano").Text())
 	nanoseconds, _ := strconv.ParseInt(start, 10, 64)
 	status := item.Get("status").Get("code").Text()
 	attributes := withEventMessages(modernise(keyValues(pairs)), events)
-	return span{item.Get("traceId").Text(), time.Unix(0, nanoseconds).UTC(), status == "2" || status == "STATUS_CODE_ERROR", attributes}
+	return span{item.Get("traceId").Text(), time.Unix(0, nanoseconds).UTC(),
+		status == "2" || status == "STATUS_CODE_ERROR", attributes}
 }
 
 func keyValues(pairs []jsonvalue.Value) jsonvalue.Value {

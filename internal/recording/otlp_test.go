@@ -12,7 +12,8 @@ func TestTracesAsTheyAreReallyExported(t *testing.T) {
 	item := func(pairs ...string) string {
 		var attributes []string
 		for i := 0; i < len(pairs); i += 2 {
-			attributes = append(attributes, fmt.Sprintf(`{"key":"gen_ai.%s","value":{"stringValue":%q}}`, pairs[i], pairs[i+1]))
+			attributes = append(attributes, fmt.Sprintf(`{"key":"gen_ai.%s","value":{"stringValue":%q}}`, pairs[i],
+				pairs[i+1]))
 		}
 		return `{"traceId":"a1","spanId":"b2","attributes":[` + strings.Join(attributes, ",") + `]}`
 	}
@@ -21,9 +22,10 @@ func TestTracesAsTheyAreReallyExported(t *testing.T) {
 		"output.messages", `[{"role":"assistant","parts":[{"type":"tool_call","id":"c","name":"look","arguments":{"id":1}}]}]`)
 	const want = `user: hi;look {"id":1};`
 	for name, c := range map[string]struct{ file, want string }{
-		"exported twice":  {spans(full) + spans(full), want},
-		"by Tempo":        {strings.Replace(spans(full), "resourceSpans", "batches", 1), want},
-		"content in logs": {`{"resourceLogs":[{"scopeLogs":[{"logRecords":[` + full + "]}]}]}\n" + spans(item("operation.name", "chat")), want},
+		"exported twice": {spans(full) + spans(full), want},
+		"by Tempo":       {strings.Replace(spans(full), "resourceSpans", "batches", 1), want},
+		"content in logs": {`{"resourceLogs":[{"scopeLogs":[{"logRecords":[` + full + "]}]}]}\n" +
+			spans(item("operation.name", "chat")), want},
 		"older attributes": {spans(item("prompt.0.role", "user", "prompt.0.content", "hi",
 			"completion.0.tool_calls.0.name", "look", "completion.0.tool_calls.0.arguments", `{"id":1}`)), want},
 		"as protobuf": {"\n\x20\n\x1c\n\x1a\n\x0cservice.name\x12\n\n\x07support", "export it as JSON"},
@@ -59,7 +61,8 @@ func TestMessagesInLogEvents(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = `system: Be brief.;user: Where is order 1001?;get_order {"id":"1001"} {"status":"shipped"};assistant: It has shipped.;`
+	const want = `system: Be brief.;user: Where is order 1001?;get_order {"id":"1001"} ` +
+		`{"status":"shipped"};assistant: It has shipped.;`
 	logs, spans, _ := strings.Cut(string(file), "\n")
 	for name, text := range map[string]string{"both": string(file), "spans first": spans + logs, "only logs": logs} {
 		r, err := Parse([]byte(text))

@@ -41,7 +41,8 @@ func (r *redactor) element(text string, closing, layers int) edit {
 	case name == "/name" || name == "/key" || name == "/Name" || name == "/Key": // XML-RPC and property lists
 		certainty = r.named(text[from+strings.LastIndexByte(text[from:opening], '>')+1 : opening])
 		for tags := 0; tags < 2 && certainty != credential.Not; tags++ {
-			if rest := strings.TrimLeft(text[value.start:], " \t\r\n"); strings.HasPrefix(rest, "<") && !strings.HasPrefix(rest, "</") {
+			if rest := strings.TrimLeft(text[value.start:], " \t\r\n"); strings.HasPrefix(rest, "<") &&
+				!strings.HasPrefix(rest, "</") {
 				value.start = min(len(text), upTo(text, value.start, ">")+1)
 			}
 		}

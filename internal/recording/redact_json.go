@@ -56,7 +56,8 @@ func (r *redactor) json(text string, layers int) string {
 			i = end
 		case '0' <= c && c <= '9':
 			end := len(text) - len(strings.TrimLeft(text[i:], "0123456789.eE+-"))
-			if end-i >= 3 && text[max(0, i-1)] != '-' && r.certainty(top) == credential.Surely && !strings.EqualFold(top.key, "pass") {
+			if end-i >= 3 && text[max(0, i-1)] != '-' && r.certainty(top) == credential.Surely &&
+				!strings.EqualFold(top.key, "pass") {
 				changes = append(changes, edit{i, end, `"` + Redacted + `"`})
 			}
 			i = end - 1
@@ -67,7 +68,8 @@ func (r *redactor) json(text string, layers int) string {
 
 // certainty is that of the value that comes next in a container.
 func (r *redactor) certainty(in *container) credential.Certainty {
-	parts := []string{"value", "text", "plain", "hash", "current", "new", "old", "first", "second", "confirm", "data", "#text", "$"}
+	parts := []string{"value", "text", "plain", "hash", "current", "new", "old", "first", "second", "confirm", "data",
+		"#text", "$"}
 	if in.isArray || in.outer != credential.Not && slices.Contains(parts, strings.ToLower(in.key)) {
 		return in.outer
 	}

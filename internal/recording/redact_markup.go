@@ -106,7 +106,8 @@ func (r *redactor) assigned(text string, sign, layers int) edit {
 			return r.take(certainty, text, value)
 		}
 	}
-	inQuery := strings.IndexByte("?&#", before) >= 0 || strings.HasSuffix(text[:max(0, sign-len(name))], "&amp;") || sign == len(name)
+	inQuery := strings.IndexByte("?&#", before) >= 0 || strings.HasSuffix(text[:max(0, sign-len(name))], "&amp;") ||
+		sign == len(name)
 	stops := "&# \t\r\n\"'`<>\\"
 	if !inQuery {
 		stops = " \t\r\n\"'`<>;&"
@@ -152,8 +153,10 @@ func isMember(name string) bool {
 
 // isProgram reports whether a value without quotes is a variable, a call or a type.
 func isProgram(value string) bool {
-	words := []string{"string", "str", "null", "none", "nil", "true", "false", "undefined", "required", "password", "|", ">"}
-	return value == "" || strings.IndexByte("${[<*", value[0]) >= 0 || strings.HasSuffix(strings.TrimRight(value, ",;"), ")") ||
+	words := []string{"string", "str", "null", "none", "nil", "true", "false", "undefined", "required", "password", "|",
+		">"}
+	return value == "" || strings.IndexByte("${[<*", value[0]) >= 0 ||
+		strings.HasSuffix(strings.TrimRight(value, ",;"), ")") ||
 		slices.Contains(words, strings.ToLower(strings.TrimRight(value, "!,;)")))
 }
 
@@ -161,7 +164,8 @@ func isProgram(value string) bool {
 func (r *redactor) declared(text string, colon int) edit {
 	if strings.HasPrefix(text[colon:], "://") {
 		authority := text[colon+3 : upTo(text, colon+3, "/?# \t\r\n\"'<>")]
-		if split, sign := strings.IndexByte(authority, ':'), strings.LastIndexByte(authority, '@'); split >= 0 && split < sign {
+		if split, sign := strings.IndexByte(authority, ':'),
+			strings.LastIndexByte(authority, '@'); split >= 0 && split < sign {
 			return r.take(credential.Surely, text, edit{start: colon + 3 + split + 1, end: colon + 3 + sign})
 		}
 		return edit{}
@@ -181,7 +185,8 @@ func (r *redactor) declared(text string, colon int) edit {
 		stops = "\r\n"
 	}
 	value := edit{start: colon + 2, end: upTo(text, colon+2, stops)}
-	if raw := text[value.start:value.end]; isProgram(raw) || stops != "\r\n" && !strings.ContainsAny(raw, "0123456789!@#%^&*") {
+	if raw := text[value.start:value.end]; isProgram(raw) ||
+		stops != "\r\n" && !strings.ContainsAny(raw, "0123456789!@#%^&*") {
 		return edit{}
 	}
 	return r.take(certainty, text, value)

@@ -84,7 +84,8 @@ func spelledAt(text, word string) int {
 	for i := range len(word) {
 		c, rest, size := word[i], text[at:], 0
 		for _, prefix := range []string{"%", "%25", `\u00`} {
-			if n := len(prefix); strings.HasPrefix(rest, prefix) && len(rest) >= n+2 && strings.EqualFold(rest[n:n+2], hex.EncodeToString([]byte{c})) {
+			if n := len(prefix); strings.HasPrefix(rest, prefix) && len(rest) >= n+2 &&
+				strings.EqualFold(rest[n:n+2], hex.EncodeToString([]byte{c})) {
 				size = n + 2
 			}
 		}
@@ -164,8 +165,9 @@ var namesCredential = lazily(`(?i)passw(or)?d|passphrase|(client|api)_?secret|ap
 
 // isTextual reports whether a body that isn't UTF-8 is text in another encoding, or a form with a file in it.
 func isTextual(contentType, body string) bool {
-	return strings.HasPrefix(contentType, "multipart/") || !strings.Contains(contentType, "pack") && !strings.Contains(contentType, "cbor") &&
-		!strings.ContainsFunc(body, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) })
+	return strings.HasPrefix(contentType, "multipart/") ||
+		!strings.Contains(contentType, "pack") && !strings.Contains(contentType, "cbor") &&
+			!strings.ContainsFunc(body, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) })
 }
 
 func (s Scrubber) value(v jsonvalue.Value) jsonvalue.Value {

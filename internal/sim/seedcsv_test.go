@@ -9,7 +9,8 @@ import (
 )
 
 func TestSeededAmountsCompareAsNumbers(t *testing.T) {
-	const definition = "version: 1\nname: a\nseed: data\ntools:\n  find: {list: bills, filters: {min: 'amount >='}, reply: 'found {count}'}\n"
+	const definition = "version: 1\nname: a\nseed: data\ntools:\n  find: {list: bills, filters: {min: 'amount >='}, " +
+		"reply: 'found {count}'}\n"
 	for _, c := range []struct {
 		cells   string
 		outcome sim.Outcome

@@ -63,7 +63,8 @@ func Sniff(start string, rate func(cell string) int) Layout {
 			best = s
 		}
 	}
-	layout := Layout{Dialect: best.Dialect, Regular: best.width > 1 && len(best.rows) > 1 && best.agree*10 >= len(best.rows)*9}
+	layout := Layout{Dialect: best.Dialect, Regular: best.width > 1 && len(best.rows) > 1 &&
+		best.agree*10 >= len(best.rows)*9}
 	var heading []Cell
 	if i := best.heading(rate); i >= 0 {
 		heading, layout.Heading, layout.Body = best.rows[i].cells, best.rows[i].start, best.rows[i].end
@@ -149,7 +150,8 @@ func (s sample) heading(rate func(string) int) int {
 			break
 		}
 		// A later row must do clearly better, or any row of plain words could pass for the heading.
-		if score := 1 + 2*known + r.filled*2/max(s.width, 1); (data == 0 || known > data) && (wide || known > 1) && (best < 0 || score > bestScore+1 && known > 0) {
+		if score := 1 + 2*known + r.filled*2/max(s.width, 1); (data == 0 || known > data) && (wide || known > 1) &&
+			(best < 0 || score > bestScore+1 && known > 0) {
 			best, bestScore = i, score
 		}
 	}

@@ -44,7 +44,9 @@ func (l Layout) Records(text string, footnotes bool) (records []Record, err erro
 			cells[i].Value = strings.TrimSpace(cells[i].Value)
 		}
 		blank := !slices.ContainsFunc(cells, func(c Cell) bool { return c.Value != "" })
-		heading := slices.EqualFunc(cells, l.Columns, func(c Cell, name string) bool { return strings.EqualFold(c.Value, name) })
+		heading := slices.EqualFunc(cells, l.Columns, func(c Cell, name string) bool {
+			return strings.EqualFold(c.Value, name)
+		})
 		if blank || heading || footnotes && len(cells) < len(l.Columns) {
 			continue
 		}
@@ -62,11 +64,13 @@ func (l Layout) record(cells []Cell) (record jv.Value, problem string) {
 	for i := range max(len(cells), len(l.Columns)) {
 		switch named := i < len(l.Columns) && l.Columns[i] != ""; {
 		case named && i < len(cells):
-			members = append(members, jv.Field(l.Columns[i], jv.NewString(strings.ReplaceAll(cells[i].Value, "\r\n", "\n"))))
+			members = append(members, jv.Field(l.Columns[i],
+				jv.NewString(strings.ReplaceAll(cells[i].Value, "\r\n", "\n"))))
 		case named:
 			return record, fmt.Sprintf("the row ends before the column %q; fill it in or remove it", l.Columns[i])
 		case i < len(cells) && cells[i].Value != "":
-			return record, fmt.Sprintf("cell %d has no heading; add one, or put quotes around a cell that holds %q", i+1, l.Separator)
+			return record, fmt.Sprintf("cell %d has no heading; add one, or put quotes around a cell that holds %q",
+				i+1, l.Separator)
 		}
 	}
 	return jv.NewObject(members...), ""

@@ -33,7 +33,8 @@ func TestNumbersAsSpreadsheetsSaveThem(t *testing.T) {
 		for _, record := range records {
 			cells = append(cells, record.Get("n").String())
 		}
-		if got := strings.Join(cells, " "); err == nil && got != want || err != nil && !strings.HasPrefix(err.Error(), want) {
+		if got := strings.Join(cells, " "); err == nil && got != want ||
+			err != nil && !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %s (%v), want %s", text, got, err, want)
 		}
 	}
@@ -41,7 +42,8 @@ func TestNumbersAsSpreadsheetsSaveThem(t *testing.T) {
 
 func TestAmounts(t *testing.T) {
 	for text, want := range map[string]string{
-		"$1,300": "1300", "1.300,75 €": "1300.75", "($12.50)": "-12.50", "-£3": "-3", "12%": "12", "007": "7", "0,5": "0.5",
+		"$1,300": "1300", "1.300,75 €": "1300.75", "($12.50)": "-12.50", "-£3": "-3", "12%": "12", "007": "7",
+		"0,5":   "0.5",
 		"1,300": "", "abc": "", "": "", "2024-05-01": "", "1,2,3": "",
 	} {
 		if got, ok := Amount(text); ok != (want != "") || ok && fmt.Sprint(got) != want {

@@ -106,8 +106,10 @@ func (c *column) typeNumbers(usual byte) error {
 		r := read(cell.Text())
 		value, ok := r.with(mark)
 		if !ok && !Missing(cell.Text()) {
-			const problem = "%s: %q could be %s or %s; write it without separators between thousands, or with one more decimal"
-			return &Error{record.Line, fmt.Sprintf(problem, record.Members()[c.index].Key, cell.Text(), r.point, r.comma)}
+			const problem = "%s: %q could be %s or %s; write it without separators between thousands, or with one " +
+				"more decimal"
+			return &Error{record.Line, fmt.Sprintf(problem, record.Members()[c.index].Key, cell.Text(), r.point,
+				r.comma)}
 		}
 		*cell = value
 	}

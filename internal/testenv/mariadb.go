@@ -26,8 +26,10 @@ func StartMariaDB(t testing.TB) MariaDB {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--innodb-log-file-size=8M", "--innodb-flush-method=nosync"}
-	if output, err := exec.Command(install, append(common, "--skip-test-db", "--auth-root-authentication-method=normal")...).CombinedOutput(); err != nil {
+	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--innodb-log-file-size=8M",
+		"--innodb-flush-method=nosync"}
+	if output, err := exec.Command(install, append(common, "--skip-test-db",
+		"--auth-root-authentication-method=normal")...).CombinedOutput(); err != nil {
 		t.Fatalf("mariadb-install-db: %v\n%s", err, output)
 	}
 	m := MariaDB{filepath.Join(dir, "socket")}
@@ -42,7 +44,8 @@ func StartMariaDB(t testing.TB) MariaDB {
 		_ = server.Process.Kill()
 		_ = server.Wait()
 	})
-	for deadline := time.Now().Add(time.Minute); exec.Command("mariadb", m.Args("-e", "SELECT 1")...).Run() != nil; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); exec.Command("mariadb",
+		m.Args("-e", "SELECT 1")...).Run() != nil; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("MariaDB didn't start within a minute")
 		}
@@ -52,5 +55,6 @@ func StartMariaDB(t testing.TB) MariaDB {
 
 // Args are those of a client that connects to the server, followed by more.
 func (m MariaDB) Args(more ...string) []string {
-	return append([]string{"--no-defaults", "--socket=" + m.socket, "--user=root", "--default-character-set=utf8mb4"}, more...)
+	return append([]string{"--no-defaults", "--socket=" + m.socket, "--user=root", "--default-character-set=utf8mb4"},
+		more...)
 }

@@ -29,7 +29,8 @@ func ReadRaw(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	tooLarge := fmt.Errorf("read %s: larger than the limit of %s; check that it is the right file, or split it", path, Size(limit))
+	tooLarge := fmt.Errorf("read %s: larger than the limit of %s; check that it is the right file, or split it", path,
+		Size(limit))
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > limit {
 		return nil, tooLarge
 	}

@@ -45,7 +45,8 @@ const (
 
 // PersonalKinds lists the kinds that get stand-ins.
 func PersonalKinds() []Kind {
-	return []Kind{Name, Username, Email, Phone, Address, Postcode, BirthDate, Card, IBAN, NationalID, IP, Secret, Coordinate, ID}
+	return []Kind{Name, Username, Email, Phone, Address, Postcode, BirthDate, Card, IBAN, NationalID, IP, Secret,
+		Coordinate, ID}
 }
 
 // Personal reports whether the kind gets a stand-in.

@@ -24,8 +24,9 @@ var labels = sync.OnceValue(func() map[string]Kind {
 		Name: `firstname lastname fullname givenname familyname middlename maidenname surname forename nickname
 			fname lname legalname preferredname cardholder accountholder nameoncard nextofkin vorname nachname
 			familienname prenom nomdefamille apellido apellidos cognome sobrenome voornaam achternaam imie nazwisko
-			fornamn efternamn hoten hovaten hodem tenkhachhang tennhanvien nguoinhan имя фамилия отчество фио 姓名 氏名 名前 姓 이름 성명
-			adsoyad adisoyadi soyad soyadi namalengkap прізвище піб ονοματεπώνυμο επώνυμο นามสกุล उपनाम 联系人 收件人 フリガナ`,
+			fornamn efternamn hoten hovaten hodem tenkhachhang tennhanvien nguoinhan имя фамилия отчество фио 姓名 氏名 名前 姓
+			이름 성명 adsoyad adisoyadi soyad soyadi namalengkap прізвище піб ονοματεπώνυμο επώνυμο นามสกุล उपनाम 联系人 收件人
+			フリガナ`,
 		MaybeName: `name names displayname nom nombre nome naam ten ho first last 名 nama όνομα اسم نام שם ชื่อ नाम`,
 		Username:  `username login screenname nick benutzername tendangnhap`,
 		Email:     `email emails mail emailaddress courriel correo почта 邮箱 メール 이메일`,
@@ -33,25 +34,30 @@ var labels = sync.OnceValue(func() map[string]Kind {
 			telefonnummer handy celular dienthoai sdt didong телефон 电话 手机 電話 電話番号 전화번호
 			movil portable cellulare telepon τηλέφωνο هاتف جوال تلفن טלפון โทร फोन फ़ोन मोबाइल 手機 携帯 연락처 휴대폰`,
 		Address: `address addr street addressline streetname strasse straße anschrift adresse adres direccion endereco
-			indirizzo rue calle diachi адрес 地址 住所 주소 住址 alamat thuongtru noio διεύθυνση العنوان آدرس כתובת ที่อยู่ पता`,
+			indirizzo rue calle diachi адрес 地址 住所 주소 住址 alamat thuongtru noio διεύθυνση العنوان آدرس כתובת ที่อยู่
+			पता`,
 		Postcode: `zip zipcode postcode postalcode plz postleitzahl codepostal codigopostal cep`,
-		BirthDate: `dob birthdate birthday dateofbirth born bornon birth birthyear yearofbirth geburtsdatum geburtstag naissance nacimiento nascimento nascita geboortedatum ngaysinh namsinh рождения 生日 出生日期 生年月日 생년월일
-			birthmonth sinhnhat urodzenia dogumtarihi tanggallahir γέννησης الميلاد לידה วันเกิด जन्मतिथि`,
+		BirthDate: `dob birthdate birthday dateofbirth born bornon birth birthyear yearofbirth geburtsdatum geburtstag
+			naissance nacimiento nascimento nascita geboortedatum ngaysinh namsinh рождения 生日 出生日期 生年月日 생년월일 birthmonth
+			sinhnhat urodzenia dogumtarihi tanggallahir γέννησης الميلاد לידה วันเกิด जन्मतिथि`,
 		Card: `cardnumber cardno cardnum creditcard debitcard ccnumber ccnum kreditkarte sothe`,
 		IBAN: `iban`,
-		NationalID: `ssn socialsecurity nationalid nationalinsurance nino passport taxid driverlicense driverslicense drivinglicence
-			licensenumber licencenumber idcard cccd cmnd cancuoc hochieu masothue cpf dni nif bsn pesel aadhaar personnummer паспорт 身份证
-			снилс инн 护照 주민등록번호 マイナンバー الهوية บัตรประชาชน आधार`,
+		NationalID: `ssn socialsecurity nationalid nationalinsurance nino passport taxid driverlicense driverslicense
+			drivinglicence licensenumber licencenumber idcard cccd cmnd cancuoc hochieu masothue cpf dni nif bsn pesel
+			aadhaar personnummer паспорт 身份证 снилс инн 护照 주민등록번호 マイナンバー الهوية บัตรประชาชน आधार`,
 		IP: `ip ipaddress ipaddr ipv remoteaddr forwardedfor`,
-		Secret: `password passwd pwd passphrase passwordhash secret secretkey apikey accesskey privatekey token authorization
-			cookie cookies sessionid credential credentials cvv cvc passwort motdepasse contrasena matkhau пароль 密码`,
+		Secret: `password passwd pwd passphrase passwordhash secret secretkey apikey accesskey privatekey token
+			authorization cookie cookies sessionid credential credentials cvv cvc passwort motdepasse contrasena matkhau
+			пароль 密码`,
 		Coordinate: `latitude longitude lat lng lon`,
 		ID:         `accountnumber accountno bankaccount sotaikhoan licenseplate imei macaddress mrn medicalrecord`,
 		FreeText: `note notes comment comments message description body content text bio remark remarks summary subject
-			feedback review reason transcript prompt task thought memo ghichu noidung bemerkung notiz kommentar commentaire 备注 備考`,
-		Person: `user customer client employee staff person people passenger patient member contact author owner recipient sender
-			guest student teacher doctor driver manager buyer seller holder beneficiary payee payer applicant candidate assignee
-			spouse mother father parent guardian child billing shipping profile createdby updatedby kunde khachhang nhanvien`,
+			feedback review reason transcript prompt task thought memo ghichu noidung bemerkung notiz kommentar
+			commentaire 备注 備考`,
+		Person: `user customer client employee staff person people passenger patient member contact author owner
+			recipient sender guest student teacher doctor driver manager buyer seller holder beneficiary payee payer
+			applicant candidate assignee spouse mother father parent guardian child billing shipping profile createdby
+			updatedby kunde khachhang nhanvien`,
 	} {
 		for word := range strings.FieldsSeq(list) {
 			all[words.Fold(word)] = kind
@@ -78,7 +84,8 @@ func Label(name string) Kind {
 				return qualify(kind, ending, parts[:first])
 			}
 		}
-		if !among(parts[len(parts)-1], "number no nr num value home work primary secondary old new raw hash line one two") {
+		if !among(parts[len(parts)-1], "number no nr num value home work primary secondary old new raw hash line "+
+			"one two") {
 			break
 		}
 		parts = parts[:len(parts)-1]
@@ -93,7 +100,8 @@ func qualify(kind Kind, ending string, before []string) Kind {
 	}
 	last := before[len(before)-1]
 	switch {
-	case among(before[0], "is has use allow send show"), ending == "token" && among(last, "page next continuation sync"):
+	case among(before[0], "is has use allow send show"),
+		ending == "token" && among(last, "page next continuation sync"):
 		return ""
 	case kind == MaybeName && labels()[last] == Person && ending == "name":
 		return Name
@@ -124,8 +132,12 @@ func labelWords(name string) []string {
 // the offset of the sign.
 func labelled(text string, sign int) (Span, bool) {
 	key := strings.TrimRight(text[max(0, sign-32):sign], `"'* `)
-	key = key[strings.LastIndexFunc(key, func(r rune) bool { return !words.IsLetter(r) && !strings.ContainsRune("_- 0123456789", r) })+1:]
-	if key == "" || at(text, sign+1) == '/' || at(text, sign+1) == '=' || isDigit(key[len(key)-1]) && isDigit(at(text, sign+1)) {
+	key = key[strings.LastIndexFunc(key, func(r rune) bool {
+		return !words.IsLetter(r) &&
+			!strings.ContainsRune("_- 0123456789", r)
+	})+1:]
+	if key == "" || at(text, sign+1) == '/' || at(text, sign+1) == '=' ||
+		isDigit(key[len(key)-1]) && isDigit(at(text, sign+1)) {
 		return Span{}, false
 	}
 	kind := Label(key)
@@ -174,7 +186,8 @@ func tagged(text string, sign int) (Span, bool) {
 func leadingValue(kind Kind, text string) string {
 	end := 0
 	for word := range strings.SplitSeq(text, " ") {
-		plain := words.Of(word).Is(words.English) && !words.Of(word).Is(words.Given|words.Family|words.Street|words.Particle)
+		plain := words.Of(word).Is(words.English) &&
+			!words.Of(word).Is(words.Given|words.Family|words.Street|words.Particle)
 		if plain || strings.HasSuffix(word, ":") {
 			break
 		}
@@ -198,7 +211,8 @@ func fits(kind Kind, value string, exact bool) bool {
 	case Username:
 		return len(value) > 2 && !words.Of(words.Fold(value)).Is(words.English)
 	case Secret:
-		return len(value) >= 3 && (exact || !words.Of(words.Fold(value)).Is(words.English)) && !strings.ContainsAny(value[:1], "{$<[")
+		return len(value) >= 3 && (exact || !words.Of(words.Fold(value)).Is(words.English)) &&
+			!strings.ContainsAny(value[:1], "{$<[")
 	case Address:
 		return digits > 0 && strings.Contains(value, " ")
 	case BirthDate:

@@ -69,7 +69,8 @@ func email(text string, sign int) (Span, bool) {
 	domain := strings.TrimRight(rest[:len(rest)-len(strings.TrimLeftFunc(rest, part(".-")))], ".-")
 	dot := strings.LastIndexByte(domain, '.')
 	top := strings.ToLower(domain[dot+1:])
-	ok := start < sign && dot > 0 && utf8.RuneCountInString(top) >= 2 && countDigits(top) == 0 && !among(top, "png jpg jpeg gif svg webp js css")
+	ok := start < sign && dot > 0 && utf8.RuneCountInString(top) >= 2 && countDigits(top) == 0 &&
+		!among(top, "png jpg jpeg gif svg webp js css")
 	return Span{start, sign + 1 + len(domain), Email}, ok
 }
 
@@ -94,7 +95,8 @@ func displayName(text string) []Span {
 // ReservedDomain reports whether no mailbox can exist at this domain (RFC 2606).
 func ReservedDomain(domain string) bool {
 	domain = "." + strings.ToLower(domain)
-	for _, ending := range []string{".example", ".test", ".invalid", ".localhost", ".example.com", ".example.net", ".example.org"} {
+	for _, ending := range []string{".example", ".test", ".invalid", ".localhost", ".example.com", ".example.net",
+		".example.org"} {
 		if strings.HasSuffix(domain, ending) {
 			return true
 		}
@@ -113,7 +115,8 @@ func ipv6(text string, colon int) (Span, bool) {
 		end--
 	}
 	candidate := text[start:max(start, end)]
-	if colon-start < 3 || strings.Count(candidate, ":") < 2 || countDigits(candidate) < 2 || isAlnum(at(text, start-1)) || isAlnum(at(text, end)) {
+	if colon-start < 3 || strings.Count(candidate, ":") < 2 || countDigits(candidate) < 2 ||
+		isAlnum(at(text, start-1)) || isAlnum(at(text, end)) {
 		return Span{}, false
 	}
 	_, err := netip.ParseAddr(candidate)
@@ -184,7 +187,8 @@ func prefixedSecret(text string, start int) (Span, bool) {
 		heading, body, _ := strings.Cut(rest[:min(len(rest), 16<<10)], "\n")
 		body, _, _ = strings.Cut(body, "-----END")
 		start += len(heading) + 1
-		return Span{start, start + len(body), Secret}, strings.Contains(heading, "PRIVATE KEY") && len(heading) < 60 && body != ""
+		return Span{start, start + len(body), Secret},
+			strings.Contains(heading, "PRIVATE KEY") && len(heading) < 60 && body != ""
 	}
 	prefix := SecretPrefix(rest)
 	if prefix == 0 {

@@ -121,7 +121,8 @@ func (p *passage) opensSentence(i int) bool {
 func Prose(text string, known Known) []Span {
 	p := read(text, known)
 	p.takeSpans(Patterns(text))
-	for _, rule := range []func(int){p.nameInID, p.link, p.announcedCode, p.date, p.address, p.looseNumber, p.organization, p.placeOrPeople, p.name, p.otherProperNoun} {
+	for _, rule := range []func(int){p.nameInID, p.link, p.announcedCode, p.date, p.address, p.looseNumber,
+		p.organization, p.placeOrPeople, p.name, p.otherProperNoun} {
 		for i := range p.words {
 			if !p.words[i].taken {
 				rule(i)
@@ -146,7 +147,8 @@ func NamesInIDs(text string, known Known) []Span {
 }
 
 func (p *passage) link(i int) {
-	if w := p.words[i]; among(w.folded, "http https") && p.word(i+1).gap == "://" || w.folded == "www" && p.word(i+1).gap == "." {
+	if w := p.words[i]; among(w.folded, "http https") && p.word(i+1).gap == "://" ||
+		w.folded == "www" && p.word(i+1).gap == "." {
 		end := skip(p.text, w.Start, func(c byte) bool { return c > ' ' && c != '"' && c != '<' && c != ')' })
 		for j := i; j < len(p.words) && p.words[j].End <= end; j++ {
 			p.words[j].taken = true
@@ -171,14 +173,16 @@ func (p *passage) date(i int) {
 	switch month := past(i + 1); {
 	case !w.Digits && !w.class.Is(words.Calendar):
 		return
-	case second.Digits && third.Digits && second.gap == third.gap && among(second.gap, "- / .") && (isYear(w) || isDay(w)) && isDay(second) && p.word(i+3).gap != second.gap:
+	case second.Digits && third.Digits && second.gap == third.gap && among(second.gap, "- / .") &&
+		(isYear(w) || isDay(w)) && isDay(second) && p.word(i+3).gap != second.gap:
 		last = i + 2
 	case isDay(w) && isMonth(p.word(month)) && len(p.word(month).gap) == 1:
 		last = month
 	case isMonth(w) && isDay(second) && len(second.gap) <= 2:
 		last = past(i+2) - 1
 	case isYear(w) && p.after(i, "in,of,since,until,from,by,a,year,born") && !second.class.Is(words.Street):
-	case w.class.Is(words.Calendar) && w.capital && !w.known && (!isMonth(w) || p.after(i, "in,of,since,until,last,next")):
+	case w.class.Is(words.Calendar) && w.capital && !w.known &&
+		(!isMonth(w) || p.after(i, "in,of,since,until,last,next")):
 	default:
 		return
 	}
@@ -186,7 +190,8 @@ func (p *passage) date(i int) {
 		last++
 	}
 	kind := Date
-	if cued(p.text[max(0, w.Start-32):w.Start], "born birth birthday birthdate dob sinh geboren") && (last > i || w.Digits) {
+	if cued(p.text[max(0, w.Start-32):w.Start], "born birth birthday birthdate dob sinh geboren") &&
+		(last > i || w.Digits) {
 		kind = BirthDate
 	}
 	for p.word(last+1).Digits && kind == Date && (p.word(last+2).gap == ":" || p.word(last+1).gap == ":") {
@@ -203,16 +208,19 @@ func (p *passage) looseNumber(i int) {
 	}
 	const maxGroups = 13 // more than any number that it takes
 	last := i
-	for next := p.word(last + 1); last < i+maxGroups && next.Digits && !next.taken && (next.gap == " " || next.gap == "-" || next.gap == ") "); next = p.word(last + 1) {
+	for next := p.word(last + 1); last < i+maxGroups && next.Digits && !next.taken &&
+		(next.gap == " " || next.gap == "-" || next.gap == ") "); next = p.word(last + 1) {
 		last++
 	}
 	run, unit := p.text[w.Start:p.words[last].End], p.word(i+1).folded
 	switch digits := countDigits(run); {
-	case last > i && digits >= 7 && digits <= 12 && !Quantity(run) && !strings.ContainsAny(w.gap, "$€£#_-") && p.word(last+1).gap != "":
+	case last > i && digits >= 7 && digits <= 12 && !Quantity(run) && !strings.ContainsAny(w.gap, "$€£#_-") &&
+		p.word(last+1).gap != "":
 		p.take(i, last, Phone)
 	case digits >= 3 && p.after(i, "zip,zip is,zip code,zip code is,postcode,postcode is,postal code,postal code is"):
 		p.take(i, last, Postcode)
-	case digits <= 2 && (among(unit, "year years") && p.word(i+2).folded == "old" || among(unit, "y yo tuoi") || p.after(i, "age,aged,age of,turned,turns")):
+	case digits <= 2 && (among(unit, "year years") && p.word(i+2).folded == "old" || among(unit, "y yo tuoi") ||
+		p.after(i, "age,aged,age of,turned,turns")):
 		p.take(i, i, Age)
 	}
 }
@@ -223,7 +231,8 @@ func (p *passage) announcedCode(i int) {
 	switch {
 	case p.after(i, "password is,password was,passcode is,pin is,mat khau la,passwort ist,passe est,contrasena es"):
 		kind = Secret
-	case !p.after(i, "passport,passport no,passport number,passport is,passport number is,ho chieu,ho chieu so,dni,dni es,nif"):
+	case !p.after(i, "passport,passport no,passport number,passport is,passport number is,ho chieu,ho chieu "+
+		"so,dni,dni es,nif"):
 		return
 	}
 	start = skip(p.text, start, func(c byte) bool { return strings.IndexByte(" .:#\"'", c) >= 0 })

@@ -35,11 +35,11 @@ func (t Topic) Sensitive() bool { return NoTopic < t && t <= Birthday }
 // A heading is private if it has one of these words anywhere, or two neighbours that make one.
 //
 //nolint:misspell // the headings are in many languages
-const privateWords = `diagnosis diagnoses diagnose dx icd disease illness ailment disorder symptom allergy allergies allergen
-	medication medicine meds rx prescription treatment therapy disability impairment medical health clinical blood bloodtype
-	hiv pregnancy pregnant vaccination vaccine mental psychiatric comorbidity surgery labresult testresult chiefcomplaint
-	religion religious faith denomination ethnicity ethnic race racial caste tribe sexual sexuality genderidentity
-	political politics tradeunion criminal conviction offence offense immigration asylum
+const privateWords = `diagnosis diagnoses diagnose dx icd disease illness ailment disorder symptom allergy allergies
+	allergen medication medicine meds rx prescription treatment therapy disability impairment medical health clinical
+	blood bloodtype hiv pregnancy pregnant vaccination vaccine mental psychiatric comorbidity surgery labresult
+	testresult chiefcomplaint religion religious faith denomination ethnicity ethnic race racial caste tribe sexual
+	sexuality genderidentity political politics tradeunion criminal conviction offence offense immigration asylum
 	biometric fingerprint faceprint dna genetic genotype maiden initials
 	securityanswer securityquestion secretanswer secretquestion challengeanswer recoveryanswer passwordhint memorable
 	recoverycode backupcode recoveryphrase seedphrase mnemonic pin otp totp passcode salt signature doorcode gatecode
@@ -53,33 +53,38 @@ const privateWords = `diagnosis diagnoses diagnose dx icd disease illness ailmen
 var endings = sync.OnceValue(func() map[string]Topic {
 	all := map[string]Topic{}
 	for topic, list := range map[Topic]string{
-		Identifier: `mac macaddr bssid ssid imei imsi meid iccid udid idfa idfv gaid aaid serial serialnumber serialno vin plate
-			platenumber numberplate registration routing routingnumber aba sortcode bsb acct acctno acctnum acctnumber
-			policynumber policyno nhs nhsnumber medicare medicaid tin itin ein sin vat vatnumber taxnumber wallet
-			license licence frequentflyer loyaltynumber insurancenumber idnumber documentnumber kennzeichen kontonummer`,
+		Identifier: `mac macaddr bssid ssid imei imsi meid iccid udid idfa idfv gaid aaid serial serialnumber serialno
+			vin plate platenumber numberplate registration routing routingnumber aba sortcode bsb acct acctno acctnum
+			acctnumber policynumber policyno nhs nhsnumber medicare medicaid tin itin ein sin vat vatnumber taxnumber
+			wallet license licence frequentflyer loyaltynumber insurancenumber idnumber documentnumber kennzeichen
+			kontonummer`,
 		Position: `coordinates coordinate coords coord geo gps latlng latlon latlong lonlat geolocation geopoint`,
 		Birthday: `bday bdate bdt dateborn`,
-		Amount: `amount amt total subtotal sum price cost fee tax discount balance revenue profit budget salary wage income
-			credit debit refund paid due charge spend spent limit rate ratio percent percentage pct score rating points weight
-			height width length depth size bytes duration elapsed latency ms milliseconds seconds minutes hours days count
-			quantity qty stock seats miles distance volume views tokens cents usd eur gbp vnd jpy min max avg average mean
-			offset index embedding vector logprob probability confidence timing temperature population gross net sales
-			betrag preis summe menge montant prix importe precio cantidad valor preco prezzo importo bedrag prijs kwota cena
-			sotien gia tongtien thanhtien soluong dongia сумма цена количество 金额 价格 数量 金額 価格 금액`,
-		Event: `at on date dates time datetime timestamp ts day month year since until created updated modified deleted expires
-			expiry expiration start end started ended hired joined due deadline est utc nano unix epoch period
+		Amount: `amount amt total subtotal sum price cost fee tax discount balance revenue profit budget salary wage
+			income credit debit refund paid due charge spend spent limit rate ratio percent percentage pct score rating
+			points weight height width length depth size bytes duration elapsed latency ms milliseconds seconds minutes
+			hours days count quantity qty stock seats miles distance volume views tokens cents usd eur gbp vnd jpy min
+			max avg average mean offset index embedding vector logprob probability confidence timing temperature
+			population gross net sales betrag preis summe menge montant prix importe precio cantidad valor preco prezzo
+			importo bedrag prijs kwota cena sotien gia tongtien thanhtien soluong dongia сумма цена количество 金额 价格 数量
+			金額 価格 금액`,
+		Event: `at on date dates time datetime timestamp ts day month year since until created updated modified deleted
+			expires expiry expiration start end started ended hired joined due deadline est utc nano unix epoch period
 			datum eintritt fecha ngay дата 日期 时间 日付`,
-		Category: `status state type kind category class tier level stage phase role currency country nationality language locale
-			lang timezone tz region province gender sex method mode source channel priority severity color colour unit units
-			format version cabin membership department dept team group segment operation action event object scope tag tags
-			use platform os browser carrier airline airport origin destination provider outcome marital salutation jobtitle
-			land pays pais paese estado statut typ tipo kategorie categoria trangthai loai gioitinh статус тип 状态 类型 性别`,
-		Town: `city town village suburb county district municipality locality stadt ort ville ciudad cidade citta thanhpho город 城市`,
-		Thing: `product item sku upc ean isbn gtin model brand plan variant article album track song book film movie course dish
-			menu service feature package genre playlist mediatype catalog catalogue inventory goods part tool function
-			produkt artikel produit producto produto prodotto sanpham hanghoa mathang товар 商品 产品 製品 상품`,
-		Writing: `title headline caption label query question answer error result output input response reply detail details
-			instruction instructions explanation expression url uri href link path referer referrer log line html`,
+		Category: `status state type kind category class tier level stage phase role currency country nationality
+			language locale lang timezone tz region province gender sex method mode source channel priority severity
+			color colour unit units format version cabin membership department dept team group segment operation action
+			event object scope tag tags use platform os browser carrier airline airport origin destination provider
+			outcome marital salutation jobtitle land pays pais paese estado statut typ tipo kategorie categoria
+			trangthai loai gioitinh статус тип 状态 类型 性别`,
+		Town: `city town village suburb county district municipality locality stadt ort ville ciudad cidade citta ` +
+			`thanhpho город 城市`,
+		Thing: `product item sku upc ean isbn gtin model brand plan variant article album track song book film movie
+			course dish menu service feature package genre playlist mediatype catalog catalogue inventory goods part
+			tool function produkt artikel produit producto produto prodotto sanpham hanghoa mathang товар 商品 产品 製品 상품`,
+		Writing: `title headline caption label query question answer error result output input response reply detail
+			details instruction instructions explanation expression url uri href link path referer referrer log line
+			html`,
 	} {
 		for word := range strings.FieldsSeq(list) {
 			all[words.Fold(word)] = max(all[words.Fold(word)], topic)
@@ -91,12 +96,13 @@ var endings = sync.OnceValue(func() map[string]Topic {
 var (
 	isPrivate = words.NewSet(privateWords)
 	// The id of one of these follows a person about.
-	isTracked = words.NewSet(`device hardware machine advertising advertiser ad idfa session visitor cookie browser install
-		installation tax national government gov voter insurance insurer policy license licence passport social citizen
-		resident personal apple google facebook telegram skype discord twitter paypal wechat wallet vehicle sim`)
-	isRecord = words.NewSet(`order invoice ticket booking reservation flight transaction txn payment shipment po purchase line row
-		record receipt quote rma issue confirmation request call trace span message event parent account conversation
-		bestellung rechnung commande pedido donhang`)
+	isTracked = words.NewSet(`device hardware machine advertising advertiser ad idfa session visitor cookie browser
+		install installation tax national government gov voter insurance insurer policy license licence passport social
+		citizen resident personal apple google facebook telegram skype discord twitter paypal wechat wallet vehicle
+		sim`)
+	isRecord = words.NewSet(`order invoice ticket booking reservation flight transaction txn payment shipment po
+		purchase line row record receipt quote rma issue confirmation request call trace span message event parent
+		account conversation bestellung rechnung commande pedido donhang`)
 	isIDWord     = words.NewSet(`id ids uuid guid pk fk`)
 	isNumberWord = words.NewSet(`number no nr num ref reference code key stt`)
 	isNameWord   = words.NewSet(`name names title label ten nom nombre nome naam bezeichnung название 名称`)
@@ -140,9 +146,11 @@ func About(heading, owner string) Topic {
 		} else if of == Category && !isRecord(before[len(before)-1]) {
 			return Category
 		}
-	case topic == NoTopic && (isRecord(singular(last)) && singular(last) != "account" && singular(last) != "call" || labels()[singular(last)] == Person):
+	case topic == NoTopic && (isRecord(singular(last)) && singular(last) != "account" && singular(last) != "call" ||
+		labels()[singular(last)] == Person):
 		return Pointer
-	case len(parts) > 1 && (last == "from" || last == "to") && (parts[0] == "valid" || parts[0] == "effective" || parts[0] == "date"):
+	case len(parts) > 1 && (last == "from" || last == "to") &&
+		(parts[0] == "valid" || parts[0] == "effective" || parts[0] == "date"):
 		return Event
 	case topic == NoTopic && len(parts) > 1 && parts[0] == "data": // a date, in Italian, Polish and Portuguese
 		return Event

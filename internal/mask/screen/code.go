@@ -11,7 +11,8 @@ import (
 // or are joined as in a UUID or a MAC address.
 func (p *passage) codeEnd(i int) int {
 	last := i
-	for next := p.at(last + 1); next.fate == open && !next.unspaced && !p.at(i).unspaced && last < i+longestCode; next = p.at(last + 1) {
+	for next := p.at(last + 1); next.fate == open && !next.unspaced && !p.at(i).unspaced &&
+		last < i+longestCode; next = p.at(last + 1) {
 		if next.gap != "" && next.gap != "-" && next.gap != "_" && (next.gap != ":" || !p.inHardwareAddress(last+1)) {
 			break
 		}
@@ -22,7 +23,8 @@ func (p *passage) codeEnd(i int) int {
 
 func (p *passage) inHardwareAddress(i int) bool {
 	at := p.tokens[i].start
-	return at >= 3 && p.tokens[i].size <= 2 && p.tokens[i-1].size <= 2 && strings.Count(p.text[max(0, at-15):min(len(p.text), at+14)], ":") >= 5
+	return at >= 3 && p.tokens[i].size <= 2 && p.tokens[i-1].size <= 2 &&
+		strings.Count(p.text[max(0, at-15):min(len(p.text), at+14)], ":") >= 5
 }
 
 // mixed reports whether tokens first to last have letters as well as digits.
@@ -55,10 +57,12 @@ func (p *passage) code(i int) {
 		measure := p.at(j-1).digits && isUnit(t.folded)
 		glued := j > i && t.gap == "" || j < last && p.at(j+1).gap == ""
 		if t.isWord() && !measure {
-			harmless = harmless && (t.size <= 2 || p.ordinary(t) && !t.nameLike()) && (count <= 2 || !glued && t.size > 3 && !t.shouted)
+			harmless = harmless && (t.size <= 2 || p.ordinary(t) && !t.nameLike()) &&
+				(count <= 2 || !glued && t.size > 3 && !t.shouted)
 		}
 	}
-	if next := p.at(last + 1); next.gap == " " && next.digits && next.size == 1 && p.at(i).size <= 2 && p.at(i).isWord() && count <= 2 &&
+	if next := p.at(last + 1); next.gap == " " && next.digits && next.size == 1 && p.at(i).size <= 2 &&
+		p.at(i).isWord() && count <= 2 &&
 		p.codeEnd(last+1) > last+1 && p.at(last+2).size <= 2 && (p.at(i).capital || !isUnit(p.at(last+2).folded)) {
 		p.hide(i, p.codeEnd(last+1), detect.Postcode) // as in Britain and Canada
 	} else if !harmless || touching > 2 || last-i > 5 || p.follows(i, isNumberCue) {
@@ -80,7 +84,8 @@ func (p *passage) isObjectID(first, last int) bool {
 		}
 	}
 	label := p.text[p.tokens[first].start:p.tokens[last-1].end]
-	return p.tokens[last].digits && p.tokens[last].size <= 8 && !detect.Label(label).Personal() && !detect.About(label+" number", "").Sensitive()
+	return p.tokens[last].digits && p.tokens[last].size <= 8 && !detect.Label(label).Personal() &&
+		!detect.About(label+" number", "").Sensitive()
 }
 
 func (p *passage) namesSomeone(first, last int) bool {
@@ -98,7 +103,8 @@ func (p *passage) vouchedFor(i int) {
 	if i > 0 && t.gap == "" && !t.unspaced || !t.capital && isFunctionWord(t.folded) {
 		return
 	}
-	cued := t.digits && (p.follows(i, isOrderCue) || p.follows(i, isOrderFiller) || strings.HasSuffix(t.gap, "#") || t.gap == "/")
+	cued := t.digits && (p.follows(i, isOrderCue) || p.follows(i, isOrderFiller) || strings.HasSuffix(t.gap, "#") ||
+		t.gap == "/")
 	size := p.tables.Kept(p.text[t.start:], cued)
 	last := p.lastBefore(i, t.start+size)
 	switch {

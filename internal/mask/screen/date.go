@@ -28,14 +28,16 @@ func (p *passage) date(i int) {
 // dateEnd returns the last token and the year of the whole date that starts at token i, or -1.
 func (p *passage) dateEnd(i int) (last, year int) {
 	first, second, third := p.at(i), p.at(i+1), p.at(i+2)
-	if !p.hasDigits || !first.digits && (!second.digits || first.size < 3) || first.digits && first.size > 4 || i > 0 && first.gap == "" && !p.at(i-1).unspaced {
+	if !p.hasDigits || !first.digits && (!second.digits || first.size < 3) || first.digits && first.size > 4 ||
+		i > 0 && first.gap == "" && !p.at(i-1).unspaced {
 		return -1, 0
 	}
 	last = i + 2
 	if first.digits && second.digits {
 		mark := second.gap
 		continues := func(gap string, t *token) bool { return t.digits && gap == mark }
-		if !third.digits || third.gap != mark || mark != "-" && mark != "/" && mark != "." || first.size < 4 && third.size != 2 && third.size != 4 ||
+		if !third.digits || third.gap != mark || mark != "-" && mark != "/" && mark != "." ||
+			first.size < 4 && third.size != 2 && third.size != 4 ||
 			continues(p.at(i+3).gap, p.at(i+3)) || continues(first.gap, p.at(i-1)) {
 			return -1, 0
 		}
@@ -82,10 +84,12 @@ func (p *passage) timeEnd(i int) int {
 		return i - 1
 	}
 	hour, err := strconv.Atoi(p.at(last).folded)
-	if minute := p.at(last + 1); err != nil || hour > 24 || minute.gap != ":" || !minute.digits || minute.size != 2 || p.inHardwareAddress(last+1) && !p.endsAsTime(last) {
+	if minute := p.at(last + 1); err != nil || hour > 24 || minute.gap != ":" || !minute.digits || minute.size != 2 ||
+		p.inHardwareAddress(last+1) && !p.endsAsTime(last) {
 		return i - 1
 	}
-	for start := last; last < start+5 && p.at(last+1).digits && len(p.at(last+1).gap) == 1 && strings.Contains(":.,+-", p.at(last+1).gap); {
+	for start := last; last < start+5 && p.at(last+1).digits && len(p.at(last+1).gap) == 1 &&
+		strings.Contains(":.,+-", p.at(last+1).gap); {
 		if next := p.at(last + 1); next.size > 4 && (last != start+2 || next.gap != "." && next.gap != ",") {
 			break
 		}

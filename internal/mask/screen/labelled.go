@@ -11,7 +11,8 @@ import (
 func (p *passage) labelled(i int) {
 	gap := p.tokens[i].gap
 	sign := strings.TrimLeft(gap, `"'*] `)
-	if i == 0 || sign == "" || sign[0] != ':' && sign[0] != '=' || strings.ContainsAny(gap, "/\n") || p.at(i-1).digits && sign[0] == ':' && len(sign) == 1 {
+	if i == 0 || sign == "" || sign[0] != ':' && sign[0] != '=' || strings.ContainsAny(gap, "/\n") ||
+		p.at(i-1).digits && sign[0] == ':' && len(sign) == 1 {
 		return
 	}
 	first := i - 1
@@ -23,7 +24,8 @@ func (p *passage) labelled(i int) {
 	case quote == `"` || quote == "'":
 		stops = quote + "\n"
 	case sign == "=":
-		if stops += "&"; !strings.HasSuffix(p.at(first).gap, "&") && !strings.HasPrefix(p.text[p.upTo(p.tokens[i].start, stops):], "&") {
+		if stops += "&"; !strings.HasSuffix(p.at(first).gap, "&") &&
+			!strings.HasPrefix(p.text[p.upTo(p.tokens[i].start, stops):], "&") {
 			stops += ","
 		}
 	}
@@ -38,7 +40,8 @@ func (p *passage) labelled(i int) {
 		}
 		last++
 	}
-	if label := p.at(i - 1); p.judge(p.text[p.tokens[first].start:label.end], i, last) && p.ordinary(label) && !label.class.Is(words.Given) {
+	if label := p.at(i - 1); p.judge(p.text[p.tokens[first].start:label.end], i, last) && p.ordinary(label) &&
+		!label.class.Is(words.Given) {
 		p.keep(i-1, i-1)
 	}
 }
@@ -52,7 +55,8 @@ func (p *passage) judge(label string, first, last int) bool {
 	kind, topic := detect.Label(label), detect.About(label, "")
 	p.values = append(p.values, [2]int{first, last})
 	switch {
-	case detect.Blank(value) || last == first && isFlagWord(p.tokens[first].folded) || strings.Contains(value, "REDACTED"):
+	case detect.Blank(value) || last == first && isFlagWord(p.tokens[first].folded) ||
+		strings.Contains(value, "REDACTED"):
 	case kind == detect.BirthDate && p.tokens[first].size == 8, topic == detect.Birthday && p.tokens[first].digits:
 		p.hideOpen(first, last, detect.BirthDate)
 	case kind == detect.Secret:
@@ -64,7 +68,8 @@ func (p *passage) judge(label string, first, last int) bool {
 		p.hideAll(first, last)
 	case kind.Personal() || topic.Sensitive():
 		for i := first; i <= last; i++ {
-			if end := p.codeEnd(i); p.digitCount(i, end) > 0 && p.tokens[i].fate == open && !strings.ContainsFunc(p.tokens[i].gap, isCurrency) {
+			if end := p.codeEnd(i); p.digitCount(i, end) > 0 && p.tokens[i].fate == open &&
+				!strings.ContainsFunc(p.tokens[i].gap, isCurrency) {
 				p.hideAll(i, p.runEnd(min(last, max(end, p.dateLast(i)))))
 			}
 		}
@@ -73,7 +78,8 @@ func (p *passage) judge(label string, first, last int) bool {
 			!strings.ContainsAny(p.after(last), ".!?") && !p.tokens[first].shouted {
 			p.hideAll(first, last)
 		}
-	case topic == detect.RowID && last == p.codeEnd(first) && IsPlainID(value), topic == detect.Amount && last <= first+1 && p.tokens[first].digits:
+	case topic == detect.RowID && last == p.codeEnd(first) && IsPlainID(value),
+		topic == detect.Amount && last <= first+1 && p.tokens[first].digits:
 		p.keep(first, last)
 	case topic == detect.Event:
 		p.keep(first, max(p.dateLast(first), p.epochLast(first)))
@@ -110,12 +116,14 @@ func (p *passage) hideOpen(first, last int, kind detect.Kind) {
 // announced hides what follows "my password is" and its like, however ordinary.
 func (p *passage) announced(i int) {
 	cue := &p.tokens[i]
-	if !isSecretCue(cue.folded) || cue.folded == "answer" && p.at(i-1).folded != "security" && p.at(i-1).folded != "secret" ||
+	if !isSecretCue(cue.folded) || cue.folded == "answer" && p.at(i-1).folded != "security" &&
+		p.at(i-1).folded != "secret" ||
 		cue.folded == "pass" && p.at(i-1).folded != "my" {
 		return
 	}
 	link := i + 1
-	if next := p.at(link).folded; next == "for" || next == "on" || next == "here" || next == "to" && isDeterminer(p.at(link+1).folded) {
+	if next := p.at(link).folded; next == "for" || next == "on" || next == "here" ||
+		next == "to" && isDeterminer(p.at(link+1).folded) {
 		for link < i+7 && p.at(link).folded != "is" && p.at(link).folded != "was" && len(p.at(link+1).gap) == 1 {
 			link++
 		}
@@ -158,15 +166,17 @@ func (p *passage) describes(i int) bool {
 	if isFunctionWord(t.folded) {
 		return true
 	}
-	phrase := next.gap == " " && next.isWord() && !isFunctionWord(next.folded) && p.at(i+2).gap == " " && !isFunctionWord(p.at(i+2).folded)
+	phrase := next.gap == " " && next.isWord() && !isFunctionWord(next.folded) && p.at(i+2).gap == " " &&
+		!isFunctionWord(p.at(i+2).folded)
 	inflected := p.ordinary(t) && (strings.HasSuffix(t.folded, "ed") || strings.HasSuffix(t.folded, "ing"))
 	return (isState(t.folded) || inflected) && !phrase
 }
 
 var (
-	isSocialSite = words.NewSet(`twitter x facebook fb instagram github gitlab tiktok medium behance dribbble pinterest telegram t
-		threads venmo paypal cash calendly linktr soundcloud twitch vk snapchat about keybase youtube wa`)
-	isPeoplePath = words.NewSet(`in u user users profile profiles people person member members author authors home staff customer customers`)
+	isSocialSite = words.NewSet(`twitter x facebook fb instagram github gitlab tiktok medium behance dribbble pinterest
+		telegram t threads venmo paypal cash calendly linktr soundcloud twitch vk snapchat about keybase youtube wa`)
+	isPeoplePath = words.NewSet(`in u user users profile profiles people person member members author authors home ` +
+		`staff customer customers`)
 )
 
 // profile hides a handle: @name, ~name, or the part of a URL or a path that says whose page it is.
@@ -174,7 +184,8 @@ func (p *passage) profile(i int) {
 	t, before := &p.tokens[i], p.at(i-1)
 	site := t.gap == "/" && before.gap == "." && isSocialSite(p.at(i-2).folded)
 	handle := strings.HasSuffix(t.gap, "@") && (len(t.gap) > 1 || i == 0) || strings.HasSuffix(t.gap, "/~")
-	path := (t.gap == "/" || t.gap == `\`) && isPeoplePath(before.folded) && (strings.HasSuffix(before.gap, "/") || before.gap == `:\`)
+	path := (t.gap == "/" || t.gap == `\`) && isPeoplePath(before.folded) &&
+		(strings.HasSuffix(before.gap, "/") || before.gap == `:\`)
 	if !site && !handle && !path {
 		return
 	}
@@ -182,7 +193,8 @@ func (p *passage) profile(i int) {
 	everyday := last == i && t.usage.Is(words.Common) && !t.nameLike()
 	switch size := p.tokens[last].end - t.start; {
 	case t.kind == detect.Email, site && isPeoplePath(t.folded) && last == i, handle && everyday:
-	case path && before.size > 2 && (everyday || last == i && t.digits && t.size < longNumber || p.tables.Kept(p.text[t.start:], true) >= size):
+	case path && before.size > 2 && (everyday || last == i && t.digits && t.size < longNumber ||
+		p.tables.Kept(p.text[t.start:], true) >= size):
 	case p.mixed(i, last) && p.namesSomeone(i, last):
 		for j := i; j <= last; j++ {
 			p.hideWord(j)

@@ -7,9 +7,9 @@ import (
 	"github.com/sandpit-project/sandpit/internal/mask/words"
 )
 
-var isHTML = words.NewSet(`html head body title meta link script style div span p a b i u em strong small sub sup br hr img ul ol li
-	dl dt dd h table thead tbody tfoot tr td th caption pre code blockquote label button input form option select textarea header
-	footer nav main section article aside figure figcaption font center doctype xml cdata`)
+var isHTML = words.NewSet(`html head body title meta link script style div span p a b i u em strong small sub sup br hr
+	img ul ol li dl dt dd h table thead tbody tfoot tr td th caption pre code blockquote label button input form option
+	select textarea header footer nav main section article aside figure figcaption font center doctype xml cdata`)
 
 // markup keeps the names of elements and attributes, and judges the text of an XML element as a field's.
 func (p *passage) markup(i int) {
@@ -31,7 +31,8 @@ func (p *passage) markup(i int) {
 	p.keep(i, last)
 	for j := last + 1; j < len(p.tokens) && p.tokens[j].start < end && !strings.Contains(name, "CDATA"); j++ {
 		attribute := p.text[p.tokens[j].start:p.upTo(p.tokens[j].start, " =\"'>")]
-		if !strings.HasSuffix(p.tokens[j].gap, " ") || !strings.HasPrefix(p.text[p.tokens[j].start+len(attribute):], "=") {
+		if !strings.HasSuffix(p.tokens[j].gap, " ") ||
+			!strings.HasPrefix(p.text[p.tokens[j].start+len(attribute):], "=") {
 			continue
 		}
 		stop := p.tokens[j].start + len(attribute)
@@ -72,7 +73,8 @@ func (p *passage) element(name string, first, offset int) {
 	if last < first || !strings.HasPrefix(p.text[end:], "</") || p.judge(name, first, last) {
 		return
 	}
-	if !IsSentence(value) && !IsStandardCode(value) && !detect.Quantity(value) && p.tables.Kept(value, true) < len(value) {
+	if !IsSentence(value) && !IsStandardCode(value) && !detect.Quantity(value) &&
+		p.tables.Kept(value, true) < len(value) {
 		for i := first; i <= last; i++ {
 			if p.tokens[i].gap != "" && strings.HasSuffix(p.tokens[i].gap, "&") {
 				p.tokens[i].fate = kept
@@ -96,14 +98,17 @@ func (p *passage) formPart(i int) {
 }
 
 var (
-	isCardSyntax   = words.NewSet("begin end version prodid rev kind dtstart dtend dtstamp tzid rrule transp calscale sequence")
+	isCardSyntax = words.NewSet("begin end version prodid rev kind dtstart dtend dtstamp tzid rrule transp " +
+		"calscale sequence")
 	isCardPersonal = words.NewSet("n fn nickname adr label org geo uid impp related x photo sound key location")
-	isCardOther    = words.NewSet("tel email url note title role categories gender lang tz attendee organizer summary description")
+	isCardOther    = words.NewSet("tel email url note title role categories gender lang tz attendee organizer " +
+		"summary description")
 )
 
 // cardLines reads the lines of a vCard or a calendar, such as "BDAY;VALUE=date:19850312".
 func (p *passage) cardLines() {
-	if !strings.Contains(p.text, "BEGIN:V") && !strings.Contains(p.text, "END:V") && !strings.Contains(p.text, "begin:v") {
+	if !strings.Contains(p.text, "BEGIN:V") && !strings.Contains(p.text, "END:V") &&
+		!strings.Contains(p.text, "begin:v") {
 		return
 	}
 	for i := 0; i < len(p.tokens); i++ {

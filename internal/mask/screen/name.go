@@ -9,7 +9,8 @@ import (
 // standsAsName reads the neighbours of a word that may be either, such as Will, Baker or grace.
 func (p *passage) standsAsName(i int) bool {
 	t, before := p.at(i), p.at(i-1)
-	near := len(t.gap) <= 3 && !strings.ContainsAny(t.gap, "!?:") && (!strings.Contains(t.gap, ".") || before.class.Is(words.Honorific))
+	near := len(t.gap) <= 3 && !strings.ContainsAny(t.gap, "!?:") &&
+		(!strings.Contains(t.gap, ".") || before.class.Is(words.Honorific))
 	function := isFunctionWord(t.folded)
 	marked := t.capital && !t.shouted
 	switch {
@@ -19,7 +20,8 @@ func (p *passage) standsAsName(i int) bool {
 		return !function || marked && t.givenName()
 	case near && isGreeting(before.folded) && !isAudience(t.folded):
 		return marked && (!function || t.givenName()) || t.givenName() && !function
-	case marked && p.after(i) == "-" && !p.at(i+1).capital && p.at(i+1).size <= 5 && p.at(i+1).isWord() && !p.at(i+1).usage.Is(words.InEnglish|words.Common):
+	case marked && p.after(i) == "-" && !p.at(i+1).capital && p.at(i+1).size <= 5 && p.at(i+1).isWord() &&
+		!p.at(i+1).usage.Is(words.InEnglish|words.Common):
 		return true // Min-jun
 	case marked:
 		return p.capitalisedName(i)
@@ -32,7 +34,8 @@ func (p *passage) standsAsName(i int) bool {
 // introduces reports whether a name follows token i.
 func (p *passage) introduces(i int) bool {
 	t, before := p.at(i), p.at(i-1)
-	return t.class.Is(words.Honorific) && !before.digits && (t.capital || t.folded != "miss") || isIntroduction(t.folded) ||
+	return t.class.Is(words.Honorific) && !before.digits && (t.capital || t.folded != "miss") ||
+		isIntroduction(t.folded) ||
 		t.folded == "me" && strings.HasPrefix(before.folded, "call") && p.at(i+1).capital ||
 		(t.folded == "is" || t.folded == "s") && (before.folded == "name" || before.folded == "surname")
 }
@@ -44,7 +47,8 @@ func (p *passage) inDate(i int) bool {
 
 func (p *passage) capitalisedName(i int) bool {
 	t, before, next := p.at(i), p.at(i-1), p.at(i+1)
-	acts := isPersonVerb(next.folded) && next.gap == " " || next.folded == "s" && isApostrophe(next.gap) || p.at(i+2).folded == "born"
+	acts := isPersonVerb(next.folded) && next.gap == " " || next.folded == "s" && isApostrophe(next.gap) ||
+		p.at(i+2).folded == "born"
 	commands := next.gap == " " && (isObject(next.folded) || next.digits) // as in "Mark the box" and "Will you"
 	label := strings.HasPrefix(strings.TrimLeft(p.after(i), "*"), ":")
 	if p.opensSentence(i) {
@@ -60,7 +64,8 @@ func (p *passage) capitalisedName(i int) bool {
 	}
 	determined := isDeterminer(before.folded) && t.gap == " "
 	alone := t.gap == " " && !before.capital && !determined && !label
-	titled := t.usage.Is(words.Common) && (before.capital && t.gap == " " && !p.opensSentence(i-1) || next.capital && next.gap == " ")
+	titled := t.usage.Is(words.Common) && (before.capital && t.gap == " " && !p.opensSentence(i-1) ||
+		next.capital && next.gap == " ")
 	switch {
 	case t.class.Is(words.People), isJargon(t.folded):
 		return false
@@ -73,14 +78,17 @@ func (p *passage) capitalisedName(i int) bool {
 	case p.languages.Is(words.InGerman):
 		return t.nameLike() && !determined
 	case t.nameLike() || t.usage.Is(words.Proper) && !t.usage.Is(words.Term):
-		return !label && (!determined || !t.usage.Is(words.Common|words.Everyday)) && !titled && (!isCodeWord(t.folded) || t.class.Is(words.Family)) &&
+		return !label && (!determined || !t.usage.Is(words.Common|words.Everyday)) && !titled &&
+			(!isCodeWord(t.folded) || t.class.Is(words.Family)) &&
 			(before.fate == hidden || !before.capital || t.gap != " " || !t.usage.Is(words.Common))
 	}
-	if !determined && !label && !p.inTitle(i) && !t.usage.Is(words.Common|words.Term) && !isCodeWord(t.folded) && t.class&^words.English == 0 && !isJargon(t.folded) {
+	if !determined && !label && !p.inTitle(i) && !t.usage.Is(words.Common|words.Term) && !isCodeWord(t.folded) &&
+		t.class&^words.English == 0 && !isJargon(t.folded) {
 		return true
 	}
 	// Other languages than English have no list of their everyday words, and write few with a capital.
-	return !t.usage.Is(words.Common|words.Everyday|words.Term) && !t.class.Is(words.English|words.Company|words.Calendar) && !isJargon(t.folded)
+	return !t.usage.Is(words.Common|words.Everyday|words.Term) &&
+		!t.class.Is(words.English|words.Company|words.Calendar) && !isJargon(t.folded)
 }
 
 // inTitle reports whether a capitalised word is a plural, or stands among common ones, as in "Upgrade Cabin Class".
@@ -99,7 +107,8 @@ func (p *passage) inTitle(i int) bool {
 // isDerived reports whether a word is an ordinary one with an ending, as "baggages" is.
 func isDerived(folded string) bool {
 	for _, ending := range [...]string{"s", "ly", "ing", "ed", "able", "ness"} {
-		if stem, ok := strings.CutSuffix(folded, ending); ok && len(stem) > 4 && plainWord(stem, words.InEnglish|words.Term) {
+		if stem, ok := strings.CutSuffix(folded, ending); ok && len(stem) > 4 &&
+			plainWord(stem, words.InEnglish|words.Term) {
 			return true
 		}
 	}
@@ -110,17 +119,21 @@ func isDerived(folded string) bool {
 func (p *passage) uncapitalisedName(i int) bool {
 	t, next := p.at(i), p.at(i+1)
 	joined := next.gap == "." || next.gap == "_" || next.gap == "-"
-	everyday := t.usage.Is(words.Common|words.Everyday) || t.class.Is(words.English) || t.usage.Is(p.languages&^words.InEnglish)
+	everyday := t.usage.Is(words.Common|words.Everyday) || t.class.Is(words.English) ||
+		t.usage.Is(p.languages&^words.InEnglish)
 	switch {
 	case isJargon(t.folded):
 		return false
 	case !everyday:
 		return true
-	case t.class.Is(words.Given) && isCompanion(p.at(i-1).folded) && !joined && !isObject(next.folded) && (!p.cased || p.at(i-1).folded != "its"):
+	case t.class.Is(words.Given) && isCompanion(p.at(i-1).folded) && !joined && !isObject(next.folded) &&
+		(!p.cased || p.at(i-1).folded != "its"):
 		return true
-	case t.givenName() && t.gap != " " && p.after(i) != " " && !joined && strings.ContainsAny(t.gap, `'"-`) && !isCodeWord(t.folded) && len(t.gap) > 1:
+	case t.givenName() && t.gap != " " && p.after(i) != " " && !joined && strings.ContainsAny(t.gap, `'"-`) &&
+		!isCodeWord(t.folded) && len(t.gap) > 1:
 		return true // on its own, as a login is in a log
-	case p.cased && !t.shouted && !joined, isDeterminer(p.at(i-1).folded) && p.at(i-1).folded != "its", strings.HasPrefix(p.after(i), "="):
+	case p.cased && !t.shouted && !joined, isDeterminer(p.at(i-1).folded) && p.at(i-1).folded != "its",
+		strings.HasPrefix(p.after(i), "="):
 		return false
 	case t.givenName() && next.nameLike() && !isFunctionWord(next.folded) && (joined || next.gap == " "):
 		return !strings.HasPrefix(p.after(i+1), "=")
@@ -128,7 +141,8 @@ func (p *passage) uncapitalisedName(i int) bool {
 		return true
 	}
 	listed := t.class.Is(words.Given) || t.known
-	return !joined && ((listed || t.givenName()) && !t.usage.Is(words.Common) || t.class.Is(words.Family) && !p.cased && !t.usage.Is(words.Common) ||
+	return !joined && ((listed || t.givenName()) && !t.usage.Is(words.Common) ||
+		t.class.Is(words.Family) && !p.cased && !t.usage.Is(words.Common) ||
 		t.givenName() && (isPersonVerb(next.folded) || listed && isCompanion(p.at(i-1).folded)))
 }
 
@@ -139,7 +153,8 @@ func (p *passage) place(i int) {
 		return
 	}
 	phrase, last := t.folded, -1
-	if (t.class.Is(words.Place) || t.usage.Is(words.Region)) && (!t.nameLike() || t.class.Is(words.Place) && !t.known && !t.class.Is(words.Given) && t.size > 5 || isDirection(p.at(i-1).folded) && !t.known) {
+	if (t.class.Is(words.Place) || t.usage.Is(words.Region)) && (!t.nameLike() || t.class.Is(words.Place) && !t.known &&
+		!t.class.Is(words.Given) && t.size > 5 || isDirection(p.at(i-1).folded) && !t.known) {
 		last = i
 	}
 	for j := i + 1; j < i+3 && t.capital && p.at(j).fate == open && p.at(j).isWord() && len(p.at(j).gap) == 1; j++ {

@@ -19,14 +19,17 @@ const (
 
 // joins reports whether a gap may lie between the groups of one number.
 func joins(gap string) bool {
-	return gap != "" && utf8.RuneCountInString(gap) <= 3 && gap != ". " && !strings.ContainsFunc(gap, func(r rune) bool {
-		return !strings.ContainsRune("./()（）·−\u200b\u200c\u200d\u2060\u00ad", r) && !unicode.In(r, unicode.Zs, unicode.Pd)
-	})
+	return gap != "" && utf8.RuneCountInString(gap) <= 3 && gap != ". " &&
+		!strings.ContainsFunc(gap, func(r rune) bool {
+			return !strings.ContainsRune("./()（）·−\u200b\u200c\u200d\u2060\u00ad", r) &&
+				!unicode.In(r, unicode.Zs, unicode.Pd)
+		})
 }
 
 // runEnd returns the last of the groups of digits that start at token i.
 func (p *passage) runEnd(i int) int {
-	for limit, next := i+longestCode, p.at(i+1); i < limit && next.digits && next.fate == open && joins(next.gap); next = p.at(i + 1) {
+	for limit, next := i+longestCode, p.at(i+1); i < limit && next.digits && next.fate == open &&
+		joins(next.gap); next = p.at(i + 1) {
 		i++
 	}
 	return i
@@ -44,7 +47,8 @@ func (p *passage) digitCount(first, last int) (count int) {
 // hideNumber picks the kind by what a stand-in keeps of its original, so that different numbers stay different.
 func (p *passage) hideNumber(first, last int) {
 	count, start := p.digitCount(first, last), p.at(first)
-	dialled := count == 10 || count == 11 && (last > first || start.folded[0] == '0') || count >= 8 && count <= 15 && strings.HasSuffix(start.gap, "+")
+	dialled := count == 10 || count == 11 && (last > first || start.folded[0] == '0') ||
+		count >= 8 && count <= 15 && strings.HasSuffix(start.gap, "+")
 	if dialled && !strings.Contains(p.text[start.start:p.tokens[last].end], "/") {
 		p.hide(first, last, detect.Phone)
 		return
@@ -60,7 +64,8 @@ func (p *passage) number(i int) {
 	}
 	last := p.runEnd(i)
 	count := p.digitCount(i, last)
-	paired := p.isDegrees(i+2) && len(p.at(i+2).gap) <= 4 || p.at(i-1).fate == hidden && p.at(i-1).digits || p.isDegrees(i+3)
+	paired := p.isDegrees(i+2) && len(p.at(i+2).gap) <= 4 || p.at(i-1).fate == hidden && p.at(i-1).digits ||
+		p.isDegrees(i+3)
 	switch end := p.amountEnd(i); {
 	case p.isDegrees(i) && (paired || strings.HasPrefix(p.after(i+1), "°") || strings.HasPrefix(p.at(i-1).folded, "l")):
 		p.hide(i, i+1, detect.Coordinate)
@@ -93,7 +98,8 @@ func (p *passage) follows(i int, isCue words.Set) bool {
 func (p *passage) exponentEnd(i int) int {
 	mark, power := p.at(i+1), p.at(i+2)
 	signed := power.gap == "+" || power.gap == "-" && len(p.tokens) <= 4 || power.gap == "" && p.at(i).gap == "."
-	if p.at(i).digits && mark.folded == "e" && mark.gap == "" && power.digits && power.size <= 3 && signed && p.codeEnd(i+2) == i+2 {
+	if p.at(i).digits && mark.folded == "e" && mark.gap == "" && power.digits && power.size <= 3 && signed &&
+		p.codeEnd(i+2) == i+2 {
 		return i + 2
 	}
 	return -1
@@ -109,11 +115,13 @@ func (p *passage) isDegrees(i int) bool {
 func (p *passage) isSum(first, last int) bool {
 	falls := p.tokens[last].size < p.tokens[first].size
 	for i := first; i <= last; i++ {
-		if gap := p.tokens[i].gap; p.tokens[i].size >= longNumber || i > first && gap != " - " && gap != " / " && gap != "." {
+		if gap := p.tokens[i].gap; p.tokens[i].size >= longNumber ||
+			i > first && gap != " - " && gap != " / " && gap != "." {
 			return false
 		}
 	}
-	return last == first+1 || falls && p.tokens[first].folded[0] != '0' || strings.ContainsAny(p.tokens[first].gap+p.after(last), "+*=")
+	return last == first+1 || falls && p.tokens[first].folded[0] != '0' ||
+		strings.ContainsAny(p.tokens[first].gap+p.after(last), "+*=")
 }
 
 // isRange reports whether two numbers read as 1990-1995 or 500-1000.
@@ -126,8 +134,10 @@ func (p *passage) isRange(i int) bool {
 // amountEnd returns the last token of the amount that starts at token i, or -1.
 func (p *passage) amountEnd(i int) int {
 	t, end := p.at(i), i
-	priced := strings.ContainsFunc(t.gap, isCurrency) || t.gap == " " && p.at(i-1).shouted && p.at(i-1).size == 3 && isUnit(p.at(i-1).folded)
-	for next := p.at(end + 1); t.size <= 3 && next.digits && next.size == 3 && isGroupMark(next.gap); next = p.at(end + 1) {
+	priced := strings.ContainsFunc(t.gap, isCurrency) ||
+		t.gap == " " && p.at(i-1).shouted && p.at(i-1).size == 3 && isUnit(p.at(i-1).folded)
+	for next := p.at(end + 1); t.size <= 3 && next.digits && next.size == 3 &&
+		isGroupMark(next.gap); next = p.at(end + 1) {
 		end++
 	}
 	commas, grouped := end > i && p.at(i+1).gap == ",", end > i
@@ -137,12 +147,15 @@ func (p *passage) amountEnd(i int) int {
 		end++
 	}
 	unit := p.at(end + 1)
-	priced = priced || (t.gap == " + " || t.gap == " * " || p.after(end) == " + " || p.after(end) == " * ") && t.size < longNumber
+	priced = priced || (t.gap == " + " || t.gap == " * " || p.after(end) == " + " || p.after(end) == " * ") &&
+		t.size < longNumber
 	priced = priced || len(p.after(end)) <= 5 && strings.ContainsFunc(p.after(end), isCurrency) ||
-		len(unit.gap) <= 1 && isUnit(unit.folded) && unit.size > 1 && !unit.class.Is(words.Street) && unit.folded != "am"
+		len(unit.gap) <= 1 && isUnit(unit.folded) && unit.size > 1 && !unit.class.Is(words.Street) &&
+			unit.folded != "am"
 	switch {
 	case priced && (grouped || t.size <= 9), commas:
-	case decimal && (grouped && fraction.size <= 2 || !grouped && t.size < longNumber && (t.size != 3 || fraction.size != 4)):
+	case decimal && (grouped && fraction.size <= 2 ||
+		!grouped && t.size < longNumber && (t.size != 3 || fraction.size != 4)):
 	default:
 		return -1
 	}

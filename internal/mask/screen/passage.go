@@ -79,7 +79,8 @@ func sortOf(r rune, previous sort) sort {
 }
 
 func read(text string, found []detect.Span, tables Tables) *passage {
-	p := &passage{text: text, tables: tables, tokens: make([]token, 0, len(text)/5+1), outside: token{fate: kept, gap: "\n\n"}}
+	p := &passage{text: text, tables: tables, tokens: make([]token, 0, len(text)/5+1),
+		outside: token{fate: kept, gap: "\n\n"}}
 	start, current := 0, separator
 	for i, r := range text {
 		if next := sortOf(r, current); next != current {
@@ -109,7 +110,8 @@ func (p *passage) add(start, end int, sort sort) {
 		}
 	}
 	raw := p.text[start:end]
-	t := token{start: start, end: end, folded: raw, size: utf8.RuneCountInString(raw), digits: sort == digit, unspaced: sort == unspaced}
+	t := token{start: start, end: end, folded: raw, size: utf8.RuneCountInString(raw), digits: sort == digit,
+		unspaced: sort == unspaced}
 	t.gap = p.text[p.at(len(p.tokens)-1).end:start]
 	if p.hasDigits = p.hasDigits || t.digits; sort == letter {
 		first, _ := utf8.DecodeRuneInString(raw)
@@ -130,7 +132,8 @@ func startsWithEscape(word string) bool {
 	if !strings.Contains("nrt", word[:1]) {
 		return false
 	}
-	return len(word) == 1 || 'A' <= word[1] && word[1] <= 'Z' || words.UsageOf(word[1:]).Is(words.Common) && words.UsageOf(word) == 0
+	return len(word) == 1 || 'A' <= word[1] && word[1] <= 'Z' ||
+		words.UsageOf(word[1:]).Is(words.Common) && words.UsageOf(word) == 0
 }
 
 // at returns token i, or an empty one outside the passage.
@@ -178,7 +181,8 @@ func (p *passage) keep(first, last int) {
 
 // hide makes tokens first to last one span.
 func (p *passage) hide(first, last int, kind detect.Kind) {
-	if code := p.text[p.tokens[first].start:p.tokens[last].end]; kind == detect.ID && len(code) == 36 && strings.Count(code, "-") == 4 {
+	if code := p.text[p.tokens[first].start:p.tokens[last].end]; kind == detect.ID && len(code) == 36 &&
+		strings.Count(code, "-") == 4 {
 		kind = detect.UUID
 	}
 	for i := first; i <= last; i++ {

@@ -11,7 +11,8 @@ import (
 // another language is a rare one. It leaves out the ordinary words at either end.
 func Reconsider(text string, guesses []detect.Span, tables Tables) []detect.Span {
 	foreign := func(span detect.Span) bool {
-		for token, ok := words.Next(text[:span.End], span.Start); ok; token, ok = words.Next(text[:span.End], token.End) {
+		for token, ok := words.Next(text[:span.End], span.Start); ok; token, ok = words.Next(text[:span.End],
+			token.End) {
 			usage := words.UsageOf(words.Fold(text[token.Start:token.End]))
 			if usage.Is(words.InAnyLanguage) && !usage.Is(words.InEnglish|words.GivenName|words.FamilyName) {
 				return span.Kind == detect.Name || span.Kind == detect.Address
@@ -26,7 +27,8 @@ func Reconsider(text string, guesses []detect.Span, tables Tables) []detect.Span
 	p.chooseLanguages()
 	plain := func(i int) bool {
 		t := p.at(i)
-		return t.usage.Is(p.languages&^words.InEnglish) && (!t.nameLike() || !t.capital && t.usage.Is(words.Common)) && !t.isStreet() &&
+		return t.usage.Is(p.languages&^words.InEnglish) && (!t.nameLike() || !t.capital && t.usage.Is(words.Common)) &&
+			!t.isStreet() &&
 			(!t.capital || p.opensSentence(i) || p.languages.Is(words.InGerman)) && !p.languages.Is(words.InVietnamese)
 	}
 	narrowed := guesses[:0]

@@ -29,7 +29,8 @@ func (p *passage) spread() {
 			p.houseNumber(i, -1)
 			p.houseNumber(i, 1)
 		}
-		if t := &p.tokens[i]; t.kind == detect.Address && p.at(i+1).kind != detect.Address || t.shouted && t.class.Is(words.Unit) && t.size == 3 {
+		if t := &p.tokens[i]; t.kind == detect.Address && p.at(i+1).kind != detect.Address ||
+			t.shouted && t.class.Is(words.Unit) && t.size == 3 {
 			p.restOfAddress(i)
 		}
 	}
@@ -42,10 +43,12 @@ func (p *passage) shortName(first, last int) {
 	}
 	value := p.tokens[first : last+1]
 	named := func(t token) bool {
-		return t.isWord() && (t.fate == hidden && t.kind == detect.Name || t.fate == open && t.givenName() && !isFunctionWord(t.folded))
+		return t.isWord() && (t.fate == hidden && t.kind == detect.Name ||
+			t.fate == open && t.givenName() && !isFunctionWord(t.folded))
 	}
 	part := func(t token) bool {
-		return t.isWord() && (t.fate == hidden || t.nameLike() || !t.usage.Is(words.Common) || t.usage.Is(words.Proper) && (t.capital || t.start > value[0].start)) &&
+		return t.isWord() && (t.fate == hidden || t.nameLike() || !t.usage.Is(words.Common) ||
+			t.usage.Is(words.Proper) && (t.capital || t.start > value[0].start)) &&
 			!isFunctionWord(t.folded) && !isGreeting(t.folded) && !isJargon(t.folded) && !t.class.Is(words.Honorific)
 	}
 	var parts []int
@@ -65,7 +68,8 @@ func (t *token) isStreet() bool { return t.class.Is(words.Street) || isStreetWor
 
 func (t *token) isAddressWord() bool { return t.isStreet() || t.class.Is(words.Unit) && t.size > 2 }
 
-var isStreetWord = words.NewSet(`wharf walk hill heights ridge creek crossing loop pike turnpike parade esplanade promenade cottage`)
+var isStreetWord = words.NewSet(`wharf walk hill heights ridge creek crossing loop pike turnpike parade esplanade ` +
+	`promenade cottage`)
 
 // join hides token i if it is part of the same name as its hidden neighbour.
 func (p *passage) join(neighbour, i int, gap string) {
@@ -73,23 +77,28 @@ func (p *passage) join(neighbour, i int, gap string) {
 	if name.fate == hidden && t.fate == open && p.inSameCode(neighbour, i, gap) {
 		p.hideWord(i)
 	}
-	if name.fate != hidden || t.fate != open || !name.isWord() || name.kind != detect.Name && name.kind != detect.Username {
+	if name.fate != hidden || t.fate != open || !name.isWord() ||
+		name.kind != detect.Name && name.kind != detect.Username {
 		return
 	}
 	earlier := p.at(min(i, neighbour))
-	tight := gap == " " || gap == "-" || gap == "\u00a0" || earlier.size == 1 && (gap == ". " || gap == "." || isApostrophe(gap) || gap == "/ ")
+	tight := gap == " " || gap == "-" || gap == "\u00a0" ||
+		earlier.size == 1 && (gap == ". " || gap == "." || isApostrophe(gap) || gap == "/ ")
 	beyond := p.at(2*i - neighbour)
 	var part bool
 	switch {
 	case t.digits:
 		// A number beside a rare word is a house's, unless it is a year or counts something.
-		year, counts := t.size == 4 && "1900" <= t.folded && t.folded <= "2100", isUnit(p.at(i+1).folded) || i > neighbour && (name.nameLike() || !name.capital) && p.counts(i)
-		if (gap == " " || gap == ". " && name.size == 1) && (name.capital || i > neighbour || t.size > 1) && !year && !counts {
+		year, counts := t.size == 4 && "1900" <= t.folded && t.folded <= "2100",
+			isUnit(p.at(i+1).folded) || i > neighbour && (name.nameLike() || !name.capital) && p.counts(i)
+		if (gap == " " || gap == ". " && name.size == 1) && (name.capital || i > neighbour || t.size > 1) && !year &&
+			!counts {
 			p.hide(i, i, detect.ID)
 			t.kind = detect.Address
 		}
 	case t.folded == "and" && gap == " " && name.capital:
-		if beyond.capital && !beyond.shouted && beyond.fate == open && (beyond.nameLike() || beyond.usage.Is(words.Proper)) && !isFunctionWord(beyond.folded) {
+		if beyond.capital && !beyond.shouted && beyond.fate == open &&
+			(beyond.nameLike() || beyond.usage.Is(words.Proper)) && !isFunctionWord(beyond.folded) {
 			p.hideWord(2*i - neighbour)
 		}
 	case t.class.Is(words.Honorific) || t.class.Is(words.Street) && !t.nameLike():
@@ -101,18 +110,26 @@ func (p *passage) join(neighbour, i int, gap string) {
 		part = true
 	case !tight:
 	case t.class.Is(words.Particle):
-		part = beyond.fate == hidden || beyond.class.Is(words.Particle) || t.capital && !p.opensSentence(i) || t.folded == "van" || t.folded == "von"
+		part = beyond.fate == hidden || beyond.class.Is(words.Particle) || t.capital && !p.opensSentence(i) ||
+			t.folded == "van" || t.folded == "von"
 	case t.size == 1:
-		part = t.capital == name.capital && (t.folded != "i" && t.folded != "a" || strings.HasPrefix(p.after(i), ".")) &&
-			(t.capital || beyond.fate == hidden || i < neighbour && !strings.Contains("urnxey", t.folded)) || i > neighbour && p.after(i) == ". " && beyond.digits
+		part = t.capital == name.capital && (t.folded != "i" && t.folded != "a" ||
+			strings.HasPrefix(p.after(i), ".")) &&
+			(t.capital || beyond.fate == hidden || i < neighbour && !strings.Contains("urnxey", t.folded)) ||
+			i > neighbour && p.after(i) == ". " && beyond.digits
 	case t.capital && !t.shouted && name.capital:
-		part = t.nameLike() && !isGreeting(t.folded) && (!p.opensSentence(i) || t.givenName() || !t.usage.Is(words.Common)) ||
-			!p.opensSentence(i) && !isFunctionWord(t.folded) && !t.class.Is(words.Company|words.Calendar) && p.mayBeSurname(i, neighbour)
+		part = t.nameLike() && !isGreeting(t.folded) &&
+			(!p.opensSentence(i) || t.givenName() || !t.usage.Is(words.Common)) ||
+			!p.opensSentence(i) && !isFunctionWord(t.folded) && !t.class.Is(words.Company|words.Calendar) &&
+				p.mayBeSurname(i, neighbour)
 	case t.capital == name.capital && t.shouted == name.shouted:
-		uncommon := !t.usage.Is(words.Common|words.Everyday|words.Term) && !t.class.Is(words.English) && !t.usage.Is(p.languages&^words.InEnglish)
-		surname := i > neighbour && name.givenName() && (t.nameLike() || t.usage.Is(words.Proper) && !t.usage.Is(words.Common))
-		part = !isFunctionWord(t.folded) && !isJargon(t.folded) && (surname || t.size > 3 && uncommon || t.givenName() && i < neighbour ||
-			t.nameLike() && !t.usage.Is(words.Common))
+		uncommon := !t.usage.Is(words.Common|words.Everyday|words.Term) && !t.class.Is(words.English) &&
+			!t.usage.Is(p.languages&^words.InEnglish)
+		surname := i > neighbour && name.givenName() &&
+			(t.nameLike() || t.usage.Is(words.Proper) && !t.usage.Is(words.Common))
+		part = !isFunctionWord(t.folded) && !isJargon(t.folded) &&
+			(surname || t.size > 3 && uncommon || t.givenName() && i < neighbour ||
+				t.nameLike() && !t.usage.Is(words.Common))
 	}
 	if part {
 		p.hideWord(i)
@@ -124,15 +141,19 @@ func (p *passage) inSameCode(neighbour, i int, gap string) bool {
 	code, t := p.at(neighbour), p.at(i)
 	switch {
 	case gap == "" && code.unspaced:
-		return t.digits && (i < neighbour && !strings.ContainsAny(p.text[code.start:code.start+3], "年月日時时分円元個个件원년월일개") || t.size > 4)
+		return t.digits && (i < neighbour && !strings.ContainsAny(p.text[code.start:code.start+3],
+			"年月日時时分円元個个件원년월일개") || t.size > 4)
 	case gap == "":
 		return !t.unspaced && code.kind != detect.BirthDate && (t.digits || !p.ordinary(t) && !isUnit(t.folded))
 	case t.digits:
-		return code.digits && joins(gap) && code.kind != detect.BirthDate && code.kind != detect.Coordinate && (i < neighbour || !p.counts(i))
+		return code.digits && joins(gap) && code.kind != detect.BirthDate && code.kind != detect.Coordinate &&
+			(i < neighbour || !p.counts(i))
 	}
-	letters := t.isWord() && t.size <= 3 && (t.shouted || t.size == 1 && t.capital && t.folded != "i" && i > neighbour) && p.hasLower
+	letters := t.isWord() && t.size <= 3 && (t.shouted ||
+		t.size == 1 && t.capital && t.folded != "i" && i > neighbour) && p.hasLower
 	numbered := code.kind == detect.ID || code.kind == detect.Phone || code.kind == detect.NationalID
-	return gap == " " && letters && numbered && (t.size == 1 || !p.ordinary(t) || t.size == 2 && !t.class.Is(words.English)) && !isUnit(t.folded) && !isNumberCue(t.folded)
+	return gap == " " && letters && numbered && (t.size == 1 || !p.ordinary(t) ||
+		t.size == 2 && !t.class.Is(words.English)) && !isUnit(t.folded) && !isNumberCue(t.folded)
 }
 
 // counts reports whether a number has an ordinary word after it, as in "3 times".
@@ -144,5 +165,6 @@ func (p *passage) counts(i int) bool {
 // mayBeSurname is false for the "Orchestra" in "the Exversion Orchestra", and for German's nouns.
 func (p *passage) mayBeSurname(i, neighbour int) bool {
 	return p.at(neighbour).nameLike() && (i > neighbour || !p.languages.Is(words.InGerman)) ||
-		!p.languages.Is(words.InGerman) && !isDeterminer(p.at(min(i, neighbour)-1).folded) && (i > neighbour || p.at(i).usage.Is(words.Proper))
+		!p.languages.Is(words.InGerman) && !isDeterminer(p.at(min(i, neighbour)-1).folded) &&
+			(i > neighbour || p.at(i).usage.Is(words.Proper))
 }

@@ -47,7 +47,8 @@ func IsStandardCode(value string) bool {
 	codes, names := true, strings.Contains(value, "_") && !strings.Contains(value, " ")
 	for i := range p.tokens {
 		t := &p.tokens[i]
-		short := t.isWord() && !t.nameLike() && (t.size == 2 && (!t.capital || t.shouted) || t.size == 3 && t.shouted) && len(t.folded) == t.size
+		short := t.isWord() && !t.nameLike() &&
+			(t.size == 2 && (!t.capital || t.shouted) || t.size == 3 && t.shouted) && len(t.folded) == t.size
 		codes = codes && (isCodeWord(t.folded) && (len(p.tokens) == 1 || !t.capital || !t.nameLike()) || short)
 		names = names && t.usage.Is(words.Common|words.Everyday|words.Term) && !t.givenName()
 	}
@@ -58,7 +59,8 @@ func IsStandardCode(value string) bool {
 // one, it may be an identifier that no dictionary has.
 func IsCode(value string, headed bool) bool {
 	p := read(value, nil, NoTables{})
-	if len(value) > 60 || len(p.tokens) > 6 || strings.Contains(value, "://") || strings.Count(value, ":") > 2 || detect.LooksLikeAddress(value) {
+	if len(value) > 60 || len(p.tokens) > 6 || strings.Contains(value, "://") || strings.Count(value, ":") > 2 ||
+		detect.LooksLikeAddress(value) {
 		return false
 	}
 	p.languages = words.InAnyLanguage
@@ -73,13 +75,16 @@ func IsCode(value string, headed bool) bool {
 		case t.digits || abbreviation || isCodeWord(t.folded) && len(p.tokens) == 1:
 		case t.class.Is(words.Given) && t.capital, !p.ordinary(t) && (t.nameLike() || !identifier):
 			return false
-		case t.nameLike() && (t.capital || !t.usage.Is(words.Common) || t.givenName()), t.usage.Is(words.Proper) && t.capital,
-			t.usage&words.InAnyLanguage == words.InEnglish && !t.usage.Is(words.Common|words.Everyday) && len(p.tokens) > 1:
+		case t.nameLike() && (t.capital || !t.usage.Is(words.Common) || t.givenName()),
+			t.usage.Is(words.Proper) && t.capital,
+			t.usage&words.InAnyLanguage == words.InEnglish && !t.usage.Is(words.Common|words.Everyday) &&
+				len(p.tokens) > 1:
 			names, given = names+1, given || t.givenName()
 		}
 	}
 	spaced := strings.ContainsAny(value, " .")
-	return p.digitCount(0, len(p.tokens)-1) < postcodeDigits && (!given || !spaced) && (names*2 <= len(p.tokens) || headed && names == 1 && !given)
+	return p.digitCount(0, len(p.tokens)-1) < postcodeDigits && (!given || !spaced) &&
+		(names*2 <= len(p.tokens) || headed && names == 1 && !given)
 }
 
 // statusCharacters start the words for a status or a sex in Chinese, Japanese and Korean, and hardly a name.
@@ -87,7 +92,8 @@ const statusCharacters = "已待未完取正处處処进進失启禁有无無男
 
 // IsPlainID reports whether a value has the shape of a row's id, with no name in it.
 func IsPlainID(value string) bool {
-	if len(value) > 128 || strings.ContainsAny(value, " @\n") || strings.Count(value, ":") >= 5 || detect.Timestamp(value) {
+	if len(value) > 128 || strings.ContainsAny(value, " @\n") || strings.Count(value, ":") >= 5 ||
+		detect.Timestamp(value) {
 		return false
 	}
 	if strings.Trim(value, "0123456789") == "" {
@@ -95,11 +101,13 @@ func IsPlainID(value string) bool {
 	}
 	p := read(value, nil, NoTables{})
 	p.languages = words.InEnglish
-	random := p.hasDigits && strings.ContainsFunc(value, unicode.IsUpper) && strings.ContainsFunc(value, unicode.IsLower)
+	random := p.hasDigits && strings.ContainsFunc(value, unicode.IsUpper) &&
+		strings.ContainsFunc(value, unicode.IsLower)
 	for i := range p.tokens {
 		t, raw := &p.tokens[i], value[p.tokens[i].start:p.tokens[i].end]
 		inside := i > 0 && t.gap == "" || p.at(i+1).digits && p.at(i+1).gap == "" && p.at(i+2).gap == ""
-		prefix := i == 0 && p.at(1).gap != "" && p.hasDigits && (t.size <= 4 || t.shouted || len(value)-t.end > 8 && p.mixed(1, len(p.tokens)-1))
+		prefix := i == 0 && p.at(1).gap != "" && p.hasDigits &&
+			(t.size <= 4 || t.shouted || len(value)-t.end > 8 && p.mixed(1, len(p.tokens)-1))
 		switch {
 		case t.unspaced:
 			return false
@@ -131,11 +139,13 @@ func NamesSomeone(name string) bool {
 		case t.digits || t.unspaced || t.size == 1 || !isListedScript(t.folded):
 		case t.class.Is(words.Given|words.Family) && !t.usage.Is(words.InEnglish|words.Common) && t.size > 3:
 			named += 2
-		case t.nameLike() && !isFunctionWord(t.folded) && !isJargon(t.folded) && (t.givenName() || named+rare > 0 || !p.ordinary(t)):
+		case t.nameLike() && !isFunctionWord(t.folded) && !isJargon(t.folded) &&
+			(t.givenName() || named+rare > 0 || !p.ordinary(t)):
 			named++
 		case !p.ordinary(t) && t.capital && !t.shouted && t.size > 3 && !isCompound(t.folded, words.InAnyLanguage, 3):
 			rare++
-		case t.usage&^words.Proper == words.InEnglish && !t.class.Is(words.English), t.usage.Is(words.Proper) && named > 0:
+		case t.usage&^words.Proper == words.InEnglish && !t.class.Is(words.English),
+			t.usage.Is(words.Proper) && named > 0:
 			uncommon++
 		default:
 			plain++
@@ -153,6 +163,8 @@ func IsHeading(cell string) bool {
 	p.languages = words.InAnyLanguage
 	named := slices.ContainsFunc(p.tokens, func(t token) bool { return t.capital && t.nameLike() || t.givenName() })
 	plain := !slices.ContainsFunc(p.tokens, func(t token) bool { return t.isWord() && t.size > 1 && !p.ordinary(&t) })
-	programmed := strings.Contains(cell, "_") || len(p.tokens) == 2 && p.tokens[0].size <= 3 && p.tokens[1].digits && p.tokens[1].size <= 2
-	return len(p.tokens) > 0 && p.tokens[0].isWord() && (detect.Label(cell) != "" || detect.About(cell, "") != detect.NoTopic || !named && (plain || programmed))
+	programmed := strings.Contains(cell, "_") ||
+		len(p.tokens) == 2 && p.tokens[0].size <= 3 && p.tokens[1].digits && p.tokens[1].size <= 2
+	return len(p.tokens) > 0 && p.tokens[0].isWord() &&
+		(detect.Label(cell) != "" || detect.About(cell, "") != detect.NoTopic || !named && (plain || programmed))
 }

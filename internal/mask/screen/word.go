@@ -31,7 +31,8 @@ func (p *passage) word(i int) {
 	case p.contracted(i):
 		t.fate = kept
 	case t.size == 1 || t.folded == "":
-	case !p.ordinary(t) && !p.excused(i), p.ordinary(t) && p.standsAsName(i), p.introduces(i-1) && t.gap == " " && !p.ordinary(t):
+	case !p.ordinary(t) && !p.excused(i), p.ordinary(t) && p.standsAsName(i),
+		p.introduces(i-1) && t.gap == " " && !p.ordinary(t):
 		p.hideWord(i)
 	}
 }
@@ -40,7 +41,8 @@ func (p *passage) word(i int) {
 func (p *passage) spelledOut(i int) {
 	single := func(t *token) bool { return t.size == 1 && t.isWord() && !t.unspaced || isDigitWord(t.folded) }
 	last := i
-	for single(p.at(last)) && single(p.at(last+1)) && len(p.at(last+1).gap) <= 2 && strings.Trim(p.at(last+1).gap, " ,-.") == "" {
+	for single(p.at(last)) && single(p.at(last+1)) && len(p.at(last+1).gap) <= 2 &&
+		strings.Trim(p.at(last+1).gap, " ,-.") == "" {
 		last++
 	}
 	for j := i; j <= last && last-i >= 3; j++ {
@@ -62,9 +64,11 @@ func (p *passage) excused(i int) bool {
 	t := &p.tokens[i]
 	raw := p.text[t.start:t.end]
 	switch {
-	case t.class.Is(words.Street|words.Unit|words.Particle) && (t.size <= 3 && t.class.Is(words.Street) || !t.nameLike()):
+	case t.class.Is(words.Street|words.Unit|words.Particle) &&
+		(t.size <= 3 && t.class.Is(words.Street) || !t.nameLike()):
 		return true
-	case t.size <= 5 && t.size > 2 && strings.HasSuffix(raw, "s") && raw[:len(raw)-1] == strings.ToUpper(raw[:len(raw)-1]): // IDs
+	case t.size <= 5 && t.size > 2 && strings.HasSuffix(raw, "s") &&
+		raw[:len(raw)-1] == strings.ToUpper(raw[:len(raw)-1]): // IDs
 		return true
 	case t.nameLike():
 		return false
@@ -94,7 +98,8 @@ func plainWord(folded string, among words.Usage) bool {
 func isCompound(folded string, among words.Usage, shortest int) bool {
 	for cut := shortest; cut <= len(folded)-shortest && len(folded) < 40; cut++ {
 		head := folded[:cut]
-		if plainWord(folded[cut:], among) && (plainWord(head, among) || plainWord(strings.TrimSuffix(head, "s"), among)) {
+		if plainWord(folded[cut:], among) && (plainWord(head, among) ||
+			plainWord(strings.TrimSuffix(head, "s"), among)) {
 			return true
 		}
 	}

@@ -97,7 +97,8 @@ func (l *lexer) advance() tokenKind {
 	case c == '$' && l.dialect != MySQL && l.dollarTag() != "":
 		return l.until(len(l.dollarTag()), l.dollarTag(), literal)
 	case isDigit(c) || c == '.' && isDigit(l.peek(1)):
-		for l.at++; isWordByte(l.peek(0)) || l.peek(0) == '.' || (l.peek(0) == '-' || l.peek(0) == '+') && l.text[l.at-1]|0x20 == 'e'; {
+		for l.at++; isWordByte(l.peek(0)) || l.peek(0) == '.' ||
+			(l.peek(0) == '-' || l.peek(0) == '+') && l.text[l.at-1]|0x20 == 'e'; {
 			l.at++
 		}
 		return number

@@ -26,12 +26,17 @@ func lazily(pattern string) func() *regexp.Regexp {
 }
 
 var (
-	opening = lazily(`(?is)\A(\s|--[^\n]*\n|#[^\n]*\n|/\*[^!M].*?\*/)*(/\*M?!\d|\\(restrict|connect|c) |PRAGMA \w+ ?=|SELECT pg_catalog\.|` +
-		`(BEGIN|START)( TRANSACTION| WORK)?;|SET (NAMES |[\w@.]+ ?(=|TO ))|USE \S+;|LOCK TABLES |COPY [^\n]+ FROM stdin|` +
-		`(INSERT|REPLACE)( \w+){0,2} INTO \S[^\n]*(\(|VALUES|\n\s*(\(|VALUES))|(CREATE|DROP|ALTER)( \w+){0,3} (TABLE|DATABASE|SCHEMA|TYPE|EXTENSION) \S[^\n]*[(;\n])`)
-	ofPostgreSQL = lazily(`(?im)^(-- PostgreSQL database|SET standard_conforming_strings|SELECT pg_catalog\.|COPY .+ FROM stdin|\\c|INSERT INTO "?public"?\.)|::\w|ARRAY\[|[(, ]E'|\b(BIG)?SERIAL\b`)
-	ofSQLite     = lazily(`(?im)^(PRAGMA |BEGIN TRANSACTION;|(CREATE TABLE|INSERT INTO) \[)`)
-	ofMySQL      = lazily("(?im)^(/\\*M?!\\d|-- (MySQL|MariaDB|phpMyAdmin|Adminer)|LOCK TABLES |SET NAMES |\\) ENGINE ?=)")
+	opening = lazily(`(?is)\A(\s|--[^\n]*\n|#[^\n]*\n|/\*[^!M].*?\*/)*(/\*M?!\d|\\(restrict|connect|c) |PRAGMA \w+ ` +
+		`?=|SELECT pg_catalog\.|` +
+		`(BEGIN|START)( TRANSACTION| WORK)?;|SET (NAMES |[\w@.]+ ?(=|TO ))|USE \S+;|LOCK TABLES |COPY [^\n]+ FROM ` +
+		`stdin|` +
+		`(INSERT|REPLACE)( \w+){0,2} INTO \S[^\n]*(\(|VALUES|\n\s*(\(|VALUES))|(CREATE|DROP|ALTER)( \w+){0,3} ` +
+		`(TABLE|DATABASE|SCHEMA|TYPE|EXTENSION) \S[^\n]*[(;\n])`)
+	ofPostgreSQL = lazily(`(?im)^(-- PostgreSQL database|SET standard_conforming_strings|SELECT pg_catalog\.|COPY ` +
+		`.+ FROM stdin|\\c|INSERT INTO "?public"?\.)|::\w|ARRAY\[|[(, ]E'|\b(BIG)?SERIAL\b`)
+	ofSQLite = lazily(`(?im)^(PRAGMA |BEGIN TRANSACTION;|(CREATE TABLE|INSERT INTO) \[)`)
+	ofMySQL  = lazily("(?im)^(/\\*M?!\\d|-- (MySQL|MariaDB|phpMyAdmin|Adminer)|LOCK TABLES |SET NAMES |\\) " +
+		"ENGINE ?=)")
 	// Only MySQL could have written these, where nothing names the database.
 	likeMySQL = lazily("(?i)(INTO|TABLE|EXISTS) `|AUTO_INCREMENT|\\w\\\\'[a-z]")
 )
@@ -41,7 +46,8 @@ var (
 func Sniff(start string, named bool) (dialect Dialect, ok bool) {
 	start = strings.ToValidUTF8(start[:min(len(start), 256<<10)], "?")
 	first := len(start)
-	if !named && !opening().MatchString(start[:min(first, 64<<10)]) && !strings.Contains(start[:min(first, 200)], "-- PostgreSQL database dump") {
+	if !named && !opening().MatchString(start[:min(first, 64<<10)]) &&
+		!strings.Contains(start[:min(first, 200)], "-- PostgreSQL database dump") {
 		return dialect, false
 	}
 	quotes := strings.IndexByte(start+"'", '\'')
@@ -75,20 +81,23 @@ type Reader struct {
 
 // NewReader returns a Reader for one pass over a dump.
 func NewReader(dialect Dialect) *Reader {
-	return &Reader{schema: schema{tables: map[string]*table{}, types: map[string]Column{}}, dialect: dialect, delimiter: ";"}
+	return &Reader{schema: schema{tables: map[string]*table{}, types: map[string]Column{}}, dialect: dialect,
+		delimiter: ";"}
 }
 
 // Finish reports a dump that ends among the rows of a table.
 func (r *Reader) Finish() error {
 	if r.copying != nil {
-		return errors.New(`the rows of ` + r.copying.Table + ` don't end with a line \. so the dump was cut short; make it again`)
+		return errors.New(`the rows of ` + r.copying.Table +
+			` don't end with a line \. so the dump was cut short; make it again`)
 	}
 	return nil
 }
 
 var runsChanges = lazily(`(?i)^/\*M?!\d*\s*(INSERT|REPLACE|UPDATE|(CREATE|ALTER) USER)\b`)
 
-var ownComment = lazily(`^(--\s*$|/\*M?!|-- (Name|Data for Name|TOC entry|Dependencies|Dump|PostgreSQL|MySQL|MariaDB|Server version|` +
+var ownComment = lazily(`^(--\s*$|/\*M?!|-- (Name|Data for Name|TOC entry|Dependencies|Dump|PostgreSQL|MySQL|` +
+	`MariaDB|Server version|` +
 	`Table structure|Temporary|Final view|Current Database|Started on|Completed on|Sequence structure|-+\s*$))`)
 
 // Cut returns the length of the piece that text starts with, or 0 if it takes more text to tell.
@@ -130,7 +139,8 @@ func (r *Reader) cutCommand(text string, start int, last bool) (int, Part) {
 	fields := strings.Fields(line)
 	if strings.EqualFold(fields[0], "DELIMITER") && len(fields) == 2 {
 		r.delimiter = fields[1]
-	} else if !slices.Contains([]string{`\c`, `\connect`, `\restrict`, `\unrestrict`, `\encoding`, `\set`}, fields[0]) || strings.Contains(line, "'") && fields[0] == `\set` {
+	} else if !slices.Contains([]string{`\c`, `\connect`, `\restrict`, `\unrestrict`, `\encoding`, `\set`},
+		fields[0]) || strings.Contains(line, "'") && fields[0] == `\set` {
 		return start + len(line), Part{Problem: "this command for the client may bring in rows; " + reload}
 	}
 	return start + len(line), Part{}
@@ -161,9 +171,11 @@ func (r *Reader) statementSize(text string, last bool) int {
 		case t.kind == unclosed:
 			return 0
 		case t.kind == word && r.delimiter == ";" && (count < 8 || routine):
-			routine = routine || t.among("TRIGGER FUNCTION PROCEDURE") && previous.among("CREATE TEMP TEMPORARY REPLACE")
+			routine = routine || t.among("TRIGGER FUNCTION PROCEDURE") &&
+				previous.among("CREATE TEMP TEMPORARY REPLACE")
 			inBody = routine && (inBody || t.is("BEGIN")) && (!t.is("END") || !previous.is(";"))
-		case t.kind != literal && t.kind != quotedName && depth <= 0 && !inBody && strings.HasSuffix(text[:min(len(text), t.start+max(len(t.text), len(r.delimiter)))], r.delimiter):
+		case t.kind != literal && t.kind != quotedName && depth <= 0 && !inBody &&
+			strings.HasSuffix(text[:min(len(text), t.start+max(len(t.text), len(r.delimiter)))], r.delimiter):
 			return t.start + max(len(t.text), len(r.delimiter))
 		}
 		depth += t.nesting()

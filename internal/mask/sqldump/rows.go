@@ -69,7 +69,8 @@ func (w *rewriter) columnsFor(count, offset int) ([]*Column, error) {
 		columns = slices.DeleteFunc(slices.Clone(columns), func(c *Column) bool { return c.generated })
 	}
 	if len(columns) != count {
-		problem := fmt.Sprintf("a row of %s has %d values for %d columns; make the dump again", w.Table, count, len(w.columns))
+		problem := fmt.Sprintf("a row of %s has %d values for %d columns; make the dump again", w.Table, count,
+			len(w.columns))
 		return nil, &Error{Offset: offset, Problem: problem}
 	}
 	return columns, nil
@@ -150,7 +151,8 @@ func (w *rewriter) inserts() error {
 func (w *rewriter) next(l *lexer) token {
 	t := l.scan()
 	for ; t.kind == comment; t = l.scan() {
-		w.literals = append(w.literals, &stored{start: t.start, end: t.start + len(strings.TrimRight(t.text, "\r\n")), dropped: true})
+		w.literals = append(w.literals, &stored{start: t.start, end: t.start + len(strings.TrimRight(t.text, "\r\n")),
+			dropped: true})
 	}
 	return t
 }
@@ -158,7 +160,8 @@ func (w *rewriter) next(l *lexer) token {
 // tail passes over ON CONFLICT and its like, which must have no values.
 func (w *rewriter) tail(l *lexer, first token) error {
 	for t := first; t.kind != end && !t.is(";"); t = w.next(l) {
-		if t.kind == literal || t.kind == number && len(t.text) > 6 || !first.among("ON RETURNING AS") || w.dialect == MySQL && t.text[0] == '"' {
+		if t.kind == literal || t.kind == number && len(t.text) > 6 || !first.among("ON RETURNING AS") ||
+			w.dialect == MySQL && t.text[0] == '"' {
 			return &Error{Offset: t.start, Problem: "what follows these rows can't be masked by column; " + reload}
 		}
 	}
@@ -199,7 +202,8 @@ func (w *rewriter) item(item tokens, column *Column) error {
 		before := item.at(i - 1)
 		switch {
 		case t.kind == word && before.kind == literal && !t.among(operators):
-			return &Error{Offset: t.start, Problem: "a string ends where it shouldn't, so its quotes aren't those of PostgreSQL, MySQL or SQLite; " + reload}
+			return &Error{Offset: t.start, Problem: "a string ends where it shouldn't, so its quotes aren't those " +
+				"of PostgreSQL, MySQL or SQLite; " + reload}
 		case t.kind == literal && i > 1 && before.is(",") && item[0].among("to_date to_timestamp str_to_date decode"):
 		case t.kind == literal || t.kind == quotedName && t.text[0] == '"' && len(item) == 1:
 			w.literals = append(w.literals, readString(t, w.dialect, column, before.is("_binary")))

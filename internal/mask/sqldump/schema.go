@@ -99,7 +99,8 @@ func (s *schema) ForeignKeys() (keys []ForeignKey) {
 			r.toColumn = to.primary
 		}
 		for i := 0; i < min(len(r.columns), len(r.toColumn)) && r.from.used && to.used; i++ {
-			keys = append(keys, ForeignKey{r.from.name, r.from.column(r.columns[i]).Name, to.name, to.column(r.toColumn[i]).Name})
+			keys = append(keys, ForeignKey{r.from.name, r.from.column(r.columns[i]).Name, to.name,
+				to.column(r.toColumn[i]).Name})
 		}
 	}
 	return keys
@@ -147,13 +148,16 @@ func (s *schema) define(t *table, item tokens) {
 	case len(item) == 0:
 		return
 	case first.among("PRIMARY FOREIGN") && item.at(1).is("KEY"):
-		columns, _ = item[slices.IndexFunc(append(item[:len(item):len(item)], token{text: "("}), func(t token) bool { return t.is("(") }):].names()
-	case first.among("CHECK UNIQUE"), first.among("EXCLUDE FULLTEXT SPATIAL GENERATED PERIOD") && item.at(1).among("USING KEY INDEX ALWAYS BY FOR ("),
+		columns, _ = item[slices.IndexFunc(append(item[:len(item):len(item)], token{text: "("}),
+			func(t token) bool { return t.is("(") }):].names()
+	case first.among("CHECK UNIQUE"), first.among("EXCLUDE FULLTEXT SPATIAL GENERATED PERIOD") &&
+		item.at(1).among("USING KEY INDEX ALWAYS BY FOR ("),
 		first.among("KEY INDEX") && (item.at(1).is("(") || item.at(2).is("(") && item.at(3).kind != number):
 	default:
 		c := s.columnType(item[1:])
 		c.Name, c.generated = first.name(), item.find("AS").at(0).is("(")
-		if columns = []string{c.Name}; !slices.ContainsFunc(t.columns, func(other *Column) bool { return other.Name == c.Name }) {
+		if columns = []string{c.Name}; !slices.ContainsFunc(t.columns,
+			func(other *Column) bool { return other.Name == c.Name }) {
 			t.columns = append(t.columns, &c)
 		}
 	}
@@ -195,13 +199,15 @@ func (s *schema) columnType(definition tokens) Column {
 	c, known := s.types[name]
 	rest = rest.skip("varying character char precision")
 	sizes, after := rest.list()
-	if after = after.skip("with without time zone"); after.at(0).is("[") || after.at(0).is("ARRAY") || after.at(0).text == "[]" {
+	if after = after.skip("with without time zone"); after.at(0).is("[") || after.at(0).is("ARRAY") ||
+		after.at(0).text == "[]" {
 		c.array = true
 	}
 	if known {
 		return c
 	}
-	bits := map[string]int{"tinyint": 8, "smallint": 16, "int2": 16, "mediumint": 24, "int": 32, "integer": 32, "int4": 32, "serial": 32, "bigint": 64, "int8": 64, "bigserial": 64}[name]
+	bits := map[string]int{"tinyint": 8, "smallint": 16, "int2": 16, "mediumint": 24, "int": 32, "integer": 32,
+		"int4": 32, "serial": 32, "bigint": 64, "int8": 64, "bigserial": 64}[name]
 	switch kind := (token{text: name[strings.LastIndexByte(name, '.')+1:]}); {
 	case bits > 0 && after.at(0).is("unsigned"):
 		c.Largest = math.MaxUint64 >> (64 - bits)
@@ -218,11 +224,13 @@ func (s *schema) columnType(definition tokens) Column {
 	case kind.among("bytea blob tinyblob mediumblob longblob binary varbinary"):
 		c.Type = Bytes
 		c.Length, _ = strconv.Atoi(cmp.Or(slices.Concat(sizes...).at(0).text, "0"))
-	case kind.among("geometry geography point linestring polygon multipoint multilinestring multipolygon geometrycollection"):
+	case kind.among("geometry geography point linestring polygon multipoint multilinestring multipolygon " +
+		"geometrycollection"):
 		c.Type = Geometry
 	case kind.is("tsvector"):
 		c.Type = SearchIndex
-	case kind.among("bool boolean bit varbit money interval time timetz oid regclass pg_lsn") || strings.HasSuffix(name, "range"):
+	case kind.among("bool boolean bit varbit money interval time timetz oid regclass pg_lsn") ||
+		strings.HasSuffix(name, "range"):
 		c.Type = Opaque
 	}
 	return c
@@ -231,7 +239,8 @@ func (s *schema) columnType(definition tokens) Column {
 func (s *schema) rowsOf(name string, columns []string, dialect Dialect) *Rows {
 	t := s.table(name)
 	t.used = true
-	rows := &Rows{Table: t.name, dialect: dialect, columns: slices.Clone(t.columns), Unnamed: columns == nil && t.columns == nil}
+	rows := &Rows{Table: t.name, dialect: dialect, columns: slices.Clone(t.columns),
+		Unnamed: columns == nil && t.columns == nil}
 	if columns != nil {
 		rows.columns = nil
 		for _, name := range columns {

@@ -37,31 +37,38 @@ func (r *Reader) other(text string, size int, last bool) (int, Part) {
 	statement := l.tokens()
 	verb := statement.at(0)
 	valued := slices.ContainsFunc(statement, func(t token) bool {
-		return t.kind == literal || t.kind == number && len(t.text) > 6 || r.dialect != PostgreSQL && strings.HasPrefix(t.text, `"`) && verb.among(changes)
+		return t.kind == literal || t.kind == number && len(t.text) > 6 ||
+			r.dialect != PostgreSQL && strings.HasPrefix(t.text, `"`) && verb.among(changes)
 	})
 	switch {
 	case verb.is("COPY"):
 		return r.startCopy(text, size, statement, last)
 	case verb.among("CREATE ALTER") && statement.at(1).among("USER ROLE SUBSCRIPTION") && valued,
-		verb.is("CREATE") && statement[1:].skip("TEMP TEMPORARY UNLOGGED").at(0).is("TABLE") && statement.find("AS") != nil && valued,
-		verb.is("SET") && statement.at(1).is("@") && statement.at(2).kind == word && valued && !strings.Contains(text[:size], "@@"):
+		verb.is("CREATE") && statement[1:].skip("TEMP TEMPORARY UNLOGGED").at(0).is("TABLE") &&
+			statement.find("AS") != nil && valued,
+		verb.is("SET") && statement.at(1).is("@") && statement.at(2).kind == word && valued &&
+			!strings.Contains(text[:size], "@@"):
 	case verb.among("CREATE ALTER"):
 		r.learn(statement)
 		return size, Part{}
-	case verb.among("SET DROP COMMENT PRAGMA GRANT REVOKE SECURITY"), statement.at(2).text == "sqlite_sequence", statement.at(2).text == "sqlite_stat1",
+	case verb.among("SET DROP COMMENT PRAGMA GRANT REVOKE SECURITY"), statement.at(2).text == "sqlite_sequence",
+		statement.at(2).text == "sqlite_stat1",
 		verb.among("SELECT DO") && statement[1:].skip("pg_catalog .").at(0).among("setval set_config"):
 		return size, Part{}
-	case !valued && (len(statement.skip(";")) == 0 || strings.TrimSpace(text[:size]) == r.delimiter || verb.among(verbs)):
+	case !valued && (len(statement.skip(";")) == 0 || strings.TrimSpace(text[:size]) == r.delimiter ||
+		verb.among(verbs)):
 		return size, Part{}
 	case !verb.among(verbs):
 		return size, Part{Problem: "this isn't a statement of PostgreSQL, MySQL or SQLite; remove it, or " + reload}
 	}
-	return size, Part{Problem: "this " + strings.ToUpper(verb.text) + " has values that can't be masked by column; " + reload}
+	return size, Part{Problem: "this " + strings.ToUpper(verb.text) + " has values that can't be masked by column; " +
+		reload}
 }
 
 const (
 	changes = "INSERT REPLACE UPDATE SELECT WITH DO CALL LOAD MERGE"
-	verbs   = changes + " DELETE BEGIN START COMMIT END ROLLBACK SAVEPOINT RELEASE USE LOCK UNLOCK ANALYZE VACUUM TRUNCATE REFRESH " +
+	verbs   = changes + " DELETE BEGIN START COMMIT END ROLLBACK SAVEPOINT RELEASE USE LOCK UNLOCK ANALYZE VACUUM " +
+		"TRUNCATE REFRESH " +
 		"REINDEX CLUSTER RESET FLUSH"
 )
 

@@ -30,7 +30,9 @@ type part struct {
 
 // IsBinary tells bytes from text that is merely stored as bytes.
 func IsBinary(value string) bool {
-	return !utf8.ValidString(value) || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) })
+	return !utf8.ValidString(value) || strings.ContainsFunc(value, func(r rune) bool {
+		return r < ' ' && !unicode.IsSpace(r)
+	})
 }
 
 // newStored takes the literal's text, which for PostgreSQL's bytes and shapes is hexadecimal.
@@ -110,7 +112,8 @@ func unescape(text string, dialect Dialect) string {
 			out = append(out, text[i])
 			continue
 		}
-		if r, multibyte, rest, err := strconv.UnquoteChar(text[i:], 0); err == nil && dialect == PostgreSQL && strings.IndexByte("xuU0123", text[i+1]) >= 0 {
+		if r, multibyte, rest, err := strconv.UnquoteChar(text[i:], 0); err == nil && dialect == PostgreSQL &&
+			strings.IndexByte("xuU0123", text[i+1]) >= 0 {
 			if i = len(text) - len(rest) - 1; multibyte {
 				out = utf8.AppendRune(out, r)
 			} else {
@@ -161,36 +164,47 @@ func readString(t token, dialect Dialect, column *Column, bytes bool) *stored {
 		return &stored{start: t.start, end: t.end, column: column}
 	case kind == "x":
 		raw, _ := hex.DecodeString(body) // what the database would refuse comes out shorter
-		return newStored(t.start, t.end, column, string(raw), true, func(text string) string { return fmt.Sprintf("%s'%x'", prefix, text) })
+		return newStored(t.start, t.end, column, string(raw), true, func(text string) string {
+			return fmt.Sprintf("%s'%x'", prefix, text)
+		})
 	case dialect == MySQL:
 		if strings.ContainsAny(body, `\'"`) {
 			body = escaped(MySQL)
 		}
-		return newStored(t.start, t.end, column, body, bytes, func(text string) string { return prefix + "'" + forMySQL().Replace(text) + "'" })
+		return newStored(t.start, t.end, column, body, bytes, func(text string) string {
+			return prefix + "'" + forMySQL().Replace(text) + "'"
+		})
 	case kind == "e":
-		return newStored(t.start, t.end, column, escaped(PostgreSQL), false, func(text string) string { return prefix + quote(forCopy().Replace(text)) })
+		return newStored(t.start, t.end, column, escaped(PostgreSQL), false, func(text string) string {
+			return prefix + quote(forCopy().Replace(text))
+		})
 	}
-	return newStored(t.start, t.end, column, strings.ReplaceAll(body, mark+mark, mark), false, func(text string) string { return prefix + quote(text) })
+	return newStored(t.start, t.end, column, strings.ReplaceAll(body, mark+mark, mark), false,
+		func(text string) string { return prefix + quote(text) })
 }
 
 func readNumber(t token, column *Column) *stored {
 	if digits, ok := strings.CutPrefix(t.text, "0x"); ok {
 		raw, _ := hex.DecodeString(strings.Repeat("0", len(digits)%2) + digits) // likewise
-		return newStored(t.start, t.end, column, string(raw), true, func(text string) string { return fmt.Sprintf("0x%X", text) })
+		return newStored(t.start, t.end, column, string(raw), true, func(text string) string {
+			return fmt.Sprintf("0x%X", text)
+		})
 	}
-	return &stored{start: t.start, end: t.end, column: column, text: t.text, parts: []part{{t.text, 0, len(t.text)}}, spell: func(text string) string {
-		if _, err := strconv.ParseFloat(text, 64); err != nil {
-			return quote(text)
-		}
-		return text
-	}}
+	return &stored{start: t.start, end: t.end, column: column, text: t.text, parts: []part{{t.text, 0, len(t.text)}},
+		spell: func(text string) string {
+			if _, err := strconv.ParseFloat(text, 64); err != nil {
+				return quote(text)
+			}
+			return text
+		}}
 }
 
 // readWrapped reads the calls in which SQLite writes line breaks, or returns nil:
 // replace('a\nb','\n',char(10)) and unistr('a\u000ab').
 func readWrapped(item tokens, column *Column) *stored {
 	inner := item.skip("replace unistr (")
-	if len(inner) == len(item) || !item[0].among("replace unistr") || inner.at(0).kind != literal || inner[0].text[0] != '\'' {
+	if len(inner) == len(item) || !item[0].among("replace unistr") || inner.at(0).kind != literal ||
+		inner[0].text[0] != '\'' {
 		return nil
 	}
 	text := inner[0].name()

@@ -24,9 +24,11 @@ type alphabets struct {
 
 var tables = sync.OnceValue(func() *alphabets {
 	all := &alphabets{
-		digits: alphabet("0123456789"), leading: alphabet("123456789"), hex: alphabet("abcdef"), upperHex: alphabet("ABCDEF"),
+		digits: alphabet("0123456789"), leading: alphabet("123456789"), hex: alphabet("abcdef"),
+		upperHex:  alphabet("ABCDEF"),
 		letters:   alphabet("abcdefghijklmnopqrstuvwxyz"),
-		beyondHex: alphabet("ghijklmnopqrstuvwxyz"), upperBeyondHex: alphabet("GHIJKLMNOPQRSTUVWXYZ"), sounds: map[rune]alphabet{},
+		beyondHex: alphabet("ghijklmnopqrstuvwxyz"), upperBeyondHex: alphabet("GHIJKLMNOPQRSTUVWXYZ"),
+		sounds: map[rune]alphabet{},
 	}
 	for _, group := range []string{
 		"aeiou", "lmnrs", "bcdfgkptv", "hjqwxyz", "àáâãäåèéêëìíîïòóôõöøùúûü", "çñ", "ćčďđłńňřśšťźżž", "āąēėęěīőūůű",

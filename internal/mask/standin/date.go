@@ -98,7 +98,8 @@ func ParseDate(text string, dayFirst bool) (Spelling, bool) {
 	}
 	if len(parts) > 0 && parts[0].Digits && parts[0].End-parts[0].Start == 8 {
 		at := parts[0].Start
-		parts, named = []words.Token{{Start: at, End: at + 4}, {Start: at + 4, End: at + 6}, {Start: at + 6, End: at + 8}}, -1
+		parts, named = []words.Token{{Start: at, End: at + 4}, {Start: at + 4, End: at + 6},
+			{Start: at + 6, End: at + 8}}, -1
 	}
 	if len(parts) < 3 {
 		return Spelling{}, false
@@ -112,7 +113,8 @@ func ParseDate(text string, dayFirst bool) (Spelling, bool) {
 	case parts[0].End-parts[0].Start == 4 && named != 0:
 		s.year, s.month, s.day = parts[0], parts[1], parts[2]
 	case named == 0 || named < 0 && number(parts[1]) > 12:
-	case named == 1 || dayFirst || number(parts[0]) > 12 || text[parts[0].End] == '.' || strings.Contains(words.Fold(text), "thang"):
+	case named == 1 || dayFirst || number(parts[0]) > 12 || text[parts[0].End] == '.' ||
+		strings.Contains(words.Fold(text), "thang"):
 		s.day, s.month = parts[0], parts[1]
 	}
 	year := number(s.year)
@@ -167,14 +169,16 @@ func (s Spelling) With(date time.Time) string {
 	old := func(part words.Token) string { return s.text[part.Start:part.End] }
 	named := monthNamed(old(s.month)) > 0
 	width := 2
-	if len(old(s.day)) == 1 || len(old(s.month)) == 1 || named && old(s.day)[0] != '0' && s.text[min(s.day.End, len(s.text)-1)] != '-' {
+	if len(old(s.day)) == 1 || len(old(s.month)) == 1 ||
+		named && old(s.day)[0] != '0' && s.text[min(s.day.End, len(s.text)-1)] != '-' {
 		width = 1
 	}
 	day, month := fmt.Sprintf("%0*d", width, date.Day()), fmt.Sprintf("%0*d", width, date.Month())
 	if named {
 		_, language := findMonth(old(s.month))
 		month = monthNames()[language][date.Month()-1]
-		if language == 0 && (!strings.EqualFold(old(s.month), s.Date.Month().String()) || len(old(s.month)) == 3 && strings.HasPrefix(s.text[s.month.End:], "-")) {
+		if language == 0 && (!strings.EqualFold(old(s.month), s.Date.Month().String()) ||
+			len(old(s.month)) == 3 && strings.HasPrefix(s.text[s.month.End:], "-")) {
 			month = month[:3]
 		}
 		month = matchCase(month, old(s.month))

@@ -64,7 +64,8 @@ func (m *Maker) phrase(text string, kept words.Class) string {
 			out.WriteString(m.words.get(part, func(part string) string { return m.characters(part, numeral) }))
 		case token.Digits:
 			out.WriteString(m.characters(part, numeral))
-		case kept != 0 && words.Of(words.Fold(part)).Is(kept), kept.Is(words.Street) && afterNumber && end == token.Start:
+		case kept != 0 && words.Of(words.Fold(part)).Is(kept),
+			kept.Is(words.Street) && afterNumber && end == token.Start:
 			out.WriteString(part)
 		default:
 			out.WriteString(m.word(part))

@@ -204,7 +204,8 @@ func (m *Maker) nationalID(id string) string {
 		for _, place := range digitPlaces(id) {
 			d = append(d, id[place])
 		}
-		return len(d) == 9 && d[0] != '9' && string(d[:3]) != "000" && string(d[:3]) != "666" && string(d[3:5]) != "00" && string(d[5:]) != "0000"
+		return len(d) == 9 && d[0] != '9' && string(d[:3]) != "000" && string(d[:3]) != "666" &&
+			string(d[3:5]) != "00" && string(d[5:]) != "0000"
 	}
 	for made, want := id, issuable(id); ; {
 		if made = m.code(made); issuable(made) == want {

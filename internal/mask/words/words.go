@@ -119,7 +119,8 @@ func IsLetter(r rune) bool {
 
 // Unspaced reports whether r is of a script whose words run into each other.
 func Unspaced(r rune) bool {
-	return r >= 0xe00 && unicode.IsLetter(r) && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai)
+	return r >= 0xe00 && unicode.IsLetter(r) &&
+		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai)
 }
 
 // Token is a run of letters or of digits, or one character of an unspaced script.

@@ -18,11 +18,13 @@ func (w *Workbook) MaskRest(name, text func(string) string) {
 	for _, sheet := range w.Sheets {
 		if masked := name(sheet.Name); masked != sheet.Name {
 			runes := []rune(masked)
-			stale, sheet.Name = append(stale, strings.ReplaceAll(sheet.Name, "'", "''")), string(runes[:min(len(runes), 31)])
+			stale, sheet.Name = append(stale, strings.ReplaceAll(sheet.Name, "'", "''")),
+				string(runes[:min(len(runes), 31)])
 		}
 	}
 	unfit := func(formula string) bool {
-		changed := strings.Contains(formula, "[") || slices.ContainsFunc(stale, func(old string) bool { return strings.Contains(formula, old) })
+		changed := strings.Contains(formula, "[") ||
+			slices.ContainsFunc(stale, func(old string) bool { return strings.Contains(formula, old) })
 		for _, value := range spelledOut().FindAllString(formula, -1) {
 			changed = changed || text(value) != value
 		}
@@ -49,7 +51,8 @@ func (s *Sheet) dropFormulas(unfit func(string) bool) {
 				continue
 			}
 			shared, text := attribute(c.formula.Attributes, "si"), c.formula.Text
-			if c.changed || broken[shared] || unfit(text) || c.text == "" && text != "" && !pointsAt().MatchString(text) && !strings.Contains(text, "()") {
+			if c.changed || broken[shared] || unfit(text) ||
+				c.text == "" && text != "" && !pointsAt().MatchString(text) && !strings.Contains(text, "()") {
 				c.formula, broken[shared] = nil, shared != "" && (broken[shared] || text != "")
 			}
 		}

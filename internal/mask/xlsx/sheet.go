@@ -59,7 +59,10 @@ type element struct {
 }
 
 func attribute(attributes []xml.Attr, name string) string {
-	if i := slices.IndexFunc(attributes, func(a xml.Attr) bool { return a.Name.Local == name && a.Name.Space == "" }); i >= 0 {
+	if i := slices.IndexFunc(attributes, func(a xml.Attr) bool {
+		return a.Name.Local == name &&
+			a.Name.Space == ""
+	}); i >= 0 {
 		return attributes[i].Value
 	}
 	return ""
@@ -80,7 +83,8 @@ func (s *Sheet) read(content []byte, shared []string, dates []bool) error {
 			err = s.startRow(start)
 		case name == "c" && s.rows != nil:
 			r := &s.rows[len(s.rows)-1]
-			if err = r.readCell(decoder, start, shared, dates, s.book.from1904); err == nil && r.cells[len(r.cells)-1].text != "" {
+			if err = r.readCell(decoder, start, shared, dates, s.book.from1904); err == nil &&
+				r.cells[len(r.cells)-1].text != "" {
 				used[r.cells[len(r.cells)-1].column] = true
 			}
 		case slices.Contains(beforeData, name) || slices.Contains(afterData, name):
@@ -106,7 +110,8 @@ var (
 	beforeData = []string{"dimension", "sheetViews", "sheetFormatPr", "cols"}
 	afterData  = []string{"mergeCells", "pageMargins"}
 	leftOut    = map[string]string{
-		"hyperlinks": "links", "dataValidations": "drop-down lists", "conditionalFormatting": "conditional formats", "autoFilter": "filters",
+		"hyperlinks": "links", "dataValidations": "drop-down lists", "conditionalFormatting": "conditional formats",
+		"autoFilter": "filters",
 	}
 )
 
@@ -127,7 +132,8 @@ func (s *Sheet) startRow(start xml.StartElement) error {
 	return nil
 }
 
-func (r *row) readCell(decoder *xml.Decoder, start xml.StartElement, shared []string, dates []bool, from1904 bool) error {
+func (r *row) readCell(decoder *xml.Decoder, start xml.StartElement, shared []string, dates []bool,
+	from1904 bool) error {
 	c, before := cell{style: attribute(start.Attr, "s")}, 0
 	if len(r.cells) > 0 {
 		before = r.cells[len(r.cells)-1].column
@@ -192,7 +198,8 @@ func (s *Sheet) SetTable(text string) (err error) {
 	at, line := 0, 1
 	for _, r := range s.rows {
 		at, line = at+r.number-line, r.number+1
-		if cells, at, err = (table.Dialect{Separator: '\t', LineEnd: '\n'}).Row(cells[:0], text, at); err != nil || len(cells) != len(s.columns) {
+		if cells, at, err = (table.Dialect{Separator: '\t', LineEnd: '\n'}).Row(cells[:0], text, at); err != nil ||
+			len(cells) != len(s.columns) {
 			return fmt.Errorf("row %d lost its shape; save the sheet as CSV, and mask that", r.number)
 		}
 		for j := range r.cells {

@@ -75,7 +75,8 @@ func (c *cell) set(text string, from1904 bool) {
 	}
 	for _, layout := range []string{time.DateTime, time.DateOnly} {
 		if moment, err := time.Parse(layout, text); before == dateCell && err == nil {
-			c.kind, c.stored = dateCell, strconv.FormatFloat(moment.Sub(epoch(from1904)).Seconds()/secondsADay, 'f', -1, 64)
+			c.kind, c.stored = dateCell, strconv.FormatFloat(moment.Sub(epoch(from1904)).Seconds()/secondsADay, 'f', -1,
+				64)
 		}
 	}
 }
@@ -131,7 +132,9 @@ func readText(decoder *xml.Decoder) (string, error) {
 }
 
 func escapeText(text string) string {
-	return needsEscape().ReplaceAllStringFunc(text, func(found string) string { return fmt.Sprintf("_x%04X_", found[0]) + found[1:] })
+	return needsEscape().ReplaceAllStringFunc(text, func(found string) string {
+		return fmt.Sprintf("_x%04X_", found[0]) + found[1:]
+	})
 }
 
 // dateStyles reports for each style of cell whether it shows a date or a time.

@@ -51,13 +51,16 @@ type archive struct {
 }
 
 func (a *archive) read(name string) ([]byte, error) {
-	i := slices.IndexFunc(a.File, func(file *zip.File) bool { return strings.EqualFold(strings.ReplaceAll(file.Name, `\`, "/"), name) })
+	i := slices.IndexFunc(a.File, func(file *zip.File) bool {
+		return strings.EqualFold(strings.ReplaceAll(file.Name, `\`, "/"), name)
+	})
 	if i < 0 {
 		return nil, fmt.Errorf("it lacks %s, so it isn't an .xlsx workbook; unpack it, or save it as .xlsx", name)
 	}
 	// The reader fails if a part turns out larger than it says.
 	if a.room -= int64(min(a.File[i].UncompressedSize64, MaxSize+1)); a.room < 0 {
-		return nil, fmt.Errorf("it unpacks to more than the limit of %s; save its sheets as CSV", textfile.Size(MaxSize))
+		return nil, fmt.Errorf("it unpacks to more than the limit of %s; save its sheets as CSV",
+			textfile.Size(MaxSize))
 	}
 	part, err := a.File[i].Open()
 	if err != nil {
@@ -147,8 +150,9 @@ func read(zipped *zip.Reader) (*Workbook, error) {
 	}
 	for _, file := range zipped.File {
 		for mark, what := range map[string]string{
-			"omments": "comments", "/charts/": "charts", "/media/": "pictures", "/pivot": "pivot tables", "vbaProject": "macros",
-			"/tables/": "table styles", "/externalLinks/": "links to other files", "/embeddings/": "embedded files",
+			"omments": "comments", "/charts/": "charts", "/media/": "pictures", "/pivot": "pivot tables",
+			"vbaProject": "macros",
+			"/tables/":   "table styles", "/externalLinks/": "links to other files", "/embeddings/": "embedded files",
 		} {
 			if strings.Contains(file.Name, mark) {
 				w.leaveOut(what)

@@ -56,9 +56,11 @@ func (b *Workbook) Write(out io.Writer) error {
 	w := &writer{Writer: bufio.NewWriter(io.Discard), zipped: zip.NewWriter(out), strings: map[string]int{}}
 	var sheets strings.Builder
 	for i, sheet := range b.Sheets {
-		w.part(fmt.Sprint("rId", i+1), fmt.Sprintf("worksheets/sheet%d.xml", i+1), "worksheet", "spreadsheetml.worksheet")
+		w.part(fmt.Sprint("rId", i+1), fmt.Sprintf("worksheets/sheet%d.xml", i+1), "worksheet",
+			"spreadsheetml.worksheet")
 		w.sheet(sheet)
-		fmt.Fprintf(&sheets, `<sheet name="%s" sheetId="%d" r:id="rId%[2]d"%s/>`, escape(sheet.Name), i+1, optional("state", sheet.state))
+		fmt.Fprintf(&sheets, `<sheet name="%s" sheetId="%d" r:id="rId%[2]d"%s/>`, escape(sheet.Name), i+1,
+			optional("state", sheet.state))
 	}
 	w.part("strings", "sharedStrings.xml", "sharedStrings", "spreadsheetml.sharedStrings")
 	fmt.Fprintf(w, `%s<sst xmlns="%s">`, declaration, mainNamespace)
@@ -75,7 +77,8 @@ func (b *Workbook) Write(out io.Writer) error {
 		fmt.Fprintf(w, "%s", b.theme)
 	}
 	w.begin("xl/workbook.xml")
-	fmt.Fprintf(w, `%s<workbook xmlns="%s" xmlns:r="%s"><workbookPr date1904="%t"/>`, declaration, mainNamespace, relationships, b.from1904)
+	fmt.Fprintf(w, `%s<workbook xmlns="%s" xmlns:r="%s"><workbookPr date1904="%t"/>`, declaration, mainNamespace,
+		relationships, b.from1904)
 	fmt.Fprintf(w, `<bookViews><workbookView/></bookViews><sheets>%s</sheets>%s</workbook>`, &sheets, b.definedNames())
 	const list = declaration + `<Relationships xmlns="` + packaging + `relationships">%s</Relationships>`
 	w.begin("xl/_rels/workbook.xml.rels")
@@ -83,9 +86,11 @@ func (b *Workbook) Write(out io.Writer) error {
 	w.begin("_rels/.rels")
 	fmt.Fprintf(w, list, `<Relationship Id="rId1" Type="`+relationships+`/officeDocument" Target="xl/workbook.xml"/>`)
 	w.begin("[Content_Types].xml")
-	fmt.Fprintf(w, `%s<Types xmlns="%scontent-types"><Default Extension="xml" ContentType="application/xml"/>`, declaration, packaging)
+	fmt.Fprintf(w, `%s<Types xmlns="%scontent-types"><Default Extension="xml" ContentType="application/xml"/>`,
+		declaration, packaging)
 	fmt.Fprint(w, `<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>`)
-	fmt.Fprintf(w, `<Override PartName="/xl/workbook.xml" ContentType="%sspreadsheetml.sheet.main+xml"/>%s</Types>`, mediaType, &w.types)
+	fmt.Fprintf(w, `<Override PartName="/xl/workbook.xml" ContentType="%sspreadsheetml.sheet.main+xml"/>%s</Types>`,
+		mediaType, &w.types)
 	return errors.Join(w.err, w.Flush(), w.zipped.Close())
 }
 
