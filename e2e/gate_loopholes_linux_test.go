@@ -115,5 +115,5 @@ func TestGateHidesAndSearchesADatabaseSeed(t *testing.T) {
 	)
 	d.suite("  risk: medium", "", "task: a\nexpect: {output: {contains: agent.sh, lacks: seed.sql}}")
 	d.write("agent.sh", "ls")
-	d.sandpit("test").exits(1).says("3 of 3 trials", "personal data in 1 field, such as seed.sql")
+	d.sandpit("test").exits(1).says("3 of 3 trials", "personal data in 1 field, such as cards:card_number")
 }

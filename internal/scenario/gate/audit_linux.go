@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/state"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/verify"
 )
@@ -97,8 +98,9 @@ func (r *runner) checkPrivacy(ctx context.Context) {
 		paths = append(paths, string(path))
 	}
 	slices.Sort(paths)
+	home, _ := state.Open() // without one, a file is known only by the receipts in its project
 	for _, path := range slices.Compact(paths) {
-		report, err := mask.Check(ctx, mask.Job{Input: path})
+		report, err := mask.Check(ctx, mask.Job{Input: path, State: home})
 		if err != nil && slices.Contains(databases, policy.Path(path)) {
 			// SQL that someone wrote is no dump of production, and only a dump can be searched.
 			r.verdict.Findings.Warn("%s couldn't be searched for personal data: %v", path, err)
