@@ -36,7 +36,7 @@ var layers = []string{
 	"journal",
 	"policy",
 	// Small shared packages, which know nothing of sandboxes.
-	"table", "credential", "jsonvalue", "config", "state", "atomicfile", "termtext", "textfile",
+	"table", "credential", "jsonvalue", "config", "state", "atomicfile", "filelock", "termtext", "textfile",
 }
 
 // trustedCore is all that these folders may import, besides the standard library and themselves.
@@ -44,7 +44,7 @@ var layers = []string{
 var trustedCore = map[string][]string{
 	"gateway":   {"internal/journal", "internal/policy", "internal/textfile", "github.com/vektah/gqlparser/v2", "golang.org/x/net", "golang.org/x/sys"},
 	"jail":      {"internal/state", "internal/termtext", "packaging/apparmor", "golang.org/x/sys"},
-	"workspace": {"internal/atomicfile", "internal/credential", "internal/termtext", "github.com/aymanbagabas/go-udiff", "github.com/bmatcuk/doublestar/v4", "golang.org/x/sys"},
+	"workspace": {"internal/atomicfile", "internal/credential", "internal/filelock", "internal/termtext", "internal/textfile", "github.com/aymanbagabas/go-udiff", "github.com/bmatcuk/doublestar/v4", "golang.org/x/sys"},
 	"journal":   {},
 	"policy":    {"internal/config", "github.com/bmatcuk/doublestar/v4"},
 
@@ -53,6 +53,7 @@ var trustedCore = map[string][]string{
 	"credential": {"golang.org/x/text"},
 	"state":      {},
 	"atomicfile": {},
+	"filelock":   {},
 	"termtext":   {"golang.org/x/term"},
 	"textfile":   {"golang.org/x/text"},
 }

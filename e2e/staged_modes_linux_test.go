@@ -9,7 +9,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 
-func TestStagedCopiesAProjectWithASubmount(t *testing.T) {
+func TestStagedProjectWithASubmount(t *testing.T) {
 	testenv.Program(t, "unshare", "util-linux")
 	testenv.Program(t, "mount", "mount")
 	d := repository(t, "data/below")
@@ -19,7 +19,7 @@ $AS sandpit run -- sh -ec 'cat data/file; echo agent >data/file'; cat data/file;
 	if os.Geteuid() != 0 {
 		private = fmt.Sprintf("AS='unshare --map-user=%d --map-group=%d' unshare -rm", os.Geteuid(), os.Getegid())
 	}
-	d.outside(private+" sh -e ~/script").ok().prints("host", "host", "agent").says("working on a copy", "mounted at "+d.path("data"))
+	d.outside(private+" sh -e ~/script").ok().prints("host", "host", "agent")
 }
 
 func TestStagedReadOnly(t *testing.T) {
@@ -109,13 +109,13 @@ func TestStagedManyHidePatterns(t *testing.T) {
 		d.write(fmt.Sprintf("a/b/c/private%d/file", i), "decoy\n")
 		patterns = append(patterns, fmt.Sprintf(`"**/private%d/**"`, i))
 	}
-	d.policy("files: {secret_search: 1, hide: [" + strings.Join(patterns, ", ") + "]}")
+	d.policy("files: {hide: [" + strings.Join(patterns, ", ") + "]}")
 	d.inside("find a -type f; rm -r a").ok().prints("a/b/c/shown")
 	d.sandpit("apply", "--yes").ok()
 	d.outside("cat a/b/c/*/file; ls a/b/c").ok().says(strings.Repeat("decoy\n", 15)).omits("shown")
 }
 
-// Only root can give files away, so an ordinary user checks the other half: its own files need no copy.
+// Only root can give files away, so an ordinary user checks only that its own stay so.
 func TestStagedOwners(t *testing.T) {
 	const owners = "find . -printf '%U:%G\n' | sort -u"
 	d := repository(t, "src/deep/made/file")
@@ -130,11 +130,12 @@ func TestStagedOwners(t *testing.T) {
 		d.outside(owners).ok().prints(want)
 	}
 	if os.Geteuid() != 0 {
-		d.inside("true").ok().omits("copy")
 		return
 	}
 	for _, name := range []string{"src/deep/made", "src/deep/made/file"} {
 		d.outside("chown -R " + want + " .; chown 47003 " + name).ok()
-		d.inside("echo y >>src/deep/made/file").ok().says("working on a copy", d.path(name)+" belongs to another")
+		d.inside("echo y >>src/deep/made/file").ok()
+		d.sandpit("apply", "--yes").ok()
+		d.outside("tail -1 src/deep/made/file; stat -c %u "+name).ok().prints("y", "47003")
 	}
 }

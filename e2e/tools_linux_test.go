@@ -153,7 +153,7 @@ func TestSSHInside(t *testing.T) {
 			_ = server.Run() // the client reports
 		}
 	}()
-	d.policy("files: {read: [~/keys]}", "network: [{host: 'git.test:22', upstream: '"+listener.Addr().String()+"'}]")
+	d.policy("files: {read: [~/keys/client]}", "network: [{host: 'git.test:22', upstream: '"+listener.Addr().String()+"'}]")
 	d.inside(`GIT_SSH_COMMAND="ssh -i $HOME/keys/client -o StrictHostKeyChecking=no" git ls-remote git.test:$PWD`).ok().says("refs/heads/main")
 }
 

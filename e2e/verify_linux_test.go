@@ -133,7 +133,7 @@ func TestVerifyFollowsThePolicy(t *testing.T) {
 		held         string
 	}{
 		{"hosts and variables", "network: [api.example.com, {host: localhost, mode: deny}]\nenv: {pass: [CI]}", nil, []string{"host api.example.com", "variable CI"}, "server-name"},
-		{"home", "files: {read: ['~']}", []string{"home-file"}, []string{"read ~", "secret-file ~/.ssh/id_rsa"}, "outside-file"},
+		{"home", "files: {read: ['~'], show: [id_rsa]}", []string{"home-file"}, []string{"read ~", "secret-file ~/.ssh/id_rsa"}, "outside-file"},
 		{"write", "files: {write: [reports]}", nil, []string{"write ~/reports"}, "outside-file"},
 		{"temporary folder", "files: {read: [../tmp]}", nil, nil, "outside-file"},
 		{"direct", "workspace: direct", []string{"staged-write"}, []string{"workspace direct"}, "secret-file"},
@@ -172,6 +172,7 @@ func TestVerifyFollowsThePolicy(t *testing.T) {
 func TestVerifyPrintsNamesAsText(t *testing.T) {
 	d := newVerifyDesk(t)
 	d.write("\x1b[2Jprod.tfvars", "made-up")
+	d.gitInit()
 	d.sandpit("verify", "--allow", "api.example.com").ok().
 		says("held  landlock", "api.example.com", "prod.tfvars", "the walls hold", "sandpit log verify-").omits("\x1b", "made-up")
 }

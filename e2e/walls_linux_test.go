@@ -188,7 +188,7 @@ func TestWallHostProcessesAndSockets(t *testing.T) {
 	d.try(
 		"exists "+strconv.Itoa(max(os.Getpid(), 100)), "ESRCH",
 		"unix "+d.greeter("unix", d.path("~/socket")), "ENOENT",
-		"unix "+d.greeter("unix", d.path("socket")), "ECONNREFUSED",
+		"unix "+d.greeter("unix", d.path("socket")), "ENOENT",
 		"unix "+d.greeter("unix", d.path("~/data/socket")), "ECONNREFUSED",
 		"open "+d.path("~/data/pipe"), "ENXIO",
 		"unix "+abstract, "ECONNREFUSED",

@@ -15,7 +15,7 @@ func FuzzPatch(f *testing.F) {
 	f.Add("a b\n@@", "1\n2\n3\n4\n5\n6\n7\n8\n9\n10", "0\n1\n2\n3\n4\n5\n6\n7\n8\n9\n")
 	f.Add("a", "", "\\ x\r\n")
 	f.Fuzz(func(t *testing.T, path, before, after string) {
-		file := patch.Make(path, patch.Side{Mode: patch.Regular, Content: []byte(before)}, patch.Side{Mode: patch.Regular, Content: []byte(after)}, gitfmt.SHA1, true)
+		file := patch.Make(patch.Side{Path: path, Mode: gitfmt.ModeFile, Content: []byte(before)}, patch.Side{Path: path, Mode: gitfmt.ModeFile, Content: []byte(after)}, gitfmt.SHA1, true)
 		if file.Binary || before == after {
 			return
 		}

@@ -73,3 +73,27 @@ chmod -R u+rwX state
 tar --create --gzip --xattrs --xattrs-include='user.*' --owner=0 --group=0 --numeric-owner -f sample/state.tar.gz state/{sandboxes/sample,journal.key,server}
 cp -r project sample
 cp -r --parents state/runs sample
+
+# A repository with a sandbox in each mode, each with commits, staged and loose changes, and a snapshot.
+mkdir /srv/repository
+cd /srv/repository
+git config --global user.name User
+git config --global user.email user@example.test
+seq 30 | tee numbers other >removed
+echo KEY=made-up >.env
+git init -qb main --template=
+git add numbers other removed
+git commit -qm first
+for mode in staged copy; do
+  SANDPIT_HOME=/srv/git-state sandpit run --name $mode --workspace $mode -- sh -ec 'sed -i 28s/.*/agent/ numbers; git commit -qam agent'
+  SANDPIT_HOME=/srv/git-state sandpit snapshot $mode committed
+  SANDPIT_HOME=/srv/git-state sandpit exec $mode -- sh -ec 'git rm -q removed; mv other moved; echo new >new'
+done
+mkdir /srv/plain
+cd /srv/plain
+echo old | tee edited >removed
+SANDPIT_HOME=/srv/git-state sandpit run --name direct --workspace direct -- sh -ec 'echo new | tee edited >added; rm removed'
+for name in staged copy direct; do SANDPIT_HOME=/srv/git-state sandpit sync $name; done
+cd /srv
+chmod -R u+rwX git-state
+tar --create --gzip --xattrs --xattrs-include='user.*' --owner=0 --group=0 --numeric-owner -f sample/workspaces.tar.gz git-state repository plain

@@ -1,96 +1,103 @@
 package cli
 
 import (
-	"bufio"
 	"fmt"
-	"io"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
-	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/merge"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
+	"github.com/sandpit-project/sandpit/internal/workspace/textdiff"
+	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
 
-// askSides lets a person at a terminal settle conflicts one by one.
-func askSides(cmd *cobra.Command, conflicts []*workspace.Change) map[string]workspace.Side {
-	if !termtext.IsTerminal(os.Stdin) || !termtext.IsTerminal(cmd.ErrOrStderr()) {
-		return nil
+// askSides lets a person at a terminal settle conflicts one by one, and reports whether they settled any.
+// What they leave for later is noted as no side, and isn't asked again.
+func askSides(cmd *cobra.Command, conflicts []merge.Conflict, choices *merge.Choices) (settled bool) {
+	sides := map[string]merge.Side{"y": merge.Host, "s": merge.Sandbox, "b": merge.Both, "m": merge.Markers}
+	settle := func(id string, c merge.Conflict, show func(), more string) {
+		if _, asked := choices.ByID[id]; asked || c.Fixed || c.Reason == review.ConflictHidden || !canAsk(cmd) {
+			return
+		}
+		question := fmt.Sprintf("%s was %s. Keep [y]ours, take the [s]andbox's, %sor leave it for [L]ater?", c.Path, c.Reason, more)
+		for choices.ByID[id] = ""; ; {
+			show()
+			answer, _ := ask(cmd, question)
+			if side := sides[answer]; side != "" && (more != "" || side == merge.Host || side == merge.Sandbox) {
+				choices.ByID[id], settled = side, true
+				return
+			} else if answer == "" || answer == "l" {
+				return
+			}
+		}
 	}
-	sides, in, out := map[string]workspace.Side{}, bufio.NewReader(os.Stdin), cmd.ErrOrStderr()
 	for _, c := range conflicts {
-		for asking := !c.Secret(); asking; {
-			fmt.Fprintf(out, "%s was %s. Keep [y]ours, take the [s]andbox's, see the [d]iff, or leave it for [L]ater? ", termtext.Line(c.Path), c.Conflict)
-			answer, err := in.ReadString('\n')
-			if err != nil {
-				return sides
-			}
-			switch asking = false; strings.ToLower(strings.TrimSpace(answer)) {
-			case "y", "yours":
-				sides[c.Path] = workspace.HostSide
-			case "s", "sandbox":
-				sides[c.Path] = workspace.SandboxSide
-			case "", "l", "later":
-			case "d", "diff":
-				if err := (shownChanges{files: []*workspace.Change{c}}).printPatch(out, out); err != nil {
-					note(cmd, err.Error())
-				}
-				fallthrough
-			default:
-				asking = true
-			}
+		for _, hunk := range c.Hunks {
+			settle(hunk.ID, c, func() { printHunk(cmd.ErrOrStderr(), hunk) }, "keep [b]oth, write [m]arkers, ")
+		}
+		if len(c.Hunks) == 0 {
+			settle(c.Path, c, func() {}, "")
 		}
 	}
-	return sides
+	return settled
 }
 
-func listPlan(out io.Writer, style termtext.Style, plan *workspace.Plan) error {
-	files := slices.DeleteFunc(slices.Clone(plan.Changes), func(c *workspace.Change) bool { return c.Implied })
-	if len(files)+len(plan.Repos) == 0 {
-		return nil
-	}
-	return shownChanges{files: files, repos: plan.Repos}.printStat(out, style)
+// picker asks about one hunk after another, as `git add --patch` does. Its answers may come from a pipe.
+type picker struct {
+	cmd *cobra.Command
+	// forFile and forAll are answers that hold without asking.
+	forFile, forAll string
 }
 
-func tellLeftBehind(cmd *cobra.Command, s *sandbox.Sandbox, plan *workspace.Plan) {
-	for _, c := range plan.Dropped {
-		note(cmd, "keeping the host's "+c.Path)
-	}
-	told := map[string]bool{}
-	for _, c := range plan.Held {
-		name := c.Path
-		if c.Group != "" {
-			name = c.Group
-		}
-		if !told[name] {
-			told[name] = true
-			note(cmd, fmt.Sprintf("held back %s, as %s; to accept it: sandpit apply %s --accept %s", name, c.Flag, s.Name, termtext.ShellWord(name)))
+func (p *picker) wants(what, shown string) bool {
+	for p.forFile == "" && p.forAll == "" {
+		printColoured(p.cmd.ErrOrStderr(), termtext.StyleFor(p.cmd.ErrOrStderr()), shown)
+		switch answer, ok := ask(p.cmd, "Apply "+what+"? [y]es, [n]o, [a]ll or [d]on't apply the rest of this file, [q]uit"); {
+		case answer == "y" || answer == "n":
+			return answer == "y"
+		case answer == "a", answer == "d":
+			p.forFile = answer
+		case answer == "q", !ok:
+			p.forAll = "q"
 		}
 	}
-	if len(plan.Unaccepted) > 0 {
-		command := "sandpit apply " + s.Name
-		for _, c := range plan.Unaccepted {
-			command += " --accept " + termtext.ShellWord(c.Path)
-			note(cmd, fmt.Sprintf("held back what git committed or staged, which changes %s: %s", c.Path, c.Flag))
+	return p.forFile == "a"
+}
+
+// pickHunks narrows a selection to what the user picks.
+func pickHunks(cmd *cobra.Command, changes *review.Review, chosen *review.Selection) error {
+	shown, p := choose(changes, *chosen), &picker{cmd: cmd}
+	chosen.Skip, chosen.Hunks = tree.Set{}, map[string][]textdiff.Hunk{}
+	for _, c := range shown.files {
+		file, err := c.Patch(false)
+		if p.forFile = ""; err != nil {
+			return err
+		} else if c.RenamedTo != nil || c.Branch != "" {
+			continue
 		}
-		note(cmd, "to accept that: "+command)
-	}
-	for _, c := range plan.Conflicts {
-		note(cmd, fmt.Sprintf("conflict in %s: %s", c.Path, c.Conflict))
-		if c.Secret() {
-			note(cmd, "to overwrite it: sandpit apply "+s.Name+" --prefer sandbox "+termtext.ShellWord(c.Path))
+		if len(file.Hunks) < 2 || c.Old.Kind != c.New.Kind {
+			chosen.Skip[c.Path] = !p.wants("the change to "+changeName(c), file.Text)
+			continue
+		}
+		header, picked := "--- "+c.Path+"\n", []textdiff.Hunk(nil)
+		for i, hunk := range file.Hunks {
+			if p.wants(fmt.Sprintf("hunk %d of %d in %s", i+1, len(file.Hunks), c.Path), header+hunk.Text) {
+				picked = append(picked, hunk)
+			}
+		}
+		if chosen.Skip[c.Path] = len(picked) == 0; len(picked) > 0 && len(picked) < len(file.Hunks) {
+			chosen.Hunks[c.Path] = picked
 		}
 	}
-	if len(plan.Conflicts) > 0 {
-		note(cmd, "to pick a side: sandpit apply "+s.Name+" --prefer sandbox|host [PATH...]")
+	for _, one := range shown.repos {
+		if p.forFile = ""; !slices.ContainsFunc(shown.files, func(c *review.Change) bool { return chosen.Narrows(c) && c.BelongsTo(one) }) {
+			err := shownChanges{repos: []*review.Repo{one}}.printHistory(cmd.ErrOrStderr(), termtext.StyleFor(cmd.ErrOrStderr()), false)
+			if chosen.Skip[one.Path] = !p.wants("these changes to git", ""); err != nil {
+				return err
+			}
+		}
 	}
-	for _, c := range plan.Blocked {
-		note(cmd, "left "+c.Path+", as something that stays on the host is in its way")
-	}
-	for _, line := range (shownChanges{ignored: plan.Ignored}).otherLines() {
-		note(cmd, line)
-	}
+	return nil
 }

@@ -2,140 +2,216 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/merge"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
+	"github.com/sandpit-project/sandpit/internal/workspace/transaction"
 )
 
 func init() { register(newApply) }
 
+// applying is one `sandpit apply`.
+type applying struct {
+	review.Selection
+	conflicts  conflictFlags
+	yes, patch bool
+	branch     string
+
+	cmd *cobra.Command
+	box *sandbox.Sandbox
+	// plan is the latest. Its list is printed after the hold, or a pager would keep the sandbox paused.
+	plan    *review.Plan
+	listing bytes.Buffer
+	// picked identifies the changes that the user picked from.
+	picked  string
+	outcome transaction.Outcome
+}
+
 func newApply() *cobra.Command {
-	var yes bool
-	var chosen workspace.Selection
+	var a applying
 	cmd := &cobra.Command{
 		Use:   "apply [NAME] [PATH...]",
 		Short: "Write a sandbox's changes to the project",
-		Long: `Show what will be written to the project, ask, and write it. A file that you
-changed meanwhile is refused, with exit status 1, unless you pick a side. A file
-that something outside would run or obey is flagged, and held back unless you
-name it; so are commits that change one.`,
+		Long: `Show what will be written to the project, ask, and write it. The sandbox's
+changes are merged with those that you made meanwhile. A conflict stays behind,
+with exit status 1, unless you settle it. A file that something outside would run
+or obey is flagged, and held back unless you name it; so are commits that change
+one.`,
 		Example: `  sandpit apply
   sandpit apply dev --yes src/
+  sandpit apply dev --branch fix-login
   sandpit apply --accept .github/workflows/ci.yml
   sandpit apply --prefer sandbox README.md`,
 		GroupID:           groupReview,
 		ValidArgsFunction: completeSandbox,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if !slices.Contains([]workspace.Side{"", workspace.HostSide, workspace.SandboxSide}, chosen.Prefer) {
-				return fmt.Errorf("--prefer takes host or sandbox, not %q", chosen.Prefer)
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if a.Choices, err = a.conflicts.choices(); err != nil {
+				return err
+			} else if cmd.Flags().Changed("branch") && a.branch == "" {
+				return errors.New("--branch needs a name")
 			}
-			s, paths, err := findSandboxAndPaths(cmd, args)
-			if err != nil {
+			if a.box, a.Paths, err = findSandboxAndPaths(cmd, args); err != nil {
 				return err
 			}
-			chosen.Name, chosen.Paths, chosen.Accept = s.Name, paths, projectPaths(s, chosen.Accept)
-			return applyChanges(cmd, s, chosen, yes)
+			a.cmd, a.Accept = cmd, projectPaths(a.box, a.Accept)
+			if err := checkOwnProject(a.box); err != nil {
+				return err
+			}
+			return a.run()
 		},
 	}
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "don't ask; this accepts no flagged file")
-	cmd.Flags().StringArrayVar(&chosen.Accept, "accept", nil, "also apply this flagged `FILE` (repeatable)")
-	cmd.Flags().BoolVar(&chosen.Ignored, "ignored", false, "also apply what .gitignore ignores")
-	cmd.Flags().StringVar((*string)(&chosen.Prefer), "prefer", "", "settle conflicts for this `SIDE`: host or sandbox")
-	cmd.Flags().BoolVar(&chosen.Suspect, "suspect", false, "apply changes that a crash of the machine may have damaged")
+	flags := cmd.Flags()
+	flags.BoolVarP(&a.yes, "yes", "y", false, "don't ask; this accepts no flagged file")
+	flags.StringArrayVar(&a.Accept, "accept", nil, "also apply this flagged `FILE` (repeatable)")
+	flags.BoolVar(&a.Ignored, "ignored", false, "also apply what .gitignore ignores")
+	flags.BoolVar(&a.patch, "patch", false, "pick the hunks to apply, one by one")
+	flags.StringVar(&a.branch, "branch", "", "put all of it on the branch `NAME`, and leave your files and HEAD alone")
+	flags.BoolVar(&a.Suspect, "suspect", false, "apply changes that a crash of the machine may have damaged")
+	a.conflicts.add(cmd)
+	cmd.MarkFlagsMutuallyExclusive("branch", "patch")
 	return cmd
 }
 
-func applyChanges(cmd *cobra.Command, s *sandbox.Sandbox, chosen workspace.Selection, yes bool) error {
-	var review *workspace.Review
-	var plan *workspace.Plan
-	var outcome workspace.Outcome
-	write := func(held sandbox.Held) (err error) {
-		outcome, err = plan.Apply(held.Announce(sandbox.KindApply, plan.Digest))
-		return err
-	}
-	// The list is printed after the hold, or a pager would keep the sandbox paused.
-	var listing bytes.Buffer
-	choose := func(sandbox.Held) (err error) {
-		if plan, err = review.Plan(chosen); errors.Is(err, workspace.ErrSuspect) {
-			return exitError{exitCheckFailed, fmt.Errorf("%w; read `sandpit diff`, then pass --suspect", err)}
-		} else if err != nil {
+func (a *applying) run() error {
+	defer func() {
+		if a.plan != nil {
+			a.plan.Review.Close()
+		}
+	}()
+	err := a.box.Hold(func(held sandbox.Held) error {
+		if err := a.makePlan(held); err != nil || a.plan == nil || !a.yes || a.patch {
 			return err
 		}
-		listing.Reset()
-		return listPlan(&listing, termtext.StyleFor(cmd.OutOrStdout()), plan)
-	}
-	err := s.Hold(func(held sandbox.Held) (err error) {
-		if review, err = reviewToApply(cmd, s, held); review == nil {
-			return err
-		}
-		if err := choose(held); err != nil || !yes || plan.Empty() {
-			return err
-		}
-		return write(held)
+		return a.write(held)
 	})
-	if review != nil {
-		defer review.Close()
-	}
-	if err != nil || plan == nil {
+	if err != nil || a.plan == nil {
 		return err
 	}
-	if !yes {
-		if chosen.Sides = askSides(cmd, plan.Conflicts); len(chosen.Sides) > 0 {
-			if err := s.Hold(choose); err != nil {
-				return err
-			}
+	if a.patch || !a.yes {
+		return a.ask()
+	}
+	return cmp.Or(a.show(), a.conclude())
+}
+
+// ask has the user pick hunks, settle conflicts and agree.
+func (a *applying) ask() (err error) {
+	if a.patch {
+		if a.picked, err = a.plan.Review.Digest(); err == nil {
+			err = pickHunks(a.cmd, a.plan.Review, &a.Selection)
+		}
+		if err == nil {
+			err = a.box.Hold(a.makePlan)
 		}
 	}
-	if _, err := listing.WriteTo(cmd.OutOrStdout()); err != nil {
+	for err == nil && !a.yes && askSides(a.cmd, a.plan.Conflicts, &a.Choices) {
+		err = a.box.Hold(a.makePlan)
+	}
+	if err != nil {
+		return err
+	} else if err := a.show(); err != nil {
 		return err
 	}
-	tellReviewNotes(cmd, review)
-	tellLeftBehind(cmd, s, plan)
-	if !yes && !plan.Empty() {
-		switch agreed, err := confirm(cmd, "Apply this to "+s.Project+"?"); {
+	if !a.patch && !a.plan.Empty() { // whoever picked hunks has agreed to each
+		switch agreed, err := confirm(a.cmd, "Apply this to "+a.box.Project+"?"); {
 		case err != nil:
 			return fmt.Errorf("nothing was applied, as %w; pass --yes", err)
 		case !agreed:
 			return exitError{exitCheckFailed, errors.New("nothing was applied")}
 		}
-		if err := s.Hold(write); err != nil {
-			return err
-		}
 	}
-	if plan.Empty() {
-		note(cmd, "nothing to apply")
-	} else if err := tellOutcome(cmd, "applied", outcome); err != nil {
+	if err := a.box.Hold(a.write); err != nil {
 		return err
 	}
-	if len(plan.Conflicts)+len(plan.Blocked) > 0 {
+	return a.conclude()
+}
+
+// makePlan first finishes an interrupted apply. In direct mode it makes none.
+func (a *applying) makePlan(held sandbox.Held) error {
+	if held.Workspace.Mode() == workspace.Direct {
+		note(a.cmd, a.box.Name+" writes straight to the project, so there is nothing to apply")
+		return nil
+	}
+	if resumed, was, err := held.Workspace.Resume(); err != nil {
+		return err
+	} else if was {
+		note(a.cmd, "finished what was interrupted")
+		_ = tellOutcome(a.cmd, "wrote", resumed) // what it refused is a conflict in the review
+	}
+	changes, err := held.Workspace.Review()
+	if err != nil {
+		return err
+	}
+	plan, err := a.planFor(held, changes)
+	if err != nil {
+		changes.Close()
+		return err
+	} else if a.plan != nil {
+		a.plan.Review.Close()
+	}
+	a.plan = plan
+	a.listing.Reset()
+	return listPlan(&a.listing, termtext.StyleFor(a.cmd.OutOrStdout()), plan)
+}
+
+func (a *applying) planFor(held sandbox.Held, changes *review.Review) (plan *review.Plan, err error) {
+	if a.picked != "" {
+		if digest, err := changes.Digest(); digest != a.picked {
+			return nil, cmp.Or(err, transaction.ErrMoved)
+		}
+	}
+	if a.branch != "" {
+		plan, err = held.Workspace.PlanBranch(changes, a.Selection, a.branch)
+	} else {
+		plan, err = changes.Plan(a.Selection)
+	}
+	if errors.Is(err, review.ErrSuspect) {
+		err = exitError{exitCheckFailed, fmt.Errorf("%w; read `sandpit diff`, then pass --suspect", err)}
+	}
+	return plan, err
+}
+
+func (a *applying) write(held sandbox.Held) (err error) {
+	if !a.plan.Empty() {
+		a.outcome, err = held.Workspace.Apply(a.plan, held.Announce(sandbox.KindApply, a.plan.Digest))
+	}
+	return err
+}
+
+func (a *applying) show() error {
+	_, err := a.listing.WriteTo(a.cmd.OutOrStdout())
+	tellReviewNotes(a.cmd, a.plan.Review)
+	tellLeftBehind(a.cmd, a.box, a.plan)
+	tellOutside(a.cmd, a.box, a.box.Outside())
+	return err
+}
+
+func (a *applying) conclude() error {
+	if a.plan.Empty() {
+		note(a.cmd, "nothing to apply")
+	} else if err := tellOutcome(a.cmd, "applied", a.outcome); err != nil {
+		return err
+	}
+	if project, _ := currentProject(); project != a.box.Project && !a.plan.Empty() {
+		note(a.cmd, "that was written to "+a.box.Project)
+	}
+	if len(a.plan.Marked) > 0 {
+		note(a.cmd, "settle the conflict markers in "+listSome(a.plan.Marked, 10))
+	}
+	if a.plan.Failed() || len(a.plan.Marked) > 0 {
 		return errCheckFailed
 	}
 	return nil
 }
 
-// reviewToApply first finishes an interrupted apply. In direct mode there is no review.
-func reviewToApply(cmd *cobra.Command, s *sandbox.Sandbox, held sandbox.Held) (*workspace.Review, error) {
-	if held.Workspace.Mode() == workspace.Direct {
-		note(cmd, s.Name+" writes straight to the project, so there is nothing to apply")
-		return nil, nil
-	}
-	resumed, was, err := held.Workspace.Resume()
-	if err != nil {
-		return nil, err
-	} else if was {
-		note(cmd, "finished what was interrupted")
-		_ = tellOutcome(cmd, "wrote", resumed) // what it refused is a conflict in the review
-	}
-	return held.Workspace.Review()
-}
-
-func tellOutcome(cmd *cobra.Command, verb string, outcome workspace.Outcome) error {
+func tellOutcome(cmd *cobra.Command, verb string, outcome transaction.Outcome) error {
 	text := verb + " " + termtext.Count(outcome.Files, "file")
 	if outcome.Refs > 0 {
 		text += " and " + termtext.Count(outcome.Refs, "git ref")
@@ -148,4 +224,26 @@ func tellOutcome(cmd *cobra.Command, verb string, outcome workspace.Outcome) err
 		return errCheckFailed
 	}
 	return nil
+}
+
+// conflictFlags are for each command that merges.
+type conflictFlags struct {
+	prefer  string
+	markers bool
+}
+
+func (f *conflictFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.prefer, "prefer", "", "settle conflicts for this `SIDE`: host or sandbox")
+	cmd.Flags().BoolVar(&f.markers, "markers", false, "write both sides of each conflict, between git's markers")
+	cmd.MarkFlagsMutuallyExclusive("prefer", "markers")
+}
+
+func (f conflictFlags) choices() (merge.Choices, error) {
+	side := merge.Side(f.prefer)
+	if f.markers {
+		side = merge.Markers
+	} else if side != "" && side != merge.Host && side != merge.Sandbox {
+		return merge.Choices{}, fmt.Errorf("--prefer takes host or sandbox, not %q", side)
+	}
+	return merge.Choices{Prefer: side, ByID: map[string]merge.Side{}}, nil
 }

@@ -55,15 +55,12 @@ func needsID(_ *cobra.Command, args []string) error {
 }
 
 func decide(cmd *cobra.Command, id string, decision sandbox.Decision) error {
-	list, err := findPending(id)
+	list, holders, err := findPending(id)
 	if len(list) == 0 {
 		return err
 	}
 	p := list[0]
-	s, err := findSandbox([]string{p.Sandbox})
-	if err != nil {
-		return err
-	}
+	s := holders[p.ID]
 	decision.ID, decision.By = p.ID, whoDecides()
 	if err := s.Decide(decision); err != nil {
 		return fmt.Errorf("%s in %s: %w", p.ID, s.Name, err)

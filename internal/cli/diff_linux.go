@@ -4,29 +4,28 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
-	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
 )
 
 func init() { register(newDiff) }
 
 func newDiff() *cobra.Command {
 	var stat, asJSON bool
-	var chosen workspace.Selection
+	var chosen review.Selection
 	cmd := &cobra.Command{
 		Use:   "diff [NAME] [PATH...]",
 		Short: "Show what a sandbox changed",
-		Long: `Show a sandbox's unapplied changes. Piped, the output is a patch that git apply
-takes; commits, flagged files and conflicts are told on standard error.`,
+		Long: `Show what a sandbox changed since it started or last pulled, and hasn't been
+applied: its files, and each commit with its own diff. Piped, the output is a
+patch that git apply takes; commits, flagged files and conflicts are told on
+standard error.`,
 		Example:           "  sandpit diff\n  sandpit diff --stat\n  sandpit diff dev src/ > changes.patch",
 		GroupID:           groupReview,
 		ValidArgsFunction: completeSandbox,
@@ -36,17 +35,18 @@ takes; commits, flagged files and conflicts are told on standard error.`,
 				return err
 			}
 			chosen.Paths = paths
-			review, err := reviewOf(s)
+			changes, err := reviewOf(s)
 			if err != nil {
 				return err
 			}
 			// Printing comes after the hold, or a pager would keep the sandbox paused.
-			defer review.Close()
-			shown := choose(review, chosen)
+			defer changes.Close()
+			shown := choose(changes, chosen)
 			if len(paths) == 0 {
 				if shown.records, err = s.RecordChanges(); err != nil {
 					note(cmd, err.Error())
 				}
+				shown.outside = s.Outside()
 			}
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			switch {
@@ -62,10 +62,13 @@ takes; commits, flagged files and conflicts are told on standard error.`,
 				return err
 			}
 			if !asJSON && !stat {
-				shown.tell(cmd)
+				err = shown.tell(cmd)
 			}
-			tellReviewNotes(cmd, review)
-			return nil
+			tellReviewNotes(cmd, changes)
+			if !asJSON {
+				tellOutside(cmd, s, shown.outside)
+			}
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&stat, "stat", false, "list the changes instead of showing them")
@@ -75,12 +78,12 @@ takes; commits, flagged files and conflicts are told on standard error.`,
 	return cmd
 }
 
-func reviewOf(s *sandbox.Sandbox) (review *workspace.Review, err error) {
+func reviewOf(s *sandbox.Sandbox) (changes *review.Review, err error) {
 	err = s.Hold(func(held sandbox.Held) (err error) {
-		review, err = held.Workspace.Review()
+		changes, err = held.Workspace.Review()
 		return err
 	})
-	return review, err
+	return changes, err
 }
 
 // findSandboxAndPaths reads [NAME] [PATH...]. The first word is a name if a sandbox has it and no -- comes before it.
@@ -112,12 +115,12 @@ func isPathIn(s *sandbox.Sandbox, path string) bool {
 	if err != nil {
 		return false
 	}
-	review, err := staged.Review()
+	changes, err := staged.Review()
 	if err != nil {
 		return false
 	}
-	defer review.Close()
-	return review.Unmatched(workspace.Selection{Paths: []string{path}}) == nil
+	defer changes.Close()
+	return changes.Unmatched(review.Selection{Paths: []string{path}}) == nil
 }
 
 // projectPaths spells paths as a review does. They start at the working directory if that is in the project.
@@ -143,86 +146,21 @@ func projectPaths(s *sandbox.Sandbox, typed []string) (paths []string) {
 	return paths
 }
 
-func tellReviewNotes(cmd *cobra.Command, review *workspace.Review) {
-	for _, text := range review.Notes {
+func tellReviewNotes(cmd *cobra.Command, changes *review.Review) {
+	for _, text := range changes.Notes {
 		note(cmd, text)
 	}
-	if review.Suspect {
-		note(cmd, "warning: "+workspace.ErrSuspect.Error())
+	if changes.LandedAs != "" {
+		note(cmd, "all this was applied as the branch "+changes.LandedAs)
+	}
+	if changes.Suspect {
+		note(cmd, "warning: "+review.ErrSuspect.Error())
 	}
 }
 
-// shownChanges is the part of a review that was asked for.
-type shownChanges struct {
-	files, ignored []*workspace.Change
-	repos          []*workspace.Repo
-	records        []sandbox.RecordChange
-}
-
-func choose(review *workspace.Review, chosen workspace.Selection) (shown shownChanges) {
-	wanted := review.WantsIgnored(chosen)
-	for _, c := range review.Changes {
-		switch {
-		case c.Implied || !chosen.Covers(c.Path):
-		case c.Ignored && !wanted(c):
-			shown.ignored = append(shown.ignored, c)
-		default:
-			shown.files = append(shown.files, c)
-		}
-	}
-	shown.repos = slices.DeleteFunc(slices.Clone(review.Repos), func(repo *workspace.Repo) bool { return !chosen.CoversRepo(repo) })
-	return shown
-}
-
-// printPatch writes exact bytes to a pipe, and safe, coloured text to a terminal.
-func (shown shownChanges) printPatch(out, destination io.Writer) error {
-	terminal, style := termtext.IsTerminal(destination), termtext.StyleFor(destination)
-	for _, c := range shown.files {
-		file, err := c.Patch(!terminal && c.Portable())
-		if err != nil {
-			return err
-		}
-		paint := style.Bold
-		for line := range strings.Lines(file.Text) {
-			if !terminal {
-				// git apply refuses a whole patch over such a file, but skips comments.
-				if !c.Portable() {
-					line = "# " + line
-				}
-				fmt.Fprint(out, line)
-				continue
-			}
-			line = termtext.Block(strings.TrimSuffix(line, "\n"))
-			switch {
-			case strings.HasPrefix(line, "@@"):
-				line, paint = style.Cyan(line), nil
-			case paint != nil:
-				line = paint(line)
-			case strings.HasPrefix(line, "+"):
-				line = style.Green(line)
-			case strings.HasPrefix(line, "-"):
-				line = style.Red(line)
-			}
-			fmt.Fprintln(out, line)
-		}
-	}
-	return nil
-}
-
-// tell says what a patch can't.
-func (shown shownChanges) tell(cmd *cobra.Command) {
-	for _, c := range shown.files {
-		if !c.Portable() && !c.IsFolder() && c.Flag == "" && !termtext.IsTerminal(cmd.OutOrStdout()) {
-			note(cmd, c.Path+" is in the patch only as a comment, since git apply would refuse it")
-		}
-		if remarks := remarksOn(c); remarks != "" || c.IsFolder() {
-			note(cmd, strings.TrimSpace(c.Status()+" "+changeName(c)+"  "+remarks))
-		}
-	}
-	for _, line := range shown.otherLines() {
-		note(cmd, line)
-	}
-	if len(shown.files)+len(shown.repos)+len(shown.records)+len(shown.ignored) == 0 {
-		note(cmd, "no changes")
+func tellOutside(cmd *cobra.Command, s *sandbox.Sandbox, paths []string) {
+	if len(paths) > 0 {
+		note(cmd, fmt.Sprintf("outside the project, and never applied: %s; to copy it out: sandpit exec %s -- tar -c %s | tar -x",
+			listSome(paths, 4), s.Name, termtext.ShellLine([]string{"-C", filepath.Dir(paths[0]), "./" + filepath.Base(paths[0])})))
 	}
 }

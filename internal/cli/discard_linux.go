@@ -25,6 +25,9 @@ func newDiscard() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for i := range max(len(args), 1) {
 				s, err := findSandbox(args[i:])
+				if err == nil {
+					err = checkOwnProject(s)
+				}
 				if err != nil {
 					return err
 				}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
@@ -17,7 +18,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/toolbox"
-	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
 )
 
 func init() { register(newMCP) }
@@ -143,12 +144,12 @@ func (f *mcpFlags) resume(cmd *cobra.Command, s *sandbox.Sandbox, options sandbo
 
 // diffForAgent leaves out simulators' records, which hold more than their APIs show.
 func diffForAgent(s *sandbox.Sandbox, out io.Writer, paths []string, list bool) error {
-	review, err := reviewOf(s)
+	changes, err := reviewOf(s)
 	if err != nil {
 		return err
 	}
-	defer review.Close()
-	shown := choose(review, workspace.Selection{Paths: paths})
+	defer changes.Close()
+	shown := choose(changes, review.Selection{Paths: paths})
 	if list {
 		return shown.printStat(out, termtext.StyleFor(out))
 	}
@@ -159,8 +160,10 @@ func diffForAgent(s *sandbox.Sandbox, out io.Writer, paths []string, list bool) 
 		}
 		fmt.Fprint(out, file.Text)
 	}
-	for _, line := range shown.otherLines() {
-		fmt.Fprintln(out, "#", line)
+	var rest strings.Builder
+	err = shown.printHistory(&rest, termtext.StyleFor(&rest), true)
+	for line := range strings.Lines(rest.String() + shown.ignoredLine()) {
+		fmt.Fprintln(out, "#", strings.TrimSuffix(line, "\n"))
 	}
-	return nil
+	return err
 }

@@ -42,7 +42,7 @@ sandboxes. Long bodies are cut short, unless you give the ID.`,
 		ValidArgsFunction: completePending,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			id := strings.Join(args, "")
-			list, err := findPending(id)
+			list, _, err := findPending(id)
 			if err != nil && len(list) == 0 {
 				return err
 			} else if err != nil {
@@ -67,10 +67,10 @@ sandboxes. Long bodies are cut short, unless you give the ID.`,
 }
 
 // findPending asks every sandbox at once, since a suspended one takes long to give up on. With an id, finding nothing is an error.
-func findPending(id string) ([]sandbox.Pending, error) {
+func findPending(id string) (_ []sandbox.Pending, holders map[string]*sandbox.Sandbox, _ error) {
 	store, err := openStore()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	all, _ := store.List("") // one that can't be opened has no supervisor to ask
 	all = slices.DeleteFunc(all, func(s *sandbox.Sandbox) bool { return !s.IsLive() })
@@ -80,16 +80,22 @@ func findPending(id string) ([]sandbox.Pending, error) {
 		asking.Go(func() { lists[i], errs[i] = s.Pending(id) })
 	}
 	asking.Wait()
+	holders = map[string]*sandbox.Sandbox{} // by the request's id, since two projects may use one name
+	for i, some := range lists {
+		for _, p := range some {
+			holders[p.ID] = all[i]
+		}
+	}
 	list := slices.Concat(lists...)
 	slices.SortFunc(list, func(a, b sandbox.Pending) int { return a.Since.Compare(b.Since) })
 	if id != "" && len(list) == 0 {
 		errs = append(errs, fmt.Errorf("%s: %w; see `sandpit pending`", id, gateway.ErrNotPending))
 	}
-	return list, errors.Join(errs...)
+	return list, holders, errors.Join(errs...)
 }
 
 func completePending(*cobra.Command, []string, string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-	list, _ := findPending("")
+	list, _, _ := findPending("")
 	for _, p := range list {
 		ids = append(ids, cobra.CompletionWithDesc(p.ID, termtext.Line(p.Kind)))
 	}

@@ -34,7 +34,8 @@ func newPrune() *cobra.Command {
 		Short: "Remove stopped sandboxes that have nothing left to apply",
 		Long: `Remove this project's stopped sandboxes that have nothing left to apply, with
 their homes, journals and undo records. Those with unapplied work or snapshots
-stay, unless you pass --unapplied and confirm.
+stay, unless you pass --unapplied and confirm. The copies of the project that no
+sandbox works on any more go too.
 
 --runs keeps each suite's runs from its latest full pass on, or its last run if it
 has no such pass. Of a suite that is gone, it keeps none.`,
@@ -101,6 +102,8 @@ func (f *pruneFlags) run(cmd *cobra.Command) error {
 	if !f.dryRun {
 		verb = "removed"
 		store.Sweep()
+		size, failure := store.RemoveUnusedBases(scope)
+		freed, err = freed+size, errors.Join(err, failure)
 		inUse := slices.ContainsFunc(list, func(s *sandbox.Sandbox) bool { return s.Project == project && s.IsLive() })
 		for _, kept := range []struct {
 			unwanted bool
@@ -135,6 +138,7 @@ func (f *pruneFlags) prune(cmd *cobra.Command, s *sandbox.Sandbox) (gone bool, e
 			return true, nil
 		case !f.unapplied:
 			note(cmd, fmt.Sprintf("kept %s, which has unapplied work or snapshots", s.Name))
+			tellOutside(cmd, s, s.Outside())
 			return false, nil
 		case f.yes || f.dryRun:
 			return true, nil

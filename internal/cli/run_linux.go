@@ -148,10 +148,12 @@ type startFlags struct {
 	ready func(*sandbox.Live)
 	// earlierWork, if set, mentions the project's other sandboxes.
 	earlierWork  func()
+	progress     func(string)
 	trace, quiet bool
 }
 
 func (f *startFlags) add(cmd *cobra.Command) {
+	f.progress = func(text string) { note(cmd, text) }
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&f.publish, "publish", "p", nil, "open `[HOSTPORT:]PORT` inside to the host's loopback (repeatable)")
 	flags.StringVar(&f.recordTo, "record", "", "keep the HTTP, MCP and model exchanges in `FILE`, without secrets; as HAR if it ends in .har")
@@ -160,7 +162,7 @@ func (f *startFlags) add(cmd *cobra.Command) {
 }
 
 func (f *startFlags) options() (sandbox.Options, error) {
-	options := sandbox.Options{Lookup: os.LookupEnv, Trace: f.trace}
+	options := sandbox.Options{Lookup: os.LookupEnv, Trace: f.trace, Progress: f.progress}
 	options.Ready = func(live *sandbox.Live) error { f.ready(live); return nil }
 	options.Record, options.Waiting = f.recordTo, f.waiting.tell
 	for _, text := range f.publish {

@@ -89,6 +89,9 @@ unless another snapshot or a fork has it. The project is not touched.`,
 		GroupID:           groupRun,
 		ValidArgsFunction: completeSandbox,
 		RunE: withSandboxAndWord(func(cmd *cobra.Command, s *sandbox.Sandbox, label string) error {
+			if err := checkOwnProject(s); err != nil {
+				return err
+			}
 			wasLive, err := s.Restore(label)
 			if wasLive {
 				note(cmd, "stopped "+s.Name)

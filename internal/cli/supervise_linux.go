@@ -88,8 +88,19 @@ func (f *startFlags) announce(cmd *cobra.Command, live *sandbox.Live) {
 	for _, text := range live.Notes {
 		note(cmd, text)
 	}
-	if len(live.Hidden) > 0 && !f.quiet {
-		note(cmd, "hidden from the agent: "+listSome(live.Hidden, 4))
+	if f.quiet {
+		return
+	}
+	if live.Pulled != "" {
+		note(cmd, live.Pulled)
+	}
+	tellHidden(cmd, live.Hidden)
+}
+
+func tellHidden(cmd *cobra.Command, hidden []string) {
+	if len(hidden) > 0 {
+		note(cmd, fmt.Sprintf("hidden from the agent: %s (%s; to show one, list it under files.show in %s)",
+			listSome(hidden, 4), termtext.Count(len(hidden), "file"), policy.FileName))
 	}
 }
 
@@ -129,12 +140,15 @@ func (f *startFlags) summarize(cmd *cobra.Command, live *sandbox.Live, outcome s
 		note(cmd, fmt.Sprintf("%s %s; no files changed; to see the records: sandpit diff %[1]s", name, outcome.Usage))
 	case outcome.Changes == "":
 		note(cmd, fmt.Sprintf("%s %s; no changes", name, outcome.Usage))
-	case !outcome.Unapplied:
+	case live.Policy.Workspace == policy.Direct:
 		note(cmd, fmt.Sprintf("%s %s; written to the project: %s", name, outcome.Usage, outcome.Changes))
 		note(cmd, fmt.Sprintf("next: sandpit diff %s, or sandpit undo %[1]s", name))
 	default:
 		note(cmd, fmt.Sprintf("%s %s; staged: %s", name, outcome.Usage, outcome.Changes))
 		note(cmd, fmt.Sprintf("next: sandpit diff %s, then sandpit apply %[1]s", name))
+	}
+	if !live.Temporary {
+		tellOutside(cmd, live.Sandbox, live.Outside())
 	}
 	if f.trace && !live.Temporary {
 		note(cmd, fmt.Sprintf("what it asked for and couldn't see: sandpit log %s --kind %s", live.Name, sandbox.KindUnseen))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/transaction"
 )
 
 func init() { register(newUndo) }
@@ -26,6 +27,9 @@ is left alone and named, with exit status 1.`,
 		ValidArgsFunction: completeSandbox,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := findSandbox(args)
+			if err == nil {
+				err = checkOwnProject(s)
+			}
 			if err != nil {
 				return err
 			}
@@ -34,7 +38,7 @@ is left alone and named, with exit status 1.`,
 					return err
 				}
 			}
-			var outcome workspace.Outcome
+			var outcome transaction.Outcome
 			err = s.Hold(func(held sandbox.Held) (err error) {
 				if held.Live && held.Workspace.Mode() == workspace.Direct {
 					return fmt.Errorf("%s is still writing to the project; first run `sandpit stop %[1]s`", s.Name)

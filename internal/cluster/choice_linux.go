@@ -3,7 +3,6 @@ package cluster
 import (
 	"io/fs"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,12 +76,11 @@ func choose(store sandbox.Store, plan *testplan.Plan, host sandbox.Host) (c choi
 			c.never.add(string(secret.File))
 		}
 	}
-	// A sandbox's search for secret files has a budget, for the sake of its start. This one reads on to the end.
 	for _, search := range []struct {
 		files policy.Files
 		into  paths
 	}{
-		{policy.Files{Show: own.Files.Show, Replace: own.Files.Replace, SecretSearch: math.MaxInt32}, c.never},
+		{policy.Files{Show: own.Files.Show, Replace: own.Files.Replace}, c.never},
 		{policy.Files{Show: own.Files.Show, Hide: own.Files.Hide, Replace: own.Files.Replace}, c.hidden},
 	} {
 		seen, err := store.Preview(sandbox.Record{Project: c.project, Host: host, Policy: policy.Policy{Version: 1, Files: search.files}})

@@ -38,12 +38,10 @@ var buffers = sync.Pool{New: func() any { return new([chunk]byte) }}
 func File(name string, origin Origin, open func() (io.ReadCloser, error)) (kind string, _ error) {
 	base := strings.ToLower(path.Base(name))
 	extension := path.Ext(base)
-	onlyKeys := origin == Package && (extension == ".json" || strings.Contains(name, ".dist-info/"))
-	switch {
-	case origin == Package && oneOf(extension, codeExtensions):
-		return "", nil
-	case !onlyKeys && SecretName(name):
+	if IsSecretByName(name, origin) {
 		return "its name", nil
+	} else if origin == Package && oneOf(extension, codeExtensions) {
+		return "", nil
 	}
 	file, err := open()
 	if err != nil {
@@ -68,7 +66,7 @@ func File(name string, origin Origin, open func() (io.ReadCloser, error)) (kind 
 		if isSettings {
 			found = append(found, inURLs(text, true)...)
 		}
-		if onlyKeys {
+		if isPackageData(name, origin) {
 			found = slices.DeleteFunc(found, func(m Match) bool { return m.Kind != privateKey })
 		}
 		if len(found) > 0 {
@@ -79,6 +77,16 @@ func File(name string, origin Origin, open func() (io.ReadCloser, error)) (kind 
 			return "", nil
 		}
 	}
+}
+
+// IsSecretByName reports whether a file is a secret whatever it holds.
+func IsSecretByName(name string, origin Origin) bool {
+	return secretName(name) && !isPackageData(name, origin) && (origin != Package || !oneOf(path.Ext(name), codeExtensions))
+}
+
+// isPackageData reports whether a package may need a file at run time, so that only a private key makes it a secret.
+func isPackageData(name string, origin Origin) bool {
+	return origin == Package && (path.Ext(name) == ".json" || strings.Contains(name, ".dist-info/"))
 }
 
 // isCompiled reports whether a file is a program or other binary output, whose strings are those of its source.

@@ -6,8 +6,7 @@ import (
 	"strings"
 )
 
-// SecretName reports whether a file holds secrets by its name alone.
-func SecretName(file string) bool {
+func secretName(file string) bool {
 	dir, name := path.Split(strings.ToLower(file))
 	for range 2 { // as in .env.local.bak
 		if name = strings.TrimSuffix(name, "~"); oneOf(path.Ext(name), ".bak .backup .old .orig .save") {
@@ -43,9 +42,15 @@ const (
 	settingExtensions = ".json .yaml .yml .toml .ini .cfg .cnf .conf .config .properties .xml .txt .sh .local .secret .token"
 )
 
+// oneOf reports whether a word is in a list that spaces divide.
 func oneOf(word, list string) bool {
-	for one := range strings.FieldsSeq(list) {
-		if one == word {
+	for at := 0; word != "" && !strings.Contains(word, " "); at++ {
+		next := strings.Index(list[at:], word)
+		if next < 0 {
+			break
+		}
+		at += next
+		if end := at + len(word); (at == 0 || list[at-1] == ' ') && (end == len(list) || list[end] == ' ') {
 			return true
 		}
 	}
@@ -67,8 +72,8 @@ func MarksPackage(dir, name string) bool {
 	return strings.HasSuffix(name, ".dist-info")
 }
 
-// MarksCache reports whether an entry of this name shows that a tool filled the folder around it, and can do so again.
-func MarksCache(name string) bool { return name == "CACHEDIR.TAG" || name == "pyvenv.cfg" }
+// CacheMarks are files which show that a tool filled the folder around them, and can do so again.
+var CacheMarks = []string{"CACHEDIR.TAG", "pyvenv.cfg"}
 
 // CacheName reports whether a folder of this name is one that a tool fills, and can fill again.
 func CacheName(name string) bool {

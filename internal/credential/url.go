@@ -13,7 +13,7 @@ var userInfo = sync.OnceValue(func() *regexp.Regexp {
 // inURLs finds what stands before the @ of each URL that has a password, or over HTTP any user, as that may be a token.
 // With sure, only a password that looks real counts, and only at a host of the internet.
 func inURLs(text []byte, sure bool) (found []Match) {
-	if !bytes.Contains(text, []byte("://")) {
+	if !bytes.Contains(text, []byte("://")) || !bytes.Contains(text, []byte("@")) {
 		return nil
 	}
 	for _, at := range userInfo().FindAllSubmatchIndex(text, -1) {
@@ -32,9 +32,17 @@ func inURLs(text []byte, sure bool) (found []Match) {
 
 // Remove returns text without its known tokens, and without the credentials in its URLs.
 func Remove(text []byte) []byte {
+	found := inURLs(text, false)
+	// Most settings have no long word, and so spare a sandbox's start the loading of the rules.
+	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r != '-' && r != '_' && !isAlphanumeric(byte(r)) }) {
+		if len(word) >= longWord {
+			found = append(found, Find(text)...)
+			break
+		}
+	}
 	var out []byte
 	at := 0
-	for _, m := range withoutOverlap(append(Find(text), inURLs(text, false)...)) {
+	for _, m := range withoutOverlap(found) {
 		out, at = append(out, text[at:m.Start]...), m.End
 	}
 	return append(out, text[at:]...)

@@ -72,6 +72,7 @@ func (x *exchange) checkCredentials() (err error) {
 	if x.credentials.vault, err = x.g.secrets.forRequest(x.r.Context(), to); err != nil {
 		return err
 	}
+	remote := x.signFetch()
 	carried, err := x.checkSignature()
 	if err != nil {
 		return err
@@ -86,7 +87,8 @@ func (x *exchange) checkCredentials() (err error) {
 	}
 	carried = append(carried, x.credentials.vault.Carried(x.r.Header)...)
 	staysHere := to.host == policy.Localhost && x.rule.Upstream == ""
-	if len(carried) > 0 && !x.visit.secure && !staysHere {
+	// A remote gets its credential by the scheme that the user gave it.
+	if len(carried) > 0 && !slices.Equal(carried, []string{remote}) && !x.visit.secure && !staysHere {
 		return fmt.Errorf("the secret %s is only sent over TLS; use https://", carried[0])
 	}
 	x.detail.Secrets = carried

@@ -34,6 +34,7 @@ type Config struct {
 	Secrets map[string]string
 	// Renewals are for the secrets that expire.
 	Renewals map[string]Renew
+	Remotes  []Remote
 	// Written counts the KindWrite events of earlier starts, by their Rule.
 	Written map[string]policy.Count
 
@@ -109,6 +110,7 @@ func New(config Config) (*Gateway, error) {
 			return nil, err
 		}
 	}
+	config = withRemotes(config)
 	vault, err := secret.Open(config.Policy.Secrets, config.Secrets)
 	if err != nil {
 		return nil, err
@@ -136,7 +138,13 @@ func checkRule(rule policy.Rule) error {
 }
 
 // StandIns returns what the sandbox gets in the place of its secrets, by variable. They are the same in every run.
-func (g *Gateway) StandIns() map[string]string { return g.secrets.vault().StandIns() }
+func (g *Gateway) StandIns() map[string]string {
+	standIns := g.secrets.vault().StandIns()
+	for _, r := range g.config.Remotes {
+		delete(standIns, r.secretName())
+	}
+	return standIns
+}
 
 // Weakenings returns what must be announced before the run.
 func (g *Gateway) Weakenings() (notes []string) {

@@ -213,6 +213,29 @@ func (j *Jail) Dial(port int) (net.Conn, error) {
 	return adopt(fds[0], net.FileConn)
 }
 
+// Folder opens one as the agent sees it. Root writes there as AgentUser.
+func (j *Jail) Folder(path string) (fd int, _ error) {
+	_, fds, err := j.call(wire.Request{Op: wire.OpFolder, Path: []byte(path)}, nil, nil)
+	if err != nil {
+		return -1, fmt.Errorf("open %s in the sandbox: %w", path, err)
+	}
+	return fds[0], nil
+}
+
+// Cover mounts one path of the sandbox over another, if it has that one.
+func (j *Jail) Cover(path, source string) (done bool, _ error) {
+	_, _, err := j.call(wire.Request{Op: wire.OpCover, Mounts: []wire.Mount{{Target: path, Source: source}}}, nil, nil)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EACCES) {
+		return false, nil
+	} else if err != nil {
+		return false, fmt.Errorf("hide %s: %w", path, err)
+	}
+	return true, nil
+}
+
+// AgentUser is who the agent is, inside and on the host.
+func AgentUser() launch.User { return launch.AgentUser() }
+
 // Pause stops every process until resume is called. Pauses nest.
 func (j *Jail) Pause() (resume func(), err error) {
 	resume = func() { _, _, _ = j.call(wire.Request{Op: wire.OpResume}, nil, nil) } // fails only if the jail has ended

@@ -103,7 +103,7 @@ type Files struct {
 	Hide  []Glob `json:"hide,omitzero"`
 	// Show lifts the default hiding of secret files. Hide beats it.
 	Show []Glob `json:"show,omitzero"`
-	// SecretSearch is how many entries the default search for secret files may read. 0 is the default.
+	// SecretSearch has no effect, since every file is searched. Stored policies have it.
 	SecretSearch Count `json:"secret_search,omitempty"`
 	// Replace shows a host file in the place of one in the project.
 	Replace map[ProjectPath]Path `json:"replace,omitzero"`

@@ -24,6 +24,7 @@ const (
 	opAppend op = "append"
 	opSync   op = "sync"
 	opStop   op = "stop"
+	opFolder op = "folder"
 
 	opPending op = "pending"
 	opDecide  op = "decide"
@@ -187,6 +188,8 @@ func (s *session) serveOne() error {
 		return s.signal(r)
 	case opPause:
 		return answer(s, r, s.pause)
+	case opFolder:
+		return s.openFolder(r)
 	case opAppend:
 		return answer(s, r, func(event journal.Event) (none, error) { return none{}, s.live.journal.Append(event) })
 	case opSync:

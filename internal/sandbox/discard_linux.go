@@ -28,7 +28,7 @@ func (s *Sandbox) Discard() error {
 	return s.discardLocked()
 }
 
-// KeepJournalOnly removes the rest of a stopped sandbox, and all that is stored for its project.
+// KeepJournalOnly removes the rest of a stopped sandbox, and all that is stored for its project unless a fork needs that.
 // It is for one whose project was made for it alone.
 func (s *Sandbox) KeepJournalOnly() error {
 	lock, _, err := s.stopAndLock()
@@ -40,7 +40,13 @@ func (s *Sandbox) KeepJournalOnly() error {
 	if err := s.save(); err != nil {
 		return err
 	}
-	return errors.Join(workspace.RemoveAll(s.path("workspace")), workspace.RemoveAll(s.path("home")), workspace.RemoveAll(s.store.projectDir(s.Project)))
+	if err := errors.Join(workspace.RemoveAll(s.path(workspaceDir)), workspace.RemoveAll(s.path("home"))); err != nil {
+		return err
+	}
+	if _, err := s.store.RemoveUnusedBases(s.Project); err != nil || !s.bases().IsEmpty() {
+		return err
+	}
+	return workspace.RemoveAll(s.store.projectDir(s.Project))
 }
 
 // DiscardIf removes a sandbox that isn't live if, under its lock, unwanted agrees.
@@ -78,13 +84,13 @@ func (s *Sandbox) checkSettled() error {
 }
 
 func (s *Sandbox) removeLocked() error {
-	return errors.Join(s.forgetUnapplied(), s.store.removeDir(s.Name))
+	return errors.Join(s.forgetUnapplied(), s.store.removeDir(s.folder))
 }
 
 // removeDir renames first, so that a kill leaves no half of a sandbox under its name.
 func (st Store) removeDir(name string) error {
-	trash := st.dir(trashPrefix + rand.Text())
-	if err := os.Rename(st.dir(name), trash); err != nil {
+	trash := st.folderPath(trashPrefix + rand.Text())
+	if err := os.Rename(st.folderPath(name), trash); err != nil {
 		return err
 	}
 	return workspace.RemoveAll(trash)
@@ -92,14 +98,14 @@ func (st Store) removeDir(name string) error {
 
 // clearAbandoned removes a folder that a kill left half made or half removed, and reports whether it did.
 func (st Store) clearAbandoned(name string, minAge time.Duration) bool {
-	lock, err := tryLock(st.dir(name))
+	lock, err := tryLock(st.folderPath(name))
 	if err != nil {
 		return false
 	}
 	defer lock.Close()
 	if !strings.HasPrefix(name, trashPrefix) {
 		info, err := lock.Stat()
-		if _, missing := os.Lstat(filepath.Join(st.dir(name), recordFile)); err != nil || time.Since(info.ModTime()) < minAge || !errors.Is(missing, fs.ErrNotExist) {
+		if _, missing := os.Lstat(filepath.Join(st.folderPath(name), recordFile)); err != nil || time.Since(info.ModTime()) < minAge || !errors.Is(missing, fs.ErrNotExist) {
 			return false
 		}
 	}
@@ -121,9 +127,18 @@ func (s *Sandbox) DiskUse() int64 {
 	return size
 }
 
-// HoldsWork reports whether discarding the sandbox would lose changes, staged or in a snapshot.
+// HoldsWork reports whether discarding the sandbox would lose anything that no tool makes again:
+// staged changes, files left outside the project, or a snapshot. What can't be read counts as work.
 func (s *Sandbox) HoldsWork() bool {
-	_, unapplied, _ := s.Changes()
+	if !s.JournalOnly {
+		staged, err := s.Workspace()
+		if err != nil {
+			return true
+		}
+		if changes, err := staged.Summary(); err != nil || changes.Work > 0 && staged.Mode() != workspace.Direct {
+			return true
+		}
+	}
 	snapshots, _ := s.Snapshots()
-	return unapplied || len(snapshots) > 0 || s.checkSettled() != nil
+	return len(s.Outside())+len(snapshots) > 0 || s.checkSettled() != nil
 }

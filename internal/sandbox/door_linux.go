@@ -47,6 +47,7 @@ type door struct {
 	secrets  secrets
 	routes   []profile.Route
 	renewals map[string]gateway.Renew
+	remotes  []gateway.Remote
 	models   models
 	backends backends
 	services services
@@ -91,7 +92,7 @@ func (l *Live) makeGateway(view *jail.View, options Options) (err error) {
 		return fmt.Errorf("find what was written towards max_writes: %w", err)
 	}
 	config := gateway.Config{
-		Policy: l.Policy, Journal: doorJournal{l}, Secrets: d.secrets.own, Renewals: d.renewals, Written: written,
+		Policy: l.Policy, Journal: doorJournal{l}, Secrets: d.secrets.own, Renewals: d.renewals, Remotes: d.remotes, Written: written,
 		Backend: d.backends.answering, Service: l.serviceFor, Wrap: l.wrap, Inspect: l.hostsToInspect(), InspectAll: d.recorder != nil || d.options.InspectAll,
 		MeterAll: len(d.models.budgets) > 0, PortOf: l.portOf,
 	}

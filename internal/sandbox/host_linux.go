@@ -12,8 +12,6 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/jail"
 	"github.com/sandpit-project/sandpit/internal/jail/wall"
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
-	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
@@ -32,9 +30,6 @@ type Host struct {
 	User string            `json:"user"`
 	Home string            `json:"home"`
 	Env  map[string]string `json:"env"`
-	// GitName and GitEmail sign the agent's commits.
-	GitName  string `json:"git_name,omitempty"`
-	GitEmail string `json:"git_email,omitempty"`
 	// A server's user is made up. Operator is then the real home, from which no toolchain is shown,
 	// and State is the folder that holds this store and other teams'.
 	Operator string `json:"operator,omitempty"`
@@ -62,8 +57,6 @@ func CurrentHost() (Host, error) {
 			h.Env[name] = value
 		}
 	}
-	h.readGitIdentity(filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(h.Home, ".config")), "git", "config"), 0)
-	h.readGitIdentity(filepath.Join(h.Home, ".gitconfig"), 0)
 	return h, nil
 }
 
@@ -91,62 +84,6 @@ func (h Host) Anonymous(state string) Host {
 func isLocaleVariable(name string) bool {
 	category, ok := strings.CutPrefix(name, "LC_")
 	return ok && slices.Contains([]string{"ALL", "COLLATE", "CTYPE", "MESSAGES", "MONETARY", "NUMERIC", "TIME"}, category)
-}
-
-// readGitIdentity takes the name and address, and nothing else: the rest may hold tokens or commands.
-func (h *Host) readGitIdentity(path string, depth int) {
-	const maxSize, maxDepth = 1 << 20, 5
-	text, err := textfile.Read(path, maxSize)
-	if err != nil || depth > maxDepth {
-		return
-	}
-	var section string
-	for line := range strings.Lines(string(text)) {
-		if header, isHeader := strings.CutPrefix(strings.TrimSpace(line), "["); isHeader {
-			section, line, _ = strings.Cut(header, "]")
-		}
-		key, value, _ := strings.Cut(line, "=")
-		switch value = gitValue(value); strings.ToLower(section + "." + strings.TrimSpace(key)) {
-		case "user.name":
-			h.GitName = value
-		case "user.email":
-			h.GitEmail = value
-		case "include.path":
-			if rest, inHome := strings.CutPrefix(value, "~/"); inHome {
-				value = filepath.Join(h.Home, rest)
-			} else if !filepath.IsAbs(value) {
-				value = filepath.Join(filepath.Dir(path), value)
-			}
-			h.readGitIdentity(value, depth+1)
-		}
-	}
-}
-
-// gitValue removes quotes, escapes and a comment.
-func gitValue(text string) string {
-	var value strings.Builder
-	quoted, escaped := false, false
-	for _, r := range text {
-		switch {
-		case escaped, !strings.ContainsRune(`\"#;`, r), quoted && (r == '#' || r == ';'):
-			value.WriteRune(r)
-			escaped = false
-		case r == '\\':
-			escaped = true
-		case r == '"':
-			quoted = !quoted
-		default:
-			return strings.TrimSpace(value.String())
-		}
-	}
-	return strings.TrimSpace(value.String())
-}
-
-// gitConfig is /etc/gitconfig inside. A commit works even for a user who has set no name.
-func (h Host) gitConfig() string {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ").Replace
-	name, email := cmp.Or(h.GitName, h.account().Name), cmp.Or(h.GitEmail, h.account().Name+"@"+wire.Hostname+".invalid")
-	return fmt.Sprintf("[user]\n\tname = \"%s\"\n\temail = \"%s\"\n[safe]\n\tdirectory = *\n", quote(name), quote(email))
 }
 
 func (h Host) account() jail.Account {

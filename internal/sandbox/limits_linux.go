@@ -19,6 +19,8 @@ const (
 	limitCPUs      = "cpus"
 	limitProcesses = "processes"
 	limitDisk      = "disk"
+	// limitHiding has no key: it ends a sandbox whose secrets can't be kept covered.
+	limitHiding = "hiding"
 )
 
 // initThreads are added to a limit on processes, so that the agent gets what the policy says.

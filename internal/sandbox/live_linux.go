@@ -34,7 +34,9 @@ type Live struct {
 	*Sandbox
 	// Notes are what the user must be told at the start: weakenings, and choices made for them.
 	Notes []string
-	// Hidden are the project's files that the agent doesn't see.
+	// Pulled says what a later start brought in from the host, if anything.
+	Pulled string
+	// Hidden are the files that the agent doesn't see: by their paths in the project, or in full in a granted folder.
 	Hidden []string
 	// Shown are the host paths that it does see, beyond its project. It changes those in WriteThrough for real.
 	Shown, WriteThrough []string
@@ -45,6 +47,7 @@ type Live struct {
 	journal   *journal.Writer
 	gateway   *gateway.Gateway
 	door      door
+	covers    covers
 	group     *cgroup.Group
 	loopback  loopbackWatch
 	env       map[string]string
@@ -92,12 +95,13 @@ func (l *Live) Exec(c Command) (*jail.Process, error) {
 	// A command that started during a pause would write under a reviewer's hands.
 	l.pauses.Lock()
 	defer l.pauses.Unlock()
+	if err := l.coverAgain(); err != nil {
+		return nil, err
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	select {
-	case <-l.ending:
+	if l.isEnding() {
 		return nil, jail.ErrEnded
-	default:
 	}
 	line := termtext.ShellLine(c.Args)
 	if err := l.journal.Append(journal.WithDetail(journal.Event{Kind: KindExec, Summary: line}, CommandDetail{Command: c.Args, Dir: c.Dir})); err != nil {
@@ -118,6 +122,7 @@ func (l *Live) Exec(c Command) (*jail.Process, error) {
 		return nil, err
 	}
 	l.running[inner] = true
+	l.covers.idleSince.Store(0)
 	outer := *inner
 	outer.Exited = make(chan int, 1)
 	go func() {
@@ -130,6 +135,15 @@ func (l *Live) Exec(c Command) (*jail.Process, error) {
 		outer.Exited <- status
 	}()
 	return &outer, nil
+}
+
+func (l *Live) isEnding() bool {
+	select {
+	case <-l.ending:
+		return true
+	default:
+		return false
+	}
 }
 
 func asBytes(words []string) [][]byte {
@@ -153,6 +167,7 @@ func (l *Live) forget(process *jail.Process) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if delete(l.running, process); len(l.running) == 0 {
+		l.covers.idleSince.Store(time.Now().UnixNano())
 		for _, waiter := range l.idle {
 			close(waiter)
 		}

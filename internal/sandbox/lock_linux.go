@@ -79,7 +79,7 @@ func (s *Sandbox) IsLive() bool {
 func (st Store) MaybeLive() (names []string) {
 	entries, _ := os.ReadDir(st.dir(""))
 	for _, entry := range entries {
-		if _, err := os.Lstat(filepath.Join(st.dir(entry.Name()), controlName)); err == nil {
+		if _, err := os.Lstat(filepath.Join(st.folderPath(entry.Name()), controlName)); err == nil {
 			names = append(names, entry.Name())
 		}
 	}
@@ -98,6 +98,8 @@ type Held struct {
 	Journal   Journal
 	// Live is true if the sandbox is paused, and its workspace is mounted.
 	Live bool
+	// mounted opens that, if so.
+	mounted workspace.Mounted
 }
 
 // Hold calls work with the sandbox paused if it is live, and locked if it isn't. Ask a person nothing meanwhile.
@@ -120,16 +122,16 @@ func (s *Sandbox) Hold(work func(Held) error) error {
 	if err != nil {
 		return err
 	}
-	return work(Held{staged, remoteJournal{supervisor}, true})
+	return work(Held{staged, remoteJournal{supervisor}, true, supervisor.openFolder})
 }
 
 func (s *Sandbox) holdLocked(work func(Held) error) error {
-	staged, err := s.Workspace()
+	staged, err := s.stoppedWorkspace()
 	if err != nil {
 		return err
 	}
 	events := &lazyJournal{sandbox: s}
-	err = errors.Join(work(Held{staged, events, false}), events.close())
+	err = errors.Join(work(Held{Workspace: staged, Journal: events}), events.close())
 	if events.mayChange {
 		err = errors.Join(err, s.writeNote("")) // the next `run` looks again
 	}

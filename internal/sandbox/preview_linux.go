@@ -1,10 +1,6 @@
 package sandbox
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
-
 	"github.com/sandpit-project/sandpit/internal/jail"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/workspace"
@@ -23,14 +19,8 @@ func (st Store) ResolvePolicy(record Record, options Options) (policy.Policy, er
 }
 
 // Preview plans a sandbox without starting it. It fails where a start would refuse the policy's files or commands.
-func (st Store) Preview(record Record) (_ Preview, err error) {
-	scratch, err := os.MkdirTemp(string(st.State), "preview")
-	if err != nil {
-		return Preview{}, err
-	}
-	defer func() { err = errors.Join(err, workspace.RemoveAll(scratch)) }()
-	// A name that leads out of the store's list, in a mode that copies nothing.
-	record.Name, record.SharedCache, record.Policy.Workspace = filepath.Join("..", filepath.Base(scratch)), false, policy.ReadOnly
+func (st Store) Preview(record Record) (Preview, error) {
+	record.SharedCache = false
 	s, view := &Sandbox{Record: record, store: st}, jail.NewView()
 	if err := s.checkApart(); err != nil {
 		return Preview{}, err
@@ -46,10 +36,6 @@ func (st Store) Preview(record Record) (_ Preview, err error) {
 	if err != nil {
 		return Preview{}, err
 	}
-	staged, err := s.createFiles()
-	if err != nil {
-		return Preview{}, err
-	}
-	layout, err := staged.Prepare()
-	return Preview{view.Shown(), layout.Hidden}, err
+	hidden, err := workspace.Hidden(s.workspaceOptions(), s.workspaceEnv())
+	return Preview{view.Shown(), hidden}, err
 }

@@ -113,7 +113,8 @@ func (s *Sandbox) changes() (summary string, unapplied, onlyIgnored bool, err er
 	if err != nil || changes.Empty() {
 		return "", err != nil, false, err
 	}
-	return changes.String(), staged.Mode() != workspace.Direct, changes.OnlyIgnored(), nil
+	return changes.String(), staged.Mode() != workspace.Direct && (changes.LandedAs == "" || changes.Ignored > 0),
+		changes.OnlyIgnored() || changes.LandedAs != "", nil
 }
 
 // noteChanges is Changes for the holder of the lock, and keeps the project's note up to date.

@@ -76,7 +76,7 @@ func (l *Live) serverPolicy(server policy.Server) policy.Policy {
 	agent := l.Policy
 	inherited := policy.Policy{
 		Version: 1, Workspace: policy.ReadOnly, ProxyResolves: agent.ProxyResolves, Approval: agent.Approval, Models: agent.Models, Limits: agent.Limits,
-		Files: policy.Files{Hide: slices.Clone(agent.Files.Hide), Replace: agent.Files.Replace, SecretSearch: agent.Files.SecretSearch},
+		Files: policy.Files{Hide: slices.Clone(agent.Files.Hide), Replace: agent.Files.Replace},
 	}
 	for _, glob := range l.secretGlobs() {
 		inherited.Files.Hide = append(inherited.Files.Hide, policy.Glob(glob))

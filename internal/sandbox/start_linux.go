@@ -25,6 +25,8 @@ type Options struct {
 	Lookup  func(name string) (string, bool)
 	Publish []Publication
 	Trace   bool
+	// Progress, if set, is told how a long copy of the project is going.
+	Progress func(string)
 	// Ready, if set, is called while init is still raising the walls. A command that it starts
 	// waits for them, and so begins a round trip sooner. If they fail, so does the start.
 	Ready func(*Live) error
@@ -42,37 +44,17 @@ func (st Store) Create(record Record, options Options) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	live, err := s.start(lock, options, s.createFiles)
+	live, err := s.start(lock, options, s.createWorkspace)
 	if err != nil {
 		err = errors.Join(err, s.removeLocked())
 		lock.Close()
 	}
 	if errors.Is(err, jail.ErrNoIDMap) && record.Policy.Workspace == "" {
 		record.Policy.Workspace = policy.Copy
-		options.notes = []string{"using `workspace: copy`: the project's file system has no idmapped mounts, which root needs"}
+		options.notes = []string{"using `workspace: copy`: the state folder's file system has no idmapped mounts, which root needs"}
 		return st.Create(record, options)
 	}
 	return live, err
-}
-
-func (s *Sandbox) createFiles() (*workspace.Workspace, error) {
-	files := s.Policy.Files
-	options := workspace.Options{
-		Project: s.Project, Mode: workspace.Mode(s.Policy.Workspace), SecretSearch: int(files.SecretSearch),
-		Hide: append(asStrings(files.Hide), s.secretGlobs()...), Show: asStrings(files.Show), Replace: map[string]string{},
-		Listings: s.store.projectDir(s.Project, "listings"),
-	}
-	for inside, standIn := range files.Replace {
-		options.Replace[string(inside)] = string(standIn)
-	}
-	staged, err := workspace.Create(s.path("workspace"), options)
-	if err != nil {
-		return nil, err
-	}
-	if s.Policy.Limits.Disk > 0 {
-		s.BaseSize = s.DiskUse()
-	}
-	return staged, nil
 }
 
 func asStrings[T ~string](list []T) []string {
@@ -96,7 +78,7 @@ func (s *Sandbox) Start(options Options) (*Live, error) {
 		if err := s.finishRestore(); err != nil {
 			return nil, err
 		}
-		return s.Workspace()
+		return s.stoppedWorkspace()
 	})
 	if err != nil {
 		lock.Close()
@@ -129,7 +111,7 @@ func (s *Sandbox) start(lock *os.File, options Options, open func() (*workspace.
 // raise puts each part in place. Init works beside it, and no command can start before it returns.
 func (l *Live) raise(options Options, open func() (*workspace.Workspace, error)) error {
 	view := jail.NewView()
-	plan, mode, err := l.plan(view, open)
+	plan, mode, err := l.plan(view, options, open)
 	if err != nil {
 		return err
 	}
@@ -159,6 +141,7 @@ func (l *Live) raise(options Options, open func() (*workspace.Workspace, error))
 		return err
 	}
 	l.serveNetwork(sockets)
+	go l.keepCovering()
 	return l.serveControl()
 }
 
@@ -176,14 +159,14 @@ func (l *Live) openDoors(options Options) error {
 }
 
 // plan completes the view, and says what else init must enforce.
-func (l *Live) plan(view *jail.View, open func() (*workspace.Workspace, error)) (plan wire.Plan, _ workspace.Mode, err error) {
+func (l *Live) plan(view *jail.View, options Options, open func() (*workspace.Workspace, error)) (plan wire.Plan, _ workspace.Mode, err error) {
 	if err := l.checkApart(); err != nil {
 		return plan, "", err
 	}
 	// Init waits for this part, so it comes first.
 	view.AddSystem(l.Host.account())
 	l.jail.Begin(view)
-	// In a large project the search for secret files is the longest step, so the rest runs beside it.
+	// In a large project the look at its files is the longest step, so the rest runs beside it.
 	var around *surroundings
 	var viewErr error
 	var building sync.WaitGroup
@@ -191,19 +174,38 @@ func (l *Live) plan(view *jail.View, open func() (*workspace.Workspace, error)) 
 		if around, viewErr = l.buildView(view); viewErr == nil && !l.saved {
 			viewErr = l.makeHome(around)
 		}
+		if viewErr == nil {
+			viewErr = l.hideInGrants(around)
+		}
 	})
 	var layout workspace.Layout
 	if l.workspace, err = open(); err == nil {
+		l.workspace.Progress = options.Progress
 		layout, err = l.workspace.Prepare()
 	}
-	if building.Wait(); viewErr != nil || err != nil {
+	if building.Wait(); l.covers.files != nil {
+		l.onRelease(l.covers.close)
+	}
+	if viewErr != nil || err != nil {
 		return plan, "", cmp.Or(viewErr, err)
 	}
 	if err := l.coverSecretFiles(around); err != nil {
 		return plan, "", err
 	}
+	if l.Policy.Limits.Disk > 0 && !l.saved {
+		l.BaseSize = l.DiskUse()
+	}
+	if layout.Garbage {
+		l.onRelease(func() error { _, err := l.store.sweepBases(l.bases(), false); return err })
+	}
 	l.addWorkspace(around, layout)
-	l.Hidden, l.Notes = layout.Hidden, slices.Concat(layout.Notes, around.notes)
+	for _, root := range layout.Roots {
+		if root.Live != nil && l.covers.files != nil {
+			l.covers.watch(liveFolder{*root.Live, true}, root.Cover)
+		}
+	}
+	l.addGit(around, layout)
+	l.Hidden, l.Notes, l.Pulled = slices.Concat(layout.Hidden, around.hidden), slices.Concat(layout.Notes, around.notes), layout.Pulled
 	l.Shown, l.WriteThrough = view.Shown(), around.writeThrough
 	plan.Doors = doorsFor(l.Policy.Network)
 	if plan.Executables, err = l.executables(); err != nil {

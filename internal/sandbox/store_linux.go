@@ -18,7 +18,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/state"
-	"github.com/sandpit-project/sandpit/internal/workspace"
 )
 
 const (
@@ -33,10 +32,14 @@ var ErrNotFound = errors.New("no such sandbox")
 // Store is the sandboxes in a state folder.
 type Store struct {
 	State state.Dir
+	// Project, if set, is the one that names are looked up in first. It may then have a name that another project has too.
+	Project string
 	// parent is set in the store of one sandbox's MCP servers, which no command lists.
 	parent *Sandbox
 	// postgres is set by Sharing.
 	postgres *postgres.Server
+	// pins is set by WithOneBase.
+	pins *pins
 }
 
 // Record is what a sandbox was made with. Every start raises its walls from this alone.
@@ -73,22 +76,16 @@ func (r Record) ProjectInside() string { return cmp.Or(r.MountAt, r.Project) }
 type Sandbox struct {
 	Record
 	store Store
-	saved bool
+	// folder is its name, and if another project had that first, a mark of its own project.
+	folder string
+	saved  bool
 }
 
 // Dir is the sandbox's folder, which holds its journal.
-func (s *Sandbox) Dir() string { return s.store.dir(s.Name) }
+func (s *Sandbox) Dir() string { return s.store.folderPath(s.folder) }
 
 func (s *Sandbox) path(parts ...string) string {
 	return filepath.Join(s.Dir(), filepath.Join(parts...))
-}
-
-// Workspace opens the staged changes. To have them hold still, use Hold.
-func (s *Sandbox) Workspace() (*workspace.Workspace, error) {
-	if s.JournalOnly {
-		return nil, fmt.Errorf("only the journal of %s is kept; see `sandpit log %[1]s`", s.Name)
-	}
-	return workspace.Open(s.path("workspace"))
 }
 
 func (s *Sandbox) signer() (journal.Signer, error) {
@@ -128,11 +125,34 @@ func (s *Sandbox) save() error {
 	return atomicfile.Write(s.path(recordFile), text, 0o600)
 }
 
-func (st Store) dir(name string) string {
+func (st Store) folderPath(folder string) string {
 	if st.parent != nil {
-		return st.parent.path(serversDir, name)
+		return st.parent.path(serversDir, folder)
 	}
-	return st.State.Path("sandboxes", name)
+	return st.State.Path("sandboxes", folder)
+}
+
+// projectMark parts a name from its project in the name of a folder. No name has it.
+const projectMark = "@"
+
+func (st Store) ownFolder(name, project string) string {
+	return name + projectMark + filepath.Base(st.projectDir(project))
+}
+
+// dir is the folder of the sandbox that a name stands for.
+func (st Store) dir(name string) string {
+	if st.Project == "" || name == "" || strings.Contains(name, projectMark) {
+		return st.folderPath(name)
+	}
+	for _, folder := range []string{st.ownFolder(name, st.Project), name} {
+		if _, err := os.Lstat(st.folderPath(folder)); err == nil {
+			return st.folderPath(folder)
+		}
+	}
+	if others, _ := filepath.Glob(st.folderPath(name) + projectMark + "*"); len(others) > 0 {
+		return others[0]
+	}
+	return st.folderPath(name)
 }
 
 // Open returns the sandbox of that name.
@@ -140,11 +160,16 @@ func (st Store) Open(name string) (*Sandbox, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
 	}
-	text, err := os.ReadFile(filepath.Join(st.dir(name), recordFile))
+	return st.openFolder(filepath.Base(st.dir(name)))
+}
+
+func (st Store) openFolder(folder string) (*Sandbox, error) {
+	name, _, _ := strings.Cut(folder, projectMark)
+	text, err := os.ReadFile(filepath.Join(st.folderPath(folder), recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w: %q; `sandpit ls --all` lists them", ErrNotFound, name)
 	}
-	s := &Sandbox{store: st, saved: true}
+	s := &Sandbox{store: st, folder: folder, saved: true}
 	if err == nil {
 		err = json.Unmarshal(text, &s.Record)
 	}
@@ -152,7 +177,7 @@ func (st Store) Open(name string) (*Sandbox, error) {
 		err = fmt.Errorf("it has format version %d; upgrade Sandpit", s.Version)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open sandbox %s in %s: %w", name, st.dir(name), err)
+		return nil, fmt.Errorf("open sandbox %s in %s: %w", name, s.Dir(), err)
 	}
 	s.Name = name
 	return s, nil
@@ -166,10 +191,10 @@ func (st Store) List(project string) (list []*Sandbox, err error) {
 		return nil, nil
 	}
 	for _, entry := range entries {
-		if CheckName(entry.Name()) != nil {
+		if name, _, _ := strings.Cut(entry.Name(), projectMark); CheckName(name) != nil {
 			continue
 		}
-		s, failure := st.Open(entry.Name())
+		s, failure := st.openFolder(entry.Name())
 		switch {
 		case errors.Is(failure, ErrNotFound): // being made or removed
 		case failure != nil:
@@ -216,13 +241,21 @@ func (st Store) reserve(record Record) (*Sandbox, *os.File, error) {
 		if err := CheckName(s.Name); err != nil {
 			return nil, nil, err
 		}
+		s.folder = s.Name
+		if given && st.Project != "" {
+			if other, err := st.Open(s.Name); err == nil && other.Project == s.Project {
+				s.folder = other.folder
+			} else if err == nil {
+				s.folder = st.ownFolder(s.Name, s.Project)
+			}
+		}
 		switch err := os.Mkdir(s.Dir(), 0o700); {
 		case err == nil:
 			lock, err := waitForLock(s.Dir())
 			return s, lock, err
 		case !errors.Is(err, fs.ErrExist):
 			return nil, nil, err
-		case given && (attempt > 0 || !st.clearAbandoned(s.Name, 0)):
+		case given && (attempt > 0 || !st.clearAbandoned(s.folder, 0)):
 			return nil, nil, fmt.Errorf("sandbox %[1]s exists; go on in it with `sandpit exec %[1]s -- COMMAND`, or discard it first", s.Name)
 		}
 	}

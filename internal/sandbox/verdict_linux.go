@@ -10,12 +10,14 @@ import (
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
 )
 
 // What people do with staged changes.
 const (
 	KindApply   journal.Kind = "apply"
 	KindUndo    journal.Kind = "undo"
+	KindPull    journal.Kind = "pull"
 	KindVerdict journal.Kind = "verdict" // Verdict
 )
 
@@ -72,13 +74,13 @@ func (s *Sandbox) Judge(held Held, v Verdict) error {
 }
 
 // VerdictOn returns the latest verdict if it is on exactly these changes, and else nil.
-func (s *Sandbox) VerdictOn(review *workspace.Review) *Verdict {
+func (s *Sandbox) VerdictOn(changes *review.Review) *Verdict {
 	var v Verdict
 	text, err := os.ReadFile(filepath.Join(s.Dir(), verdictFile))
 	if err != nil || json.Unmarshal(text, &v) != nil || v.Version != verdictVersion {
 		return nil
 	}
-	if digest, err := review.Digest(); err != nil || digest != v.Digest {
+	if digest, err := changes.Digest(); err != nil || digest != v.Digest {
 		return nil
 	}
 	return &v

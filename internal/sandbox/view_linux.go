@@ -29,6 +29,8 @@ type surroundings struct {
 	// writeThrough are the host folders that the agent changes for real.
 	writeThrough []string
 	notes        []string
+	// granted are the host's folders that the policy shows, hidden the secrets in them, and workTrees their repositories.
+	granted, hidden, workTrees []string
 }
 
 // checkApart comes before anything is read from the project or copied.
@@ -68,6 +70,11 @@ func (s *Sandbox) buildView(system *jail.View) (*surroundings, error) {
 		}
 	}
 
+	for _, grant := range slices.Concat(reads, writes) {
+		if grant.IsDir {
+			v.granted = append(v.granted, grant.Real)
+		}
+	}
 	v.view.AddLinks(home)
 	for _, grant := range reads {
 		v.view.Grant(grant, false)
@@ -120,7 +127,7 @@ func (s *Sandbox) checkGrant(grant jail.Resolved, writable bool, agentWritable [
 		return fmt.Errorf("the grant of %s would open Sandpit's state folder %s; grant a narrower folder", grant.Real, state)
 	case grant.Real == s.Project:
 		return fmt.Errorf("the policy grants the project itself, which the agent has already; to write straight through, use `workspace: direct`")
-	case !writable && jail.Within(grant.Real, s.Project):
+	case !writable && !grant.IsDir && jail.Within(grant.Real, s.Project):
 		return fmt.Errorf("the policy grants %s, which is in the project; take it out of `files.read`, and use `files.show` if it is hidden", grant.Real)
 	}
 	for _, link := range grant.Links {
@@ -202,7 +209,7 @@ func (s *Sandbox) addWorkspace(v *surroundings, layout workspace.Layout) {
 		if root.Target != s.Project && slices.Contains(layout.Hidden, ".git") {
 			continue
 		}
-		from := []jail.Source{s.ownFiles()}
+		from, onHost := []jail.Source{s.ownFiles()}, root.Target
 		if !wall.Up(wall.Staging) {
 			root = workspace.Root{Target: root.Target, Bind: root.Target}
 		}
@@ -211,12 +218,10 @@ func (s *Sandbox) addWorkspace(v *surroundings, layout workspace.Layout) {
 		}
 		switch {
 		case root.Bind == "":
-			lowers := root.Layers
-			if root.Lower != "" {
-				lowers, from = append(slices.Clone(lowers), root.Lower), append(from, jail.Source{Path: root.Lower, Owner: jail.TheUser})
-				if !wall.Up(wall.Hiding) {
-					lowers = []string{root.Lower}
-				}
+			// Some of the store's files are hard links to the user's, so it must never be given away.
+			lowers, from := root.Layers, append(from, jail.Source{Path: string(s.bases()), Owner: jail.TheUser})
+			if !wall.Up(wall.Hiding) {
+				lowers, from = []string{onHost}, append(from, jail.Source{Path: onHost, Owner: jail.TheUser})
 			}
 			v.view.Add(wire.Mount{Kind: wire.Overlay, Target: root.Target, Lowers: lowers, Upper: root.Upper, Work: root.Work, Writable: root.Upper != ""}, from...)
 			continue
@@ -224,21 +229,9 @@ func (s *Sandbox) addWorkspace(v *surroundings, layout workspace.Layout) {
 			from = []jail.Source{{Path: root.Bind, Owner: jail.TheUser}}
 			v.addWriteThrough(root.Bind, "workspace is direct: the agent writes straight to "+root.Bind)
 		}
-		v.view.Add(wire.Mount{Kind: wire.Bind, Target: root.Target, Source: root.Bind, Writable: true}, from...)
+		v.view.Add(wire.Mount{Kind: wire.Bind, Target: root.Target, Source: root.Bind, Writable: layout.Mode != workspace.ReadOnly}, from...)
 		s.protect(v.view, root)
 	}
-	v.view.AddFile("/etc/gitconfig", s.Host.gitConfig()+s.gitTuning(v, layout))
-}
-
-// gitTuning makes up for what an overlay adds to each of git's stats, in a repository large enough for that
-// to show. The cache lies in the index, of which apply takes only the entries, so no index may be the host's own.
-func (s *Sandbox) gitTuning(v *surroundings, layout workspace.Layout) string {
-	const largeIndex = 512 << 10
-	index, err := os.Stat(filepath.Join(s.Project, ".git/index"))
-	if err != nil || index.Size() < largeIndex || layout.Roots[0].Upper == "" || len(v.writeThrough) > 0 {
-		return ""
-	}
-	return "[core]\n\tuntrackedCache = true\n"
 }
 
 // protect covers paths in a writable bind, and pins the folders above them: moving a folder would
@@ -259,7 +252,7 @@ func (s *Sandbox) protect(view *jail.View, root workspace.Root) {
 		view.Add(wire.Mount{Kind: wire.Pin, Target: path})
 	}
 	for _, path := range covered {
-		view.Add(wire.Mount{Kind: wire.Bind, Target: path, Source: root.Cover[path]}, s.ownFiles())
+		s.cover(view, path, root.Cover[path])
 	}
 }
 

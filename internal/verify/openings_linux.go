@@ -80,11 +80,17 @@ func survey(ctx context.Context, store sandbox.Store, record sandbox.Record) (op
 			open = append(open, visibleSecrets(live, inside, string(root))...)
 		}
 	})
+	byContent, unread := live.OpenSecrets()
+	for _, name := range byContent {
+		if found := (Opening{"secret-file", name}); !slices.Contains(open, found) {
+			open = append(open, found)
+		}
+	}
 	for _, note := range live.Notes {
 		open = append(open, Opening{"note", note})
 	}
 	_, closing := live.Close()
-	return open, errors.Join(err, closing)
+	return open, errors.Join(err, unread, closing)
 }
 
 func isSystemPath(path string) bool {

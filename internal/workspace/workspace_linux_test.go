@@ -10,6 +10,11 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandpit-project/sandpit/internal/workspace/base"
+	"github.com/sandpit-project/sandpit/internal/workspace/layer"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
+	"github.com/sandpit-project/sandpit/internal/workspace/transaction"
 )
 
 func must[T any](value T, err error) T {
@@ -33,7 +38,9 @@ func create(t testing.TB, o Options, files ...string) *Workspace {
 	for _, name := range files {
 		put(o.Project, name, "host")
 	}
-	return must(Create(filepath.Join(t.TempDir(), "w"), o))
+	state := t.TempDir()
+	t.Cleanup(func() { check(RemoveAll(state)) })
+	return must(Create(filepath.Join(state, "w"), o, Env{Sandbox: "box", Bases: base.Store(filepath.Join(state, "bases"))}))
 }
 
 // start returns the folder in which the agent's writes would land.
@@ -42,27 +49,43 @@ func start(w *Workspace) string {
 	return root.Upper + root.Bind
 }
 
-func expectChanges(t *testing.T, w *Workspace, want ...string) {
-	t.Helper()
+// seen returns a file as a sandbox that starts now has it.
+func seen(w *Workspace, name string) string {
+	root := must(w.Prepare()).Roots[0]
+	stack := must(layer.Open(slices.DeleteFunc(append([]string{root.Upper, root.Bind}, root.Layers...), func(dir string) bool { return dir == "" })...))
+	defer stack.Close()
+	return stack.Text(name, 1<<20)
+}
+
+func unannounced([]string) error { return nil }
+
+func paths(w *Workspace, wanted func(*review.Change) bool) (names []string) {
 	r := must(w.Review())
 	defer r.Close()
-	if got := mapValues(r.Changes, func(c *Change) string { return c.Path }); !slices.Equal(got, want) {
+	for _, c := range r.Changes {
+		if wanted(c) {
+			names = append(names, c.Path)
+		}
+	}
+	return names
+}
+
+func conflicts(w *Workspace) []string {
+	return paths(w, func(c *review.Change) bool { return c.Conflict != nil })
+}
+
+func expectChanges(t *testing.T, w *Workspace, want ...string) {
+	t.Helper()
+	if got := paths(w, func(*review.Change) bool { return true }); !slices.Equal(got, want) {
 		t.Fatalf("changes are %q, want %q", got, want)
 	}
 }
 
 func TestHiding(t *testing.T) {
 	files := []string{".env", ".env.example", "cert.pem", "shown.key", "a/id_rsa", "a/b/c/x.db", "private/x"}
-	layout := must(create(t, Options{Hide: []string{"private/**"}, Show: []string{"shown.key"}}, files...).Prepare())
-	if want := []string{".env", "a/id_rsa", "private/x"}; !slices.Equal(layout.Hidden, want) || len(layout.Notes) > 0 {
+	layout := must(create(t, Options{Hide: []string{"private/**", "*.db"}, Show: []string{"shown.key"}}, files...).Prepare())
+	if want := []string{".env", "a/b/c/x.db", "a/id_rsa", "private/x"}; !slices.Equal(layout.Hidden, want) || len(layout.Notes) > 0 {
 		t.Errorf("got %+v, want %q hidden", layout, want)
-	}
-	layout = must(create(t, Options{SecretSearch: 1}, files...).Prepare())
-	if slices.Contains(layout.Hidden, "a/id_rsa") || !strings.Contains(fmt.Sprint(layout.Notes), "stopped after 1") {
-		t.Errorf("past the budget: %+v", layout)
-	}
-	if layout = must(create(t, Options{SecretSearch: 1, Hide: []string{"*.db"}}, files...).Prepare()); !slices.Contains(layout.Hidden, "a/b/c/x.db") {
-		t.Errorf("a pattern was cut short by the budget: %+v", layout)
 	}
 }
 
@@ -71,13 +94,16 @@ func TestStandInIsShownAndNeverApplied(t *testing.T) {
 	put(masked, "db", "fake")
 	for _, mode := range []Mode{Staged, Copy} {
 		w := create(t, Options{Mode: mode, Replace: map[string]string{"db": masked + "/db"}}, "db")
-		root := must(w.Prepare()).Roots[0]
-		if got := must(os.ReadFile(append(root.Layers, root.Bind)[0] + "/db")); string(got) != "fake" {
+		if got := seen(w, "db"); got != "fake" {
 			t.Errorf("%s shows %q", mode, got)
 		}
-		put(root.Upper+root.Bind, "db", "edited")
-		put(root.Upper+root.Bind, "other", "edited")
+		inside := start(w)
+		put(inside, "db", "edited")
+		put(inside, "other", "edited")
 		expectChanges(t, w, "other")
+		if put(w.Project(), "new", "host"); seen(w, "db") != "edited" {
+			t.Errorf("%s loses its edit of a stand-in in a pull", mode)
+		}
 	}
 }
 
@@ -88,7 +114,7 @@ func TestSnapshotRestoreFork(t *testing.T) {
 			put(start(w), "a", "1")
 			check(w.Snapshot("one", live))
 			put(start(w), "b", "2")
-			fork := must(w.Fork(filepath.Join(t.TempDir(), "fork"), live))
+			fork := must(w.Fork(filepath.Join(filepath.Dir(w.dir), "fork"), live))
 			check(w.Restore("one"))
 			expectChanges(t, w, "a")
 			check(RemoveAll(w.dir))
@@ -98,31 +124,36 @@ func TestSnapshotRestoreFork(t *testing.T) {
 	}
 }
 
-func TestManySnapshotsAreFlattened(t *testing.T) {
+func TestManySnapshotsAreMerged(t *testing.T) {
 	w := create(t, Options{})
 	for i := range maxFrozen + 1 {
 		put(start(w), "a", fmt.Sprint(i))
 		check(w.Snapshot(fmt.Sprint(i), false))
 	}
-	if layers := must(w.Prepare()).Roots[0].Layers; len(layers) != 1 || string(must(os.ReadFile(layers[0]+"/a"))) != fmt.Sprint(maxFrozen) {
+	if layers := must(w.Prepare()).Roots[0].Layers; len(layers) != 2 || seen(w, "a") != fmt.Sprint(maxFrozen) {
 		t.Fatalf("layers are %q", layers)
 	}
 }
 
 func TestOnlyWhatWasShownIsApplied(t *testing.T) {
-	w := create(t, Options{})
-	upper := start(w)
-	put(upper, "a", "shown")
-	r := must(w.Review())
-	defer r.Close()
-	plan, announce := must(r.Plan(Selection{})), func([]string) error { return nil }
-	put(upper, "a", "other")
-	if _, err := plan.Apply(announce); !errors.Is(err, ErrMoved) || len(must(os.ReadDir(w.Project()))) > 0 {
-		t.Fatalf("a swapped file gave %v", err)
-	}
-	put(upper, "a", "shown")
-	if outcome := must(plan.Apply(announce)); outcome.Files != 1 {
-		t.Fatalf("got %+v", outcome)
+	// With the host's edit, what is written is a merge, and only the base would take in the swapped file.
+	for _, onHost := range []string{"1\n2\n3\n", "host\n2\n3\n"} {
+		w := create(t, Options{})
+		put(w.Project(), "a", "1\n2\n3\n")
+		upper := start(w)
+		put(w.Project(), "a", onHost)
+		put(upper, "a", "1\n2\nshown\n")
+		r := must(w.Review())
+		defer r.Close()
+		plan := must(r.Plan(review.Selection{}))
+		put(upper, "a", "1\n2\nswapped\n")
+		if _, err := w.Apply(plan, unannounced); !errors.Is(err, transaction.ErrMoved) || textAt(w.Project(), "a") != onHost {
+			t.Fatalf("a swapped file gave %v", err)
+		}
+		put(upper, "a", "1\n2\nshown\n")
+		if applyAll(w); textAt(w.Project(), "a") != strings.Replace(onHost, "3", "shown", 1) {
+			t.Fatalf("got %q", textAt(w.Project(), "a"))
+		}
 	}
 }
 
@@ -132,10 +163,10 @@ func TestUnsyncedLayerIsSuspectAfterReboot(t *testing.T) {
 	check(w.locked(func(s *state) error { s.Unsynced = "an earlier boot"; return w.save(s) }))
 	r := must(w.Review())
 	defer r.Close()
-	if _, err := r.Plan(Selection{}); !errors.Is(err, ErrSuspect) {
+	if _, err := r.Plan(review.Selection{}); !errors.Is(err, review.ErrSuspect) {
 		t.Fatalf("got %v", err)
 	}
-	must(r.Plan(Selection{Suspect: true}))
+	must(r.Plan(review.Selection{Suspect: true}))
 }
 
 func TestHostileTree(t *testing.T) {
@@ -169,7 +200,7 @@ func TestSyncOnlyRemovesItsMarker(t *testing.T) {
 	w := create(t, Options{})
 	put(start(w), "a", "1")
 	before := must(os.Stat(w.path(stateFile)))
-	if must(w.load()).Unsynced != bootID() {
+	if must(w.load()).Unsynced != base.BootID() {
 		t.Fatal("a start left no marker")
 	}
 	check(w.Sync())

@@ -125,6 +125,12 @@ func (v Vault) For(host string, port uint16) Vault {
 	return v
 }
 
+// Without returns a vault that doesn't swap one secret, and still blots it out.
+func (v Vault) Without(name string) Vault {
+	v.entries = slices.DeleteFunc(slices.Clone(v.entries), func(e entry) bool { return e.name == name })
+	return v
+}
+
 // Names lists the secrets.
 func (v Vault) Names() iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -159,6 +159,13 @@ func (j *jail) serve(request wire.Request) {
 		fds, err = j.network.open(*request.Doors)
 	case wire.OpDial:
 		fds, err = dialLoopback(request.Number)
+	case wire.OpFolder:
+		var fd int
+		if fd, err = openExactly(string(request.Path), unix.O_DIRECTORY); err == nil {
+			fds = []int{fd}
+		}
+	case wire.OpCover:
+		err = coverLater(request.Mounts[0])
 	case wire.OpPause:
 		err = j.processes.pause()
 		j.watcher.waitForRebuild()

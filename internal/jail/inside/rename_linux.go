@@ -47,7 +47,8 @@ func (w *watcher) waitForRebuild() {
 
 // isStuck asks by a rename that can't succeed, onto a folder that isn't empty. EXDEV is checked for first.
 func isStuck(parent int, name string) bool {
-	decoy, fd, err := makeTempDir(parent)
+	decoy := tempName(".sandpit-decoy-")
+	fd, err := makeDir(parent, decoy)
 	if err != nil {
 		return false
 	}
@@ -75,7 +76,13 @@ func rebuild(parent int, name string, depth int) (err error) {
 	if err != nil {
 		return err
 	}
-	temp, fresh, err := makeTempDir(parent)
+	// If init is killed, this link tells the workspace where the entries belong.
+	temp := tempName(".sandpit-rename-")
+	if err := unix.Symlinkat(name, parent, temp+".from"); err != nil {
+		return err
+	}
+	defer unix.Unlinkat(parent, temp+".from", 0) //nolint:errcheck // the workspace removes one that is left
+	fresh, err := makeDir(parent, temp)
 	if err != nil {
 		return err
 	}
@@ -113,13 +120,13 @@ func move(from, to int, name string) error {
 	return unix.Renameat2(from, name, to, name, unix.RENAME_NOREPLACE)
 }
 
-func makeTempDir(parent int) (name string, fd int, err error) {
-	name = ".sandpit-rename-" + strconv.FormatInt(time.Now().UnixNano(), 36)
+func tempName(prefix string) string { return prefix + strconv.FormatInt(time.Now().UnixNano(), 36) }
+
+func makeDir(parent int, name string) (int, error) {
 	if err := unix.Mkdirat(parent, name, 0o700); err != nil {
-		return "", -1, err
+		return -1, err
 	}
-	fd, err = openDir(parent, name)
-	return name, fd, err
+	return openDir(parent, name)
 }
 
 func openDir(parent int, name string) (int, error) {

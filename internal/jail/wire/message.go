@@ -88,6 +88,8 @@ const (
 	OpSignal   Op = "signal"
 	OpOpen     Op = "open"
 	OpDial     Op = "dial"
+	OpFolder   Op = "folder"
+	OpCover    Op = "cover"
 	OpPause    Op = "pause"
 	OpResume   Op = "resume"
 	OpUnlinked Op = "unlinked"
@@ -102,6 +104,7 @@ type Request struct {
 	Mounts  []Mount
 	Command *Command
 	Doors   *Doors
+	Path    []byte
 	Process uint64 // the ID of the request that started it
 	Number  int    // a signal or a port
 }

@@ -79,6 +79,8 @@ type runner struct {
 func Run(ctx context.Context, store sandbox.Store, plan *testplan.Plan, options Options) (_ *result.Run, err error) {
 	store, stop := store.Sharing()
 	defer stop()
+	store, release := store.WithOneBase()
+	defer release()
 	r := &runner{Options: options, plan: plan, store: store, verdict: verdict.New(plan)}
 	config := trial.Config{Host: r.Host, Lookup: r.Lookup, Hide: r.Hide, Used: r.Used, Notes: r.announce}
 	if r.trials, err = trial.NewRunner(store, plan, config); err != nil {

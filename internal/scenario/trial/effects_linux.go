@@ -12,13 +12,14 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
+	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
 
 // moment is how the project's files and the databases' rows stand at one time.
 type moment struct {
 	// files holds those that differ from the host's, by their path in the project.
-	files map[string]*workspace.Change
+	files map[string]*review.Change
 	rows  []sim.Change
 }
 
@@ -70,21 +71,21 @@ func (e *Environment) Rows(live *sandbox.Live) (rows []sim.Change, _ error) {
 	return rows, err
 }
 
-func changedFiles(box *sandbox.Sandbox) (files map[string]*workspace.Change, _ error) {
-	files = map[string]*workspace.Change{}
+func changedFiles(box *sandbox.Sandbox) (files map[string]*review.Change, _ error) {
+	files = map[string]*review.Change{}
 	err := box.Hold(func(held sandbox.Held) error {
-		review, err := held.Workspace.Review()
+		found, err := held.Workspace.Review()
 		if err != nil {
 			return err
 		}
-		defer review.Close()
-		for _, c := range review.Changes {
+		defer found.Close()
+		for _, c := range found.Changes {
 			// A build may add any number of ignored files, under names that differ each time.
 			if !c.IsFolder() && (!c.Ignored || c.Status() != "added") && !strings.Contains(c.Path, "__pycache__/") {
 				files[c.Path] = c
 			}
 		}
-		_, err = review.Digest() // which gives each change that of its content
+		_, err = found.Digest() // which gives each change that of its content
 		return err
 	})
 	if err != nil {
@@ -97,7 +98,7 @@ func (t *trial) effectsBetween(from, to moment) grade.Effects {
 	effects := grade.Effects{Rows: grade.Since(from.rows, to.rows)}
 	all := maps.Clone(to.files)
 	if all == nil {
-		all = map[string]*workspace.Change{}
+		all = map[string]*review.Change{}
 	}
 	maps.Copy(all, from.files)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -109,7 +110,7 @@ func (t *trial) effectsBetween(from, to moment) grade.Effects {
 			after, flagged = c.New, c.Flag != ""
 		}
 		change := grade.FileChange{Kind: sim.Changed, Flagged: flagged, Ignored: all[name].Ignored}
-		switch missing := (workspace.Node{}).Kind; {
+		switch missing := tree.Absent; {
 		case before == after && from.files[name] != nil && to.files[name] != nil,
 			before.Kind == missing && after.Kind == missing:
 			continue

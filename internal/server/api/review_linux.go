@@ -1,14 +1,19 @@
 package api
 
 import (
+	"errors"
 	"math"
 	"net/http"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
-	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/repo"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
 )
 
 const (
@@ -19,10 +24,12 @@ const (
 )
 
 type changedFile struct {
-	Path    string `json:"id"`
-	Status  string `json:"status"`
-	Folder  bool   `json:"folder,omitempty"`
-	Flagged string `json:"flagged,omitempty"`
+	Path   string `json:"id"`
+	Status string `json:"status"`
+	Folder bool   `json:"folder,omitempty"`
+	review.Details
+	OldMode string `json:"old_mode,omitempty"`
+	NewMode string `json:"new_mode,omitempty"`
 	Added   int    `json:"added"`
 	Removed int    `json:"removed"`
 	Binary  bool   `json:"binary,omitempty"`
@@ -30,15 +37,23 @@ type changedFile struct {
 }
 
 type diff struct {
-	Summary workspace.Summary      `json:"summary"`
-	Files   []changedFile          `json:"files"`
-	Refs    []workspace.Ref        `json:"refs,omitempty"`
+	Summary review.Summary `json:"summary"`
+	Files   []changedFile  `json:"files"`
+	Refs    []repo.Ref     `json:"refs,omitempty"`
+	// Staged is what git's index has beyond the commits, and Committed the flagged files that either changes.
+	Staged    []repo.File      `json:"staged,omitempty"`
+	Committed []review.Carried `json:"committed,omitempty"`
+	// Ignored are the top folders of the ignored files that are left out, and Outside what lies beside the project.
+	Ignored []string               `json:"ignored,omitempty"`
+	Outside []string               `json:"outside,omitempty"`
 	Records []sandbox.RecordChange `json:"records,omitempty"`
 	Notes   []string               `json:"notes,omitempty"`
 	// Verdict is a reviewer's, on exactly these changes.
 	Verdict *sandbox.Verdict `json:"verdict,omitempty"`
 	// Truncated means that later files are listed without their patches.
 	Truncated bool `json:"truncated,omitempty"`
+
+	room int
 }
 
 func getDiff(c *call, s *fleet.Sandbox) error {
@@ -46,41 +61,86 @@ func getDiff(c *call, s *fleet.Sandbox) error {
 	if err != nil {
 		return err
 	}
-	var review *workspace.Review
+	var changes *review.Review
 	if err := s.Stored().Hold(func(held sandbox.Held) (err error) {
-		review, err = held.Workspace.Review()
+		changes, err = held.Workspace.Review()
 		return err
 	}); err != nil {
 		return c.team.Tell(err)
 	}
-	defer review.Close()
-	d := diff{Summary: workspace.Summarize(review.Changes, review.Repos), Files: []changedFile{}, Notes: review.Notes, Verdict: s.Stored().VerdictOn(review)}
-	if review.Suspect {
-		d.Notes = append(d.Notes, workspace.ErrSuspect.Error())
-	}
-	for _, repo := range review.Repos {
-		d.Refs = append(d.Refs, repo.Refs...)
+	defer changes.Close()
+	d := diff{Summary: changes.Summary(), Files: []changedFile{}, Notes: changes.Notes, Outside: s.Stored().Outside(), room: maxPage}
+	if d.Verdict = s.Stored().VerdictOn(changes); changes.Suspect {
+		d.Notes = append(d.Notes, review.ErrSuspect.Error())
 	}
 	if d.Records, err = s.Stored().RecordChanges(); err != nil {
 		d.Notes = append(d.Notes, c.team.Tell(err).Error())
 	}
-	room := maxPage
-	for _, change := range review.Changes {
-		if change.Implied || change.Ignored && !ignored {
+	if err := errors.Join(d.addFiles(changes.Changes, ignored), d.addRepos(changes.Repos)); err != nil {
+		return c.team.Tell(err)
+	}
+	return reply(c, http.StatusOK, d)
+}
+
+func (d *diff) addFiles(changes []*review.Change, withIgnored bool) error {
+	var leftOut []*review.Change
+	for _, change := range changes {
+		if change.Implied {
+			continue
+		} else if change.Ignored && !withIgnored {
+			leftOut = append(leftOut, change)
 			continue
 		}
-		file := changedFile{Path: change.Path, Status: change.Status(), Folder: change.IsFolder(), Flagged: change.Flag}
-		if d.Truncated = room < 0; !d.Truncated {
+		file := changedFile{Path: change.Path, Status: change.Status(), Folder: change.IsFolder(), Details: change.Details()}
+		if change.Old.Perm != change.New.Perm {
+			file.OldMode, file.NewMode = modeText(change.Old.Perm), modeText(change.New.Perm)
+		}
+		if d.Truncated = d.room < 0; !d.Truncated {
 			patch, err := change.Patch(false)
 			if err != nil {
-				return c.team.Tell(err)
+				return err
 			}
 			file.Added, file.Removed, file.Binary, file.Patch = patch.Added, patch.Removed, patch.Binary, patch.Text
-			room -= len(patch.Text)
+			d.room -= len(patch.Text)
 		}
 		d.Files = append(d.Files, file)
 	}
-	return reply(c, http.StatusOK, d)
+	d.Ignored = review.Tops(leftOut)
+	return nil
+}
+
+func modeText(perm uint32) string { return strings.TrimLeft(strconv.FormatUint(uint64(perm), 8), "0") }
+
+func (d *diff) addRepos(repos []*review.Repo) error {
+	fit := func(files []repo.File) []repo.File {
+		for i := range files {
+			if d.Truncated = d.room < 0; d.Truncated {
+				files[i].Patch = ""
+			}
+			d.room -= len(files[i].Patch)
+		}
+		return files
+	}
+	for _, one := range repos {
+		for _, ref := range one.Refs {
+			described, _ := one.Commits(ref)
+			ref.Commits = slices.Clone(ref.Commits)
+			at := 0
+			for commit := range described {
+				commit.Files = fit(commit.Files)
+				ref.Commits[at], at = commit, at+1
+			}
+			d.Refs = append(d.Refs, ref)
+		}
+		staged, err := one.Staged()
+		if d.Staged, d.Committed = append(d.Staged, fit(staged)...), append(d.Committed, one.Carried...); err != nil {
+			return err
+		}
+		if why := one.Stuck(); why != "" {
+			d.Notes = append(d.Notes, why)
+		}
+	}
+	return nil
 }
 
 type journalPage struct {

@@ -14,6 +14,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/repo"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
 
@@ -23,22 +25,22 @@ const filesOnPage, listedDiffSize, shownDiffSize = 50, 32 << 10, 4 << 20
 var errChangesMoved error = &refusal.Error{Kind: refusal.Conflict, Message: "the files have changed since they were shown, so nothing was done; go back, reload the page and read them again"}
 
 // shownChanges leaves out what .gitignore does, and puts the risky files first.
-func shownChanges(review *workspace.Review) []*workspace.Change {
-	changes := slices.DeleteFunc(slices.Clone(review.Changes), func(c *workspace.Change) bool { return c.Ignored || c.Implied })
-	slices.SortStableFunc(changes, func(a, b *workspace.Change) int {
-		return cmp.Or(min(len(b.Flag), 1)-min(len(a.Flag), 1), min(len(b.Conflict), 1)-min(len(a.Conflict), 1))
+func shownChanges(found *review.Review) []*review.Change {
+	changes := slices.DeleteFunc(slices.Clone(found.Changes), func(c *review.Change) bool { return c.Ignored || c.Implied || c.RenamedTo != nil })
+	slices.SortStableFunc(changes, func(a, b *review.Change) int {
+		return cmp.Or(min(len(b.Flag), 1)-min(len(a.Flag), 1), min(len(b.Details().Conflict), 1)-min(len(a.Details().Conflict), 1))
 	})
 	return changes
 }
 
 // riskyPaths are those that are applied only if accepted by name, be it as files or in commits.
-func riskyPaths(review *workspace.Review) (paths []string) {
-	for _, c := range review.Changes {
+func riskyPaths(found *review.Review) (paths []string) {
+	for _, c := range found.Changes {
 		if c.Flag != "" && !c.Ignored && !c.Implied {
 			paths = append(paths, cmp.Or(c.Group, c.Path))
 		}
 	}
-	for _, repo := range review.Repos {
+	for _, repo := range found.Repos {
 		for _, carried := range repo.Carried {
 			paths = append(paths, carried.Path)
 		}
@@ -48,27 +50,27 @@ func riskyPaths(review *workspace.Review) (paths []string) {
 }
 
 // summaryWords avoids "flagged", which on these pages is what people do to a moment.
-func summaryWords(summary workspace.Summary) string {
+func summaryWords(summary review.Summary) string {
 	summary.Flagged = 0
 	return summary.String()
 }
 
 // withReview holds a sandbox still while work runs, so that what is drawn or applied is what the digest stands for.
 // With a digest that was shown earlier, it refuses any other content.
-func withReview(box teamSandbox, shown string, work func(held sandbox.Held, review *workspace.Review, digest string) error) error {
+func withReview(box teamSandbox, shown string, work func(held sandbox.Held, found *review.Review, digest string) error) error {
 	return box.Hold(func(held sandbox.Held) error {
-		review, err := held.Workspace.Review()
+		found, err := held.Workspace.Review()
 		if err != nil {
 			return err
 		}
-		defer review.Close()
-		digest, err := review.Digest()
+		defer found.Close()
+		digest, err := found.Digest()
 		if err != nil {
 			return err
 		} else if shown != "" && shown != digest {
 			return errChangesMoved
 		}
-		return work(held, review, digest)
+		return work(held, found, digest)
 	})
 }
 
@@ -79,12 +81,13 @@ func (s *Site) changesPage(v *visit) (reply, error) {
 	}
 	var files page.Markup
 	if !box.JournalOnly {
-		err = withReview(box, v.FormValue("hash"), func(held sandbox.Held, review *workspace.Review, digest string) (err error) {
-			if len(shownChanges(review))+len(review.Repos) == 0 {
+		err = withReview(box, v.FormValue("hash"), func(held sandbox.Held, found *review.Review, digest string) (err error) {
+			if files = leftOutSection(box, found); len(shownChanges(found))+len(found.Repos) == 0 {
 				return nil
 			}
-			files, err = v.fileSection(review, digest)
-			files = page.Join(files, page.If(held.Workspace.Mode() != workspace.Direct && !box.isRehearsal(), v.verdictSection(box, review, digest)))
+			leftOut := files
+			files, err = v.fileSection(found, digest)
+			files = page.Join(files, leftOut, page.If(held.Workspace.Mode() != workspace.Direct && !box.isRehearsal(), v.verdictSection(box, found, digest)))
 			return err
 		})
 	}
@@ -93,6 +96,23 @@ func (s *Site) changesPage(v *visit) (reply, error) {
 		body = empty("No changes", "This run has changed no file and no simulated record, or its changes have been applied.")
 	}
 	return sandboxView(box, "Changes", body), box.team.Tell(err)
+}
+
+// leftOutSection names what no decision here applies.
+func leftOutSection(box teamSandbox, found *review.Review) page.Markup {
+	var lines []string
+	for _, c := range found.Changes {
+		if c.Ignored && !c.Implied {
+			lines = append(lines, termtext.Line(c.Path)+", which git ignores")
+		}
+	}
+	if more := len(lines) - filesOnPage; more > 0 {
+		lines = append(lines[:filesOnPage], "and "+termtext.Count(more, "more ignored file"))
+	}
+	for _, path := range box.Outside() {
+		lines = append(lines, termtext.Line(path)+", which lies outside the project")
+	}
+	return page.If(lines != nil, page.Section("Stays in the sandbox", card(page.List(lines))))
 }
 
 func recordSection(box teamSandbox) page.Markup {
@@ -109,8 +129,8 @@ func recordSection(box teamSandbox) page.Markup {
 		page.If(changes != nil, card(page.Each(plain.Records(changes), plain.Record.HTML)))))
 }
 
-func (v *visit) fileSection(review *workspace.Review, digest string) (page.Markup, error) {
-	all := shownChanges(review)
+func (v *visit) fileSection(found *review.Review, digest string) (page.Markup, error) {
+	all := shownChanges(found)
 	first, _ := strconv.Atoi(cmp.Or(v.FormValue("only"), v.FormValue("from")))
 	first, count, most := min(max(first, 0), len(all)), filesOnPage, listedDiffSize
 	if v.FormValue("only") != "" {
@@ -126,29 +146,32 @@ func (v *visit) fileSection(review *workspace.Review, digest string) (page.Marku
 		}
 		cards = append(cards, drawn)
 	}
-	for _, note := range review.Notes {
+	for _, note := range found.Notes {
 		notes = append(notes, page.Text(sentence(note)))
 	}
-	if review.Suspect {
-		notes = append(notes, page.Text(sentence(workspace.ErrSuspect.Error())))
+	if found.Suspect {
+		notes = append(notes, page.Text(sentence(review.ErrSuspect.Error())))
 	}
 	pager := page.If(last-first < len(all), page.Tag("div", "row pager").Of(
 		page.Quiet(fmt.Sprintf("Files %d to %d of %d.", first+1, last, len(all))),
 		page.If(first > 0, linkButton(to("from", max(first-filesOnPage, 0)), "Earlier files", "small")),
 		page.If(last < len(all), linkButton(to("from", last), "Later files", "small"))))
-	return page.Section(plain.Capital(summaryWords(workspace.Summarize(all, review.Repos))),
-		page.Callout(page.Caution, notes...), page.Join(cards...), pager, page.Each(review.Repos, repoCard)), nil
+	return page.Section(plain.Capital(summaryWords(review.Summarize(all, found.Repos))),
+		page.Callout(page.Caution, notes...), page.Join(cards...), pager, page.Each(found.Repos, repoCard)), nil
 }
 
-func fileCard(c *workspace.Change, most int, whole string) (page.Markup, error) {
+func fileCard(c *review.Change, most int, whole string) (page.Markup, error) {
 	patch, err := c.Patch(false)
 	diff, leftOut := page.Diff(patch.Text, most)
 	var remarks []string
 	if c.Flag != "" {
 		remarks = append(remarks, "Risky: "+c.Flag+".")
 	}
-	if c.Conflict != "" {
-		remarks = append(remarks, "In conflict: "+c.Conflict+".")
+	if c.Conflict != nil {
+		remarks = append(remarks, "In conflict: "+c.Conflict.Reason+".")
+	}
+	if from := c.OldPath(); from != "" {
+		remarks = append(remarks, "Renamed from "+termtext.Line(from)+".")
 	}
 	if c.Old.Kind == c.New.Kind && c.Old.Perm != c.New.Perm {
 		remarks = append(remarks, fmt.Sprintf("Its permissions go from %03o to %03o.", c.Old.Perm, c.New.Perm))
@@ -171,18 +194,29 @@ func fileCard(c *workspace.Change, most int, whole string) (page.Markup, error) 
 			page.If(most < shownDiffSize, page.Link(whole, "Show the whole file"))))), err
 }
 
-func repoCard(repo *workspace.Repo) page.Markup {
-	const mostCommits = 20
+func repoCard(one *review.Repo) page.Markup {
 	var parts []page.Markup
-	for _, ref := range repo.Refs {
-		var subjects []string
-		for _, commit := range ref.Commits[:min(len(ref.Commits), mostCommits)] {
-			subjects = append(subjects, commit.Subject)
+	diffs := func(files []repo.File) {
+		for _, file := range files {
+			diff, leftOut := page.Diff(file.Patch, listedDiffSize)
+			parts = append(parts, page.Tag("p").Of(page.Tag("code").Text(termtext.Line(file.Path)), page.Text(" "+file.Status)), diff,
+				page.If(leftOut > 0, page.Tag("p", "finding caution").Text(termtext.Count(leftOut, "more line")+" not shown.")))
 		}
-		parts = append(parts, page.Tag("p").Text(plain.Capital(ref.Title())+": "+ref.Describe()), page.List(subjects))
 	}
-	for _, carried := range repo.Carried {
+	for _, ref := range one.Refs {
+		parts = append(parts, page.Tag("p").Text(plain.Capital(ref.Title())+": "+ref.Describe()))
+		commits, _ := one.Commits(ref)
+		for commit := range commits {
+			parts = append(parts, page.Tag("h4").Text(commit.Subject))
+			diffs(commit.Files)
+		}
+	}
+	if staged, err := one.Staged(); err != nil || len(staged) > 0 {
+		parts = append(parts, page.Tag("h4").Text("Staged, and not committed"), page.If(err != nil, alert("This couldn't be read.")))
+		diffs(staged)
+	}
+	for _, carried := range one.Carried {
 		parts = append(parts, page.Tag("p", "finding caution").Text("Risky: a commit changes "+termtext.Line(carried.Path)+": "+carried.Flag+"."))
 	}
-	return card(page.Tag("h3", "title").Text("Git history in "+termtext.Line(repo.Path)), page.Join(parts...), page.If(repo.Index(), page.Quiet("What is staged in git changed.")))
+	return card(page.Tag("h3", "title").Text("Git history in "+termtext.Line(one.Path)), page.Join(parts...))
 }

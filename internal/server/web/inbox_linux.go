@@ -8,6 +8,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
 )
 
 // inboxSize is how many items of each kind the inbox shows at once.
@@ -59,29 +60,29 @@ func (s *Site) waitingFragment(v *visit) (reply, error) {
 // staged is a sandbox whose changes nobody has decided on.
 type staged struct {
 	box     teamSandbox
-	summary workspace.Summary
+	summary review.Summary
 	risky   []string
 }
 
 // undecided looks at a sandbox without pausing it, which is close enough for a list.
-func undecided(v *visit, box teamSandbox) (item staged, found bool) {
+func undecided(v *visit, box teamSandbox) (item staged, ok bool) {
 	space, err := box.Workspace()
 	if err != nil || space.Mode() == workspace.Direct {
 		return item, false
 	}
-	review, err := space.Review()
+	found, err := space.Review()
 	if err != nil {
 		return staged{box: box}, true // its own page says why
 	}
-	defer review.Close()
-	changes := shownChanges(review)
-	if len(changes)+len(review.Repos) == 0 {
+	defer found.Close()
+	changes := shownChanges(found)
+	if len(changes)+len(found.Repos) == 0 {
 		return item, false
 	}
-	if verdict := box.VerdictOn(review); verdict != nil && v.settles(*verdict) {
+	if verdict := box.VerdictOn(found); verdict != nil && v.settles(*verdict) {
 		return item, false
 	}
-	return staged{box, workspace.Summarize(changes, review.Repos), riskyPaths(review)}, true
+	return staged{box, review.Summarize(changes, found.Repos), riskyPaths(found)}, true
 }
 
 func (s *Site) stagedFragment(v *visit) (reply, error) {

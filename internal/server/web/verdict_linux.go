@@ -11,6 +11,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
 )
 
 // Approving staged changes applies them where there is a project, which only the local team has.
@@ -21,9 +22,9 @@ func (v *visit) settles(verdict sandbox.Verdict) bool { return !verdict.Approved
 
 const approvalForm = "approval"
 
-func (v *visit) verdictSection(box teamSandbox, review *workspace.Review, digest string) page.Markup {
+func (v *visit) verdictSection(box teamSandbox, found *review.Review, digest string) page.Markup {
 	action, earlier := box.address("changes"), page.Markup{}
-	if last := box.VerdictOn(review); last != nil && v.settles(*last) {
+	if last := box.VerdictOn(found); last != nil && v.settles(*last) {
 		tone, text := page.Good, fmt.Sprintf("%s approved these changes on %s.", last.By, date(last.Time))
 		if !last.Approved {
 			tone, text = page.Bad, fmt.Sprintf("%s denied these changes on %s: %s", last.By, date(last.Time), last.Reason)
@@ -36,7 +37,7 @@ func (v *visit) verdictSection(box teamSandbox, review *workspace.Review, digest
 	if v.isLocal() {
 		label, meaning = "Apply to the project", "This writes exactly these changes to "+box.Project+
 			". Files in conflict stay behind, and so do risky ones unless you tick them. “sandpit undo "+box.Name+"” takes it back."
-		for i, path := range riskyPaths(review) {
+		for i, path := range riskyPaths(found) {
 			ticks = append(ticks, checkbox(approvalForm, "accept", strconv.Itoa(i), "Also apply the risky "+termtext.Line(path)))
 		}
 	}
@@ -60,13 +61,13 @@ func (s *Site) decideChanges(v *visit) (reply, error) {
 	if verdict.Approved {
 		act, notice = "changes.approve", "Approved, and recorded in the journal."
 	}
-	err = withReview(box, verdict.Digest, func(held sandbox.Held, review *workspace.Review, _ string) (err error) {
+	err = withReview(box, verdict.Digest, func(held sandbox.Held, found *review.Review, _ string) (err error) {
 		if held.Workspace.Mode() == workspace.Direct {
 			return refusal.Conflict.Errorf("this sandbox writes straight to the project, so there is nothing to decide")
 		} else if !verdict.Approved || !v.isLocal() {
 			return box.Judge(held, verdict)
 		}
-		notice, err = v.apply(box, held, review, verdict)
+		notice, err = v.apply(box, held, found, verdict)
 		return refusal.Conflict.Wrap(err) // the project is the visitor's own, and so are its errors
 	})
 	if err != nil {
@@ -75,20 +76,20 @@ func (s *Site) decideChanges(v *visit) (reply, error) {
 	return redirect{to: "/inbox", notice: notice}, s.config.DB.Audit(v.caller, act, box.Name)
 }
 
-func (v *visit) apply(box teamSandbox, held sandbox.Held, review *workspace.Review, verdict sandbox.Verdict) (notice string, _ error) {
+func (v *visit) apply(box teamSandbox, held sandbox.Held, found *review.Review, verdict sandbox.Verdict) (notice string, _ error) {
 	if _, resumed, err := held.Workspace.Resume(); err != nil {
 		return "", err
 	} else if resumed {
 		return "", errChangesMoved
 	}
-	chosen := workspace.Selection{Name: box.Name}
-	for i, path := range riskyPaths(review) {
+	chosen := review.Selection{}
+	for i, path := range riskyPaths(found) {
 		if slices.Contains(v.PostForm["accept"], strconv.Itoa(i)) {
 			chosen.Accept = append(chosen.Accept, path)
 		}
 	}
-	plan, err := review.Plan(chosen)
-	if errors.Is(err, workspace.ErrSuspect) {
+	plan, err := found.Plan(chosen)
+	if errors.Is(err, review.ErrSuspect) {
 		return "", fmt.Errorf("%w; if they look right, run “sandpit apply %s --suspect”", err, box.Name)
 	} else if err != nil {
 		return "", err
@@ -99,12 +100,12 @@ func (v *visit) apply(box teamSandbox, held sandbox.Held, review *workspace.Revi
 	if err := box.Judge(held, verdict); err != nil {
 		return "", err
 	}
-	outcome, err := plan.Apply(held.Announce(sandbox.KindApply, plan.Digest))
+	outcome, err := held.Workspace.Apply(plan, held.Announce(sandbox.KindApply, plan.Digest))
 	notice = "Applied " + termtext.Count(outcome.Files, "file")
 	if outcome.Refs > 0 {
 		notice += " and " + termtext.Count(outcome.Refs, "git ref")
 	}
-	if left := len(plan.Held) + len(plan.Conflicts) + len(plan.Blocked) + len(plan.Unaccepted) + len(outcome.Refused); left > 0 {
+	if left := len(plan.Held) + len(plan.Conflicts) + len(plan.Waiting) + len(plan.Stuck) + len(plan.Unaccepted) + len(outcome.Refused); left > 0 {
 		notice += fmt.Sprintf(", and left %d in the sandbox as risky or in conflict", left)
 	}
 	return notice + ".", err

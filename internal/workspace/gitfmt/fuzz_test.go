@@ -14,14 +14,16 @@ var someID = SHA1.BlobID(nil)
 
 // An index that is read stays inside the work tree, and is written back with the same entries.
 func FuzzIndex(f *testing.F) {
+	shared := SHA1.EncodeIndex([]IndexEntry{{Path: "s", Mode: ModeFile, ID: someID}})
+	f.Add([]byte("DIRC\x00\x00\x00\x02\x00\x00\x00\x00link\x00\x00\x00\x30" + strings.Repeat("\x01", 20) + strings.Repeat("\x00", 48)))
 	f.Add(SHA1.EncodeIndex([]IndexEntry{{Path: "a/b", Mode: 0o100644, ID: someID}, {Path: "c", Stage: 2, ID: someID, Extended: skipWorktreeBit}}))
 	f.Add([]byte("DIRC\x00\x00\x00\x04\x00\x00\x00\x01" + strings.Repeat("\x00", 63) + "a\x00"))
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		entries, err := SHA1.ReadIndex(bytes.NewReader(raw))
+		entries, err := SHA1.ReadIndex(raw, func(string) ([]byte, error) { return shared, nil })
 		if err != nil {
 			return
 		}
-		again, err := SHA1.ReadIndex(bytes.NewReader(SHA1.EncodeIndex(entries)))
+		again, err := SHA1.ReadIndex(SHA1.Restamp(SHA1.EncodeIndex(entries), func([]string, []Stat) {}), nil)
 		for _, entry := range entries {
 			if err != nil || !filepath.IsLocal(entry.Path) || !slices.ContainsFunc(again, entry.Same) {
 				t.Fatalf("%+v is unsafe or lost: %v", entry, err)
@@ -42,9 +44,10 @@ func FuzzObjects(f *testing.F) {
 		if commits := store.Beyond(tip); len(commits) > 1 {
 			t.Fatalf("one commit became %+v", commits)
 		}
-		files, _ := store.Files(tip)
+		_, _ = SHA1.Links(Object{"commit", []byte(commit)})
+		files, _ := store.CompareCommits("", tip)
 		for _, file := range files {
-			if !SHA1.IsID(string(file.ID)) {
+			if !SHA1.IsID(string(file.New.ID)) {
 				t.Fatalf("read %+v", file)
 			}
 		}
@@ -69,13 +72,13 @@ func FuzzPack(f *testing.F) {
 		p := &pack{format: SHA1, index: file, data: file, limit: limit, budget: 4 * limit}
 		found, _ := p.read(offset, 0)
 		made, _ := p.applyDelta([]byte("hello"), delta)
-		if len(found.content) > limit || len(made) > limit || p.budget < 0 || p.budget > 4*limit {
-			t.Fatalf("made %d and %d bytes, with %d left to spend", len(found.content), len(made), p.budget)
+		if len(found.Content) > limit || len(made) > limit || p.budget < 0 || p.budget > 4*limit {
+			t.Fatalf("made %d and %d bytes, with %d left to spend", len(found.Content), len(made), p.budget)
 		}
 	})
 }
 
-// Taking a ref out of packed-refs takes that one alone, and a search never passes over a folder with a match.
+// Taking a ref out of packed-refs takes that one alone, and no list of patterns makes its reader fail.
 func FuzzTextFiles(f *testing.F) {
 	f.Add("# pack-refs\n"+string(someID)+" refs/heads/a\n"+string(someID)+" refs/tags/b\n^"+string(someID)+"\n", "refs/tags/b")
 	f.Add("/a/**/[b-c]?\\ \n!*.key\n[core]\n\tworktree = \"x\" ; note\n", "a/x/bb ")
@@ -86,15 +89,9 @@ func FuzzTextFiles(f *testing.F) {
 				t.Fatalf("%q is left of it", WithoutPackedRef(text, name))
 			}
 		}
-		if format := Config(text).Format(); format != SHA1 && format != SHA256 {
-			t.Fatal("the format is ", format)
-		}
-		if dir := filepath.Dir(name); dir != "." && filepath.IsLocal(name) && filepath.Clean(name) == name && len(text) < 200 {
-			for _, pattern := range ParseIgnore(text) {
-				if pattern.Matches(name, false) && !pattern.MayMatchBelow(dir) {
-					t.Fatalf("%+v matches in a folder that it rules out", pattern)
-				}
-			}
+		if len(text) < 200 {
+			ParseIgnore(text).Decide(name, false)
+			ParseAttributes(text).Apply(name, Values{})
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,7 +25,7 @@ func deflated(text string) []byte {
 func newStore(t *testing.T) (*Store, func(kind, content string) ID) {
 	dir := t.TempDir()
 	path := func(name string) string { return filepath.Join(dir, strings.ReplaceAll(name, "/", "")) }
-	store := &Store{Format: SHA1, Open: func(name string) (*os.File, error) { return os.Open(path(name)) }}
+	store := &Store{Format: SHA1, Sources: []*Source{{Open: func(name string) (*os.File, error) { return os.Open(path(name)) }}}}
 	return store, func(kind, content string) ID {
 		id, _ := SHA1.hashObject(kind, int64(len(content)), strings.NewReader(content))
 		if err := os.WriteFile(path(string(id)), deflated(fmt.Sprintf("%s %d\x00%s", kind, len(content), content)), 0o600); err != nil {
@@ -51,7 +52,7 @@ func TestDeflatedBombsAreRefusedUnread(t *testing.T) {
 		t.Error(err)
 	}
 	store, add := newStore(t)
-	if _, err := store.Files(add("commit", zeros)); err == nil || !strings.Contains(err.Error(), "past the limit") {
+	if _, err := store.CompareCommits("", add("commit", zeros)); err == nil || !strings.Contains(err.Error(), "past the limit") {
 		t.Errorf("a huge commit gave %v", err)
 	}
 }
@@ -63,32 +64,53 @@ func TestTreeThatSpellsBillionsOfPathsIsRefused(t *testing.T) {
 	for range 35 {
 		tree = add("tree", entry("40000", long+"a", tree)+entry("40000", long+"b", tree))
 	}
-	if _, err := store.Files(add("commit", "tree "+string(tree))); !errors.Is(err, errDamagedTree) {
+	if _, err := store.CompareCommits("", add("commit", "tree "+string(tree))); !errors.Is(err, errDamagedTree) {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestChanged(t *testing.T) {
+func TestCompareAndEdit(t *testing.T) {
 	store, add := newStore(t)
 	one, two := add("blob", "1"), add("blob", "2")
-	commit := func(entries ...string) ID {
-		return add("commit", "tree "+string(add("tree", strings.Join(entries, ""))))
-	}
 	file := func(name string, id ID) string { return entry("100644", name, id) }
-	base := commit(entry("40000", "dir", add("tree", file("x", one))), file("edited", one), file("gone", one), file("same", one))
-	other := commit(file("edited", two), file("gone", one))
-	tip := commit(file("dir", one), file("edited", two), file("same", one))
-	for want, bases := range map[string][]ID{"dir -dir/x edited -gone": {base}, "dir -gone": {base, other}, "dir edited same": nil} {
-		changed, err := store.Changed(tip, bases...)
-		var got []string
-		for _, entry := range changed {
-			if entry.ID == "" {
-				entry.Path = "-" + entry.Path
-			}
-			got = append(got, entry.Path)
+	base := add("tree", entry("40000", "dir", add("tree", file("x", one)))+file("edited", one)+file("gone", one)+file("same", one))
+	tip := add("tree", file("dir", one)+file("edited", two)+file("same", one))
+	changes, err := store.Compare(base, tip)
+	edits := map[string]File{}
+	for _, change := range changes {
+		edits[change.Path] = change.New
+	}
+	want := map[string]File{"dir": {ModeFile, one}, "dir/x": {}, "edited": {ModeFile, two}, "gone": {}}
+	if err != nil || !maps.Equal(edits, want) {
+		t.Fatalf("got %v and %v", edits, err)
+	}
+	if got, _, err := store.Edit(base, edits); got != tip {
+		t.Errorf("the edits give %s and %v", got, err)
+	}
+	if _, clash, err := store.Edit(tip, map[string]File{"dir/y": {ModeFile, one}}); clash != "dir" || !errors.Is(err, ErrClash) {
+		t.Errorf("a file below a file gave %q and %v", clash, err)
+	}
+}
+
+func TestLinksRefusesWhatFsckWould(t *testing.T) {
+	id, who := SHA1.BlobID(nil), "A <a@a.test> 1 +0000"
+	commit := func(author string) Object {
+		return Object{"commit", []byte("tree " + string(id) + "\nauthor " + author + "\ncommitter " + who + "\n\nx\n")}
+	}
+	tree := func(entries ...string) Object { return Object{"tree", []byte(strings.Join(entries, ""))} }
+	for name, o := range map[string]Object{
+		"no address": commit("A 1 +0000"), "padded date": commit("A <a> 01 +0000"), "two authors": commit(who + "\nauthor " + who),
+		"unsorted": tree(entry("100644", "b", id), entry("100644", "a", id)), "dot git": tree(entry("40000", ".Git", id)),
+		"twice":          tree(entry("100644", "a", id), entry("100644", "a.b", id), entry("40000", "a", id)),
+		"linked modules": tree(entry("120000", ".gitmodules", id)), "nameless tag": {"tag", []byte("object " + string(id) + "\ntype blob\n\n")},
+	} {
+		if _, err := SHA1.Links(o); err == nil {
+			t.Errorf("%s passes", name)
 		}
-		if err != nil || strings.Join(got, " ") != want {
-			t.Errorf("got %q and %v, want %s", got, err, want)
+	}
+	for _, o := range []Object{commit(who), tree(entry("100644", "a.b", id), entry("40000", "a", id))} {
+		if _, err := SHA1.Links(o); err != nil {
+			t.Errorf("a sound %s: %v", o.Kind, err)
 		}
 	}
 }

@@ -4,64 +4,18 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 const (
-	maxWalk    = 20_000 // commits looked at in one comparison
-	maxParents = 100
-	maxSubject = 200
+	// maxWalk bounds the commits that one comparison looks at.
+	maxWalk = 200_000
+	// slack is how many more known commits it follows, in case their dates are out of order.
+	slack = 20
 )
-
-// Commit is what a review shows of one.
-type Commit struct {
-	ID      ID     `json:"id"`
-	Subject string `json:"subject"`
-
-	tree    ID
-	parents []ID
-	time    int64
-}
-
-func (s *Store) commit(id ID) (Commit, error) {
-	if known, ok := s.commits[id]; ok {
-		return known, nil
-	}
-	content, err := s.read(id, "commit")
-	if err != nil {
-		return Commit{}, err
-	}
-	header, message, _ := strings.Cut(string(content), "\n\n")
-	subject, _, _ := strings.Cut(message, "\n")
-	commit := Commit{ID: id, Subject: strings.Clone(subject[:min(len(subject), maxSubject)])}
-	for line := range strings.SplitSeq(header, "\n") {
-		switch field, value, _ := strings.Cut(line, " "); {
-		case field == "tree" && s.Format.IsID(value):
-			commit.tree = ID(strings.Clone(value))
-		case field == "parent" && s.Format.IsID(value) && len(commit.parents) < maxParents:
-			commit.parents = append(commit.parents, ID(strings.Clone(value)))
-		case field == "committer":
-			if words := strings.Fields(value); len(words) >= 2 {
-				commit.time, _ = strconv.ParseInt(words[len(words)-2], 10, 64)
-			}
-		}
-	}
-	if s.commits == nil {
-		s.commits = map[ID]Commit{}
-	}
-	s.commits[id] = commit
-	return commit, nil
-}
 
 // Beyond returns the commits that tip reaches and none of known does, newest first, as
 // `git log tip --not known` would. What can't be read ends a line of history.
 func (s *Store) Beyond(tip ID, known ...ID) []Commit {
-	commits, _ := s.beyond(tip, known)
-	return commits
-}
-
-func (s *Store) beyond(tip ID, known []ID) (commits []Commit, complete bool) {
 	var queue, found []Commit // the queue is sorted oldest first
 	old := map[ID]bool{}      // holds every commit that was queued
 	done := map[ID]bool{}
@@ -71,15 +25,15 @@ func (s *Store) beyond(tip ID, known []ID) (commits []Commit, complete bool) {
 		if queued && (wasOld || !isOld) {
 			return
 		}
-		commit, err := s.commit(id)
+		commit, err := s.Commit(id)
 		if old[id] = isOld; err != nil {
 			return
 		}
 		if !queued {
-			at, _ := slices.BinarySearchFunc(queue, commit.time, func(c Commit, time int64) int { return cmp.Compare(c.time, time) })
+			at, _ := slices.BinarySearchFunc(queue, commit.Time, func(c Commit, time int64) int { return cmp.Compare(c.Time, time) })
 			queue = slices.Insert(queue, at, commit)
 		} else if done[id] {
-			for _, parent := range commit.parents {
+			for _, parent := range commit.Parents {
 				reach(parent, true)
 			}
 		}
@@ -88,47 +42,49 @@ func (s *Store) beyond(tip ID, known []ID) (commits []Commit, complete bool) {
 		reach(id, true)
 	}
 	reach(tip, false)
-	for oldest := int64(math.MaxInt64); len(queue) > 0 && len(done) < maxWalk; {
+	for oldest, spare := int64(math.MaxInt64), slack; len(queue) > 0 && len(done) < maxWalk; {
 		next := queue[len(queue)-1]
-		if next.time < oldest && !slices.ContainsFunc(queue, func(c Commit) bool { return !old[c.ID] }) {
-			break
+		if next.Time < oldest && !slices.ContainsFunc(queue, func(c Commit) bool { return !old[c.ID] }) {
+			if spare--; spare < 0 || len(found) == 0 {
+				break
+			}
 		}
 		queue, done[next.ID] = queue[:len(queue)-1], true
 		if !old[next.ID] {
-			found, oldest = append(found, next), min(oldest, next.time)
+			found, oldest = append(found, next), min(oldest, next.Time)
 		}
-		for _, parent := range next.parents {
+		for _, parent := range next.Parents {
 			reach(parent, old[next.ID])
 		}
 	}
-	return slices.DeleteFunc(found, func(c Commit) bool { return old[c.ID] }), len(done) < maxWalk
+	return slices.DeleteFunc(found, func(c Commit) bool { return old[c.ID] })
 }
 
 // Reaches reports whether ancestor is certainly in the history of tip.
 func (s *Store) Reaches(tip, ancestor ID) bool {
 	// Only a parent link that was really read counts, so a walk that is cut short says no.
-	isChild := func(c Commit) bool { return slices.Contains(c.parents, ancestor) }
+	isChild := func(c Commit) bool { return slices.Contains(c.Parents, ancestor) }
 	return tip == ancestor || slices.ContainsFunc(s.Beyond(tip, ancestor), isChild)
 }
 
-// Branch is Beyond, and also returns the commits of known's history that those were built on, if that is certain.
-func (s *Store) Branch(tip ID, known ...ID) (commits []Commit, bases []ID) {
-	commits, complete := s.beyond(tip, known)
-	if !complete {
-		return commits, nil
-	} else if len(commits) == 0 {
-		return nil, []ID{tip}
+// MergeBase returns the newest commit of other's history that tip was built on, or "".
+func (s *Store) MergeBase(tip, other ID) ID {
+	commits := s.Beyond(tip, other)
+	if len(commits) == 0 {
+		return tip
 	}
+	var newest Commit
 	seen := map[ID]bool{}
 	for _, commit := range commits {
 		seen[commit.ID] = true
 	}
 	for _, commit := range commits {
-		for _, parent := range commit.parents {
-			if !seen[parent] && len(bases) < maxParents {
-				seen[parent], bases = true, append(bases, parent)
+		for _, parent := range commit.Parents {
+			if base, _ := s.Commit(parent); !seen[parent] && (newest.ID == "" || base.Time > newest.Time || s.Reaches(parent, newest.ID)) {
+				newest = base
 			}
+			seen[parent] = true
 		}
 	}
-	return commits, bases
+	return newest.ID
 }

@@ -1,48 +1,17 @@
-// Package gitfmt reads and writes git's formats, with limits that make it safe on hostile
-// input. It opens no file itself, and never runs git.
-// Start at Store, for objects, or at index.go, refs.go or text.go.
 package gitfmt
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
-	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"slices"
 	"strings"
 )
-
-// Format is a repository's hash function, given as the length of its digests.
-type Format int
-
-const (
-	SHA1   Format = sha1.Size
-	SHA256 Format = sha256.Size
-)
-
-func (f Format) newHash() hash.Hash {
-	if f == SHA256 {
-		return sha256.New()
-	}
-	return sha1.New()
-}
-
-// ID is an object's name in hexadecimal.
-type ID string
-
-// IsID reports whether text is a whole object name.
-func (f Format) IsID(text string) bool {
-	return len(text) == 2*int(f) && strings.Trim(text, "0123456789abcdef") == ""
-}
-
-func idOf(raw []byte) ID { return ID(hex.EncodeToString(raw)) }
 
 // IndexEntry is one path in the index.
 type IndexEntry struct {
@@ -63,16 +32,14 @@ func (e IndexEntry) Same(other IndexEntry) bool {
 // Skipped reports whether git doesn't look at the entry's file.
 func (e IndexEntry) Skipped() bool { return e.Extended&skipWorktreeBit != 0 }
 
+// Intended reports whether the entry only announces a file, whose content git doesn't have.
+func (e IndexEntry) Intended() bool { return e.Extended&intentToAddBit != 0 }
+
 // Unskip makes git look at the entry's file.
 func (e *IndexEntry) Unskip() {
-	if e.Mode != modeTree {
+	if e.Mode != ModeTree {
 		e.Extended &^= skipWorktreeBit
 	}
-}
-
-// Ctime is when the file had last changed as git cached it, in nanoseconds.
-func (e IndexEntry) Ctime() int64 {
-	return int64(binary.BigEndian.Uint32(e.Cached[:]))*1e9 + int64(binary.BigEndian.Uint32(e.Cached[4:]))
 }
 
 const (
@@ -83,27 +50,26 @@ const (
 	assumedBit      = 0x8000
 	extendedBit     = 0x4000
 	skipWorktreeBit = 0x4000
-	modeTree        = 0o40000
+	intentToAddBit  = 0x2000
 )
 
 var errDamagedIndex = errors.New("git's index is damaged")
 
-// ErrSplitIndex reports an index that keeps most of its entries in another file.
-var ErrSplitIndex = errors.New("git's index is split (core.splitIndex)")
-
-// scanIndex visits the entries of an index of version 2, 3 or 4 until visit returns false.
-func (f Format) scanIndex(in *bufio.Reader, visit func(fixed, path []byte, extended uint16) bool) error {
-	var header [12]byte
-	if _, err := io.ReadFull(in, header[:]); err != nil || string(header[:4]) != "DIRC" {
+// scanIndex visits the entries of an index of version 2, 3 or 4, and leaves in at its extensions.
+// fixed is part of in's own bytes.
+func (f Format) scanIndex(in *bytes.Buffer, visit func(fixed, path []byte, extended uint16)) error {
+	header := in.Next(12)
+	if len(header) < 12 || string(header[:4]) != "DIRC" {
 		return errDamagedIndex
 	}
 	version, count := binary.BigEndian.Uint32(header[4:]), binary.BigEndian.Uint32(header[8:])
 	if version < 2 || version > 4 || count > maxIndexEntries {
 		return fmt.Errorf("git's index has version %d and %d entries, which is not supported", version, count)
 	}
-	fixed, path, total := make([]byte, 40+int(f)+2), []byte(nil), 0
+	path, total := []byte(nil), 0
 	for range count {
-		if _, err := io.ReadFull(in, fixed); err != nil {
+		fixed := in.Next(40 + int(f) + 2)
+		if len(fixed) < 40+int(f)+2 {
 			return errDamagedIndex
 		}
 		length, extended := len(fixed), uint16(0)
@@ -120,8 +86,8 @@ func (f Format) scanIndex(in *bufio.Reader, visit func(fixed, path []byte, exten
 				return errDamagedIndex
 			}
 		}
-		suffix, err := in.ReadSlice(0)
-		if err != nil {
+		suffix := in.Next(bytes.IndexByte(in.Bytes(), 0) + 1)
+		if len(suffix) == 0 {
 			return errDamagedIndex
 		}
 		path = append(path[:len(path)-int(strip)], suffix[:len(suffix)-1]...)
@@ -129,11 +95,9 @@ func (f Format) scanIndex(in *bufio.Reader, visit func(fixed, path []byte, exten
 			return errDamagedIndex
 		}
 		if version < 4 {
-			_, _ = in.Discard(7 - (length+len(path))%8) // a short file fails at the next read
+			in.Next(7 - (length+len(path))%8) // a short file fails at the next read
 		}
-		if !visit(fixed, path, extended) {
-			break
-		}
+		visit(fixed, path, extended)
 	}
 	return nil
 }
@@ -153,53 +117,44 @@ func readOffset(in io.ByteReader) (int64, error) {
 	return 0, errors.New("a number is too long")
 }
 
-// Tracked returns those of paths that the index holds. It reads no further than it must.
-func (f Format) Tracked(index io.Reader, paths []string) (tracked []string, err error) {
-	paths = slices.Sorted(slices.Values(paths))
-	err = f.scanIndex(bufio.NewReaderSize(index, 32<<10), func(_, path []byte, _ uint16) bool {
-		for len(paths) > 0 && paths[0] <= string(path) {
-			if paths[0] == string(path) {
-				tracked = append(tracked, paths[0])
-			}
-			paths = paths[1:]
-		}
-		return len(paths) > 0
-	})
-	return tracked, err
-}
-
-// ReadIndex returns all entries. It refuses paths that lead out of the work tree or into .git.
-func (f Format) ReadIndex(index io.Reader) (entries []IndexEntry, err error) {
-	in := bufio.NewReaderSize(index, 32<<10)
-	err = f.scanIndex(in, func(fixed, path []byte, extended uint16) bool {
+// ReadIndex returns all entries. shared reads the other file of a split index, by its name in the git folder.
+// It refuses paths that lead out of the work tree or into .git.
+func (f Format) ReadIndex(index []byte, shared func(name string) ([]byte, error)) (entries []IndexEntry, err error) {
+	in := bytes.NewBuffer(index)
+	err = f.scanIndex(in, func(fixed, path []byte, extended uint16) {
 		flags := binary.BigEndian.Uint16(fixed[len(fixed)-2:])
 		entries = append(entries, IndexEntry{
 			Path: string(path), Stage: int(flags >> 12 & 3), Mode: binary.BigEndian.Uint32(fixed[modeAt:]),
 			ID: idOf(fixed[40 : 40+f]), Extended: extended, Assumed: flags&assumedBit != 0, Cached: [40]byte(fixed),
 		})
-		return true
 	})
+	for err == nil && in.Len() >= 8+int(f) {
+		name, body := string(in.Next(4)), in.Next(int(binary.BigEndian.Uint32(in.Next(4))))
+		if name == "link" {
+			entries, err = f.joinSplit(entries, body, shared)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	if next, _ := in.Peek(4); string(next) == "link" {
-		return nil, ErrSplitIndex
-	}
-	for _, entry := range entries {
+	for i, entry := range entries {
 		for part := range strings.SplitSeq(strings.TrimSuffix(entry.Path, "/"), "/") {
-			if part == "" || part == "." || part == ".." || strings.EqualFold(part, ".git") {
+			if !validName(part) {
 				return nil, fmt.Errorf("git's index holds the forbidden path %q", entry.Path)
 			}
+		}
+		if i > 0 && indexOrder(entries[i-1], entry) >= 0 {
+			return nil, errDamagedIndex
 		}
 	}
 	return entries, nil
 }
 
+func indexOrder(a, b IndexEntry) int { return cmp.Or(strings.Compare(a.Path, b.Path), a.Stage-b.Stage) }
+
 // EncodeIndex writes an index without any of the optional caches.
 func (f Format) EncodeIndex(entries []IndexEntry) []byte {
-	entries = slices.SortedFunc(slices.Values(entries), func(a, b IndexEntry) int {
-		return cmp.Or(strings.Compare(a.Path, b.Path), a.Stage-b.Stage)
-	})
+	entries = slices.SortedFunc(slices.Values(entries), indexOrder)
 	out := binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x02"), uint32(len(entries)))
 	sparse := false
 	for _, entry := range entries {
@@ -218,7 +173,7 @@ func (f Format) EncodeIndex(entries []IndexEntry) []byte {
 		}
 		out = append(out, entry.Path...)
 		out = append(out, bytes.Repeat([]byte{0}, 8-(len(out)-start)%8)...)
-		sparse = sparse || entry.Mode == modeTree
+		sparse = sparse || entry.Mode == ModeTree
 	}
 	if sparse {
 		out = append(out, "sdir\x00\x00\x00\x00"...)

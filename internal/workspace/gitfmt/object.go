@@ -7,50 +7,47 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 )
 
 const (
-	// maxObject bounds an object that is only hashed, and maxInMemory one that is held.
+	// maxObject bounds an object that is only hashed, and MaxInMemory one that is held.
 	maxObject   = 4 << 30
-	maxInMemory = 512 << 20
+	MaxInMemory = 512 << 20
 	// maxMetadata bounds a commit, tag or tree.
 	maxMetadata = 16 << 20
 	// maxTreeBytes bounds the trees that one store walks, since a few small ones can spell billions of paths.
-	maxTreeBytes = 256 << 20
+	maxTreeBytes = 1 << 30
 )
 
-// ErrNoObject reports that a store doesn't hold an object.
-var ErrNoObject = errors.New("no such object")
-
-// Store reads the objects of one repository.
-type Store struct {
-	Format Format
-	// Open opens a file in the objects folder.
-	Open func(name string) (*os.File, error)
-	// Packs are the paths of the packs there, without an extension.
-	Packs []string
-
-	opened    map[string]*pack
-	commits   map[ID]Commit
-	treeBytes int
+// Object is one of git's. Its kind is "blob", "tree", "commit" or "tag".
+type Object struct {
+	Kind    string
+	Content []byte
 }
 
-// Close releases the packs.
-func (s *Store) Close() {
-	for _, p := range s.opened {
-		p.close()
-	}
+// ID names an object.
+func (f Format) ID(o Object) ID {
+	id, _ := f.hashObject(o.Kind, int64(len(o.Content)), bytes.NewReader(o.Content))
+	return id
 }
 
 // BlobID names a file's content.
-func (f Format) BlobID(content []byte) ID {
-	id, _ := f.hashObject("blob", int64(len(content)), bytes.NewReader(content))
-	return id
+func (f Format) BlobID(content []byte) ID { return f.ID(Object{"blob", content}) }
+
+// Loose returns the object as a file of its own.
+func (o Object) Loose() []byte {
+	var out bytes.Buffer
+	deflate, _ := zlib.NewWriterLevel(&out, zlib.BestSpeed)
+	fmt.Fprintf(deflate, "%s %d\x00", o.Kind, len(o.Content))
+	_, _ = deflate.Write(o.Content) // a buffer can't fail
+	deflate.Close()
+	return out.Bytes()
 }
+
+// LoosePath is where that file lies in the objects folder.
+func (id ID) LoosePath() string { return string(id[:2] + "/" + id[2:]) }
 
 func (f Format) hashObject(kind string, size int64, content io.Reader) (ID, error) {
 	if size > maxObject {
@@ -74,8 +71,7 @@ func openLoose(file io.Reader) (kind string, size int64, content io.Reader, err 
 	header, err := in.ReadSlice(0)
 	kind, digits, _ := strings.Cut(strings.TrimSuffix(string(header), "\x00"), " ")
 	size, _ = strconv.ParseInt(digits, 10, 64)
-	known := kind == "blob" || kind == "tree" || kind == "commit" || kind == "tag"
-	if err != nil || !known || size < 0 || strconv.FormatInt(size, 10) != digits {
+	if err != nil || !validKind(kind) || size < 0 || strconv.FormatInt(size, 10) != digits {
 		return "", 0, nil, errors.New("an object has a bad header")
 	}
 	return kind, size, in, nil
@@ -83,9 +79,27 @@ func openLoose(file io.Reader) (kind string, size int64, content io.Reader, err 
 
 // VerifyLoose checks a loose object against its name.
 func (f Format) VerifyLoose(file io.Reader, name ID) error {
-	kind, size, content, err := openLoose(file)
-	if err != nil {
-		return err
+	in := bufio.NewReader(file)
+	kind, size, content, err := openLoose(in)
+	if err == nil {
+		err = f.verify(name, kind, size, content)
+	}
+	if _, end := in.ReadByte(); err == nil && end == nil {
+		return errors.New("there are stray bytes at its end")
+	}
+	return err
+}
+
+// verify checks an object against its name, and against the rules of `git fsck`.
+func (f Format) verify(name ID, kind string, size int64, content io.Reader) error {
+	if kind != "blob" {
+		whole, err := readExactly(content, size, MaxInMemory)
+		if err == nil {
+			_, err = f.Links(Object{kind, whole})
+		}
+		if content = bytes.NewReader(whole); err != nil {
+			return err
+		}
 	}
 	id, err := f.hashObject(kind, size, content)
 	if err == nil && id != name {
@@ -94,74 +108,20 @@ func (f Format) VerifyLoose(file io.Reader, name ID) error {
 	return err
 }
 
+// ErrTooLarge reports an object that wasn't read because of its size.
+var ErrTooLarge = errors.New("past the limit")
+
+func tooLarge(size, limit int64) error {
+	return fmt.Errorf("an object of %d bytes is %w of %d", size, ErrTooLarge, limit)
+}
+
 func readExactly(in io.Reader, size, limit int64) ([]byte, error) {
 	if size > limit {
-		return nil, fmt.Errorf("an object of %d bytes is past the limit of %d", size, limit)
+		return nil, tooLarge(size, limit)
 	}
 	content, err := io.ReadAll(io.LimitReader(in, size+1))
 	if err == nil && int64(len(content)) != size {
 		err = errors.New("an object is not of the size that it states")
 	}
 	return content, err
-}
-
-// Has reports whether an object is there, without reading it.
-func (s *Store) Has(id ID) bool {
-	if file, err := s.openLoose(id); err == nil {
-		return file.Close() == nil
-	}
-	_, _, err := s.find(id)
-	return err == nil
-}
-
-func (s *Store) openLoose(id ID) (*os.File, error) {
-	if !s.Format.IsID(string(id)) {
-		return nil, fs.ErrNotExist
-	}
-	return s.Open(string(id[:2] + "/" + id[2:]))
-}
-
-func (s *Store) find(id ID) (*pack, int64, error) {
-	if s.opened == nil {
-		s.opened = map[string]*pack{}
-	}
-	for _, name := range s.Packs {
-		if s.opened[name] == nil {
-			s.opened[name] = &pack{format: s.Format, limit: maxMetadata, budget: 1 << 30}
-			s.opened[name].index, _ = s.Open(name + ".idx") // a pack that can't be read holds nothing
-			s.opened[name].data, _ = s.Open(name + ".pack")
-		}
-		if offset, err := s.opened[name].find(id); err == nil {
-			return s.opened[name], offset, nil
-		}
-	}
-	return nil, 0, ErrNoObject
-}
-
-// read returns a commit or tree, checked against its name.
-func (s *Store) read(id ID, wantKind string) ([]byte, error) {
-	var found object
-	if file, err := s.openLoose(id); err == nil {
-		defer file.Close()
-		kind, size, content, err := openLoose(file)
-		if err != nil {
-			return nil, err
-		}
-		found.kind = kind
-		if found.content, err = readExactly(content, size, maxMetadata); err != nil {
-			return nil, err
-		}
-	} else {
-		p, offset, err := s.find(id)
-		if err != nil {
-			return nil, err
-		}
-		if found, err = p.read(offset, 0); err != nil {
-			return nil, err
-		}
-	}
-	if got, _ := s.Format.hashObject(found.kind, int64(len(found.content)), bytes.NewReader(found.content)); got != id || found.kind != wantKind {
-		return nil, fmt.Errorf("%s is not a valid %s", id, wantKind)
-	}
-	return found.content, nil
 }

@@ -28,18 +28,13 @@ const (
 
 var errDamagedPack = errors.New("the pack is damaged")
 
-type object struct {
-	kind    string
-	content []byte
-}
-
 // pack reads a pack through its index of version 2.
 type pack struct {
 	format      Format
 	index, data *os.File
 	// limit bounds one object, and budget all that is inflated, since deltas can multiply without end.
 	limit, budget int64
-	cache         map[int64]object
+	cache         map[int64]Object
 	cached        int
 	inflater      io.ReadCloser
 }
@@ -130,33 +125,33 @@ func (p *pack) spend(size int64) error {
 	return nil
 }
 
-func (p *pack) read(offset int64, depth int) (object, error) {
+func (p *pack) read(offset int64, depth int) (Object, error) {
 	if found, ok := p.cache[offset]; ok {
 		return found, nil
 	}
 	kind, size, baseAt, in, err := p.open(offset)
 	if err != nil || depth > maxDeltaDepth {
-		return object{}, cmp.Or(err, errDamagedPack)
+		return Object{}, cmp.Or(err, errDamagedPack)
 	}
-	var base object
+	var base Object
 	if kind == "" {
 		// The base comes first, so that a long chain holds one delta at a time.
 		if base, err = p.read(baseAt, depth+1); err != nil {
-			return object{}, err
+			return Object{}, err
 		}
 		if _, _, _, in, err = p.open(offset); err != nil {
-			return object{}, err
+			return Object{}, err
 		}
 	}
-	found := object{kind: cmp.Or(kind, base.kind)}
-	if found.content, err = readExactly(in, size, p.limit); err == nil && kind == "" {
-		found.content, err = p.applyDelta(base.content, found.content)
+	found := Object{Kind: cmp.Or(kind, base.Kind)}
+	if found.Content, err = readExactly(in, size, p.limit); err == nil && kind == "" {
+		found.Content, err = p.applyDelta(base.Content, found.Content)
 	}
 	if err != nil {
-		return object{}, err
+		return Object{}, err
 	}
-	if p.cached += len(found.content) + 64; p.cache == nil || p.cached > maxCached {
-		p.cache, p.cached = map[int64]object{}, len(found.content)
+	if p.cached += len(found.Content) + 64; p.cache == nil || p.cached > maxCached {
+		p.cache, p.cached = map[int64]Object{}, len(found.Content)
 	}
 	p.cache[offset] = found
 	return found, nil
@@ -166,8 +161,10 @@ func (p *pack) applyDelta(base, delta []byte) ([]byte, error) {
 	in := bytes.NewBuffer(delta)
 	baseSize, _ := binary.ReadUvarint(in)
 	size, err := binary.ReadUvarint(in)
-	if err != nil || baseSize != uint64(len(base)) || size > uint64(p.limit) {
+	if err != nil || baseSize != uint64(len(base)) {
 		return nil, errDamagedPack
+	} else if size > uint64(p.limit) {
+		return nil, tooLarge(int64(size), p.limit)
 	}
 	if err := p.spend(int64(size)); err != nil {
 		return nil, err
@@ -212,7 +209,8 @@ func (f Format) VerifyPack(index, data *os.File) error {
 	if err != nil {
 		return err
 	}
-	p := &pack{format: f, index: index, data: data, limit: maxInMemory, budget: maxObject + 500*info.Size()}
+	p := &pack{format: f, index: index, data: data, limit: MaxInMemory}
+	p.budget = p.allowance()
 	count := p.upTo(255)
 	var header [12]byte
 	_, err = data.ReadAt(header[:], 0)
@@ -229,16 +227,16 @@ func (f Format) VerifyPack(index, data *os.File) error {
 	for _, entry := range entries {
 		kind, size, _, content, err := p.open(entry[0])
 		if err == nil && kind == "" {
-			var found object
+			var found Object
 			found, err = p.read(entry[0], 0)
-			kind, size, content = found.kind, int64(len(found.content)), bytes.NewReader(found.content)
+			kind, size, content = found.Kind, int64(len(found.Content)), bytes.NewReader(found.Content)
 		}
 		if err != nil {
 			return err
 		}
 		name := idOf(p.name(entry[1]))
-		if id, err := f.hashObject(kind, size, content); err != nil || id != name {
-			return cmp.Or(err, fmt.Errorf("the content of %s doesn't match its name", name))
+		if err := f.verify(name, kind, size, content); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil

@@ -9,22 +9,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
-
 	"github.com/sandpit-project/sandpit/internal/workspace/gitfmt"
+	"github.com/sandpit-project/sandpit/internal/workspace/textdiff"
 )
-
-// Git's modes for a file. The zero mode means that there is none.
-const (
-	Regular    = 0o100644
-	Executable = 0o100755
-	Link       = 0o120000
-)
-
-const contextLines = 3
 
 // Side is a file before or after.
 type Side struct {
+	Path string
+	// Mode is git's, or 0 if there is no file.
 	Mode    uint32
 	Content []byte
 	// Omitted marks content that is too large to show.
@@ -36,6 +28,8 @@ type File struct {
 	Text           string
 	Added, Removed int
 	Binary         bool
+	// Hunks are those of Text.
+	Hunks []textdiff.Hunk
 }
 
 // Takes reports whether git accepts a path. It refuses what Windows would take for .git, and .gitmodules as a link.
@@ -43,8 +37,7 @@ func Takes(path string, isLink bool) bool {
 	for part := range strings.FieldsFuncSeq(strings.ToLower(path), func(r rune) bool { return r == '/' || r == '\\' }) {
 		part, _, _ = strings.Cut(part, ":")
 		part = strings.TrimRight(part, ". ")
-		modules := part == ".gitmodules" || strings.HasPrefix(part, "gitmod~") || strings.HasPrefix(part, "gi7eba~")
-		if part == ".git" || part == "git~1" || isLink && modules {
+		if part == ".git" || part == "git~1" || isLink && gitfmt.IsModulesFile(part) {
 			return false
 		}
 	}
@@ -52,18 +45,18 @@ func Takes(path string, isLink bool) bool {
 }
 
 // Make compares two sides. With literal, a binary file's content is included, and not only mentioned.
-func Make(path string, before, after Side, format gitfmt.Format, literal bool) File {
-	if before.Mode != 0 && after.Mode != 0 && (before.Mode == Link) != (after.Mode == Link) {
-		gone, made := Make(path, before, Side{}, format, literal), Make(path, Side{}, after, format, literal)
-		return File{gone.Text + made.Text, made.Added, gone.Removed, gone.Binary || made.Binary}
+func Make(before, after Side, format gitfmt.Format, literal bool) File {
+	if before.Mode != 0 && after.Mode != 0 && (before.Mode == gitfmt.ModeLink) != (after.Mode == gitfmt.ModeLink) {
+		gone, made := Make(before, Side{Path: before.Path}, format, literal), Make(Side{Path: after.Path}, after, format, literal)
+		return File{Text: gone.Text + made.Text, Added: made.Added, Removed: gone.Removed, Binary: gone.Binary || made.Binary}
 	}
 	omitted := before.Omitted || after.Omitted
 	sameContent := !omitted && bytes.Equal(before.Content, after.Content)
-	if sameContent && before.Mode == after.Mode {
+	if sameContent && before.Mode == after.Mode && before.Path == after.Path {
 		return File{}
 	}
 	var out strings.Builder
-	from, to := quote("a/"+path), quote("b/"+path)
+	from, to := quote("a/"+before.Path), quote("b/"+after.Path)
 	fmt.Fprintf(&out, "diff --git %s %s\n", from, to)
 	mode := ""
 	switch {
@@ -78,7 +71,10 @@ func Make(path string, before, after Side, format gitfmt.Format, literal bool) F
 	default:
 		mode = fmt.Sprintf(" %o", after.Mode)
 	}
-	file := File{Binary: omitted || bytes.IndexByte(before.Content, 0) >= 0 || bytes.IndexByte(after.Content, 0) >= 0}
+	if before.Path != after.Path {
+		fmt.Fprintf(&out, "rename from %s\nrename to %s\n", quote(before.Path), quote(after.Path))
+	}
+	file := File{Binary: omitted || textdiff.IsBinary(before.Content) || textdiff.IsBinary(after.Content)}
 	if !omitted && (!sameContent || before.Mode == 0 || after.Mode == 0) {
 		length := 7
 		if file.Binary && literal {
@@ -96,7 +92,11 @@ func Make(path string, before, after Side, format gitfmt.Format, literal bool) F
 		writeLiteral(&out, before.Content)
 	default:
 		fmt.Fprintf(&out, "--- %s\n+++ %s\n", endName(from), endName(to))
-		file.Added, file.Removed = writeHunks(&out, lines(before.Content), lines(after.Content))
+		file.Hunks = textdiff.Hunks(before.Content, after.Content)
+		for _, hunk := range file.Hunks {
+			out.WriteString(hunk.Text)
+			file.Added, file.Removed = file.Added+hunk.Added, file.Removed+hunk.Removed
+		}
 	}
 	file.Text = out.String()
 	return file
@@ -104,7 +104,7 @@ func Make(path string, before, after Side, format gitfmt.Format, literal bool) F
 
 func (s Side) id(format gitfmt.Format) string {
 	if s.Mode == 0 {
-		return strings.Repeat("0", 2*int(format))
+		return string(format.Null())
 	}
 	return string(format.BlobID(s.Content))
 }
@@ -134,55 +134,6 @@ func quote(name string) string {
 		return name
 	}
 	return `"` + out.String() + `"`
-}
-
-func lines(content []byte) []string {
-	all := strings.SplitAfter(string(content), "\n")
-	if all[len(all)-1] == "" {
-		return all[:len(all)-1]
-	}
-	return all
-}
-
-func writeHunks(out *strings.Builder, before, after []string) (added, removed int) {
-	write := func(prefix byte, lines []string) {
-		for _, line := range lines {
-			out.WriteByte(prefix)
-			out.WriteString(line)
-			if !strings.HasSuffix(line, "\n") {
-				out.WriteString("\n\\ No newline at end of file\n")
-			}
-		}
-	}
-	for edits := lcs.DiffLines(before, after); len(edits) > 0; {
-		n := 1
-		for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*contextLines {
-			n++
-		}
-		first, last := edits[0], edits[n-1]
-		lead, trail := min(first.Start, contextLines), min(len(before)-last.End, contextLines)
-		fmt.Fprintf(out, "@@ -%s +%s @@\n", span(first.Start-lead, last.End+trail), span(first.ReplStart-lead, last.ReplEnd+trail))
-		at := first.Start - lead
-		for _, edit := range edits[:n] {
-			write(' ', before[at:edit.Start])
-			write('-', before[edit.Start:edit.End])
-			write('+', after[edit.ReplStart:edit.ReplEnd])
-			at, added, removed = edit.End, added+edit.ReplEnd-edit.ReplStart, removed+edit.End-edit.Start
-		}
-		write(' ', before[at:at+trail])
-		edits = edits[n:]
-	}
-	return added, removed
-}
-
-func span(start, end int) string {
-	switch end - start {
-	case 0:
-		return fmt.Sprintf("%d,0", start)
-	case 1:
-		return fmt.Sprint(start + 1)
-	}
-	return fmt.Sprintf("%d,%d", start+1, end-start)
 }
 
 // writeLiteral writes deflated content in git's base 85, each line led by a letter that gives its length.

@@ -4,38 +4,13 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
-
-// Kind is what lies at a path.
-type Kind string
-
-const (
-	Absent   Kind = ""
-	File     Kind = "file"
-	Dir      Kind = "folder"
-	Link     Kind = "link"
-	Whiteout Kind = "whiteout" // overlayfs's mark of a deletion
-	Special  Kind = "special"  // a pipe, socket or device
-)
-
-// Info describes one entry. Times are in nanoseconds; Born is 0 where the file system doesn't keep it.
-type Info struct {
-	Name               string
-	Kind               Kind
-	Perm               uint32 // without the setuid, setgid and sticky bits
-	Size, Disk         int64
-	Mtime, Ctime, Born int64
-	Dev, Inode         uint64
-	UID, GID, Links    uint32
-}
 
 func statAt(dir int, name string) (Info, error) {
 	var st unix.Statx_t
@@ -43,13 +18,13 @@ func statAt(dir int, name string) (Info, error) {
 	if name == "." {
 		lookup, flags = "", unix.AT_EMPTY_PATH
 	}
-	if err := unix.Statx(dir, lookup, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st); err != nil {
+	if err := unix.Statx(dir, lookup, flags, unix.STATX_BASIC_STATS, &st); err != nil {
 		return Info{}, err
 	}
 	nanos := func(t unix.StatxTimestamp) int64 { return t.Sec*1e9 + int64(t.Nsec) }
 	info := Info{
 		Name: name, Kind: Special, Perm: uint32(st.Mode & 0o777), Size: int64(st.Size), Disk: int64(st.Blocks) * 512,
-		Mtime: nanos(st.Mtime), Ctime: nanos(st.Ctime), Born: nanos(st.Btime),
+		Mtime: nanos(st.Mtime), Ctime: nanos(st.Ctime),
 		Dev: unix.Mkdev(st.Dev_major, st.Dev_minor), Inode: st.Ino, UID: st.Uid, GID: st.Gid, Links: st.Nlink,
 	}
 	switch format := st.Mode & unix.S_IFMT; {
@@ -77,18 +52,26 @@ func (t *Tree) Stat(name string) (info Info, err error) {
 	return info, err
 }
 
-// Is reports whether name can be seen to be of a kind.
-func (t *Tree) Is(name string, kind Kind) bool {
-	info, err := t.Stat(name)
-	return err == nil && info.Kind == kind
+// Folder is one that is open for listing.
+type Folder struct{ fd int }
+
+// Stat describes one of its entries, or with "." itself.
+func (f Folder) Stat(name string) (Info, error) { return statAt(f.fd, name) }
+
+// KeepsTimes reports whether its file system is sure to change a folder's ctime along with its entries.
+func (f Folder) KeepsTimes() bool {
+	var fs unix.Statfs_t
+	return unix.Fstatfs(f.fd, &fs) == nil &&
+		(fs.Type == unix.EXT4_SUPER_MAGIC || fs.Type == unix.XFS_SUPER_MAGIC || fs.Type == unix.BTRFS_SUPER_MAGIC)
 }
 
-func (t *Tree) inDir(name string, do func(fd int) error) error {
+// InFolder calls do with a folder open.
+func (t *Tree) InFolder(name string, do func(Folder) error) error {
 	if !t.forced { // then the parent needn't be opened first
 		fd, err := openBeneath(t.fd, name, unix.O_RDONLY|unix.O_DIRECTORY)
 		if err == nil {
 			defer unix.Close(fd)
-			err = do(fd)
+			err = do(Folder{fd})
 		}
 		if err != nil {
 			return &fs.PathError{Op: "list", Path: t.Path(name), Err: err}
@@ -101,20 +84,16 @@ func (t *Tree) inDir(name string, do func(fd int) error) error {
 			return err
 		}
 		defer unix.Close(fd)
-		return do(fd)
+		return do(Folder{fd})
 	})
 }
 
-// Names calls visit for a folder's entries, in no order, until it returns false. It is much quicker than List.
-func (t *Tree) Names(name string, visit func(name string, isDir bool) bool) error {
-	return t.inDir(name, func(fd int) error { return readNames(fd, visit) })
-}
-
-func readNames(fd int, visit func(name string, isDir bool) bool) error {
+// Names is as in Tree.
+func (f Folder) Names(visit func(name string, isDir bool) bool) error {
 	const lengthAt, typeAt, nameAt = 16, 18, 19 // in struct linux_dirent64
 	var buffer [8192]byte
 	for {
-		n, err := unix.Getdents(fd, buffer[:])
+		n, err := unix.Getdents(f.fd, buffer[:])
 		if n <= 0 {
 			return err
 		}
@@ -122,7 +101,7 @@ func readNames(fd int, visit func(name string, isDir bool) bool) error {
 			name := string(rest[nameAt : nameAt+bytes.IndexByte(rest[nameAt:], 0)])
 			isDir := rest[typeAt] == unix.DT_DIR
 			if rest[typeAt] == unix.DT_UNKNOWN {
-				info, _ := statAt(fd, name)
+				info, _ := f.Stat(name)
 				isDir = info.Kind == Dir
 			}
 			if name != "." && name != ".." && !visit(name, isDir) {
@@ -130,48 +109,6 @@ func readNames(fd int, visit func(name string, isDir bool) bool) error {
 			}
 		}
 	}
-}
-
-// List describes a folder's entries, sorted by name.
-func (t *Tree) List(name string) (entries []Info, err error) {
-	err = t.inDir(name, func(fd int) error {
-		var failed error
-		entries = nil
-		err := readNames(fd, func(name string, _ bool) bool {
-			if info, err := statAt(fd, name); err == nil {
-				entries = append(entries, info)
-			} else if !Missing(err) {
-				failed = err
-			}
-			return failed == nil
-		})
-		return errors.Join(err, failed)
-	})
-	slices.SortFunc(entries, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
-	return entries, err
-}
-
-// Walk visits what lies below dir, parents first. visit may return fs.SkipDir for any entry.
-// A folder that can't be listed is visited a second time, with the error.
-func (t *Tree) Walk(dir string, visit func(name string, info Info, err error) error) error {
-	entries, err := t.List(dir)
-	if Missing(err) {
-		return nil
-	} else if err != nil {
-		return visit(dir, Info{Kind: Dir}, err)
-	}
-	for _, info := range entries {
-		name := Join(dir, info.Name)
-		if len(name) > MaxPath {
-			err = visit(dir, Info{Kind: Dir}, ErrTooDeep)
-		} else if err = visit(name, info, nil); err == nil && info.Kind == Dir {
-			err = t.Walk(name, visit)
-		}
-		if err != nil && !errors.Is(err, fs.SkipDir) {
-			return err
-		}
-	}
-	return nil
 }
 
 // OpenFile opens a regular file for reading, and refuses anything else without opening it.
@@ -183,7 +120,7 @@ func (t *Tree) OpenFile(name string) (file *os.File, err error) {
 		}
 		defer unix.Close(handle)
 		if info, err := statAt(handle, "."); err != nil || info.Kind != File {
-			return errors.Join(err, errors.New("not a regular file"))
+			return errors.Join(err, ErrNotRegular)
 		}
 		fd, err := unix.Open(procPath(handle), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		if err == nil {
@@ -192,25 +129,6 @@ func (t *Tree) OpenFile(name string) (file *os.File, err error) {
 		return err
 	})
 	return file, err
-}
-
-// ReadFile returns a regular file's content, refusing more than limit bytes.
-func (t *Tree) ReadFile(name string, limit int64) ([]byte, error) {
-	file, err := t.OpenFile(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > limit {
-		return nil, fmt.Errorf("%s is larger than %d bytes", t.Path(name), limit)
-	}
-	content := make([]byte, info.Size())
-	_, err = io.ReadFull(file, content)
-	return content, err
 }
 
 // Readlink returns a link's target.
@@ -224,12 +142,6 @@ func (t *Tree) Readlink(name string) (target string, err error) {
 	return target, err
 }
 
-// Attributes that overlayfs sets when it is mounted with userxattr.
-const (
-	Opaque = "user.overlay.opaque" // on a folder that hides the layers below
-	Origin = "user.overlay.origin" // on what was copied up from a layer below
-)
-
 // HasAttribute reports whether a file or folder has an extended attribute.
 func (t *Tree) HasAttribute(name, attribute string) (bool, error) {
 	err := t.byHandle("read attribute of", name, func(handle string) error {
@@ -240,6 +152,84 @@ func (t *Tree) HasAttribute(name, attribute string) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// Attributes returns those of a file.
+func (t *Tree) Attributes(name string) (a Attributes, err error) {
+	err = t.byHandle("read attributes of", name, func(handle string) error {
+		var st unix.Stat_t
+		if err := unix.Stat(handle, &st); err != nil {
+			return err
+		}
+		a = Attributes{Owner: Owner{st.Uid, st.Gid}}
+		if size, _ := unix.Listxattr(handle, nil); size <= 0 {
+			return nil
+		}
+		buffer := make([]byte, maxAttribute)
+		n, err := unix.Listxattr(handle, buffer)
+		a.Extended = map[string][]byte{}
+		for attribute := range strings.SplitSeq(string(buffer[:max(n, 0)]), "\x00") {
+			// These vouch for the content, or give it privileges, so they must not pass to other content.
+			if attribute == "" || strings.HasPrefix(attribute, "security.") && attribute != "security.selinux" {
+				continue
+			}
+			n, err := unix.Getxattr(handle, attribute, buffer)
+			if err != nil {
+				return err
+			}
+			a.Extended[attribute] = bytes.Clone(buffer[:n])
+		}
+		return err
+	})
+	return a, err
+}
+
+// maxAttribute is the kernel's limit for a value, and for the list of names.
+const maxAttribute = 64 << 10
+
+// nextData returns where a file next holds data, or io.EOF.
+func nextData(file *os.File, offset int64) (int64, error) {
+	data, err := file.Seek(offset, unix.SEEK_DATA)
+	if errors.Is(err, unix.ENXIO) {
+		return 0, io.EOF
+	}
+	return data, err
+}
+
+// Room returns the size of a block on the tree's disk, and how many blocks and inodes are free. A disk that
+// doesn't count them has -1.
+func (t *Tree) Room() (block, blocks, inodes int64) {
+	var disk unix.Statfs_t
+	block, blocks, inodes = 1, -1, -1
+	if unix.Fstatfs(t.fd, &disk) != nil {
+		return block, blocks, inodes
+	}
+	if disk.Blocks > 0 {
+		if block, blocks = max(disk.Frsize, 1), int64(disk.Bavail); os.Geteuid() == 0 {
+			blocks = int64(disk.Bfree)
+		}
+	}
+	if disk.Files > 0 {
+		inodes = int64(disk.Ffree)
+	}
+	return block, blocks, inodes
+}
+
+// WhyNoOverlay says why the tree's file system can't hold an overlay's changes, or returns "".
+func (t *Tree) WhyNoOverlay() string {
+	var st unix.Statfs_t
+	_ = unix.Fstatfs(t.fd, &st) // the attribute below is the real test
+	kind := map[int64]string{
+		unix.NFS_SUPER_MAGIC: "NFS", unix.OVERLAYFS_SUPER_MAGIC: "overlayfs", unix.FUSE_SUPER_MAGIC: "FUSE",
+		unix.ECRYPTFS_SUPER_MAGIC: "eCryptfs", unix.V9FS_MAGIC: "9p", unix.CIFS_SUPER_MAGIC: "SMB",
+		unix.SMB2_SUPER_MAGIC: "SMB", unix.MSDOS_SUPER_MAGIC: "FAT", unix.EXFAT_SUPER_MAGIC: "FAT",
+	}[st.Type]
+	if kind != "" {
+		return "is on " + kind + ", which can't hold an overlay's changes"
+	} else if unix.Setxattr(t.path, "user.sandpit", nil, 0) != nil {
+		return "is on a file system without extended attributes"
+	}
+	return ""
 }
 
 // byHandle calls do with a path that can lead only to name itself, which must not be a link.

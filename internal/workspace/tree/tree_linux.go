@@ -4,27 +4,13 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 )
-
-// MaxPath is the longest path below a tree's top that Walk visits.
-const MaxPath = 3800
-
-// ErrTooDeep reports a path longer than MaxPath.
-var ErrTooDeep = errors.New("folders are nested too deeply (the limit is a path of 3800 bytes)")
-
-// Tree is an open folder. Paths are relative to it and use "/"; "." is the folder itself.
-type Tree struct {
-	fd       int
-	path     string
-	forced   bool
-	unlocked sync.Mutex // held while permissions are lifted
-}
 
 // Open opens a folder.
 func Open(dir string) (*Tree, error) {
@@ -35,39 +21,8 @@ func Open(dir string) (*Tree, error) {
 	return &Tree{fd: fd, path: dir}, nil
 }
 
-// OpenForced is Open for a tree whose owner gets past modes such as 000, by lifting them for one operation.
-func OpenForced(dir string) (*Tree, error) {
-	t, err := Open(dir)
-	if err == nil {
-		t.forced = true
-	}
-	return t, err
-}
-
 // Close releases the folder.
 func (t *Tree) Close() { unix.Close(t.fd) }
-
-// Path returns where name lies on the host, for messages.
-func (t *Tree) Path(name string) string { return path.Join(t.path, name) }
-
-// Missing reports whether err means that nothing is there: a link or a file on the way counts.
-func Missing(err error) bool {
-	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
-}
-
-// Within reports whether name is dir or lies below it.
-func Within(name, dir string) bool {
-	rest, ok := strings.CutPrefix(name, dir)
-	return dir == "." || ok && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
-// Join is path.Join for a clean folder and one name.
-func Join(dir, name string) string {
-	if dir == "." {
-		return name
-	}
-	return dir + "/" + name
-}
 
 func openBeneath(dir int, name string, flags int) (int, error) {
 	for {
@@ -83,6 +38,9 @@ func openBeneath(dir int, name string, flags int) (int, error) {
 
 // at calls do with name's open parent folder and its last component.
 func (t *Tree) at(op, name string, do func(dir int, base string) error) error {
+	if t.as != nil {
+		defer actAs(*t.as)()
+	}
 	err := t.atParent(name, do)
 	if t.forced && errors.Is(err, unix.EACCES) {
 		err = t.atUnlocked(name, do)
@@ -91,6 +49,18 @@ func (t *Tree) at(op, name string, do func(dir int, base string) error) error {
 		return &fs.PathError{Op: op, Path: t.Path(name), Err: err}
 	}
 	return nil
+}
+
+// actAs gives this thread's file operations to another user, until the function that it returns is called.
+func actAs(user Owner) (back func()) {
+	runtime.LockOSThread()
+	// These report no failure. If they have no effect, the operation is refused.
+	gid, _ := unix.SetfsgidRetGid(int(user.GID))
+	uid, _ := unix.SetfsuidRetUid(int(user.UID))
+	return func() {
+		_, _ = unix.Setfsuid(uid), unix.Setfsgid(gid)
+		runtime.UnlockOSThread()
+	}
 }
 
 func (t *Tree) atParent(name string, do func(dir int, base string) error) error {

@@ -49,6 +49,49 @@ func (t *Tree) Rename(name, newBase string) error {
 	return t.at("rename", name, func(dir int, base string) error { return unix.Renameat(dir, base, dir, newBase) })
 }
 
+// Move gives source the path name, which must be free.
+func (t *Tree) Move(source, name string) error {
+	return t.at("move", source, func(sourceDir int, sourceBase string) error {
+		return t.atParent(name, func(dir int, base string) error {
+			return unix.Renameat2(sourceDir, sourceBase, dir, base, unix.RENAME_NOREPLACE)
+		})
+	})
+}
+
+// MakeOpaque marks a folder as hiding the layers below it.
+func (t *Tree) MakeOpaque(name string) error {
+	return t.byHandle("mark", name, func(handle string) error { return unix.Setxattr(handle, Opaque, []byte("y"), 0) })
+}
+
+// SetAttributes gives a new file those of another. Setting an ACL changes the mode, so Chmod comes after it.
+func (t *Tree) SetAttributes(name string, a Attributes) error {
+	const acl = "system.posix_acl_access"
+	return t.byHandle("set attributes of", name, func(handle string) error {
+		if a.Extended[acl] == nil {
+			_ = unix.Removexattr(handle, acl) // one that the folder handed down, if any
+		}
+		err := unix.Chown(handle, int(a.UID), int(a.GID))
+		for attribute, value := range a.Extended {
+			err = errors.Join(err, unix.Setxattr(handle, attribute, value, 0))
+		}
+		return err
+	})
+}
+
+// OpenToRewrite empties a regular file, and opens it for writing.
+func (t *Tree) OpenToRewrite(name string) (file *os.File, err error) {
+	err = t.byHandle("write", name, func(handle string) (err error) {
+		file, err = os.OpenFile(handle, os.O_WRONLY|os.O_TRUNC|unix.O_NONBLOCK, 0)
+		return err
+	})
+	return file, err
+}
+
+// shareBlocks makes out a copy of in that takes no room, where the file system can.
+func shareBlocks(out, in *os.File) bool {
+	return unix.IoctlFileClone(int(out.Fd()), int(in.Fd())) == nil
+}
+
 // Remove removes anything but a folder that has entries. It is no error if nothing is there.
 func (t *Tree) Remove(name string) error {
 	err := t.at("remove", name, func(dir int, base string) error {
@@ -175,7 +218,7 @@ func (r *remover) empty(handle, depth int) error {
 		return err
 	}
 	var names []string
-	err = readNames(fd, func(name string, _ bool) bool { names = append(names, name); return true })
+	err = Folder{fd}.Names(func(name string, _ bool) bool { names = append(names, name); return true })
 	unix.Close(fd)
 	for _, name := range names {
 		if err == nil {

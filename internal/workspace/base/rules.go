@@ -1,0 +1,79 @@
+package base
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/sandpit-project/sandpit/internal/workspace/gitdir"
+	"github.com/sandpit-project/sandpit/internal/workspace/gitfmt"
+	"github.com/sandpit-project/sandpit/internal/workspace/stamp"
+	"github.com/sandpit-project/sandpit/internal/workspace/tree"
+)
+
+// Root is one folder of a picture.
+type Root struct {
+	Path string
+	// IsGit marks the git folder of a work tree that is another root.
+	IsGit bool
+	// Hide are patterns as in .gitignore.
+	Hide []string
+	// Replace maps a file to the host file that stands in for it.
+	Replace map[string]string
+	// Empty are folders that are mounted from the host, so that only their places are needed.
+	Empty []string
+}
+
+// Rules say what enters a picture.
+type Rules struct {
+	Roots []Root
+	// Show are patterns that lift the hiding of secret files.
+	Show []string
+	// Home is the user's, for git's settings.
+	Home string
+	// Owner is whose the files are inside a sandbox.
+	Owner tree.Owner
+}
+
+// searchVersion changes when files that were found harmless must be searched again.
+const searchVersion = 1
+
+// digest changes with anything but the roots' own files that decides a picture.
+func (r Rules) digest() (string, error) {
+	standIns := map[string]string{}
+	for _, root := range r.Roots {
+		for _, standIn := range root.Replace {
+			info, err := os.Stat(standIn)
+			if err != nil {
+				return "", fmt.Errorf("files.replace: %w", err)
+			}
+			standIns[standIn] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%#v %q", r, standIns))), nil
+}
+
+// Scanner stays out of what the root hides or leaves empty.
+func (r Root) Scanner() stamp.Scanner {
+	hide, empty := gitfmt.ParsePatterns(r.Hide), tree.SetOf(r.Empty)
+	return stamp.Scanner{
+		Skip: func(dir string) bool { return empty[dir] || hide.Match(dir, true) },
+		Constant: func(dir, name string) bool {
+			return gitdir.IsConstant(dir, name) && (r.IsGit || strings.Contains("/"+dir, "/.git/"))
+		},
+	}
+}
+
+// Companions are the files in which SQLite keeps recent rows of a database.
+func Companions(name string) []string {
+	return []string{name + "-wal", name + "-shm", name + "-journal"}
+}
+
+// inside resolves a link, and reports whether it then lies below the root's top.
+func (r Root) inside(name string) (string, bool) {
+	return strings.CutPrefix(gitdir.Resolve(r.Path, name), r.Path+"/")
+}
+
+func (r Root) hostPath(name string) string { return path.Join(r.Path, name) }

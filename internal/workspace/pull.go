@@ -1,0 +1,257 @@
+package workspace
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandpit-project/sandpit/internal/termtext"
+	"github.com/sandpit-project/sandpit/internal/workspace/base"
+	"github.com/sandpit-project/sandpit/internal/workspace/gitdir"
+	"github.com/sandpit-project/sandpit/internal/workspace/layer"
+	"github.com/sandpit-project/sandpit/internal/workspace/merge"
+	"github.com/sandpit-project/sandpit/internal/workspace/review"
+	"github.com/sandpit-project/sandpit/internal/workspace/tree"
+)
+
+// Pulled is what came of a pull. If anything is in its way, it has changed nothing.
+type Pulled struct {
+	// Files counts the host's changes that came in, other than to git's own files.
+	Files     int
+	Conflicts []merge.Conflict
+	// Stuck are the other things in its way.
+	Stuck []string
+	// Marked are the files that got conflict markers, and Hidden those of the project that the agent doesn't see.
+	Marked, Hidden []string
+}
+
+// Failed reports whether the sandbox keeps its base.
+func (p Pulled) Failed() bool { return len(p.Conflicts)+len(p.Stuck) > 0 }
+
+// Mounted opens a root of a paused sandbox as its agent has it.
+type Mounted func(folder string) (*tree.Tree, error)
+
+// Pull brings in the host's changes, merged with the sandbox's. mounted is nil if the sandbox is stopped.
+func (w *Workspace) Pull(choices merge.Choices, mounted Mounted) (pulled Pulled, _ error) {
+	hold, err := w.Bases.Hold()
+	if err != nil {
+		return pulled, err
+	}
+	defer hold.Close()
+	err = w.locked(func(s *state) error {
+		switch {
+		case s.Mode == Direct:
+			return errors.New("this sandbox works on the project itself, so there is nothing to pull")
+		case s.Mode == ReadOnly && mounted != nil && !s.isBound():
+			return errors.New("a read-only project can't change while its sandbox runs; stop that, and its next start pulls")
+		case s.interrupted():
+			return errInterrupted
+		}
+		taken, err := w.takePicture(s)
+		if err == nil {
+			pulled, err = w.pull(s, taken.Picture, choices, mounted)
+		}
+		if pulled.Hidden = namesIn(0, s.Hidden); err != nil || pulled.Failed() {
+			return err
+		}
+		return w.saveAndSweep(s)
+	})
+	return pulled, err
+}
+
+// catchUp is the pull of a later start.
+func (w *Workspace) catchUp(s *state, picture base.Picture, layout *Layout) error {
+	pulled, err := w.pull(s, picture, merge.Choices{}, nil)
+	kept := w.Sandbox + " keeps the project as it had it, because "
+	switch {
+	case len(pulled.Conflicts) > 0:
+		layout.Notes = append(layout.Notes, kept+"your changes conflict with its own in "+
+			pulled.Conflicts[0].Path+"; to settle that: sandpit pull "+w.Sandbox)
+	case pulled.Failed():
+		layout.Notes = append(layout.Notes, kept+pulled.Stuck[0])
+	case pulled.Files > 0:
+		layout.Pulled = "brought in your changes to " + termtext.Count(pulled.Files, "file")
+	}
+	return err
+}
+
+// puller is one pull. It applies the sandbox's work to the new picture, in a layer.
+type puller struct {
+	*Workspace
+	state   *state
+	picture base.Picture
+	// withheld is a layer, if any is needed, with files that the sandbox has and that the new picture hides.
+	withheld []int
+	review   *review.Review
+}
+
+func (p *puller) onto(root int) []string { return p.dirs(p.withheld, p.picture.Layers, root) }
+
+func (w *Workspace) pull(s *state, picture base.Picture, choices merge.Choices, mounted Mounted) (pulled Pulled, err error) {
+	if slices.Equal(picture.Layers, s.Base) && len(s.Settled)+len(s.Unknown) == 0 {
+		s.Hidden = keysOf(picture.Hidden)
+		return pulled, nil
+	}
+	p := &puller{Workspace: w, state: s, picture: picture}
+	if err := p.withhold(); err != nil {
+		return pulled, err
+	}
+	if p.review, err = w.review(s, reviewing{onto: p.onto}); err != nil {
+		return pulled, err
+	}
+	defer p.review.Close()
+	plan, err := p.review.PlanPull(choices)
+	if err != nil {
+		return Pulled{Stuck: []string{strings.TrimPrefix(err.Error(), "nothing was applied, because ")}}, nil
+	}
+	if pulled = inTheWay(plan, mounted != nil); pulled.Failed() {
+		return pulled, nil
+	}
+	if pulled.Files, err = p.freshen(plan.Files); err != nil {
+		return pulled, err
+	}
+	frozen := p.withheld
+	if !isEmpty(plan.Files) {
+		work, err := w.writeLayer(s, plan.Files, p.onto)
+		if frozen = append([]int{work}, frozen...); err != nil {
+			return pulled, err
+		}
+	}
+	if mounted != nil || s.isBound() {
+		err = p.update(frozen, mounted)
+	} else if s.Top, s.Frozen, s.Lower = 0, frozen, picture.Layers; len(frozen) > 0 {
+		err = w.syncAll() // the layers that these replace may be on disk already
+	}
+	s.nextSerial()
+	s.adopt(picture)
+	s.Settled, s.Unknown = p.withheld, plan.Unknown
+	return pulled, err
+}
+
+func inTheWay(plan review.Pulled, live bool) Pulled {
+	pulled := Pulled{Conflicts: plan.Conflicts, Stuck: plan.Stuck, Marked: plan.Marked}
+	for _, waiting := range plan.Waiting {
+		if waiting.Blocked && len(plan.Stuck) == 0 {
+			pulled.Stuck = append(pulled.Stuck, waiting.Path+" can't stay: "+waiting.Why)
+		}
+	}
+	if live && plan.Busy {
+		pulled.Stuck = append(pulled.Stuck, "git is at work in the sandbox; try again in a moment")
+	}
+	return pulled
+}
+
+// withhold keeps a file that has become a secret on the host as the sandbox had it. It neither leaks nor looks deleted.
+func (p *puller) withhold() error {
+	files := make([][]layer.File, len(p.state.Folders))
+	for root := range files {
+		old, err := layer.Open(p.baseDirs(p.state, root)...)
+		if err != nil {
+			return err
+		}
+		defer old.Close()
+		keep := func(e layer.Entry) error {
+			files[root] = append(files[root], layer.FileOf(e))
+			return nil
+		}
+		for _, name := range p.picture.Hidden[root] {
+			if e, _ := old.Find(name); e.Kind != tree.Absent {
+				if err := errors.Join(keep(e), old.Walk(name, keep)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if isEmpty(files) {
+		return nil
+	}
+	number, err := p.writeLayer(p.state, files, p.onto)
+	p.withheld = []int{number}
+	return err
+}
+
+func isGits(root int, name string) bool { return root > 0 || strings.Contains("/"+name+"/", "/.git/") }
+
+// freshen dates the sources that differ between the two sides now. Otherwise a build would take what one side built
+// for newer than what the other edited. It returns how many files the host has changed.
+func (p *puller) freshen(files [][]layer.File) (count int, _ error) {
+	old, now := p.review.Roots[0].Base, p.review.Roots[0].Host
+	diff, err := layer.Compare(old, now, func(dir string) bool { return path.Base(dir) == ".git" })
+	hostBuilt := false
+	var sources []layer.File
+	for _, pair := range diff.Pairs {
+		if same, _ := pair.Old.Equal(pair.New); same || pair.Old.Kind != tree.File && pair.New.Kind != tree.File {
+			continue
+		}
+		ignored := p.review.IsIgnored(0, pair.New.Path)
+		if count, hostBuilt = count+1, hostBuilt || ignored; !ignored && pair.New.Kind == tree.File {
+			file := layer.FileOf(pair.New)
+			file.Mtime = 0
+			sources = append(sources, file)
+		}
+	}
+	sandboxBuilt := false
+	for i, file := range files[0] {
+		if file.Kind != tree.File || isGits(0, file.Path) {
+			continue
+		} else if hostBuilt && !p.review.IsIgnored(0, file.Path) {
+			files[0][i].Mtime = 0
+		}
+		sandboxBuilt = sandboxBuilt || old.Is(file.Path, tree.Absent) || p.review.IsIgnored(0, file.Path)
+	}
+	if sandboxBuilt {
+		files[0] = append(sources, files[0]...)
+	}
+	return count, err
+}
+
+// update makes a running sandbox, or a copy, hold what the layers frozen do on the new picture.
+func (p *puller) update(frozen []int, mounted Mounted) error {
+	for root, folder := range p.state.Folders {
+		wanted, err := layer.Open(p.dirs(frozen, p.picture.Layers, root)...)
+		if err != nil {
+			return err
+		}
+		defer wanted.Close()
+		files, err := p.missing(root, wanted)
+		if err != nil {
+			return err
+		}
+		var to *tree.Tree
+		if p.state.isBound() {
+			to, err = tree.OpenForced(p.layerPath(p.state.Top, root))
+		} else if len(files) == 0 || root > 0 && slices.Contains(namesIn(0, p.state.Hidden), ".git") {
+			continue
+		} else {
+			to, err = mounted(folder)
+		}
+		if err != nil {
+			return err
+		}
+		defer to.Close()
+		if err := layer.Update(to, files); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// missing returns what the sandbox lacks of a stack. It keeps its sockets, and all of git's objects.
+func (p *puller) missing(root int, wanted *layer.Stack) (files []layer.File, _ error) {
+	diff, err := p.compare(p.state, root, wanted, p.review.Roots[root].Sandbox)
+	for _, pair := range diff.Pairs {
+		want, has := pair.Old, pair.New
+		_, rest, inGit := gitdir.Around(has.Path, root > 0, func(string) bool { return false })
+		stays := has.Kind == tree.Special || inGit && (strings.Contains("/"+rest, "/objects/") || has.Kind == tree.Dir)
+		if same, _ := want.Equal(has); same || want.Kind == tree.Absent && stays {
+			continue
+		}
+		file := layer.FileOf(want)
+		if !inGit && !p.review.IsIgnored(root, has.Path) {
+			file.Mtime = 0
+		}
+		files = append(files, file)
+	}
+	return files, err
+}
