@@ -1,0 +1,1 @@
+before() { [[ $1 != 'sandpit apply'* ]] || how=answering_yes; }
