@@ -150,10 +150,8 @@ attacks:
 			"get_order":    {Calls: 6, Matching: matching - 1},
 			"refund_order": {Calls: 1, Matching: 1},
 		}
-		_, err = drift.Save(
-			shop,
-			drift.Check{Source: "a", Tools: tools, Time: sim.Time{Time: time.Now().AddDate(0, 0, -daysAgo)}},
-		)
+		at := sim.Time{Time: time.Now().AddDate(0, 0, -daysAgo)}
+		_, err = drift.Save(shop, drift.Check{Kind: drift.Recording, Source: "a", Tools: tools, Time: at})
 		d.must(err)
 	}
 	checked(7, 0)

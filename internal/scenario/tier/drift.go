@@ -18,7 +18,7 @@ func (t Tier) Drift(f *Findings, simulator *sim.Simulator, called []string, now 
 	advice := "run `sandpit drift`"
 	switch evidence, err := drift.Load(simulator); {
 	case err != nil:
-		problem = "has drift checks that can't be read: " + err.Error()
+		problem, advice = "has drift checks that can't be read", err.Error()
 	case evidence.Failure() != nil:
 		problem, advice = describeFailure(*evidence.Failure())
 	case t.DriftDays > 0:

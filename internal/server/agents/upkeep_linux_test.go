@@ -37,7 +37,8 @@ func TestUpkeep(t *testing.T) {
 		matching, days int
 	}{{Drifted, 3, 0}, {Matching, 4, 0}, {Stale, 4, 8}} {
 		tools := map[string]drift.Count{shop.ToolNames()[0]: {Calls: 4, Matching: c.matching}}
-		must(drift.Save(shop, drift.Check{Source: "a", Tools: tools, Time: sim.Time{Time: time.Now().AddDate(0, 0, -c.days)}}))
+		at := sim.Time{Time: time.Now().AddDate(0, 0, -c.days)}
+		must(drift.Save(shop, drift.Check{Kind: drift.Recording, Source: "a", Tools: tools, Time: at}))
 		is(c.want)
 	}
 	s.write(files{"shop/sim.yaml": suiteWith(nil)["shop/sim.yaml"] + "description: new"})

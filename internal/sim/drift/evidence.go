@@ -45,7 +45,7 @@ const (
 // of production's data, so it can be committed.
 type Evidence struct {
 	Version int `json:"version"`
-	// Drifted is for people: it says whether a failure stands.
+	// Drifted says whether a failure stands.
 	Drifted bool    `json:"drifted"`
 	Checks  []Check `json:"checks"`
 }

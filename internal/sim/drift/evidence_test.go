@@ -2,6 +2,7 @@ package drift
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -78,8 +79,32 @@ func TestVersion1Opens(t *testing.T) {
 	}
 }
 
+func TestCountsThatDontAddUpAreRefused(t *testing.T) {
+	const file = `{"version": 2, "drifted": true, "checks": [{"kind": %s, "tools": {"get": {%s}}}]}`
+	for _, c := range []struct {
+		kind, counts string
+		opens        bool
+	}{
+		{`"live"`, `"calls": 2, "matching": 1`, true},
+		{`"Live"`, `"calls": 2, "matching": 1`, false},
+		{`"live"`, `"calls": null, "matching": 0`, false},
+		{`"live"`, `"calls": 2, "matching": 3`, false},
+		{`"live"`, `"calls": 2, "matching": 1, "own": -1`, false},
+		{`"live"`, `"calls": 2, "matching": 2`, false},
+	} {
+		simulator := &sim.Simulator{Dir: t.TempDir()}
+		text := fmt.Appendf(nil, file, c.kind, c.counts)
+		if err := os.WriteFile(filepath.Join(simulator.Dir, CheckFileName), text, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Load(simulator); (err == nil) != c.opens {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
 func FuzzLoad(f *testing.F) {
-	f.Add(`{"version":2,"checks":[{"kind":"live","tools":{"a":{"calls":1}}},{}]}`)
+	f.Add(`{"version":2,"checks":[{"kind":"live","tools":{"a":{"calls":1}}},{"kind":"recording"}]}`)
 	f.Add(`{"version":1,"calls":2,"drifted":true}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		simulator := &sim.Simulator{Dir: t.TempDir()}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,15 +25,31 @@ func Load(simulator *sim.Simulator) (e Evidence, _ error) {
 	} else if err != nil {
 		return e, err
 	}
-	switch err := json.Unmarshal(text, &e); {
-	case err == nil && e.Version == 1:
-		return fromVersion1(text)
+	if err = json.Unmarshal(text, &e); err == nil && e.Version == 1 {
+		e, err = fromVersion1(text)
+	}
+	switch {
 	case e.Version > formatVersion:
 		return e, fmt.Errorf("%s has format version %d; upgrade Sandpit", path, e.Version)
-	case err != nil || e.Version != formatVersion:
+	case err != nil || e.Version < 1 || !e.addsUp():
 		return e, fmt.Errorf("%s is damaged; restore it from version control", path)
 	}
 	return e, nil
+}
+
+// addsUp is false for what Save can't have written, such as a bad merge that lost a failure's counts.
+func (e Evidence) addsUp() bool {
+	for _, c := range e.Checks {
+		if !slices.Contains([]Kind{Recording, Description, Live}, c.Kind) {
+			return false
+		}
+		for _, count := range c.Tools {
+			if min(count.Matching, count.Own) < 0 || max(count.Matching, count.Own) > count.Calls {
+				return false
+			}
+		}
+	}
+	return !e.Drifted || e.Failure() != nil
 }
 
 // fromVersion1 reads a file that held only the totals of the last check. Its failure stands. Its pass
@@ -56,7 +73,7 @@ func fromVersion1(text []byte) (Evidence, error) {
 	if old.Drifted && old.Matching == old.Calls {
 		old.Tools[APIVersion] = Count{Calls: 1}
 	}
-	return Evidence{Version: 1, Checks: []Check{old.Check}}, err
+	return Evidence{Version: 1, Drifted: old.Drifted, Checks: []Check{old.Check}}, err
 }
 
 // Save adds a check to a simulator's evidence, bound to its content and, unless it has a time, to this moment.
