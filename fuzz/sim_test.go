@@ -156,7 +156,7 @@ func FuzzSchema(f *testing.F) {
 				t.Fatalf("made up %s", made)
 			}
 		}
-		if bundled, err := given.Bundle(); err == nil && (library.Schema(bundled).Validate(value) == nil) != (given.Validate(value) == nil) {
+		if bundled, _ := given.Bundle(); given.Check(map[string]bool{}) == nil && (library.Schema(bundled).Validate(value) == nil) != (given.Validate(value) == nil) {
 			t.Fatalf("%s judges otherwise", bundled)
 		}
 	})
@@ -176,7 +176,7 @@ components: {schemas: {Pet: {type: object, required: [name], properties: {id: {t
 `, `{"tools":[{"name":"get_pet","inputSchema":{"type":"object","properties":{"id":{"type":"string"}}}}]}`, sampleHAR)
 	f.Fuzz(func(t *testing.T, text string) {
 		dir := t.TempDir()
-		draft, err := infer.Read(write(t, dir, "source", text), "")
+		draft, err := infer.Read([]string{write(t, dir, "source", text)}, infer.Options{})
 		if err != nil {
 			return
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/learn"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -31,7 +32,7 @@ names a file. The status is 1 if the API answers with an error.`,
 				return err
 			}
 			if len(args) == 1 {
-				return printSimTools(cmd.OutOrStdout(), state.Simulator(), asJSON)
+				return printSimTools(cmd.OutOrStdout(), state.Simulator(), nil, asJSON)
 			}
 			arguments, err := simArguments(state.Simulator().Tools[args[1]], args[2:])
 			if err != nil {
@@ -108,20 +109,27 @@ func describeSimChange(change sim.Change) string {
 	return line
 }
 
-func printSimTools(out io.Writer, simulator *sim.Simulator, asJSON bool) error {
+// printSimTools has a column for the scores, unless they are nil.
+func printSimTools(out io.Writer, simulator *sim.Simulator, heldOut map[string]learn.Score, asJSON bool) error {
 	type listed struct {
-		ID       string    `json:"id"`
-		HTTP     sim.Route `json:"http,omitzero"`
-		Action   string    `json:"action"`
-		Subject  string    `json:"subject,omitempty"`
-		Stateful bool      `json:"stateful"`
-		Writes   bool      `json:"writes"`
+		ID       string      `json:"id"`
+		HTTP     sim.Route   `json:"http,omitzero"`
+		Action   string      `json:"action"`
+		Subject  string      `json:"subject,omitempty"`
+		Stateful bool        `json:"stateful"`
+		Writes   bool        `json:"writes"`
+		HeldOut  learn.Score `json:"held_out,omitzero"`
 	}
 	var list []listed
 	var rows [][]string
+	headings := []string{"TOOL", "DOES", "HTTP"}
+	if heldOut != nil {
+		headings = append(headings, "ON CALLS HELD OUT")
+	}
 	for _, tool := range simulator.AllTools() {
 		action, subject := tool.Action()
-		list = append(list, listed{tool.Name, tool.HTTP, action, subject, tool.Example == nil, tool.Writes()})
+		stateful := tool.Example == nil && tool.Todo == ""
+		list = append(list, listed{tool.Name, tool.HTTP, action, subject, stateful, tool.Writes(), heldOut[tool.Name]})
 		if tool.Example != nil {
 			subject = "only"
 		}
@@ -129,10 +137,11 @@ func printSimTools(out io.Writer, simulator *sim.Simulator, asJSON bool) error {
 		if tool.HTTP.Path != "" {
 			route = tool.HTTP.Method + " " + strings.TrimSuffix(simulator.Base, "/") + tool.HTTP.Path
 		}
-		rows = append(rows, []string{tool.Name, action + " " + subject, route})
+		row := []string{tool.Name, strings.TrimSpace(action + " " + subject), route, describeScore(heldOut[tool.Name])}
+		rows = append(rows, row[:len(headings)])
 	}
 	if asJSON {
 		return printJSONList(out, list)
 	}
-	return printTable(out, []string{"TOOL", "DOES", "HTTP"}, rows)
+	return printTable(out, headings, rows)
 }

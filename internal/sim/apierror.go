@@ -3,16 +3,19 @@ package sim
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
+	"strings"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 )
 
 // The kinds of error that have a status of their own. Rules and faults may name others.
 const (
-	kindInvalid  = "invalid"
-	kindNotFound = "not_found"
-	kindConflict = "conflict"
+	KindInvalid    = "invalid"
+	KindNotFound   = "not_found"
+	KindConflict   = "conflict"
+	KindWrongState = "wrong_state"
 )
 
 func statusOf(kind string) Status {
@@ -21,9 +24,9 @@ func statusOf(kind string) Status {
 		return http.StatusUnauthorized
 	case "forbidden":
 		return http.StatusForbidden
-	case kindNotFound:
+	case KindNotFound:
 		return http.StatusNotFound
-	case kindConflict:
+	case KindConflict, KindWrongState:
 		return http.StatusConflict
 	case "rate_limited":
 		return http.StatusTooManyRequests
@@ -39,6 +42,9 @@ func statusOf(kind string) Status {
 type apiError struct {
 	kind, message string
 	status        Status
+	// field is the argument or field at fault, if there is one, and value what it held.
+	field string
+	value jv.Value
 	// worded marks a message that the simulator's author chose, which no shape's replaces.
 	worded bool
 }
@@ -50,19 +56,30 @@ func (in *invocation) failure(err error) Result {
 	if errors.Is(err, errAsking) {
 		return Result{Outcome: Asking, Question: in.sidelines.Question}
 	}
+	if unknown, ok := errors.AsType[*unmodelledError](err); ok {
+		if result, ok := in.recorded(); ok {
+			return result
+		}
+		return in.state.ownError(Unsimulated, fmt.Errorf("%s: %w", in.tool.Name, unknown))
+	}
 	refusal, ok := errors.AsType[*apiError](err)
 	if !ok {
 		return in.state.ownError(Broken, err)
 	}
-	var shape ErrorShape
-	shared := in.state.sim.Errors
-	for _, next := range []ErrorShape{in.tool.Errors[refusal.kind], shared[refusal.kind], in.tool.Errors["default"], shared["default"]} {
-		shape.Status, shape.Message = cmp.Or(shape.Status, next.Status), cmp.Or(shape.Message, next.Message)
-		if shape.Body.IsNull() {
-			shape.Body = next.Body
-		}
+	shape := in.shapeOf(refusal)
+	if shape.Todo != "" {
+		const problem = "%s, and %s; give `errors` the status and body of `%s`"
+		return in.failure(unmodelled(problem, refusal.message, shape.Todo, refusal.kind))
 	}
-	result := Result{Outcome: APIError, Status: int(cmp.Or(refusal.status, shape.Status, statusOf(refusal.kind))), Problem: refusal.message}
+	status := cmp.Or(refusal.status, shape.Status, statusOf(refusal.kind))
+	if status == http.StatusNoContent {
+		return Result{Outcome: OK, Status: int(status)}
+	}
+	result := Result{Outcome: APIError, Status: int(status), Problem: refusal.message}
+	if refusal.field != "" || in.state.sim.Version > 1 {
+		in.known.Set("field", jv.NewString(refusal.field))
+	}
+	in.known.Set("value", refusal.value)
 	in.known.Set("kind", jv.NewString(refusal.kind))
 	in.known.Set("status", jv.NewInt(int64(result.Status)))
 	in.known.Set("message", jv.NewString(result.Problem))
@@ -74,4 +91,23 @@ func (in *invocation) failure(err error) Result {
 		result.Body = jv.NewObject(jv.Field("error", jv.NewString(result.Problem)))
 	}
 	return result
+}
+
+// shapeOf takes each part of an error's shape from the most particular entry that has it.
+func (in *invocation) shapeOf(refusal *apiError) (shape ErrorShape) {
+	// An item's error is its list's.
+	field, _, _ := strings.Cut(refusal.field, "[")
+	ofField := refusal.kind + " " + field
+	for _, key := range []string{ofField + "=" + refusal.value.Text(), ofField, refusal.kind, "default"} {
+		for _, next := range []ErrorShape{in.tool.Errors[key], in.state.sim.Errors[key]} {
+			if next.Todo != "" && shape.Status == 0 && shape.Body.IsNull() && refusal.status == 0 && !refusal.worded {
+				return next
+			}
+			shape.Status, shape.Message = cmp.Or(shape.Status, next.Status), cmp.Or(shape.Message, next.Message)
+			if shape.Body.IsNull() {
+				shape.Body = next.Body
+			}
+		}
+	}
+	return shape
 }

@@ -1,15 +1,16 @@
 package sim
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/sim/template"
 )
 
 // Call is one request to a simulator.
@@ -24,6 +25,13 @@ type Call struct {
 	Malformed string `json:"-"`
 	// Answers are the client's answers to a rule's questions so far.
 	Answers []jv.Value `json:"-"`
+	// URL, which is absolute, and Header are those of an HTTP request.
+	URL    *url.URL    `json:"-"`
+	Header http.Header `json:"-"`
+	// NoBody marks an HTTP request that has none.
+	NoBody bool `json:"-"`
+	// Assigned holds the id and the serials for a record that the call makes, as when a recording is played.
+	Assigned jv.Value `json:"-"`
 }
 
 // Outcome is how a call ended.
@@ -35,7 +43,7 @@ const (
 	APIError    Outcome = "error"
 	Dropped     Outcome = "dropped"     // a fault cut the connection
 	Asking      Outcome = "asking"      // a rule has a question for the MCP client; nothing was changed
-	Unsimulated Outcome = "unsimulated" // no tool takes the call
+	Unsimulated Outcome = "unsimulated" // no tool takes the call, or its effect is unknown
 	Broken      Outcome = "broken"      // a rule has a mistake, or the state could not be kept
 	Refused     Outcome = "refused"     // by a hook
 )
@@ -53,6 +61,7 @@ type Result struct {
 	// Injected marks the work of a fault.
 	Injected   bool          `json:"injected,omitempty"`
 	RetryAfter time.Duration `json:"-"`
+	Header     http.Header   `json:"-"`
 	// Blocks marks a Body that is a list of MCP content blocks.
 	Blocks bool `json:"-"`
 	// Notices and Question are for an MCP client.
@@ -68,10 +77,7 @@ type Message struct {
 
 // Text is the body as a tool would show it to a model: a string bare, anything else as JSON.
 func (r Result) Text() string {
-	if r.Body.Kind() == jv.String || r.Body.IsNull() {
-		return r.Body.Text()
-	}
-	return r.Body.String()
+	return template.Plain(r.Body)
 }
 
 // Hooks let a State's owner watch and steer it. Any may be nil. Every call reaches After, whatever
@@ -137,7 +143,7 @@ func (s *State) settle(call Call, tool *Tool, refusal error) (result Result, del
 		}
 		result = s.ownError(Unsimulated, fmt.Errorf("%s is not simulated; %s", call.Tool, advice))
 	default:
-		result, delay = (&invocation{transaction: tx, tool: tool, call: call}).runWithFaults()
+		result, delay = (&invocation{transaction: tx, tool: tool, call: call, given: tool.Flatten(call.Args)}).runWithFaults()
 	}
 	if s.hooks.After != nil {
 		if err := s.hooks.After(call, result); err != nil {
@@ -152,73 +158,14 @@ func (s *State) settle(call Call, tool *Tool, refusal error) (result Result, del
 	return result, delay
 }
 
-// ownError speaks as Sandpit, in a shape that no API has.
+// ownError speaks as Sandpit, in a shape that no API has. Some SDKs take any reply with no `error` for a success.
 func (s *State) ownError(outcome Outcome, err error) Result {
 	result := Result{Outcome: outcome, Status: http.StatusNotImplemented, Problem: fmt.Sprintf("simulator %s: %v", s.sim.Name, err)}
 	if outcome == Refused {
 		result.Status = http.StatusForbidden
 	}
-	result.Body = jv.NewObject(jv.Field("sandpit_error", jv.NewString(string(outcome))), jv.Field("message", jv.NewString(result.Problem)))
+	result.Body = jv.NewObject(
+		jv.Field("sandpit_error", jv.NewString(string(outcome))), jv.Field("message", jv.NewString(result.Problem)),
+		jv.Field("error", jv.NewObject(jv.Field("message", jv.NewString("sandpit: "+result.Problem)))))
 	return result
-}
-
-// invocation is one call of one tool.
-type invocation struct {
-	*transaction
-	tool *Tool
-	call Call
-	// known holds what templates may name besides the arguments.
-	known jv.Value
-	// sidelines gathers what a rule sends besides its answer.
-	sidelines Result
-}
-
-func (in *invocation) run() Result {
-	body, err := in.answer()
-	if err != nil {
-		in.step = step{Seen: in.Seen}
-		return in.failure(err)
-	}
-	in.known.Set("result", body)
-	if !in.tool.Reply.IsNull() {
-		body = in.fill(in.tool.Reply.Value)
-	}
-	if in.tool.Rule == "" && in.tool.Example == nil && !in.tool.Output.IsNull() {
-		body = in.tool.output.Fit(body)
-	}
-	result := in.sidelines
-	result.Outcome, result.Status, result.Body = OK, cmp.Or(int(in.tool.Status), http.StatusOK), body
-	result.Says, result.Changes = in.fillText(in.tool.Says), in.changes()
-	if result.Status == http.StatusNoContent {
-		result.Body = jv.Value{}
-	}
-	if alter := in.state.hooks.AlterResult; alter != nil {
-		result.Body = alter(in.call, result.Body.Clone())
-	}
-	return result
-}
-
-func (in *invocation) answer() (jv.Value, error) {
-	if in.call.Malformed != "" {
-		return jv.Value{}, &apiError{kind: kindInvalid, message: in.call.Malformed}
-	}
-	if in.call.Args.Kind() != jv.Object {
-		return jv.Value{}, &apiError{kind: kindInvalid, message: "the arguments must be an object"}
-	}
-	if misfit := in.tool.input.Validate(in.call.Args); misfit != nil {
-		in.known.Set("field", jv.NewString(misfit.Path))
-		return jv.Value{}, &apiError{kind: kindInvalid, message: misfit.Error()}
-	}
-	switch action, subject := in.tool.Action(); action {
-	case "example":
-		return in.tool.Example.Value, nil
-	case "rule":
-		return in.runRule(subject)
-	case "list":
-		return in.list(subject)
-	case "create":
-		return in.create(subject)
-	default:
-		return in.withRecord(action, subject)
-	}
 }

@@ -32,6 +32,9 @@ func (s *State) Changes() (changes []Change) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, collection := range slices.Sorted(maps.Keys(s.layers)) {
+		if collection == keptReplies {
+			continue
+		}
 		entries := s.layers[collection].entries
 		for _, id := range slices.Sorted(maps.Keys(entries)) {
 			changes = AppendChange(changes, collection, id, entries[id].start, entries[id].now)

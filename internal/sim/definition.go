@@ -11,19 +11,26 @@ import (
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 )
 
-// FileName is the definition's name within a simulator's folder.
-const FileName = "sim.yaml"
+const (
+	// FileName is the definition's name within a simulator's folder.
+	FileName = "sim.yaml"
+	// SchemasFileName lies beside it, with further `schemas`.
+	SchemasFileName = "schemas.json"
+	// MaxSchemasSize limits that file.
+	MaxSchemasSize = 64 << 20
+)
 
 // Definition is a sim.yaml.
 type Definition struct {
 	At          config.Position       `json:"-"`
-	Version     config.Version        `json:"version"`
+	Version     Version               `json:"version"`
 	Name        string                `json:"name"`
 	Description string                `json:"description,omitempty"`
 	Owner       string                `json:"owner,omitempty"`
 	Mirrors     Mirrors               `json:"mirrors,omitzero"`
 	Base        string                `json:"base,omitempty"` // the path before every route
 	Clock       Time                  `json:"clock,omitzero"`
+	Tick        Duration              `json:"tick,omitempty"` // how far each write moves the clock
 	Seed        string                `json:"seed,omitempty"`
 	Rules       string                `json:"rules,omitempty"`
 	Collections map[string]Collection `json:"collections,omitempty"`
@@ -33,6 +40,24 @@ type Definition struct {
 	Schemas     map[string]Data       `json:"schemas,omitempty"`
 }
 
+// Version is that of the format. Version 2 takes no argument that the definition doesn't mention, and
+// makes nothing up to fit a tool's output.
+type Version int
+
+// CurrentVersion is what `sim new` writes.
+const CurrentVersion Version = 2
+
+// Validate refuses a file from a later release.
+func (v Version) Validate() error {
+	switch {
+	case v == 0:
+		return fmt.Errorf("the version is missing; add the line `version: %d`", CurrentVersion)
+	case v < 0 || v > CurrentVersion:
+		return fmt.Errorf("version %d is unknown to this release; use `version: %d`, or upgrade Sandpit", v, CurrentVersion)
+	}
+	return nil
+}
+
 // Mirrors is the production service that a simulator stands for.
 type Mirrors struct {
 	Version string `json:"version,omitempty"`
@@ -40,26 +65,13 @@ type Mirrors struct {
 	Header string `json:"header,omitempty"`
 }
 
-// Collection says how a collection's records are identified.
-type Collection struct {
-	ID string `json:"id,omitempty"` // the field that holds a record's id; "id" if empty
-	// NewID is number, uuid, or a text with {n} or, padded with zeros, {n:8}.
-	NewID string `json:"new_id,omitempty"`
-}
-
-// Validate refuses a pattern that would give every record the same id.
-func (c Collection) Validate() error {
-	if c.NewID != "" && jv.Equal(c.newID(1), c.newID(2)) {
-		return fmt.Errorf(`new_id %q never changes; use number, uuid, or a text such as "ord_{n}"`, c.NewID)
-	}
-	return nil
-}
-
 // ErrorShape is how the API words one kind of error.
 type ErrorShape struct {
 	Status  Status `json:"status,omitempty"`
 	Message string `json:"message,omitempty"`
 	Body    Data   `json:"body,omitzero"`
+	// Todo says that production's answer is unknown, and why.
+	Todo string `json:"todo,omitempty"`
 }
 
 // Status is an HTTP status.
@@ -71,18 +83,6 @@ func (s Status) Validate() error {
 		return fmt.Errorf("%d is no HTTP status; use 200 to 599", int(s))
 	}
 	return nil
-}
-
-// Paging names the arguments that page through a list.
-type Paging struct {
-	Limit  string `json:"limit,omitempty"`
-	Offset string `json:"offset,omitempty"`
-	Page   string `json:"page,omitempty"`
-	After  string `json:"after,omitempty"`
-	Before string `json:"before,omitempty"`
-	Size   int    `json:"size,omitempty"` // of a page when no limit is sent; 0 is everything
-	// FromZero numbers the first page 0.
-	FromZero bool `json:"from_zero,omitempty"`
 }
 
 // Data is free JSON in a file that people write.

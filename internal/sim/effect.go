@@ -11,7 +11,7 @@ import (
 // writes and only answers: an example, or a rule that has no way to store anything.
 func (t *Tool) Modelled() bool {
 	switch action, _ := t.Action(); action {
-	case "example":
+	case "example", "todo":
 		return !t.Writes()
 	case "rule":
 		return !t.Writes() || t.ruleStores
@@ -20,11 +20,11 @@ func (t *Tool) Modelled() bool {
 }
 
 // ArgumentNames lists the arguments that the definition names: in the input's schema, the route, the
-// id, the filters and the paging. A schema may let others through.
+// id, the filters, the paging and the like. A schema may let others through.
 func (t *Tool) ArgumentNames() []string {
-	p := t.Paging
-	names := slices.Concat(t.input.Properties(), t.input.Required(), t.HTTP.Parameters(), slices.Collect(maps.Keys(t.Filters)),
-		[]string{t.Body, t.Fields, p.Limit, p.Offset, p.Page, p.After, p.Before})
+	names := slices.Concat(t.input.Properties(), t.input.Required(), t.HTTP.Parameters(), t.Paging.Arguments(),
+		slices.Collect(maps.Keys(t.Filters)), slices.Collect(maps.Keys(t.Within)), slices.Collect(maps.Keys(t.Expand)),
+		t.Ignore, t.Unmodelled, []string{t.Body, t.Fields, t.Sorting.By, t.Sorting.Direction})
 	if t.Get+t.Update+t.Delete != "" {
 		names = append(names, t.ID)
 	}

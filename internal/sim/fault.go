@@ -118,7 +118,9 @@ func (in *invocation) runWithFaults() (result Result, delay time.Duration) {
 
 func (f Fault) apiError() *apiError {
 	kind := cmp.Or(f.Error, "server_error")
-	for _, known := range []string{kindInvalid, "unauthorized", "forbidden", kindNotFound, kindConflict, "rate_limited", "unavailable"} {
+	for _, known := range []string{
+		KindInvalid, "unauthorized", "forbidden", KindNotFound, KindConflict, "rate_limited", "unavailable",
+	} {
 		if f.Error == "" && statusOf(known) == f.Status {
 			kind = known
 		}

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -9,6 +8,7 @@ import (
 	"hash"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -17,7 +17,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/sim/schema"
+	"github.com/sandpit-project/sandpit/internal/sim/query"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
@@ -32,7 +32,10 @@ type Simulator struct {
 
 	ordered []*Tool
 	seed    map[string]*table
-	rules   starlark.StringDict
+	indexes map[string]*query.Index
+	// dependants holds, by collection, the references to see to when one of its records is deleted.
+	dependants map[string][]dependant
+	rules      starlark.StringDict
 	// storing names the rules that can change records.
 	storing map[string]bool
 	// ruleTime stands in for MaxRuleTime in tests.
@@ -53,6 +56,9 @@ func Load(dir string, overrides ...string) (*Simulator, error) {
 	if err == nil {
 		err = config.Parse(path, text, &s.Definition)
 	}
+	if err == nil && s.Version > 1 {
+		err = s.loadSchemas(own)
+	}
 	if err == nil && s.Seed != "" {
 		err = s.loadSeed(s.within(s.Seed), own)
 	}
@@ -69,13 +75,71 @@ func Load(dir string, overrides ...string) (*Simulator, error) {
 		}
 		s.OverrideHash = given.String()
 	}
-	if s.Clock.IsZero() {
-		s.Clock.Time = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	}
 	if err := s.prepare(); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// loadSchemas adds those that are too many to keep in the definition. A link is refused, as tools show their schemas.
+func (s *Simulator) loadSchemas(content digest) error {
+	path := filepath.Join(s.Dir, SchemasFileName)
+	if info, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s isn't a plain file; put the schemas themselves there", path)
+	}
+	text, err := content.read(path, MaxSchemasSize)
+	if err != nil {
+		return err
+	}
+	named, err := parseAt(path, 0, string(text))
+	if err == nil && named.Kind() != jv.Object {
+		err = fmt.Errorf("%s must be an object of schemas by name", path)
+	}
+	all := map[string]Data{}
+	for _, member := range named.Members() {
+		all[member.Key] = Data{member.Value}
+	}
+	maps.Copy(all, s.Schemas)
+	s.Schemas = all
+	return err
+}
+
+// Seeds holds records by collection and id, in order.
+type Seeds map[string][]jv.Member
+
+// Seeds returns the records that every state starts from.
+func (s *Simulator) Seeds() Seeds {
+	seeds := Seeds{}
+	for name, seed := range s.seed {
+		for _, id := range seed.ids {
+			seeds[name] = append(seeds[name], jv.Field(id, seed.records[id]))
+		}
+	}
+	return seeds
+}
+
+// Variant returns a simulator with the rules of s, which may be nil, and another definition and seed.
+// It copies the tools.
+func (s *Simulator) Variant(definition Definition, seeds Seeds) (*Simulator, error) {
+	made := &Simulator{Definition: definition, seed: map[string]*table{}}
+	if s != nil {
+		made.rules, made.storing = s.rules, s.storing
+	}
+	made.Tools = map[string]*Tool{}
+	for name, tool := range definition.Tools {
+		made.Tools[name] = new(*tool)
+	}
+	for name, records := range seeds {
+		made.seed[name] = &table{records: map[string]jv.Value{}}
+		for _, record := range records {
+			if err := made.seed[name].add(record.Key, record.Value); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return made, made.prepare()
 }
 
 // FileOf returns the definition's file, given that or its folder.
@@ -103,7 +167,7 @@ func (s *Simulator) within(path string) string {
 }
 
 func (s *Simulator) idField(collection string) string {
-	return cmp.Or(s.Collections[collection].ID, "id")
+	return s.Collections[collection].IDField()
 }
 
 func (s *Simulator) checkCollection(name string) error {
@@ -114,68 +178,6 @@ func (s *Simulator) checkCollection(name string) error {
 		return fmt.Errorf("there is no collection %q; give it a seed file, or list it under `collections`", name)
 	}
 	return fmt.Errorf("there is no collection %q; %s", name, config.Suggest(name, s.CollectionNames()))
-}
-
-// prepare checks what one part of the definition says of another.
-func (s *Simulator) prepare() error {
-	library := &schema.Library{Named: map[string]jv.Value{}}
-	for name, node := range s.Schemas {
-		library.Named[name] = node.Value
-	}
-	for name := range s.Collections {
-		s.seed[name] = cmp.Or(s.seed[name], &table{})
-	}
-	for name, tool := range s.Tools {
-		if tool == nil {
-			return s.At.Errorf("the tool %q is empty; say what it does, or remove it", name)
-		}
-		if tool.Name = name; tool.Create != "" {
-			s.seed[tool.Create] = cmp.Or(s.seed[tool.Create], &table{})
-		}
-	}
-	s.ordered = slices.SortedFunc(maps.Values(s.Tools), func(a, b *Tool) int {
-		return cmp.Or(a.At.Line-b.At.Line, a.At.Column-b.At.Column, cmp.Compare(a.Name, b.Name))
-	})
-	routes := map[string]string{}
-	for _, tool := range s.ordered {
-		if err := s.prepareTool(tool, library); err != nil {
-			return tool.At.Errorf("%s: %w", tool.Name, err)
-		}
-		if other, taken := routes[tool.HTTP.Shape()]; taken && tool.HTTP.Method != "" {
-			return tool.At.Errorf("%s: %s is already the route of %s; change one of them", tool.Name, tool.HTTP, other)
-		}
-		routes[tool.HTTP.Shape()] = tool.Name
-	}
-	return s.checkFaults(s.Faults)
-}
-
-func (s *Simulator) prepareTool(tool *Tool, library *schema.Library) (err error) {
-	if !isName(tool.Name) {
-		return errors.New("a tool's name may have letters, digits, -, _, . and / only")
-	}
-	tool.input, tool.output = library.Schema(tool.Input.Value), library.Schema(tool.Output.Value)
-	if _, err := tool.input.Bundle(); err != nil {
-		return fmt.Errorf("input: %w", err)
-	}
-	if _, err := tool.output.Bundle(); err != nil {
-		return fmt.Errorf("output: %w", err)
-	}
-	if !tool.Input.IsNull() && (tool.Input.Kind() != jv.Object || cmp.Or(tool.input.Type(), "object") != "object") {
-		return errors.New("input must be the schema of an object, such as {type: object, properties: {id: {type: string}}}")
-	}
-	if tool.filters, err = parseFilters(tool.Filters); err != nil {
-		return err
-	}
-	switch action, subject := tool.Action(); action {
-	case "example":
-		return nil
-	case "rule":
-		tool.ruleStores = s.storing[subject]
-		return s.checkRule(subject)
-	default:
-		tool.ID = tool.idArgument(s.idField(subject))
-		return s.checkCollection(subject)
-	}
 }
 
 // digest hashes files as they are read, so that a hash can't name other bytes than those in use.

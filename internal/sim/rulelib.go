@@ -165,7 +165,7 @@ func (r *ruleRun) dbDelete(args arguments) (starlark.Value, error) {
 }
 
 func (r *ruleRun) refuse(args arguments) (starlark.Value, error) {
-	refusal, status := &apiError{kind: kindInvalid, worded: true}, 0
+	refusal, status := &apiError{kind: KindInvalid, worded: true}, 0
 	if err := starlark.UnpackArgs(args.function, args.positional, args.named, "message", &refusal.message, "kind?", &refusal.kind, "status?", &status); err != nil {
 		return nil, err
 	}

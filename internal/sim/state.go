@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/sim/query"
 )
 
 // MaxStateSize limits all that one state has had written to it.
@@ -34,6 +35,7 @@ type State struct {
 type layer struct {
 	written []string
 	entries map[string]entry
+	rows    *query.Layer
 }
 
 // entry is a record as it was before any call, and as it is. Null stands for no record.
@@ -139,13 +141,24 @@ func (s *State) record(collection, id string) jv.Value {
 	return jv.Value{}
 }
 
+// rows is a collection as queries see it.
+func (s *State) rows(collection string) *query.Layer {
+	if layer := s.layers[collection]; layer != nil {
+		return layer.rows
+	}
+	if index := s.sim.indexes[collection]; index != nil {
+		return query.NewLayer(index)
+	}
+	return query.NewLayer(query.NewIndex(nil, nil))
+}
+
 func (s *State) apply(done step) {
 	if s.layers == nil {
 		s.layers, s.serials = map[string]*layer{}, map[string]int64{}
 	}
 	for _, w := range done.Writes {
 		if s.layers[w.Collection] == nil {
-			s.layers[w.Collection] = &layer{entries: map[string]entry{}}
+			s.layers[w.Collection] = &layer{entries: map[string]entry{}, rows: s.rows(w.Collection)}
 		}
 		layer := s.layers[w.Collection]
 		entry, known := layer.entries[w.ID]
@@ -156,6 +169,7 @@ func (s *State) apply(done step) {
 			entry.start = w.Record
 		}
 		layer.entries[w.ID] = entry
+		layer.rows.Put(w.ID, w.Record)
 	}
 	maps.Copy(s.serials, done.Serials)
 	if !done.Clock.IsZero() {

@@ -1,10 +1,7 @@
 package sim
 
 import (
-	"fmt"
 	"iter"
-	"strconv"
-	"strings"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 )
@@ -68,80 +65,11 @@ func (t *transaction) all(collection string) iter.Seq2[string, jv.Value] {
 	}
 }
 
-// add stores a record under its own id or, if it has none, the next one. It fails if the id is taken.
-func (t *transaction) add(collection string, record jv.Value) (stored jv.Value, ok bool) {
-	field := t.state.sim.idField(collection)
-	if record.Get(field).Text() == "" {
-		record = merge(jv.NewObject(jv.Field(field, jv.Value{})), record).With(field, t.nextID(collection))
-	}
-	id := record.Get(field).Text()
-	if !t.get(collection, id).IsNull() {
-		return record, false
-	}
-	t.put(collection, id, record)
-	return record, true
-}
-
-// nextID depends on nothing but the calls made so far, and never reuses the id of a removed record.
-func (t *transaction) nextID(collection string) jv.Value {
-	sim := t.state.sim
-	serial, pattern := max(t.Serials[collection], t.state.serials[collection]), sim.Collections[collection]
-	if pattern.NewID == "" && sim.numbered(collection) {
-		pattern.NewID = "number"
-	}
-	if serial == 0 && (pattern.NewID == "" || pattern.NewID == "number") {
-		for _, id := range sim.seed[collection].ids {
-			n, _ := strconv.ParseInt(id, 10, 62)
-			serial = max(serial, n)
-		}
-	}
-	for {
-		serial++
-		if id := pattern.newID(serial); t.get(collection, id.Text()).IsNull() && sim.seed[collection].records[id.Text()].IsNull() {
-			if t.Serials == nil {
-				t.Serials = map[string]int64{}
-			}
-			t.Serials[collection] = serial
-			return id
-		}
-	}
-}
-
-func (c Collection) newID(serial int64) jv.Value {
-	switch c.NewID {
-	case "":
-		return jv.NewString(strconv.FormatInt(serial, 10))
-	case "number":
-		return jv.NewInt(serial)
-	case "uuid":
-		return jv.NewString(fmt.Sprintf("00000000-0000-4000-8000-%012x", serial))
-	}
-	before, rest, _ := strings.Cut(c.NewID, "{n")
-	padding, after, found := strings.Cut(rest, "}")
-	if !found {
-		return jv.NewString(c.NewID)
-	}
-	width, _ := strconv.ParseUint(strings.TrimPrefix(padding, ":"), 10, 7)
-	return jv.NewString(fmt.Sprintf("%s%0*d%s", before, int(width), serial, after))
-}
-
-// numbered reports whether a collection's ids are JSON numbers.
-func (s *Simulator) numbered(collection string) bool {
-	seed := s.seed[collection]
-	return s.Collections[collection].NewID == "number" ||
-		len(seed.ids) > 0 && seed.records[seed.ids[0]].Get(s.idField(collection)).Kind() == jv.Number
-}
-
-func (s *Simulator) typedID(collection, id string) jv.Value {
-	if number, ok := jv.NewNumber(id); ok && s.numbered(collection) {
-		return number
-	}
-	return jv.NewString(id)
-}
-
 func (t *transaction) changes() (changes []Change) {
 	for _, w := range t.Writes {
-		changes = AppendChange(changes, w.Collection, w.ID, t.state.record(w.Collection, w.ID), w.Record)
+		if w.Collection != keptReplies {
+			changes = AppendChange(changes, w.Collection, w.ID, t.state.record(w.Collection, w.ID), w.Record)
+		}
 	}
 	return changes
 }

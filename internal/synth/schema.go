@@ -23,7 +23,7 @@ const (
 // fromSchema makes one collection, or one for each property of an object that holds only lists of objects.
 func fromSchema(name string, root jv.Value, options Options) ([]*Collection, error) {
 	top := new(schema.Library).Schema(root)
-	if _, err := top.Bundle(); err != nil {
+	if err := top.Check(map[string]bool{}); err != nil {
 		return nil, err
 	}
 	names := top.Properties()

@@ -7,15 +7,16 @@ import (
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/infer"
+	"github.com/sandpit-project/sandpit/internal/sim/api"
 	"github.com/sandpit-project/sandpit/internal/sim/schema"
 )
 
 // compareDescription pairs tools by route or, in a tool list, by name.
-func (r *Report) compareDescription(simulator *sim.Simulator, described *infer.Draft) {
-	r.checkVersion(simulator, described.Mirrors.Version)
+func (r *Report) compareDescription(simulator *sim.Simulator, described *api.Description) {
+	r.checkVersion(simulator, described.Version)
 	unpaired, routed := slices.Clone(simulator.AllTools()), false
-	for _, theirs := range described.AllTools() {
+	for _, operation := range described.Operations {
+		theirs := operation.Tool
 		routed = theirs.HTTP.Method != ""
 		i := slices.IndexFunc(unpaired, func(ours *sim.Tool) bool {
 			return routed && shape(simulator.Base, ours) == shape(described.Base, theirs) ||
@@ -26,7 +27,7 @@ func (r *Report) compareDescription(simulator *sim.Simulator, described *infer.D
 		} else if i < 0 {
 			r.count(theirs.Name, "", Difference{Kind: "tool", Detail: onlyTheirs})
 		} else {
-			r.count(unpaired[i].Name, "", compareTools(unpaired[i], theirs, &described.Library)...)
+			r.count(unpaired[i].Name, "", compareTools(unpaired[i], theirs, described.Library)...)
 			unpaired = slices.Delete(unpaired, i, i+1)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/api"
 	"github.com/sandpit-project/sandpit/internal/sim/infer"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -34,9 +35,9 @@ func digestOf(source infer.Source) string {
 
 // isCopiedFrom is for a simulator that doesn't list its source. Two people never word an API alike, so a
 // description can't be told from the source if it has the simulator's tools under the same names and words.
-func isCopiedFrom(simulator *sim.Simulator, described *infer.Draft) bool {
-	worded := simulator.Description != "" && simulator.Description == described.Description
-	for _, theirs := range described.AllTools() {
+func isCopiedFrom(simulator *sim.Simulator, described *api.Description) bool {
+	worded := simulator.Description != "" && simulator.Description == described.Title
+	for _, theirs := range described.Operations {
 		ours := simulator.Tools[theirs.Name]
 		if ours == nil || strings.TrimSpace(ours.Description) != strings.TrimSpace(theirs.Description) {
 			return false

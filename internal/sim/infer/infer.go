@@ -1,144 +1,126 @@
-// Package infer drafts a simulator from an OpenAPI document, an MCP server's tool list or a
-// recording. Start at Read, then Write the draft.
+// Package infer makes a simulator's folder from its sources: OpenAPI documents, MCP tool lists, recordings,
+// and a simulator to improve. Start at Read, then Write the draft.
 package infer
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/sandpit-project/sandpit/internal/config"
-	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/recording"
 	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/schema"
-	"github.com/sandpit-project/sandpit/internal/textfile"
+	"github.com/sandpit-project/sandpit/internal/sim/learn"
 )
+
+// Options narrow what is read.
+type Options struct {
+	// Host picks among a recording's hosts.
+	Host string
+	// Only holds patterns of the routes or tools to keep, unless it is empty.
+	Only []string
+}
 
 // Draft is a simulator that has yet to be written.
 type Draft struct {
 	sim.Definition
-	// Seeds holds each collection's records by id.
-	Seeds map[string]jv.Value
-	// Notes says, for people, what was left out.
+	// Notes says, for people, what was left out or is unknown.
 	Notes []string
-	// Library holds the schemas that the tools refer to.
-	Library schema.Library
+	// HeldOut and Replayed are as in a learn.Result, if there was a recording.
+	HeldOut  map[string]learn.Score
+	Replayed learn.Score
 
-	ordered  []*sim.Tool
-	observed []observed
+	seeds sim.Seeds
+	// earlier is the simulator that is being improved, or nil.
+	earlier *earlier
 	// source holds the digests of what it was drafted from.
 	source []string
 }
 
-// Source is a file that describes an API: exactly one of its fields is set.
-type Source struct {
-	// Description is what an OpenAPI document or a tool list states, with every tool only an example.
-	Description *Draft
-	Recording   *recording.Recording
-
-	documentDigest string
-}
-
-// Open reads a file, and knows its kind by its content.
-func Open(path string) (Source, error) {
-	text, err := textfile.Read(path, recording.MaxFileSize)
-	if err != nil {
-		return Source{}, err
-	}
-	var document sim.Data
-	if start := bytes.TrimSpace(text); len(start) == 0 {
-		return Source{}, fmt.Errorf("%s is empty; give an OpenAPI document, an MCP tool list or a recording", path)
-	} else if start[0] == '{' || start[0] == '[' {
-		document.Value, _ = jv.Parse(text) // JSON Lines, and mistakes, are for the recording's reader
-	} else if err := config.Parse(path, text, &document); err != nil {
-		return Source{}, err
-	}
-	var source Source
-	tools := firstOf(document.Get("result").Get("tools"), document.Get("tools"), document.Value)
-	switch {
-	case document.Has("openapi") || document.Has("swagger"):
-		source.Description, err = fromOpenAPI(document.Value)
-		source.documentDigest = digestOf(document.Value)
-	case tools.Index(0).Has("inputSchema"):
-		source.Description, source.documentDigest = fromToolList(tools), digestOf(tools)
-	default:
-		source.Recording, err = recording.Parse(text)
-	}
-	if err != nil {
-		return Source{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return source, nil
-}
-
-// Read drafts a simulator from the file at path. host picks among a recording's hosts.
-func Read(path, host string) (*Draft, error) {
-	source, err := Open(path)
-	draft := source.Description
-	if source.Recording != nil {
-		draft, err = fromRecording(source.Recording, host)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if len(draft.ordered) == 0 {
-		return nil, errors.New(filepath.Base(path) + " describes no operation or tool call; check that it is the right file")
-	}
-	draft.addState()
-	draft.source = source.Digests()
-	return draft, nil
-}
-
-func newDraft() *Draft {
-	return &Draft{
-		Definition: sim.Definition{Version: 1, Tools: map[string]*sim.Tool{}, Collections: map[string]sim.Collection{}, Schemas: map[string]sim.Data{}},
-		Seeds:      map[string]jv.Value{},
-		Library:    schema.Library{Named: map[string]jv.Value{}},
-	}
-}
-
-// AllTools lists the tools in the order of the source.
-func (d *Draft) AllTools() []*sim.Tool { return d.ordered }
-
-// add gives the tool a name that is free, and that models' APIs accept.
-func (d *Draft) add(name string, tool *sim.Tool) {
-	name = cmp.Or(identifier(name), "tool")
-	tool.Name = name
-	for n := 2; d.Tools[tool.Name] != nil; n++ {
-		tool.Name = fmt.Sprintf("%s_%d", name, n)
-	}
-	d.Tools[tool.Name], d.ordered = tool, append(d.ordered, tool)
-}
-
-func identifier(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
-	}), "_")
-}
-
-func firstOf(values ...jv.Value) jv.Value {
-	return jv.NewArray(values...).Index(slices.IndexFunc(values, func(value jv.Value) bool { return !value.IsNull() }))
-}
-
-func data(value jv.Value) sim.Data { return sim.Data{Value: value} }
-
-// example is never null, which a sim.yaml would take for no example at all.
-func example(value jv.Value) *sim.Data { return new(data(firstOf(value, jv.NewObject()))) }
-
-func fromToolList(tools jv.Value) *Draft {
-	draft := newDraft()
-	for _, listed := range tools.Items() {
-		tool := &sim.Tool{Description: listed.Get("description").Text(), Input: data(listed.Get("inputSchema")), Output: data(listed.Get("outputSchema"))}
-		tool.Example = example(draft.Library.Schema(tool.Output.Value).Sample())
-		if listed.Get("annotations").Get("readOnlyHint").Bool() {
-			tool.ReadOnly = new(true)
+// Read drafts a simulator from files, and from at most one simulator's folder. Whatever their order,
+// documents add to the simulator, and recordings correct both.
+func Read(paths []string, options Options) (_ *Draft, err error) {
+	d, files := &Draft{}, []string(nil)
+	for _, path := range paths {
+		if info, _ := os.Stat(path); filepath.Base(path) != sim.FileName && (info == nil || !info.IsDir()) {
+			files = append(files, path)
+		} else if d.earlier != nil {
+			return nil, fmt.Errorf("%s and %s are both simulators; improve one at a time", d.earlier.Dir, path)
+		} else if d.earlier, err = openEarlier(path); err != nil {
+			return nil, err
+		} else {
+			d.Definition, d.source = d.earlier.Definition, d.earlier.source
 		}
-		draft.add(listed.Get("name").Text(), tool)
 	}
-	return draft
+	var recordings []*recording.Recording
+	for _, path := range files {
+		source, err := Open(path)
+		if err != nil {
+			return nil, err
+		}
+		d.source = append(d.source, source.Digests()...)
+		if source.Description != nil && len(source.Description.Operations) == 0 {
+			return nil, errors.New(filepath.Base(path) + " describes no operation; check that it is the right file")
+		} else if source.Description != nil {
+			d.addDescription(source.Description)
+			continue
+		}
+		if _, err := source.Recording.From(options.Host); err != nil {
+			return nil, err
+		}
+		for _, part := range source.parts {
+			part.Scrub() // a simulator gets committed
+			if narrowed, err := part.From(options.Host); err == nil {
+				recordings = append(recordings, narrowed)
+			}
+		}
+	}
+	if recordings != nil {
+		if err := d.learn(recordings); err != nil {
+			return nil, err
+		}
+	}
+	return d, d.keepOnly(options.Only)
+}
+
+func (d *Draft) learn(recordings []*recording.Recording) (err error) {
+	var start learn.Start
+	var known *sim.Simulator
+	var seeds sim.Seeds
+	if d.earlier != nil {
+		known, seeds, start.Fixed, start.Edit = d.earlier.Simulator, d.earlier.Seeds(), d.earlier.rewritten(), d.earlier.withEdits
+	}
+	if d.Tools != nil {
+		if start.Simulator, err = known.Variant(d.Definition, seeds); err != nil {
+			return noSimulator(err)
+		}
+	}
+	learned, err := learn.Learn(start, recordings)
+	if err != nil {
+		return err
+	}
+	d.Definition, d.seeds, d.HeldOut, d.Replayed = learned.Definition, learned.Seeds, learned.HeldOut, learned.Replayed
+	d.Notes = append(d.Notes, "the simulator holds recorded data; check it before you commit it")
+	for _, name := range slices.Sorted(maps.Keys(d.Collections)) {
+		c := d.Collections[name]
+		if c.Unmodelled != nil {
+			d.Notes = append(d.Notes, fmt.Sprintf("%s lack %s, for which no rule was found", name, strings.Join(c.Unmodelled, ", ")))
+		}
+		if c.Unseen != nil {
+			const note = "the recording doesn't show all %s, so a call that may need the others fails; record a full list, or remove `unseen`"
+			d.Notes = append(d.Notes, fmt.Sprintf(note, name))
+		}
+	}
+	return nil
+}
+
+func noSimulator(err error) error {
+	if placed, ok := errors.AsType[*config.Error](err); ok {
+		err = placed.Err // its place is in a file that the user never sees
+	}
+	return fmt.Errorf("the source gives no working simulator: %w", err)
 }

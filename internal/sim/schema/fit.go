@@ -2,6 +2,7 @@ package schema
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
@@ -32,7 +33,7 @@ func (s Schema) Fit(value jv.Value) jv.Value {
 
 func (s Schema) fitObject(value jv.Value, listed []string) jv.Value {
 	extra := s.Keyword("additionalProperties")
-	open := extra.Bool() || extra.Kind() == jv.Object || len(s.choices()) > 0
+	open := extra.Bool() || extra.Kind() == jv.Object || len(s.Choices()) > 0
 	fitted := jv.NewObject()
 	for _, member := range value.Members() {
 		if property := s.Property(member.Key); (open || slices.Contains(listed, member.Key)) && !property.Keyword("writeOnly").Bool() {
@@ -50,19 +51,36 @@ func (s Schema) fitObject(value jv.Value, listed []string) jv.Value {
 // FromText converts what a URL, a form or a command line could only spell as strings, to the types
 // that the schema asks for. What won't convert is left for Validate to name.
 func (s Schema) FromText(value jv.Value) jv.Value {
-	switch kind := s.Type(); {
-	case value.Kind() == jv.Object:
-		converted := jv.NewObject()
-		for _, member := range value.Members() {
-			converted.Set(member.Key, s.Property(member.Key).FromText(member.Value))
+	if choices := s.Choices(); len(choices) > 0 && len(s.Properties()) == 0 && s.Validate(value) != nil {
+		for _, choice := range choices {
+			if converted := choice.FromText(value); choice.Validate(converted) == nil {
+				return converted
+			}
 		}
-		return converted
+	}
+	switch kind := s.Type(); {
+	case value.Kind() == jv.Object && kind == "array":
+		return s.FromText(listOf(value))
+	case value.Kind() == jv.Object:
+		converted := make([]jv.Member, value.Len())
+		for i, member := range value.Members() {
+			property := s.Property(member.Key)
+			if property.Node.IsNull() {
+				property = s.Values()
+			}
+			converted[i] = jv.Field(member.Key, property.FromText(member.Value))
+		}
+		return jv.NewObject(converted...)
+	case value.Kind() == jv.Array && kind == "object":
+		return s.FromText(objectOf(value))
 	case value.Kind() == jv.Array:
 		converted := jv.NewArray()
 		for _, item := range value.Items() {
 			converted.Append(s.Items().FromText(item))
 		}
 		return converted
+	case kind == "boolean" && (value.Text() == "1" || value.Text() == "0"):
+		return jv.NewBool(value.Text() == "1")
 	case value.Kind() != jv.String || kind == "string" || kind == "" && s.Validate(value) == nil:
 		return value
 	case kind == "boolean" && (strings.EqualFold(value.Text(), "true") || strings.EqualFold(value.Text(), "false")):
@@ -74,6 +92,27 @@ func (s Schema) FromText(value jv.Value) jv.Value {
 		return parsed
 	}
 	return value
+}
+
+// listOf reads a form's a[3]=x&a[7]=y, whose indexes have gaps, as a list. Any other object is a list's one item.
+func listOf(object jv.Value) jv.Value {
+	var items []jv.Value
+	for _, member := range object.Members() {
+		if strings.Trim(member.Key, "0123456789") != "" {
+			return jv.NewArray(object)
+		}
+		items = append(items, member.Value)
+	}
+	return jv.NewArray(items...)
+}
+
+// objectOf reads a form's a[0]=x as the object that the schema asks for.
+func objectOf(list jv.Value) jv.Value {
+	members := make([]jv.Member, list.Len())
+	for i, item := range list.Items() {
+		members[i] = jv.Field(strconv.Itoa(i), item)
+	}
+	return jv.NewObject(members...)
 }
 
 // Infer returns a schema that all the values fit. A field is required if every object has it.

@@ -31,7 +31,7 @@ func (s Schema) sample(depth int, budget *int) jv.Value {
 			return value
 		}
 	}
-	choices := s.choices()
+	choices := s.Choices()
 	if s.Type() == "object" {
 		object := s.sampleObject(depth, budget)
 		if len(choices) > 0 {

@@ -1,10 +1,9 @@
 // Package schema is the part of JSON Schema that simulators need: check a value, make one up, and
-// bend one to fit. Start at Library.Schema. The complete validators cost milliseconds at every
-// start of the binary, so they judge this package in tests instead.
+// bend one to fit. Start at Library.Schema. It validates by itself because a misfit becomes the API's
+// error, which must name the argument, and because documents hold patterns that a library refuses to load.
 package schema
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -93,7 +92,8 @@ func (s Schema) Keyword(name string) jv.Value {
 	return jv.Value{}
 }
 
-func (s Schema) choices() (choices []Schema) {
+// Choices lists the forms of oneOf and anyOf.
+func (s Schema) Choices() (choices []Schema) {
 	for _, part := range s.parts() {
 		for _, node := range slices.Concat(part.Node.Get("oneOf").Items(), part.Node.Get("anyOf").Items()) {
 			choices = append(choices, part.at(node))
@@ -128,8 +128,9 @@ func (s Schema) Type() string {
 // Properties names an object's listed properties, in order.
 func (s Schema) Properties() (names []string) {
 	for _, part := range s.parts() {
+		earlier := names
 		for _, member := range part.Node.Get("properties").Members() {
-			if !slices.Contains(names, member.Key) {
+			if !slices.Contains(earlier, member.Key) {
 				names = append(names, member.Key)
 			}
 		}
@@ -163,6 +164,9 @@ func (s Schema) Property(name string) Schema {
 	return s.inside(jv.NewArray(nodes...).Index(0))
 }
 
+// Values returns the schema of the properties that aren't listed.
+func (s Schema) Values() Schema { return s.inside(s.Keyword("additionalProperties")) }
+
 // Items returns the schema of an array's items.
 func (s Schema) Items() Schema { return s.inside(s.Keyword("items")) }
 
@@ -180,10 +184,10 @@ func Rewrite(node jv.Value, change func(jv.Value) jv.Value) jv.Value {
 	}
 	members := slices.Clone(change(node).Members())
 	for i, member := range members {
-		switch member.Key {
-		case "items", "prefixItems", "additionalProperties", "not", "allOf", "anyOf", "oneOf", "if", "then", "else":
+		switch {
+		case holdsSchema(member.Key):
 			members[i].Value = Rewrite(member.Value, change)
-		case "properties", "patternProperties", "$defs", "definitions":
+		case holdsNamedSchemas(member.Key):
 			named := slices.Clone(member.Value.Members())
 			for j := range named {
 				named[j].Value = Rewrite(named[j].Value, change)
@@ -192,34 +196,6 @@ func Rewrite(node jv.Value, change func(jv.Value) jv.Value) jv.Value {
 		}
 	}
 	return jv.NewObject(members...)
-}
-
-// Bundle returns the schema with the library's schemas that it needs under $defs. It fails on a
-// reference that leads nowhere, or a type that doesn't exist.
-func (s Schema) Bundle() (bundled jv.Value, err error) {
-	defs := s.Node.Get("$defs").Clone()
-	var visit func(jv.Value) jv.Value
-	visit = func(node jv.Value) jv.Value {
-		for _, name := range asList(node.Get("type")) {
-			if !name.IsNull() && !slices.Contains([]string{"object", "array", "string", "integer", "number", "boolean", "null"}, name.Text()) {
-				err = fmt.Errorf("unknown type %s; use object, array, string, integer, number, boolean or null", name)
-			}
-		}
-		if ref := node.Get("$ref").Text(); ref != "" {
-			name := strings.TrimPrefix(ref, DefsPrefix)
-			if target, ok := s.library.Named[name]; ok && !defs.Has(name) {
-				defs.Set(name, target)
-				Rewrite(target, visit)
-			} else if _, ok := s.lookup(ref); !ok {
-				err = fmt.Errorf("$ref %q leads nowhere; add it under `schemas`, and write %sNAME", ref, DefsPrefix)
-			}
-		}
-		return node
-	}
-	if Rewrite(s.Node, visit); defs.Len() == 0 {
-		return s.Node, err
-	}
-	return s.Node.With("$defs", defs), err
 }
 
 // matches passes text when the pattern needs more than RE2, such as a look-ahead.

@@ -3,21 +3,30 @@ package schema
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"math/big"
 	"slices"
 	"unicode/utf8"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 )
 
+// Nullable is the keyword that lets null through, whatever the others say.
+const Nullable = "x-nullable"
+
 // Misfit is the first place where a value departs from its schema.
 type Misfit struct{ Path, Reason string }
 
 func (m *Misfit) Error() string { return cmp.Or(m.Path, "the value") + " " + m.Reason }
 
-// Validate returns nil if the value fits. Formats are notes, as JSON Schema has it.
+// Validate returns nil if the value fits. Formats are notes, as JSON Schema has it. A field that is readOnly
+// may be left out, since callers don't send it.
 func (s Schema) Validate(value jv.Value) *Misfit { return s.validate("", value) }
 
 func (s Schema) validate(path string, value jv.Value) *Misfit {
+	if value.IsNull() && s.Keyword(Nullable).Bool() {
+		return nil
+	}
 	for _, part := range s.parts() {
 		if part.Node.Kind() == jv.Bool && !part.Node.Bool() {
 			return &Misfit{path, "is not allowed"}
@@ -29,6 +38,12 @@ func (s Schema) validate(path string, value jv.Value) *Misfit {
 		}
 		if misfit := part.validateInside(path, value); misfit != nil {
 			return misfit
+		}
+		if test, conditional := part.Node.Lookup("if"); conditional {
+			branch := map[bool]string{true: "then", false: "else"}[part.at(test).Validate(value) == nil]
+			if misfit := part.at(part.Node.Get(branch)).validate(path, value); misfit != nil {
+				return misfit
+			}
 		}
 	}
 	return nil
@@ -69,6 +84,16 @@ func (s Schema) breaks(keyword string, limit, value jv.Value) string {
 		return unless(value.Kind() != jv.Array || value.Len() >= int(count), "must have at least %s items")
 	case "maxItems":
 		return unless(value.Kind() != jv.Array || value.Len() <= int(count), "must have at most %s items")
+	case "minProperties":
+		return unless(value.Kind() != jv.Object || value.Len() >= int(count), "must have at least %s fields")
+	case "maxProperties":
+		return unless(value.Kind() != jv.Object || value.Len() <= int(count), "must have at most %s fields")
+	case "multipleOf":
+		return unless(!bounded || isMultiple(value, limit), "must be a multiple of %s")
+	case "uniqueItems":
+		if limit.Bool() && repeats(value.Items()) {
+			return "must not repeat an item"
+		}
 	case "not":
 		return unless(s.at(limit).Validate(value) != nil, "must not fit %s")
 	case "anyOf", "oneOf":
@@ -78,6 +103,27 @@ func (s Schema) breaks(keyword string, limit, value jv.Value) string {
 		}
 	}
 	return ""
+}
+
+// isMultiple is exact, so that 19.99 is a multiple of 0.01. It passes a number too long to work out.
+func isMultiple(value, step jv.Value) bool {
+	var exact [2]big.Rat
+	for i, number := range []jv.Value{value, step} {
+		nearest, _ := number.Float()
+		if size := math.Abs(nearest); size < 1e-100 || size > 1e100 || len(number.Text()) > 200 {
+			return true
+		}
+		exact[i].SetString(number.Text())
+	}
+	return exact[0].Quo(&exact[0], &exact[1]).IsInt()
+}
+
+func repeats(items []jv.Value) bool {
+	seen := map[string]bool{}
+	for _, item := range items {
+		seen[item.String()] = true
+	}
+	return len(seen) < len(items)
 }
 
 func hasType(value, name jv.Value) bool {
@@ -102,8 +148,14 @@ func (s Schema) validateInside(path string, value jv.Value) *Misfit {
 	if value.Kind() != jv.Object {
 		return nil
 	}
-	for _, name := range s.Node.Get("required").Items() {
-		if !value.Has(name.Text()) {
+	required := slices.Clip(s.Node.Get("required").Items())
+	for _, dependent := range s.Node.Get("dependentRequired").Members() {
+		if value.Has(dependent.Key) {
+			required = append(required, dependent.Value.Items()...)
+		}
+	}
+	for _, name := range required {
+		if !value.Has(name.Text()) && !s.Property(name.Text()).Keyword("readOnly").Bool() {
 			return &Misfit{jv.JoinKey(path, name.Text()), "is required"}
 		}
 	}

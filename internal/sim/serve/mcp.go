@@ -3,6 +3,7 @@ package serve
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/mcpserver"
@@ -11,6 +12,10 @@ import (
 
 // maxQuestions limits what one call may ask its client.
 const maxQuestions = 20
+
+// maxOutputSchemas bounds the shared schemas that are listed with a tool's output. A large API's all refer to
+// each other, and would be repeated for every tool.
+const maxOutputSchemas = 50
 
 // tools are a simulator's, as MCP has them.
 type tools struct{ state *sim.State }
@@ -23,13 +28,14 @@ func newMCP(state *sim.State) *mcpserver.Server {
 func (s tools) List() jv.Value {
 	list := jv.NewArray()
 	for _, tool := range s.state.Simulator().AllTools() {
-		input, _ := tool.InputSchema().Bundle() // checked at load
+		input, _ := tool.InputSchema().Bundle()
 		listed := jv.NewObject(jv.Field("name", jv.NewString(tool.Name)), jv.Field("description", jv.NewString(s.state.Describe(tool))),
 			jv.Field("inputSchema", input.With("type", jv.NewString("object"))),
 			jv.Field("annotations", jv.NewObject(jv.Field("readOnlyHint", jv.NewBool(!tool.Writes())))))
 		if tool.OutputSchema().Keyword("type").Text() == "object" {
-			output, _ := tool.OutputSchema().Bundle()
-			listed.Set("outputSchema", output.With("type", jv.NewString("object")))
+			if output, count := tool.OutputSchema().Bundle(); count <= maxOutputSchemas {
+				listed.Set("outputSchema", output.With("type", jv.NewString("object")))
+			}
 		}
 		list.Append(listed)
 	}
@@ -67,6 +73,10 @@ func toolResult(result sim.Result) jv.Value {
 		return jv.NewObject(jv.Field("content", result.Body))
 	}
 	reply := mcpserver.TextResult(result.Text(), result.Outcome != sim.OK)
+	if lacking := result.Header.Get(sim.UnmodelledHeader); lacking != "" {
+		note := mcpserver.TextResult("sandpit: production's answer would also have "+lacking, false)
+		reply.Set("content", jv.NewArray(slices.Concat(reply.Get("content").Items(), note.Get("content").Items())...))
+	}
 	if result.Outcome == sim.OK && result.Body.Kind() == jv.Object {
 		reply.Set("structuredContent", result.Body)
 	}

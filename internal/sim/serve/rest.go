@@ -1,16 +1,11 @@
 package serve
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"math"
-	"mime"
-	"mime/multipart"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,11 +13,7 @@ import (
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/mcpserver"
 	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/textfile"
 )
-
-// maxFields limits the fields of a query, a form or a body's top level.
-const maxFields = 2000
 
 // Answer is a REST request's tool, which is nil if there is none, and its result.
 type Answer struct {
@@ -32,115 +23,81 @@ type Answer struct {
 
 // Answer does what a REST request asks.
 func (s *Server) Answer(r *http.Request) Answer {
-	tool, inPath := s.Match(r.Method, r.URL)
-	call := sim.Call{Tool: r.Method + " " + r.URL.Path, Via: "rest"}
-	if tool != nil {
-		var err error
-		call.Tool = tool.Name
-		if call.Args, err = arguments(tool, inPath, r); err != nil {
-			call.Malformed = err.Error()
-		}
-	}
+	tool, call := s.Read(r)
 	return Answer{tool, s.state.Do(r.Context(), call)}
 }
 
-// arguments joins the query, the body and the path. Where they name the same thing, the later wins.
-func arguments(tool *sim.Tool, inPath jv.Value, r *http.Request) (jv.Value, error) {
-	input := tool.InputSchema()
-	query, err := url.ParseQuery(r.URL.RawQuery)
+// Read returns the tool that takes a REST request, or nil, and the call that the request makes.
+func (s *Server) Read(r *http.Request) (*sim.Tool, sim.Call) {
+	address := *r.URL
+	address.Scheme, address.Host = cmp.Or(address.Scheme, "http"), cmp.Or(r.Host, address.Host)
+	tool, inPath := s.Match(r.Method, r.URL)
+	call := sim.Call{Tool: r.Method + " " + r.URL.Path, Via: "rest", URL: &address, Header: r.Header}
+	if tool != nil {
+		raw, err := mcpserver.ReadBody(r)
+		if call.Tool, call.NoBody = tool.Name, len(raw) == 0; err == nil {
+			call.Args, err = arguments(tool, inPath, r, raw)
+		}
+		if err != nil {
+			call.Malformed = err.Error()
+		}
+	}
+	return tool, call
+}
+
+// arguments joins the query, the headers, the body and the path. Where they name the same thing, the later wins.
+func arguments(tool *sim.Tool, inPath jv.Value, r *http.Request, raw []byte) (jv.Value, error) {
+	declared := tool.ArgumentNames()
+	args, err := parseQuery(r.URL.RawQuery, declared)
 	if err != nil {
 		return jv.Value{}, fmt.Errorf("the query: %w", err)
 	}
-	args, err := FromForm(query)
-	if err != nil {
-		return jv.Value{}, err
-	}
-	args = input.FromText(args)
-	raw, err := mcpserver.ReadBody(r)
-	if err != nil {
-		return jv.Value{}, err
-	}
-	body, typed, err := ParseBody(r.Header.Get("Content-Type"), raw)
-	switch {
-	case tool.Body != "" && len(raw) > 0:
-		if whole := input.Property(tool.Body); err != nil || whole.Type() == "string" && body.Kind() != jv.String {
-			body = jv.NewString(string(raw))
-		} else if !typed {
-			body = whole.FromText(body)
+	for _, name := range slices.Sorted(maps.Keys(tool.Styles)) {
+		if sent := r.Header.Get(name); tool.Styles[name] == sim.InHeader && sent != "" {
+			args.Set(name, jv.NewString(sent))
+		} else if cookie, err := r.Cookie(name); tool.Styles[name] == sim.InCookie && err == nil {
+			args.Set(name, jv.NewString(cookie.Value))
 		}
-		body = jv.NewObject(jv.Field(tool.Body, body))
-	case err != nil:
-		return jv.Value{}, fmt.Errorf("the body: %w", err)
-	case !body.IsNull() && body.Kind() != jv.Object || body.Len() > maxFields:
-		return jv.Value{}, fmt.Errorf("the body must be an object, of at most %d fields", maxFields)
-	case !typed:
-		body = input.FromText(body)
 	}
-	for _, member := range slices.Concat(body.Members(), input.FromText(inPath).Members()) {
+	body, err := readBody(tool, declared, r.Header.Get("Content-Type"), raw)
+	if err != nil {
+		return jv.Value{}, err
+	}
+	args = fromText(tool, args)
+	for _, member := range slices.Concat(body.Members(), fromText(tool, inPath).Members()) {
 		args.Set(member.Key, member.Value)
 	}
 	return args, nil
 }
 
-// ParseBody reads JSON, which is typed, or a form, which holds only strings. JSON that is labelled
-// as a form, as `curl -d` sends it, is JSON.
-func ParseBody(contentType string, raw []byte) (body jv.Value, typed bool, err error) {
-	media, parameters, _ := mime.ParseMediaType(contentType) // without one, try JSON
-	var form url.Values
-	switch raw = textfile.Decode(raw); {
-	case len(raw) == 0:
-		return jv.Value{}, true, nil
-	case media == "multipart/form-data":
-		form, err = readParts(multipart.NewReader(bytes.NewReader(raw), parameters["boundary"]))
-	case media == "application/x-www-form-urlencoded" && raw[0] != '{' && raw[0] != '[':
-		form, err = url.ParseQuery(string(raw))
-	default:
-		body, err = jv.Parse(raw)
-		return body, true, err
+func fromText(tool *sim.Tool, args jv.Value) jv.Value {
+	for name, style := range tool.Styles {
+		if value, sent := args.Lookup(name); sent {
+			args.Set(name, unstyle(style, name, value, tool.InputSchema().Property(name)))
+		}
 	}
-	if err == nil {
-		body, err = FromForm(form)
-	}
-	return body, false, err
+	return tool.InputSchema().FromText(args)
 }
 
-func readParts(parts *multipart.Reader) (url.Values, error) {
-	form := url.Values{}
-	for range maxFields {
-		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF means a form that was cut short
-			return form, nil
+// readBody returns the arguments that a request's body holds.
+func readBody(tool *sim.Tool, declared []string, contentType string, raw []byte) (jv.Value, error) {
+	body, typed, err := ParseBody(contentType, raw, declared...)
+	switch {
+	case tool.Body != "" && len(raw) > 0:
+		if whole := tool.InputSchema().Property(tool.Body); err != nil || whole.Type() == "string" && body.Kind() != jv.String {
+			body = jv.NewString(string(raw))
+		} else if !typed {
+			body = whole.FromText(body)
 		}
-		if err != nil {
-			return nil, err
-		}
-		content, err := io.ReadAll(part)
-		if err != nil {
-			return nil, err
-		}
-		form.Add(part.FormName(), string(content))
+		return jv.NewObject(jv.Field(tool.Body, body)), nil
+	case err != nil:
+		return body, fmt.Errorf("the body: %w", err)
+	case !body.IsNull() && body.Kind() != jv.Object || body.Len() > maxFields:
+		return body, fmt.Errorf("the body must be an object, of at most %d fields", maxFields)
+	case !typed:
+		return fromText(tool, body), nil
 	}
-	return nil, fmt.Errorf("more than %d parts", maxFields)
-}
-
-// FromForm makes an object of a query or a form. A repeated name, or one ending in [], is a list.
-func FromForm(form url.Values) (jv.Value, error) {
-	if len(form) > maxFields {
-		return jv.Value{}, fmt.Errorf("more than %d fields", maxFields)
-	}
-	object := jv.NewObject()
-	for _, key := range slices.Sorted(maps.Keys(form)) {
-		var list jv.Value
-		for _, text := range form[key] {
-			list.Append(jv.NewString(text))
-		}
-		name, isList := strings.CutSuffix(key, "[]")
-		if !isList && list.Len() == 1 {
-			list = list.Index(0)
-		}
-		object.Set(name, list)
-	}
-	return object, nil
+	return body, nil
 }
 
 func writeResult(w http.ResponseWriter, simulator *sim.Simulator, answer Answer) {
@@ -157,6 +114,7 @@ func writeResult(w http.ResponseWriter, simulator *sim.Simulator, answer Answer)
 	default:
 		header.Set(ErrorHeader, string(answer.Outcome))
 	}
+	maps.Copy(header, answer.Header)
 	if mirrors := simulator.Mirrors; mirrors.Header != "" {
 		header.Set(mirrors.Header, mirrors.Version)
 	}

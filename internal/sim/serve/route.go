@@ -13,6 +13,7 @@ import (
 
 type route struct {
 	tool     *sim.Tool
+	method   string
 	segments []string
 }
 
@@ -22,7 +23,12 @@ func split(path string) []string { return strings.Split(strings.Trim(path, "/"),
 func newRoutes(simulator *sim.Simulator) (routes []route) {
 	for _, tool := range simulator.AllTools() {
 		if tool.HTTP.Method != "" {
-			routes = append(routes, route{tool, split(strings.TrimSuffix(simulator.Base, "/") + tool.HTTP.Path)})
+			routes = append(routes, route{tool, tool.HTTP.Method, split(strings.TrimSuffix(simulator.Base, "/") + tool.HTTP.Path)})
+		}
+	}
+	for _, own := range routes { // after those, so that a tool's own method wins
+		for _, method := range own.tool.Methods {
+			routes = append(routes, route{own.tool, strings.ToUpper(method), own.segments})
 		}
 	}
 	openness := func(segment string) int {
@@ -47,7 +53,7 @@ func (s *Server) Match(method string, address *url.URL) (*sim.Tool, jv.Value) {
 		segments[i], _ = url.PathUnescape(segment) // EscapedPath's escapes are valid
 	}
 	for _, route := range s.routes() {
-		if route.tool.HTTP.Method != method || len(route.segments) != len(segments) {
+		if route.method != method || len(route.segments) != len(segments) {
 			continue
 		}
 		parameters, matched := jv.NewObject(), true

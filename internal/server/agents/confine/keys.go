@@ -8,6 +8,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/query"
 )
 
 // treatment is what becomes of a key in a caller's file. The zero value refuses it, so a key that a
@@ -61,14 +62,28 @@ func knownKeys() map[reflect.Type]keys {
 		reflect.TypeFor[scenario.Place]():    {plain: "record id result field description turn", path: "file"},
 		reflect.TypeFor[scenario.Goal]():     {plain: "ask call with leak"},
 
-		reflect.TypeFor[sim.Definition](): {plain: "version name description owner mirrors base clock collections errors faults tools schemas", path: "seed rules"},
-		reflect.TypeFor[sim.Mirrors]():    {plain: "version header"},
-		reflect.TypeFor[sim.Collection](): {plain: "id new_id"},
-		reflect.TypeFor[sim.ErrorShape](): {plain: "status message body"},
+		reflect.TypeFor[sim.Definition](): {
+			plain: "version name description owner mirrors base clock tick collections errors faults tools schemas",
+			path:  "seed rules",
+		},
+		reflect.TypeFor[sim.Mirrors](): {plain: "version header"},
+		reflect.TypeFor[sim.Collection](): {
+			plain: "id new_id last_id ids_taken_by serials defaults hidden unique references counts unmodelled unseen needs_seed",
+		},
+		reflect.TypeFor[sim.Reference]():  {plain: "to by with embed fields sort missing stub on_delete"},
+		reflect.TypeFor[sim.Count]():      {plain: "of by where"},
+		reflect.TypeFor[sim.ErrorShape](): {plain: "status message body todo"},
 		reflect.TypeFor[sim.Fault]():      {plain: "tool after every times error status message retry_after delay drop"},
-		reflect.TypeFor[sim.Paging]():     {plain: "limit offset page after before size from_zero"},
+		reflect.TypeFor[sim.Paging]():     {plain: "limit offset end page after before size size_if_paged max known_up_to from_zero"},
+		reflect.TypeFor[sim.Sorting]():    {plain: "by values direction"},
+		reflect.TypeFor[sim.When]():       {plain: "args set"},
+		reflect.TypeFor[sim.Answer]():     {plain: "args status body despite"},
+		reflect.TypeFor[query.Filter]():   {plain: "field default cases unmodelled split"},
 		reflect.TypeFor[sim.Tool](): {
-			plain: "description http get list create update delete rule example id body fields filters sort paging set defaults status content_type reply errors says read_only input output",
+			plain: "description http methods get list create update delete rule example todo id by body fields within " +
+				"filters sort newest_first sorting paging expand requires set when add remove updates merge blank_clears " +
+				"upsert defaults idempotency ignore unmodelled covers status content_type headers omit reply errors says " +
+				"optional_body read_only styles input output answers",
 		},
 	}
 }
