@@ -64,7 +64,7 @@ done
 
 frequent en 40000 | fold_words >heard
 {
-  zcat -f node_modules/@cspell/dict-software-terms/dict/{softwareTerms,networkingTerms,webServices,computing-acronyms}.txt* |
+  zcat -f node_modules/@cspell/dict-software-terms/dict/{softwareTerms,coding-compound-terms,networkingTerms,webServices,computing-acronyms}.txt* |
     letters | fold_words | comm -23 - proper
   zcat -f node_modules/@cspell/dict-companies/dict/companies.txt* | letters | fold_words | comm -12 - heard
   scowl {english,american}-abbreviations.{10,20,35,40,50} | fold_words

@@ -246,3 +246,14 @@ func TestTheFirstReleasesPlansAndStandInsHold(t *testing.T) {
 		}
 	}
 }
+
+func TestAMaskedRecordingKeepsWhatAReplayMatchesBy(t *testing.T) {
+	masked, err := maskFile(t, "a.jsonl", `{"format":"sandpit-recording","version":1}
+{"http":{"method":"POST","url":"https://api.zorblax.io/2010-04-01/graphql/tickets/35436.json","status":200,`+
+		`"request":{"text":"login(password: \"SANDPIT_REDACTED\", by: \"Oduya\")"},"response":{"text":"{\"id\":35436}"}}}
+{"call":{"server":"zorbdesk","tool":"zendesk_search","arguments":{"q":"refund","x":"SANDPIT_REDACTED"},"result":""}}
+`)
+	must(t, err)
+	expect(t, "recording", masked, "Oduya", `sandpit-recording|api.zorblax.io/2010-04-01/graphql/tickets/35436.json|`+
+		`password: \"SANDPIT_REDACTED|"zorbdesk","tool":"zendesk_search"|"refund","x":"SANDPIT_REDACTED"`)
+}

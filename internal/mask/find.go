@@ -7,11 +7,25 @@ import (
 	"github.com/sandpit-project/sandpit/internal/credential"
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
 	"github.com/sandpit-project/sandpit/internal/mask/screen"
+	"github.com/sandpit-project/sandpit/internal/recording"
 )
 
 // find returns what must go from a value of a field whose rule isn't a kind, in order. What is
 // recognised comes first, since it has a stand-in of its own kind, and then all that isn't shown harmless.
 func (m *Masker) find(f *field, text string) []detect.Span {
+	spans := m.judge(f, text)
+	if !strings.Contains(text, recording.Redacted) {
+		return spans
+	}
+	// A replay knows this mark as it is spelled.
+	return slices.DeleteFunc(spans, func(span detect.Span) bool {
+		const size = len(recording.Redacted)
+		return span.End-span.Start <= size &&
+			strings.Contains(text[max(0, span.End-size):min(len(text), span.Start+size)], recording.Redacted)
+	})
+}
+
+func (m *Masker) judge(f *field, text string) []detect.Span {
 	switch core := strings.TrimSpace(text); {
 	case f.rule == Keep || detect.Blank(core):
 		return nil

@@ -31,10 +31,15 @@ func (n *narrowValues) add(value string, largest uint64) {
 	if n.found == nil {
 		n.found, n.seed = map[uint64]uint64{}, maphash.MakeSeed()
 	}
-	key := maphash.String(n.seed, strings.ToLower(value))
+	key := n.key(value)
 	if before, ok := n.found[key]; n.settled == nil && (!ok || largest < before) {
 		n.found[key] = largest
 	}
+}
+
+// key is the same for values that a database may take as equal.
+func (n *narrowValues) key(value string) uint64 {
+	return maphash.String(n.seed, strings.ToLower(strings.TrimRight(value, " ")))
 }
 
 // settle reports whether there are any.
@@ -45,7 +50,7 @@ func (n *narrowValues) settle() bool {
 
 func (n *narrowValues) lookUp(value string) (largest uint64, ok bool) {
 	if n.settled != nil {
-		largest, ok = n.settled[maphash.String(n.seed, strings.ToLower(value))]
+		largest, ok = n.settled[n.key(value)]
 	}
 	return largest, ok
 }
@@ -108,7 +113,9 @@ func (r *replacer) suit(f *field, c *sqldump.Column, value, made string) string 
 		r.narrow.add(value, c.Largest)
 	}
 	if room := max(c.Length, utf8.RuneCountInString(value)); c.Length > 0 && utf8.RuneCountInString(made) > room {
-		r.narrow.add(value, 0)
+		if utf8.RuneCountInString(strings.TrimRight(made, " ")) > room { // and not only the padding
+			r.narrow.add(value, 0)
+		}
 		return string([]rune(made)[:room])
 	}
 	return made

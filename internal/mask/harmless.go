@@ -133,6 +133,9 @@ var (
 // isMachinery reports whether a field is a standard part of an HTTP exchange, or a database's own record of its schema.
 func isMachinery(f *field) bool {
 	table := strings.ToLower(f.group[strings.LastIndexAny(f.group, "/.")+1:])
+	if f.key == "server" && f.parent.key == "call" {
+		return true
+	}
 	return isProtocol(strings.ToLower(f.key)) && inExchange(f) || table == "sqlite_sequence" ||
 		table == "alembic_version" ||
 		strings.HasSuffix(table, "migrations") && !strings.HasSuffix(table, "immigrations") ||

@@ -8,6 +8,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
 	"github.com/sandpit-project/sandpit/internal/mask/standin"
 	"github.com/sandpit-project/sandpit/internal/mask/words"
+	"github.com/sandpit-project/sandpit/internal/recording"
 )
 
 // originals calls found for each value of a record that identifies someone, and for the full
@@ -31,7 +32,7 @@ func originals(record []cell, found func(fingerprint, detect.Kind), part func(*f
 		}
 		for _, span := range spans {
 			value := c.value[span.Start:span.End]
-			if !span.Kind.Personal() || detect.Blank(value) {
+			if !span.Kind.Personal() || detect.Blank(value) || value == recording.Redacted {
 				continue
 			}
 			// A guess from language isn't sure enough to be hunted through every other field.

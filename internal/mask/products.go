@@ -13,7 +13,8 @@ import (
 // namesProducts reports whether a field holds the names of things. Its values can overrule its heading.
 func namesProducts(f *field) bool {
 	catalogued := f.label == detect.MaybeName &&
-		f.hasSiblingAbout("sku", "price", "unit_price", "unitprice", "stock", "inputschema")
+		f.hasSiblingAbout("sku", "price", "unit_price", "unitprice", "stock", "inputschema", "input_schema",
+			"arguments", "parameters")
 	if f.topic != detect.Thing && !catalogued ||
 		f.hasSibling(detect.BirthDate, detect.NationalID) && f.label == detect.MaybeName {
 		return false

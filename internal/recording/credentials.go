@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/credential"
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 const (
@@ -162,7 +164,7 @@ func (r *redactor) takes(certainty credential.Certainty, value string) bool {
 
 // clean cleans text of any format, and as many layers of formats within it.
 func (r *redactor) clean(text string, layers int) string {
-	switch start := strings.TrimLeft(text, " \t\r\n\ufeff"); {
+	switch start := strings.TrimLeft(text, " \t\r\n"); {
 	case layers == 0 || !strings.ContainsAny(text, ":=> "):
 		return text
 	case isJSONStart(start):
@@ -184,6 +186,9 @@ func (r *redactor) clean(text string, layers int) string {
 
 // isJSONStart tells JSON from GraphQL's `{ login(...) }` and a log's `[INFO]`.
 func isJSONStart(text string) bool {
+	if text != "" && text[0] >= utf8.RuneSelf {
+		text = strings.TrimSpace(textfile.Decode(text))
+	}
 	inner := strings.TrimLeft(text, "{[ \t\r\n")
 	return len(inner) < len(text) && inner != "" &&
 		(inner[0] == '"' || text[0] == '[' && strings.Contains(inner, `":`)) ||

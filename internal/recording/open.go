@@ -28,6 +28,10 @@ func Open(path string) (*Recording, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	// Some tools write a capture's binary bodies as they are, so this is no reason to refuse all of it.
+	if err := textfile.Check(text); err != nil {
+		recording.Gaps = append(recording.Gaps, err.Error()+", so some characters are lost; save the file as UTF-8")
+	}
 	return recording, nil
 }
 

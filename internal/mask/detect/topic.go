@@ -71,7 +71,8 @@ var endings = sync.OnceValue(func() map[string]Topic {
 		Event: `at on date dates time datetime timestamp ts day month year since until created updated modified deleted
 			expires expiry expiration start end started ended hired joined due deadline est utc nano unix epoch period
 			datum eintritt fecha ngay дата 日期 时间 日付`,
-		Category: `status state type kind category class tier level stage phase role currency country nationality
+		Category: `direction
+			status state type kind category class tier level stage phase role currency country nationality
 			language locale lang timezone tz region province gender sex method mode source channel priority severity
 			color colour unit units format version cabin membership department dept team group segment operation action
 			event object scope tag tags use platform os browser carrier airline airport origin destination provider
@@ -82,7 +83,8 @@ var endings = sync.OnceValue(func() map[string]Topic {
 		Thing: `product item sku upc ean isbn gtin model brand plan variant article album track song book film movie
 			course dish menu service feature package genre playlist mediatype catalog catalogue inventory goods part
 			tool function produkt artikel produit producto produto prodotto sanpham hanghoa mathang товар 商品 产品 製品 상품`,
-		Writing: `title headline caption label query question answer error result output input response reply detail
+		Writing: `q search keyword
+			title headline caption label query question answer error result output input response reply detail
 			details instruction instructions explanation expression url uri href link path referer referrer log line
 			html`,
 	} {

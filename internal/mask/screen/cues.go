@@ -34,7 +34,8 @@ var (
 		again colleague colleagues user member valued agent assistant`)
 
 	// isJargon is for what is missing from the dictionaries, or passes there for a name.
-	isJargon = words.NewSet(`www com org net io co gov edu html htm php aspx jpg jpeg png gif svg css js csv xml utf max
+	isJargon = words.NewSet(`graphql oauth webhook webhooks rel jsonrpc mcp
+		www com org net io co gov edu html htm php aspx jpg jpeg png gif svg css js csv xml utf max
 		min pls plz thx lol btw fyi asap tbh imo omg ur im ive dont cant wont didnt doesnt isnt wasnt thats whats gonna
 		wanna yeah yep nope attn exp git ip cust ops acct amt qty sku iban ssn dob cvv atm sms vat gst iso visa
 		mastercard paypal iata ids workaround proactive whatsapp linkedin facebook instagram twitter github youtube

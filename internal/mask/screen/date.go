@@ -18,7 +18,8 @@ func (p *passage) date(i int) {
 		p.keep(i, p.timeEnd(i))
 		return
 	}
-	if end := p.timeEnd(last + 1); end > last || year >= RecentYear || year < 1900 {
+	version := p.at(i).gap == "/" && p.after(last) == "/" && p.at(i+1).gap == "-" // of an API, in its address
+	if end := p.timeEnd(last + 1); end > last || year >= RecentYear || year < 1900 || version {
 		p.keep(i, max(last, end))
 	} else {
 		p.hide(i, last, detect.BirthDate)

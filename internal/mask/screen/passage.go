@@ -207,7 +207,7 @@ func (p *passage) hideWord(i int) {
 func (p *passage) opensSentence(i int) bool {
 	before := p.at(i - 1)
 	abbreviated := before.class.Is(words.Honorific) || before.size == 1 && before.capital && before.folded != "i"
-	return i == 0 || strings.ContainsAny(p.tokens[i].gap, "\n\\!?:\"*“«#|(>•¿¡") ||
+	return i == 0 || strings.ContainsAny(p.tokens[i].gap, "\n\\!?:\"*“«#|(>=•¿¡") ||
 		strings.Contains(p.tokens[i].gap, ". ") && !abbreviated || strings.Contains(p.tokens[i].gap, " - ")
 }
 

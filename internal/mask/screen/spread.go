@@ -101,7 +101,7 @@ func (p *passage) join(neighbour, i int, gap string) {
 			(beyond.nameLike() || beyond.usage.Is(words.Proper)) && !isFunctionWord(beyond.folded) {
 			p.hideWord(2*i - neighbour)
 		}
-	case t.class.Is(words.Honorific) || t.class.Is(words.Street) && !t.nameLike():
+	case isGreeting(t.folded), t.class.Is(words.Honorific) || t.class.Is(words.Street) && !t.nameLike():
 	case gap == "_" || gap == "." && t.size > 1:
 		part = t.nameLike() && !isFunctionWord(t.folded) && !isJargon(t.folded)
 	case gap == ", " || gap == "/":
