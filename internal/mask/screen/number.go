@@ -77,7 +77,8 @@ func (p *passage) number(i int) {
 		p.keep(i, last)
 	case count >= longNumber || count == longNumber-1 && last >= i+2 && p.at(i+1).gap != ".":
 		p.hideNumber(i, last)
-	case t.size >= postcodeDigits && !strings.HasSuffix(t.folded, "000"), count >= 2 && p.follows(i, isNumberCue):
+	case t.size >= postcodeDigits && !strings.HasSuffix(t.folded, "000"),
+		(count >= 2 || p.at(i-1).class.Is(words.Unit)) && p.follows(i, isNumberCue):
 		p.hide(i, last, detect.ID)
 	}
 }

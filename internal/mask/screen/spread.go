@@ -11,7 +11,7 @@ import (
 // spread hides the ordinary words and short numbers that belong to a name or an address beside them.
 func (p *passage) spread() {
 	for i := range p.tokens {
-		if p.tokens[i].isStreet() && p.tokens[i].fate != hidden {
+		if p.tokens[i].isStreet() && p.tokens[i].kind != detect.Address {
 			p.street(i)
 		}
 	}
