@@ -49,6 +49,9 @@ type jsonWalker struct {
 
 // embedded walks a string that is itself JSON, or a stream of JSON events.
 func (w jsonWalker) embedded(f *field, text string) (string, bool) {
+	if text == "" || text[0] > ' ' && text[0] != '{' && text[0] != '[' && text[0] != 'd' && text[0] != 'e' {
+		return "", false
+	}
 	if strings.HasPrefix(text, "data:") && strings.Contains(text, "\n") ||
 		strings.HasPrefix(text, "event:") && strings.Contains(text, "\ndata:") {
 		var out strings.Builder

@@ -50,10 +50,10 @@ func shapeOf(value string) shape {
 		return shortNumber
 	case strings.HasSuffix(value, "infinity") && len(value) <= len("-infinity"):
 		return moment
-	case !strings.ContainsAny(value, "0123456789"):
-		return otherShape
 	case detect.Timestamp(value):
 		return dateShape(value)
+	case digitsIn(value) == 0:
+		return otherShape
 	}
 	if digits := strings.TrimPrefix(strings.TrimPrefix(value, "#"), "-"); strings.Trim(digits, "0123456789.") == "" &&
 		strings.Count(digits, ".") <= 1 {

@@ -41,57 +41,27 @@ const Languages = "Dutch, English, French, German, Indonesian, Italian, Polish, 
 // Is reports whether the word has any of these usages.
 func (u Usage) Is(usages Usage) bool { return u&usages != 0 }
 
-// entry holds a hash of its word, rather than the word, so that the table is small and has no pointers.
-type entry struct {
-	check uint32
-	usage Usage
-}
-
-const slots = 1 << 18 // about one and a half for each word
-
-// slotOf finds a word's entry, or the free one that it would take. A space and an underscore are alike.
-func slotOf(table *[slots]entry, word string) (slot *entry, check uint32) {
-	hash := uint64(14695981039346656037)
-	for i := range len(word) {
-		if c := word[i]; c == '_' {
-			hash = (hash ^ ' ') * 1099511628211
-		} else {
-			hash = (hash ^ uint64(c)) * 1099511628211
-		}
-	}
-	hash = (hash ^ hash>>32) * 0x94d049bb133111eb
-	for at, check := hash>>46, uint32(hash>>8)|1; ; at = (at + 1) % slots {
-		if table[at].check == check || table[at].check == 0 {
-			return &table[at], check
-		}
-	}
-}
-
-var vocabulary = sync.OnceValue(func() *[slots]entry {
+var vocabulary = sync.OnceValue(func() table[Usage] {
 	sections := map[string]Usage{
 		"[common]": Common, "[everyday]": Everyday, "[term]": Term, "[place]": Region, "[given]": GivenName,
 		"[family]": FamilyName, "[proper]": Proper,
 		"[en]": InEnglish, "[de]": InGerman, "[nl]": InDutch, "[sv]": InSwedish, "[vi]": InVietnamese,
 	}
-	table := new([slots]entry)
+	all := make(table[Usage], 1<<19) // for some 200,000 words
 	section, language := Usage(0), InVietnamese
 	for word := range strings.FieldsSeq(vocabularyText) {
 		if word[0] != '[' {
-			slot, check := slotOf(table, word)
-			slot.check, slot.usage = check, slot.usage|section
+			all.add(strings.ReplaceAll(word, "_", " "), section)
 		} else if section = sections[word]; section == 0 {
 			language <<= 1
 			section = language
 		}
 	}
-	return table
+	return all
 })
 
 // UsageOf looks up a folded word.
-func UsageOf(folded string) Usage {
-	slot, _ := slotOf(vocabulary(), folded)
-	return slot.usage
-}
+func UsageOf(folded string) Usage { return vocabulary().get(folded) }
 
 // Set is a list of words that is indexed when it is first asked.
 type Set func(word string) bool

@@ -47,7 +47,7 @@ const (
 func (c Class) Is(lists Class) bool { return c&lists != 0 }
 
 type index struct {
-	classes map[string]Class
+	classes table[Class]
 	lists   map[Class][]string
 }
 
@@ -58,9 +58,9 @@ var load = sync.OnceValue(func() index {
 		"[street-first]": StreetFirst, "[street-ending]": StreetEnding, "[unit]": Unit, "[place]": Place,
 		"[people]": People, "[company]": Company, "[calendar]": Calendar,
 	}
-	all := index{make(map[string]Class, 45_000), map[Class][]string{}}
+	all := index{make(table[Class], 1<<17), map[Class][]string{}}
 	for word := range strings.FieldsSeq(englishText) {
-		all.classes[word] = English
+		all.classes.add(word, English)
 	}
 	var list Class
 	for word := range strings.FieldsSeq(listsText) {
@@ -69,14 +69,14 @@ var load = sync.OnceValue(func() index {
 			continue
 		}
 		word = strings.ReplaceAll(word, "_", " ")
-		all.classes[Fold(word)] |= list
+		all.classes.add(Fold(word), list)
 		all.lists[list] = append(all.lists[list], word)
 	}
 	return all
 })
 
 // Of returns the lists that a folded word is in.
-func Of(folded string) Class { return load().classes[folded] }
+func Of(folded string) Class { return load().classes.get(folded) }
 
 // List returns one list in order, in lower case and with its accents.
 func List(list Class) []string { return load().lists[list] }
