@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"flag"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +20,30 @@ func BenchmarkColdStart(b *testing.B) {
 		b.Run(fmt.Sprint(files, "-files"), func(b *testing.B) {
 			p := newProject(b, files)
 			compare(b, 100, "bubblewrap", p.coldRun, p.bubblewrap)
+		})
+	}
+}
+
+var otherBinary = flag.String("against", "", "another build of Sandpit, such as the last release, for BenchmarkStartAgainst")
+
+// BenchmarkStartAgainst compares with another build's start. In a large project that one also pays for a native
+// `git status`, which is the least that it takes to know that nothing has changed.
+func BenchmarkStartAgainst(b *testing.B) {
+	if *otherBinary == "" {
+		b.Skip("name another build with -against")
+	}
+	for _, files := range []int{50, largeProject} {
+		b.Run(fmt.Sprint(files, "-files"), func(b *testing.B) {
+			p := newProject(b, files)
+			other := p
+			other.binary, other.env = p.binary+"-other", append(slices.Clip(p.env), "SANDPIT_HOME="+p.dir+"/../other-state")
+			p.time("sh", "-ec", `cat "$0" >"$1"; chmod 755 "$1"; sleep 1; git status; sync`, *otherBinary, other.binary)
+			compare(b, 100, "other", p.coldRun, func() time.Duration {
+				if files == largeProject {
+					return other.coldRun() + p.time("git", "status")
+				}
+				return other.coldRun()
+			})
 		})
 	}
 }
@@ -68,7 +94,6 @@ func BenchmarkWork(b *testing.B) {
 		compare(b, 7, "native", inLive("sh", "-ec", repeated), native("sh", "-ec", "cd "+outside+"; "+repeated))
 	})
 	b.Run("build", func(b *testing.B) {
-		// The host builds in a copy, since its writes under a live overlay would go stale inside.
 		outside := b.TempDir()
 		p.time("cp", "-r", "c", outside)
 		compare(b, 7, "native", inLive("make", "-sBj2", "-C", "c"), native("make", "-sBj2", "-C", outside+"/c"))
