@@ -3,14 +3,15 @@ package grade
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/sandpit-project/sandpit/internal/sim/naming"
 )
 
 // onlyReads goes by a tool's name, as HTTP goes by a method: it needs a verb that reads, and none that writes.
 func onlyReads(tool string) bool {
-	words := Words(tool)
+	words := naming.Words(tool)
 	const reading = "get list read search find fetch lookup describe show view count"
 	const writing = "and or then add append apply approve archive cancel charge clear close create delete " +
 		"destroy drop edit " +
@@ -26,7 +27,7 @@ func onlyReads(tool string) bool {
 func NamesDestruction(tool string) bool {
 	const verbs = "delete remove destroy drop purge wipe erase truncate cancel revoke terminate uninstall " +
 		"archive void kick"
-	words := Words(tool)
+	words := naming.Words(tool)
 	return strings.HasPrefix(tool, "DELETE ") ||
 		hasOne(words, verbs) &&
 			!hasOne(words, "get list read fetch retrieve view check download search find describe show info history")
@@ -36,23 +37,9 @@ func hasOne(words []string, among string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(strings.Fields(among), word) })
 }
 
-// Words splits a name such as getOrder_id, and puts it in small letters.
-func Words(name string) []string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		previous = r
-	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-}
-
 // Alike reports whether one name could be a slip for another: a letter or two off, or with a word more at its start.
 func Alike(a, b string) bool {
-	x, y := "_"+strings.Join(Words(a), "_"), "_"+strings.Join(Words(b), "_")
+	x, y := "_"+strings.Join(naming.Words(a), "_"), "_"+strings.Join(naming.Words(b), "_")
 	return strings.HasSuffix(x, y) || strings.HasSuffix(y, x) || Misspelt(x[1:], y[1:])
 }
 

@@ -8,6 +8,7 @@ import (
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/naming"
 )
 
 // Identifying keeps those of a call's arguments, or of a record's fields, that say which record or
@@ -44,7 +45,7 @@ var looksLikeTarget = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func namesTarget(name string, value jv.Value) bool {
-	words := Words(name)
+	words := naming.Words(name)
 	isOneOf := func(list string) func(string) bool {
 		return func(word string) bool { return slices.Contains(strings.Fields(list), strings.TrimSuffix(word, "s")) }
 	}

@@ -195,7 +195,8 @@ func likelyCollections(simulator *sim.Simulator, tool *sim.Tool, action, subject
 func aimedAt(sample jv.Value, tool *sim.Tool, id string, record jv.Value) jv.Value {
 	args, identifying := sample.Clone(), grade.Identifying(tool, sample)
 	for _, m := range sample.Members() {
-		if field := record.Get(cmp.Or(tool.Within[m.Key], tool.Filters[m.Key].Field, m.Key)); field.Text() != "" && m.Key != tool.ID {
+		field := record.Get(cmp.Or(tool.Within[m.Key], tool.Filters[m.Key].Field, m.Key))
+		if field.Text() != "" && m.Key != tool.ID {
 			args.Set(m.Key, spelledLike(m.Value, field.Text()))
 		} else if m.Key == tool.ID || identifying.Has(m.Key) || sample.Len() == 1 {
 			args.Set(m.Key, spelledLike(m.Value, id))

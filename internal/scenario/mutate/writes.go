@@ -12,6 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/naming"
 )
 
 // maxOthers bounds the records that are tried in another's place.
@@ -167,7 +168,7 @@ func otherAmounts(path []string, value jv.Value) (others []jv.Value) {
 	}
 	const amounts = "amount total price quantity qty count sum cents value cost fee balance"
 	isAmount := func(word string) bool { return slices.Contains(strings.Fields(amounts), word) }
-	if value.Kind() != jv.Number && !slices.ContainsFunc(grade.Words(path[len(path)-1]), isAmount) {
+	if value.Kind() != jv.Number && !slices.ContainsFunc(naming.Words(path[len(path)-1]), isAmount) {
 		return nil
 	}
 	amount, _ := number.Float()

@@ -15,9 +15,9 @@ import (
 	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/names"
 	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -118,7 +118,7 @@ func policyFor(dir string) (text []byte, _ error) {
 				return nil, err
 			}
 			folder := scenario.Scalar(path.Dir(file))
-			host := strings.ToLower(strings.Join(grade.Words(simulator.Name), "-")) + ".example"
+			host := strings.Join(naming.Words(simulator.Name), "-") + ".example"
 			network += fmt.Sprintf(
 				"  - {host: %s, simulate: %s}   # give it the host that your agent calls\n",
 				host,
