@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -19,8 +20,10 @@ type quote struct {
 	// guessed marks a deployment whose model isn't known yet.
 	guessed bool
 	tier    price.Tier
-	most    Tokens
-	ceiling float64
+	// inRegion marks a call that is kept in one part of the world, at a price that the list leaves out.
+	inRegion bool
+	most     Tokens
+	ceiling  float64
 }
 
 func (m *meterAt) quote(host string, e endpoint, model string, size int, body jsonvalue.Value) quote {
@@ -29,6 +32,7 @@ func (m *meterAt) quote(host string, e endpoint, model string, size int, body js
 		q.provider = azure
 	}
 	q.list, q.most = price.Find(q.provider, model, m.Prices), mostTokens(e.api, size, body)
+	q.inRegion = isInRegion(host, model, body, q.list)
 	if q.deployment = (e.deployment || q.provider == azure) && !q.list.Given; q.deployment {
 		if served, seen := m.deployments.find(model); seen {
 			q.list = served
@@ -38,6 +42,26 @@ func (m *meterAt) quote(host string, e endpoint, model string, size int, body js
 	}
 	q.ceiling, _ = q.cost(q.list, q.most)
 	return q
+}
+
+// regionalPremium is what Anthropic and the clouds add for that, for Claude 4.5 and later.
+const regionalPremium = 1.1
+
+var earlyClaude = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`claude-(v?[23]|instant|(opus|sonnet)-4(-[01])?($|@|-20|-v))`)
+})
+
+func isInRegion(host, model string, body jsonvalue.Value, list price.List) bool {
+	if list.Given || !strings.Contains(model, "claude-") || earlyClaude().MatchString(model) {
+		return false
+	}
+	switch providerOf(host) {
+	case bedrock:
+		return list.Borrowed && !strings.Contains(model, "global.")
+	case "google":
+		return host != "aiplatform.googleapis.com"
+	}
+	return body.Get("inference_geo").Text() == "us"
 }
 
 // tierOf reads the class of service that a request asks for, or that a reply or its usage states.
@@ -61,9 +85,12 @@ func tierOf(api API, v jsonvalue.Value) price.Tier {
 func (q quote) cost(list price.List, t Tokens) (dollars float64, exact bool) {
 	rates, listed := list.Rates(cmp.Or(q.tier, price.Standard), t.prompt(), time.Now())
 	hour := min(t.CacheWriteHour, t.CacheWrite)
-	dollars = (float64(t.Input)*rates.Input+float64(t.Output)*rates.Output+float64(t.CacheRead)*rates.CacheRead+
-		float64(t.CacheWrite-hour)*rates.CacheWrite+float64(hour)*rates.CacheWriteHour)/1e6 +
-		float64(t.Searches)*rates.Search/1e3
+	dollars = (float64(t.Input)*rates.Input + float64(t.Output)*rates.Output + float64(t.CacheRead)*rates.CacheRead +
+		float64(t.CacheWrite-hour)*rates.CacheWrite + float64(hour)*rates.CacheWriteHour) / 1e6
+	if q.inRegion {
+		dollars *= regionalPremium
+	}
+	dollars += float64(t.Searches) * rates.Search / 1e3
 	if !listed && q.tier == price.Priority {
 		dollars *= highestPremium(q.api)
 	}
@@ -81,6 +108,8 @@ func highestPremium(api API) float64 {
 // charge prices a call that was answered.
 func (m *meterAt) charge(q quote, reply *replyReader, call *Call) {
 	q.tier = cmp.Or(reply.tier, q.tier)
+	// A workspace may have chosen the region for all its calls.
+	q.inRegion = q.inRegion || reply.inRegion && q.provider == "anthropic" && !q.list.Given
 	served := price.Find(q.provider, reply.model, m.Prices)
 	if q.provider == bedrock && !q.deployment {
 		served = q.list // only the request's name says whether one region's price holds

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/policy"
@@ -91,7 +92,7 @@ func (m *meterAt) serveOtherHost(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case IsCall(r), !m.Simulated && runsModel(r.URL.Path):
 		m.serveModelHost(w, r)
-	case m.constraint() == "" || r.Method != http.MethodPost || countsTokens(r.URL.Path):
+	case m.constraint() == "" || r.Method != http.MethodPost || countsTokens(r.URL.Path) && isPlain(r.URL.Path):
 		m.next.ServeHTTP(w, r)
 	case familiar && !isPlain(r.URL.Path):
 		m.serveModelHost(w, r)
@@ -102,17 +103,27 @@ func (m *meterAt) serveOtherHost(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// mayBeJSON looks at a body's start, unless that could hold up a stream.
+// mayBeJSON looks at a body's start, unless its type says that this could hold up a stream.
 func mayBeJSON(r *http.Request) bool {
-	labelled := strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "application/json")
-	if r.ContentLength <= 0 || r.ContentLength > maxBody || labelled {
-		return labelled && r.ContentLength != 0 && r.ContentLength <= maxBody
+	kind, _, _ := strings.Cut(strings.ToLower(r.Header.Get("Content-Type")), ";")
+	// These are what clients send when nobody has set a type.
+	unlabelled := slices.Contains([]string{"", "text/plain", "application/x-www-form-urlencoded"}, kind)
+	switch {
+	case r.ContentLength == 0, r.ContentLength > maxBody:
+		return false
+	case strings.HasPrefix(kind, "application/json"), unlabelled && r.Header.Get("Content-Encoding") != "":
+		return true
+	case r.ContentLength < 0 && !unlabelled:
+		return false
 	}
 	body := bufio.NewReaderSize(r.Body, 64)
-	start, err := body.Peek(int(min(r.ContentLength, 64)))
 	r.Body = io.NopCloser(body)
+	if _, err := body.Peek(1); err != nil {
+		return false
+	}
+	start, _ := body.Peek(body.Buffered())
 	start = bytes.TrimLeft(start, " \t\r\n\ufeff")
-	return err == nil && (len(start) == 0 || start[0] == '{')
+	return len(start) == 0 || start[0] == '{'
 }
 
 // serveByBody reads a request to see whether it is for a model. At a familiar path, any doubt counts against it.

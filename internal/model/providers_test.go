@@ -1,10 +1,12 @@
 package model
 
 import (
+	"compress/gzip"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -78,9 +80,16 @@ func TestALimitHoldsAtEveryProvider(t *testing.T) {
 			framed(Messages, `{"amazon-bedrock-invocationMetrics":{"inputTokenCount":1000,"outputTokenCount":100}}`), 0.8, 3.2},
 		{"https://bedrock-mantle.us-east-1.api.aws/openai/v1/responses", "openai.gpt-6.3-astra", responses(""), 8.8, 44},
 		{"https://us-east5-aiplatform.googleapis.com/v1/projects/p/publishers/anthropic/models/claude-opus-5-5:streamRawPredict",
-			"claude-3-haiku", streaming(opus...), 4, 20},
+			"claude-3-haiku", streaming(opus...), 4.4, 22},
+		{"https://aiplatform.googleapis.com/v1/publishers/anthropic/models/claude-opus-5-5:streamRawPredict", "", streaming(opus...), 4, 20},
+		{"https://us-east5-aiplatform.googleapis.com/v1/publishers/anthropic/models/claude-sonnet-4@20250514:rawPredict", "",
+			whole(`{"type":"message","usage":{"input_tokens":1000,"output_tokens":100}}`), 3, 15},
+		{bedrockHost + "/model/us.anthropic.claude-opus-5-6/invoke-with-response-stream", "", framed(Messages, opus...), 4.4, 22},
+		{bedrockHost + "/model/global.anthropic.claude-opus-5-6/invoke-with-response-stream", "", framed(Messages, opus...), 4, 20},
+		{"https://api.anthropic.com/v1/messages", "claude-opus-5-5",
+			whole(`{"type":"message","usage":{"input_tokens":1000,"output_tokens":100,"inference_geo":"us"}}`), 4.4, 22},
 		{"https://aiplatform.eu.rep.googleapis.com/v1/publishers/anthropic/models/claude-haiku-4-5@20251001:rawPredict", "",
-			whole(`{"type":"message","usage":{"input_tokens":1000,"output_tokens":100}}`), 1, 5},
+			whole(`{"type":"message","usage":{"input_tokens":1000,"output_tokens":100}}`), 1.1, 5.5},
 		{"https://openrouter.ai/api/v1/chat/completions", "anthropic/claude-opus-5.5", whole(fmt.Sprintf(chatReply, "", "")), 4, 20},
 		{"https://openrouter.ai/api/v1/chat/completions", "openai/gpt-4o:nitro", whole(fmt.Sprintf(chatReply, "", `,"cost":0.007`)), 7, 0},
 		{"https://llm.example/v1/chat/completions", "openai/gpt-4o", whole(fmt.Sprintf(chatReply, "", `,"cost":0`)), 2.5, 10},
@@ -187,6 +196,36 @@ func TestWhatLooksLikeAModelCallIsRefusedIfItCannotBeMetered(t *testing.T) {
 			if w := post(m.Wrap(echo), path, "{}"); (w.Code == 200) != free {
 				t.Errorf("%s under %s: got %s", path, m.constraint(), w.Body)
 			}
+		}
+	}
+}
+
+func TestAPromptIsSeenHoweverItIsSent(t *testing.T) {
+	const prompt = `{"model":"m","prompt":"hi"}`
+	var packed strings.Builder
+	packer := gzip.NewWriter(&packed)
+	fmt.Fprint(packer, prompt)
+	packer.Close()
+	for _, c := range []struct {
+		path, body, kind, encoding string
+		want                       int
+	}{
+		{"/api/generate", prompt, "", "", 400},
+		{"/v1/completions", prompt, "text/plain;charset=UTF-8", "", 400},
+		{"/v1/completions", packed.String(), "", "gzip", 400},
+		{"/v1/completions;/count_tokens", prompt, "application/json", "", 400},
+		{"/v2/rerank", `{"model":"m","documents":["a"]}`, "application/json", "", 400},
+		{"/v1/models/m:embedContent", `{"content":{}}`, "application/json", "", 400},
+		{"/orders", `{"item":1}`, "", "", 200},
+		{"/upload", "plain text", "", "", 200},
+		{"/git-upload-pack", packed.String(), "application/x-git-upload-pack-request", "gzip", 200},
+	} {
+		r := httptest.NewRequest(http.MethodPost, "https://llm.example"+c.path, strings.NewReader(c.body))
+		r.ContentLength, r.Header = -1, http.Header{"Content-Type": {c.kind}, "Content-Encoding": {c.encoding}}
+		w, m := httptest.NewRecorder(), Meter{Budgets: []*Budget{NewBudget(1, 0)}}
+		m.WrapOther(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.Copy(w, r.Body) })).ServeHTTP(w, r)
+		if w.Code != c.want || w.Code == 200 && w.Body.String() != c.body {
+			t.Errorf("%+v: got %d %s", c, w.Code, w.Body)
 		}
 	}
 }

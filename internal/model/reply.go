@@ -22,6 +22,7 @@ type replyReader struct {
 
 	model          string
 	tier           price.Tier
+	inRegion       bool
 	billed         *float64 // in US dollars, if the provider says
 	tokens         Tokens
 	counted, ended bool

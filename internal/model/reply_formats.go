@@ -124,6 +124,7 @@ func (r *replyReader) readMessages(v jsonvalue.Value) {
 		// Counts are cumulative, and a later event may leave some out.
 		r.counted, r.tokens = true, r.tokens.join(messagesUsage(usage), larger)
 		r.tier = cmp.Or(tierOf(Messages, usage), r.tier)
+		r.inRegion = r.inRegion || usage.Get("inference_geo").Text() == "us"
 		r.noteBill(usage)
 		// A compaction is billed, but counted only among the iterations.
 		var all Tokens

@@ -41,6 +41,8 @@ type List struct {
 	rows []row
 	// Given marks a price from the policy, which holds for every tier.
 	Given bool
+	// Borrowed marks the maker's price, at a provider that lists none of its own.
+	Borrowed bool
 }
 
 // Known reports whether there is a price.
@@ -75,7 +77,7 @@ func given(p policy.Price) List {
 		Input: *p.Input, Output: *p.Output, CacheWriteHour: 2 * *p.Input,
 		CacheRead: *cmp.Or(p.CacheRead, p.Input), CacheWrite: *cmp.Or(p.CacheWrite, p.Input),
 	}
-	return List{[]row{{Rates: rates, tier: Standard}}, true}
+	return List{rows: []row{{Rates: rates, tier: Standard}}, Given: true}
 }
 
 type key struct{ provider, name string }
@@ -130,7 +132,7 @@ func Find(provider, model string, overrides map[string]policy.Price) List {
 	for _, name := range spellings {
 		for maker := range strings.FieldsSeq(makers) {
 			if rows := builtIn()[key{maker, name}]; rows != nil {
-				return List{rows: rows}
+				return List{rows: rows, Borrowed: maker != provider}
 			}
 		}
 	}
