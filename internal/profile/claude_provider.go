@@ -140,7 +140,9 @@ func claudeOnBedrock(r *resolver, c claudeFiles, why setting) ([]endpoint, func(
 	}
 	// It counts tokens through AWS's SDK, and asks which models the account has.
 	inRegion := func(service string) func() endpoint {
-		return func() endpoint { return r.cloud(a.host(service), region) }
+		return func() endpoint {
+			return r.baseURL("AWS_ENDPOINT_URL", func() endpoint { return r.cloud(a.host(service), region) })
+		}
 	}
 	to = append(to, r.baseURL("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", inRegion("bedrock-runtime")))
 	catalogue := r.baseURL("AWS_ENDPOINT_URL_BEDROCK", inRegion("bedrock"))

@@ -55,8 +55,9 @@ type codexRouting struct {
 type codexSettings struct {
 	codexPreferences
 	codexRouting
-	OldProfile string `toml:"profile"`
-	Store      string `toml:"cli_auth_credentials_store"`
+	OldProfile  string                  `toml:"profile"`
+	OldProfiles map[string]codexRouting `toml:"profiles"`
+	Store       string                  `toml:"cli_auth_credentials_store"`
 
 	layers []source
 }
@@ -141,11 +142,15 @@ func (r *resolver) addOtherCodexProfiles() {
 		}
 		err := toml.Unmarshal(r.read(filepath.Join(r.dir, entry.Name())).text, &other)
 		if err != nil || other.Provider+other.BaseURL+other.ChatGPTURL != "" || other.Providers != nil {
-			// Codex says that there is no such provider.
-			other.codexRouting = codexRouting{Provider: "of another sandbox; use sandpit run -- codex -p " + name}
+			other.codexRouting = elsewhere(name)
 		}
 		r.files[".codex/"+entry.Name()], _ = toml.Marshal(other) // strings and numbers always encode
 	}
+}
+
+// elsewhere makes Codex say that there is no such provider.
+func elsewhere(profile string) codexRouting {
+	return codexRouting{Provider: "of another sandbox; use sandpit run -- codex -p " + profile}
 }
 
 type codexConfig struct {
@@ -164,6 +169,15 @@ func resolveCodex(r *resolver) func(*home) {
 	c := r.readCodexSettings()
 	if c.OldProfile != "" {
 		r.refuse("%s is no longer read by Codex; use --profile", c.setting("profile", c.OldProfile))
+	}
+	chosen := r.flag("--profile", "-p").value
+	if _, isOld := c.OldProfiles[chosen]; isOld {
+		r.refuse("%s is no longer read by Codex; move it to %s.config.toml", c.setting("profiles."+chosen, ""), chosen)
+	}
+	for name := range c.OldProfiles {
+		if !strings.Contains(name, "/") { // outside, a later `codex --profile` would fail too
+			r.files[".codex/"+name+".config.toml"], _ = toml.Marshal(elsewhere(name)) // strings always encode
+		}
 	}
 	r.checkProxy()
 	routing := r.resolveCodexProvider(c)
