@@ -117,7 +117,7 @@ func TestCredentialsInGitsFilesStayOutAndSurviveApply(t *testing.T) {
 	const url = "https://oauth2:x9Lq7planted7Vw2@git.test/a.git"
 	d.outside(`git remote add origin ` + url + `; git config remote.origin.pushurl ` + url + `
 git config url.` + url + `.insteadOf short:; git config http.extraHeader 'Authorization: Bearer x9Lq7planted7Vw2'
-git config sendemail.smtpPass planted; git config -f .git/extra github.token planted; git config include.path extra
+git config gitlab.pat planted; git config sendemail.smtpPass planted; git config -f .git/extra github.token planted; git config include.path extra
 git config extensions.worktreeConfig true; git config --worktree remote.other.url ` + url + `
 printf '%s\t\tbranch main of ` + url + `\n' $(git rev-parse HEAD) >.git/FETCH_HEAD
 git update-ref -m 'pull ` + url + `: Fast-forward' HEAD $(git commit-tree -p HEAD -m second HEAD^{tree})

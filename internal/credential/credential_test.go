@@ -28,7 +28,7 @@ func TestFindsEachKindWhereverItStands(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	prose := strings.Repeat("they ask for the keys. ", 20)
 	for kind := range credentialtest.Kinds {
-		for _, around := range []string{"%s", "x = '%s'\n", "<v>%s</v>", "https://h.test/?t=%s&b=1", `{"a":["%s"],"b":1}`, prose + "%s, " + prose} {
+		for _, around := range []string{`"a\n%s\n"`, "a%%3D%s", "\x1b[32m%s\x1b[0m", "%s", "x = '%s'\n", "<v>%s</v>", "https://h.test/?t=%s&b=1", `{"a":["%s"],"b":1}`, prose + "%s, " + prose} {
 			secret := credentialtest.Secret(random, kind)
 			text := fmt.Sprintf(around, secret)
 			if found := Find([]byte(text)); len(found) != 1 || !strings.Contains(text[found[0].Start:found[0].End], secret) {
@@ -93,9 +93,10 @@ func TestFile(t *testing.T) {
 
 func TestRemove(t *testing.T) {
 	for text, want := range map[string]string{
-		"pull https://oauth2:p@ss@git.test/a.git: done": "pull https://git.test/a.git: done",
-		"HTTP://token@git.test/a ssh://git@git.test/a":  "HTTP://git.test/a ssh://git@git.test/a",
-		"ssh://git:secret@git.test/a git@git.test:a":    "ssh://git.test/a git@git.test:a",
+		"pull https://oauth2:p@ss@git.test/a.git: done":  "pull https://git.test/a.git: done",
+		"HTTP://token@git.test/a ssh://git@git.test/a":   "HTTP://git.test/a ssh://git@git.test/a",
+		"https://u:p'x@git.test/a?private_token=abc&b=1": "https://git.test/a?private_token=&b=1",
+		"ssh://git:secret@git.test/a git@git.test:a":     "ssh://git.test/a git@git.test:a",
 	} {
 		if got := string(Remove([]byte(text))); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)

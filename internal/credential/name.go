@@ -2,33 +2,39 @@ package credential
 
 import (
 	"path"
-	"slices"
 	"strings"
 )
 
-func secretName(file string) bool {
-	dir, name := path.Split(strings.ToLower(file))
+// plainName returns a file's own name in lower case, without what editors and people add to a copy's.
+func plainName(file string) string {
+	name := strings.Trim(strings.ToLower(path.Base(file)), "#")
 	for range 2 { // as in .env.local.bak
-		if name = strings.TrimSuffix(name, "~"); oneOf(path.Ext(name), ".bak .backup .old .orig .save") {
+		if name = strings.TrimSuffix(name, "~"); oneOf(path.Ext(name), ".bak .backup .old .orig .save .swp .swo") {
 			name = strings.TrimSuffix(name, path.Ext(name))
 		}
 	}
-	extension := path.Ext(name)
+	return name
+}
+
+func secretName(file string) bool {
+	name := plainName(file)
+	extension, place := path.Ext(name), strings.ToLower(path.Base(path.Dir(file)))+"/"+name
 	switch {
 	case oneOf(extension, ".example .sample .template .tmpl .dist .pub .md"), oneOf(name, "example.env sample.env"):
 		return false
-	case oneOf(name, secretNames), oneOf(extension, secretExtensions), oneOf(path.Base(dir)+"/"+name, secretPlaces):
+	case oneOf(name, secretNames), oneOf(extension, secretExtensions), oneOf(place, secretPlaces):
 		return true
 	case strings.HasPrefix(name, "client_secret") && extension == ".json", strings.HasSuffix(name, ".tfvars.json"):
 		return true
 	}
-	rest, isEnv := strings.CutPrefix(name, ".env")
-	return isEnv && strings.IndexAny(rest, ".-_") == 0 && !oneOf(rest[1:], "example sample template")
+	rest, isEnv := strings.CutPrefix(strings.Replace(name, ".envrc", ".env", 1), ".env")
+	return isEnv && strings.IndexAny(rest, ".-_ 0123456789") == 0 && !oneOf(rest[1:], "example sample template")
 }
 
 const (
-	secretNames = ".envrc .dev.vars .flaskenv .secrets .netrc _netrc .pgpass .my.cnf .pypirc .git-credentials .gitcookies .htpasswd " +
-		".vault-token .vault_pass .vault-pass .vault_password .vault_pass.txt .s3cfg .boto .dockercfg .terraformrc .databrickscfg " +
+	secretNames = ".envrc .dev.vars .flaskenv .secrets .netrc _netrc .authinfo .pgpass .my.cnf .pypirc " +
+		".git-credentials .gitcookies .htpasswd .vault-token .vault_pass .vault-pass .vault_password .vault_pass.txt " +
+		".s3cfg .boto .dockercfg .terraformrc .databrickscfg .msmtprc secring.gpg " +
 		"id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk kubeconfig rclone.conf credentials.tfrc.json " +
 		"credentials credentials.json .credentials.json credentials.toml credentials.yml credentials.yaml " +
 		"application_default_credentials.json secrets.json secrets.yaml secrets.yml secrets.toml secrets.properties " +
@@ -36,10 +42,9 @@ const (
 	secretExtensions = ".env .key .p12 .pfx .p8 .jks .keystore .ppk .kdbx .keytab .ovpn .kubeconfig .tfstate .tfvars"
 	secretPlaces     = ".kube/config .docker/config.json gh/hosts.yml .codex/auth.json .gemini/oauth_creds.json"
 
-	// codeExtensions are of programs and their manuals, and settingExtensions of files in which people put passwords.
-	codeExtensions = ".js .mjs .cjs .jsx .ts .mts .cts .tsx .map .flow .vue .py .pyi .pyx .pxd .go .rs .rb .php .java .kt .c .cc .cpp " +
-		".h .hpp .cs .swift .lua .pl .pm .proto .md .rst .html .css .svg"
-	settingExtensions = ".json .yaml .yml .toml .ini .cfg .cnf .conf .config .properties .xml .txt .sh .local .secret .token"
+	// codeExtensions are of programs and their manuals.
+	codeExtensions = ".js .mjs .cjs .jsx .ts .mts .cts .tsx .map .flow .vue .py .pyi .pyx .pxd .go .rs .rb .php .java " +
+		".kt .c .cc .cpp .h .hpp .cs .swift .lua .pl .pm .ex .exs .dart .scala .proto .md .rst .html .css .svg"
 )
 
 // oneOf reports whether a word is in a list that spaces divide.
@@ -55,27 +60,4 @@ func oneOf(word, list string) bool {
 		}
 	}
 	return false
-}
-
-// MarksPackage reports whether an entry of this name shows that a package manager filled the folder dir.
-func MarksPackage(dir, name string) bool {
-	switch name {
-	case "package.json":
-		return slices.Contains(strings.Split(dir, "/"), "node_modules")
-	case "modules.txt", "autoload.php":
-		return path.Base(dir) == "vendor"
-	case "go.mod":
-		return strings.Contains(path.Base(dir), "@v")
-	case ".cargo-checksum.json", ".cargo-ok", "conda-meta", "specifications":
-		return true
-	}
-	return strings.HasSuffix(name, ".dist-info")
-}
-
-// CacheMarks are files which show that a tool filled the folder around them, and can do so again.
-var CacheMarks = []string{"CACHEDIR.TAG", "pyvenv.cfg"}
-
-// CacheName reports whether a folder of this name is one that a tool fills, and can fill again.
-func CacheName(name string) bool {
-	return oneOf(name, "node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .gradle .next .nuxt .turbo .parcel-cache")
 }

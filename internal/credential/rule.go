@@ -48,6 +48,21 @@ var keyRules = []Rule{
 	// The same header in base 64, as Kubernetes keeps it.
 	{ID: privateKey, Keywords: []string{"ls0tls1crudjti"}, Regex: `LS0tLS1CRUdJTi[A-Za-z0-9+/]{0,16}` +
 		`(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[A-Za-z0-9+/=]{40,}`},
+	// A service account's JSON in base 64, where the key may begin at any of three offsets.
+	{ID: privateKey, Keywords: []string{"s0vzls0tls1cbk1j", "tfws0tls0txg5ns", "lrvktls0tlvxutu"},
+		Regex: `(?:S0VZLS0tLS1cbk1J|tFWS0tLS0tXG5NS|LRVktLS0tLVxuTU)[A-Za-z0-9+/]{40,}`},
+	// A JSON Web Key's private part.
+	{ID: privateKey, Keywords: []string{`"kty"`}, Regex: `(?s)"d"\s*:\s*"([\w-]{40,})"`},
+}
+
+// moreRules are for what agents themselves sign in with, which Gitleaks lacks.
+var moreRules = []Rule{
+	{ID: "anthropic-token", Keywords: []string{"sk-ant-"}, Regex: `\b(sk-ant-[a-z]{3,5}\d\d-[\w-]{80,})`, Entropy: 4},
+	{ID: "openrouter-key", Keywords: []string{"sk-or-v1-"}, Regex: `\b(sk-or-v1-[0-9a-f]{64})\b`, Entropy: 3},
+	{ID: "groq-key", Keywords: []string{"gsk_"}, Regex: `\b(gsk_[A-Za-z0-9]{52})\b`, Entropy: 4},
+	{ID: "xai-key", Keywords: []string{"xai-"}, Regex: `\b(xai-[A-Za-z0-9]{80})\b`, Entropy: 4},
+	{ID: "google-client-secret", Keywords: []string{"gocspx-"}, Regex: `\b(GOCSPX-[\w-]{28})`, Entropy: 4},
+	{ID: "google-access-token", Keywords: []string{"ya29."}, Regex: `\b(ya29\.[\w.-]{60,})`, Entropy: 4},
 }
 
 // matcher is a rule that compiles when it is first needed, as most never are.
@@ -64,7 +79,8 @@ func loadMatchers() (matchers []*matcher) {
 	if err := json.Unmarshal(rulesJSON, &rules); err != nil {
 		panic(err) // a test reads the same bytes
 	}
-	for _, rule := range append(slices.DeleteFunc(rules, func(r Rule) bool { return r.ID == privateKey }), keyRules...) {
+	rules = slices.DeleteFunc(rules, func(r Rule) bool { return r.ID == privateKey })
+	for _, rule := range slices.Concat(rules, keyRules, moreRules) {
 		matchers = append(matchers, &matcher{Rule: rule, multiline: strings.Contains(rule.Regex, "(?s")})
 	}
 	return matchers
@@ -87,6 +103,20 @@ func (m *matcher) find(file string, text []byte, from, to int) (found []Match) {
 		return nil
 	}
 	window := text[from:to]
+	if found = m.findIn(window, from); m.ID != assigned && !m.multiline && bytes.ContainsAny(window, "\\%\x1b") {
+		blank := func(escape []byte) []byte { return bytes.Repeat([]byte(" "), len(escape)) }
+		found = append(found, m.findIn(escapes().ReplaceAllFunc(window, blank), from)...)
+	}
+	return found
+}
+
+// escapes end in a letter or a digit, and so hide that a word begins after them: in JSON, a URL or a coloured log.
+var escapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\\[nrt]|\\u00[0-7][[:xdigit:]]|%[0-7][[:xdigit:]]|\x1b\[[0-9;]*m`)
+})
+
+// findIn searches the part of a text that begins at from.
+func (m *matcher) findIn(window []byte, from int) (found []Match) {
 	for _, at := range m.regex.FindAllSubmatchIndex(window, -1) {
 		group := m.Group
 		for i := 1; group == 0 && 2*i < len(at); i++ {

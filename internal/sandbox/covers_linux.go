@@ -1,13 +1,17 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/jail"
@@ -77,6 +81,48 @@ func (l *Live) hideInGrants(v *surroundings) error {
 		}
 	}
 	return nil
+}
+
+// hideInTools covers the secrets that a user keeps beside programs, such as a script in ~/bin with a token in it.
+func (l *Live) hideInTools(v *surroundings) error {
+	for _, path := range v.tools {
+		if base.IsInstalled(path) || !wall.Up(wall.Hiding) {
+			continue
+		}
+		found, err := l.search(liveFolder{Root: base.Root{Path: path, IsToolchain: true}})
+		if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission) {
+			continue // a single program, or a folder that the agent can't list either
+		} else if err != nil {
+			return err
+		}
+		for _, name := range found.Hidden {
+			if info, err := os.Lstat(filepath.Join(path, name)); err == nil && info.Mode().IsRegular() {
+				v.view.Add(wire.Mount{Kind: wire.Blank, Target: filepath.Join(path, name), Optional: true})
+				v.hidden = append(v.hidden, filepath.Join(path, name))
+			}
+		}
+	}
+	return nil
+}
+
+// OpenSecrets returns the secret files that the agent can read all the same, named as in Hidden.
+func (l *Live) OpenSecrets() (base.Opened, error) {
+	open, err := workspace.OpenSecrets(l.workspaceOptions())
+	for _, folder := range l.covers.folders {
+		if folder.Path == l.Project || folder.IsGit {
+			continue
+		}
+		more, failure := base.Open(folder.Root, asStrings(l.Policy.Files.Show))
+		for _, name := range more.Files {
+			open.Files = append(open.Files, filepath.Join(folder.Path, name))
+		}
+		for _, file := range more.Past {
+			file.Path = filepath.Join(folder.Path, file.Path)
+			open.Past = append(open.Past, file)
+		}
+		open.Notes, err = append(open.Notes, more.Notes...), errors.Join(err, failure)
+	}
+	return open, err
 }
 
 func (l *Live) hideIn(v *surroundings, folder liveFolder) error {

@@ -175,7 +175,7 @@ func (l *Live) plan(view *jail.View, options Options, open func() (*workspace.Wo
 			viewErr = l.makeHome(around)
 		}
 		if viewErr == nil {
-			viewErr = l.hideInGrants(around)
+			viewErr = errors.Join(l.hideInGrants(around), l.hideInTools(around))
 		}
 	})
 	var layout workspace.Layout

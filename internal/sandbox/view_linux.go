@@ -31,6 +31,8 @@ type surroundings struct {
 	notes        []string
 	// granted are the host's folders that the policy shows, hidden the secrets in them, and workTrees their repositories.
 	granted, hidden, workTrees []string
+	// tools are the paths that are shown for the programs on PATH.
+	tools []string
 }
 
 // checkApart comes before anything is read from the project or copied.
@@ -84,7 +86,9 @@ func (s *Sandbox) buildView(system *jail.View) (*surroundings, error) {
 		v.addWriteThrough(grant.Real, "the policy lets the agent write straight to "+grant.Real)
 	}
 	homeIsGranted := slices.ContainsFunc(slices.Concat(reads, writes), func(g jail.Resolved) bool { return jail.Within(home.Real, g.Real) })
+	before := len(v.view.Shown())
 	v.view.AddTools(s.tools(home.Real, agentWritable))
+	v.tools = v.view.Shown()[before:]
 	if !homeIsGranted {
 		if err := s.addHome(v.view, home.Real); err != nil {
 			return nil, err

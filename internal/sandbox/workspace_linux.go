@@ -76,21 +76,6 @@ func (s *Sandbox) stoppedWorkspace() (*workspace.Workspace, error) {
 	return staged, staged.Tidy()
 }
 
-// OpenSecrets returns the secret files that the agent can read all the same, named as in Hidden.
-func (l *Live) OpenSecrets() ([]string, error) {
-	open, err := workspace.OpenSecrets(l.workspaceOptions())
-	for _, folder := range l.covers.folders {
-		if folder.Path != l.Project && !folder.IsGit {
-			names, failure := base.Open(folder.Root, asStrings(l.Policy.Files.Show))
-			for _, name := range names {
-				open = append(open, filepath.Join(folder.Path, name))
-			}
-			err = errors.Join(err, failure)
-		}
-	}
-	return open, err
-}
-
 // Pull brings the host's changes into the sandbox. One that is live is paused meanwhile.
 func (s *Sandbox) Pull(choices merge.Choices, progress func(string)) (pulled workspace.Pulled, _ error) {
 	err := s.Hold(func(held Held) (err error) {

@@ -81,12 +81,15 @@ func survey(ctx context.Context, store sandbox.Store, record sandbox.Record) (op
 		}
 	})
 	byContent, unread := live.OpenSecrets()
-	for _, name := range byContent {
+	for _, name := range byContent.Files {
 		if found := (Opening{"secret-file", name}); !slices.Contains(open, found) {
 			open = append(open, found)
 		}
 	}
-	for _, note := range live.Notes {
+	for _, file := range byContent.Past {
+		open = append(open, Opening{"in-history", fmt.Sprintf("%s, in commit %.12s", file.Path, file.Commit)})
+	}
+	for _, note := range slices.Concat(byContent.Notes, live.Notes) {
 		open = append(open, Opening{"note", note})
 	}
 	_, closing := live.Close()

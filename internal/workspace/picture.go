@@ -32,12 +32,16 @@ func (s *state) adopt(p base.Picture) {
 	s.history = history{Hidden: keysOf(p.Hidden), Cleaned: keysOf(p.Cleaned), WorkTrees: p.WorkTrees, Pulled: s.Serial, Branch: s.Branch}
 }
 
-func notesOn(p base.Picture) []string {
-	if p.InHistory == 0 {
-		return nil
+func notesOn(p base.Picture) (notes []string) {
+	if p.InHistory > 0 {
+		notes = append(notes, "git tracks "+termtext.Count(p.InHistory, "hidden or replaced file")+
+			", whose content the agent can still read from the history")
 	}
-	return []string{"git tracks " + termtext.Count(p.InHistory, "hidden or replaced file") +
-		", whose content the agent can still read from the history"}
+	if p.InPacks > 0 {
+		notes = append(notes, "git has packed a stash with "+termtext.Count(p.InPacks, "secret file")+
+			", which the agent can read; see `sandpit verify`")
+	}
+	return notes
 }
 
 // Pin takes a picture for several workspaces that have the same options. It lasts until release is closed.
@@ -68,10 +72,10 @@ func Hidden(o Options, env Env) ([]string, error) {
 }
 
 // OpenSecrets returns the project's secret files that such a sandbox would see all the same.
-func OpenSecrets(o Options) ([]string, error) {
+func OpenSecrets(o Options) (base.Opened, error) {
 	s, err := newState(o)
 	if err != nil {
-		return nil, err
+		return base.Opened{}, err
 	}
 	return base.Open(new(Workspace).rules(s).Roots[0], o.Show)
 }

@@ -73,7 +73,7 @@ func (b *builder) choose(r *rootBuilder) (err error) {
 	for i := range r.items {
 		it := &r.items[i]
 		was := it.Marks
-		if it.Changed {
+		if it.Changed && !it.isJudged() {
 			it.Marks &= markShown | markStandIn
 		}
 		needsSearch := it.treatment == searchIt && it.Marks&markSearched == 0
@@ -84,6 +84,7 @@ func (b *builder) choose(r *rootBuilder) (err error) {
 				r.files = append(r.files, layer.File{Path: it.path})
 			}
 		case it.Changed, needsSearch, was&markShown == 0, (was&markStandIn != 0) != (it.treatment == replaceIt),
+			it.treatment == revertIt,
 			newRules && (it.treatment == replaceIt || it.treatment == cleanIt || it.Kind == tree.Dir):
 			if err := b.enter(r, it, was); err != nil {
 				return err
@@ -113,6 +114,13 @@ func (b *builder) enter(r *rootBuilder, it *item, was uint8) error {
 	case replaceIt:
 		it.Marks |= markStandIn
 		return r.placeStandIn(it.path)
+	case revertIt:
+		it.Marks |= markStandIn
+		file.From = layer.Entry{}
+		file.Content, _ = r.committed(*it) // without git's version, it is empty
+		if was&markStandIn != 0 && r.holdsAlready(it, file, was) {
+			return nil
+		}
 	case cleanIt:
 		var cleaned bool
 		if file.Content, cleaned, err = Clean(r.hostPath(it.path), b.Home); cleaned {
@@ -215,7 +223,7 @@ func (b *builder) copy(r *rootBuilder) error {
 	err = r.out.Add(r.files, func(f layer.File, err error) error {
 		it := r.entering[f.Path]
 		if meter.add(it.Size); err == nil && it.treatment == searchIt {
-			if it.Marks |= markSearched; it.search(r.out.Tree) {
+			if it.Marks |= markSearched; r.search(*it, r.out.Tree) {
 				it.Marks = markSearched | markSecret
 			}
 		} else if err != nil {
@@ -239,7 +247,7 @@ func (b *builder) copy(r *rootBuilder) error {
 func (b *builder) describe(r *rootBuilder) {
 	var hidden, cleaned []string
 	for _, it := range r.items {
-		if it.Marks&markShown == 0 && it.treatment != omitIt {
+		if it.Marks&markShown == 0 && it.treatment != omitIt || it.treatment == revertIt {
 			hidden = append(hidden, it.path)
 		} else if it.Marks&markCleaned != 0 {
 			cleaned = append(cleaned, it.path)
@@ -249,6 +257,7 @@ func (b *builder) describe(r *rootBuilder) {
 		}
 	}
 	slices.Sort(hidden)
+	b.next.InPacks += r.inPacks
 	b.next.Hidden, b.next.Cleaned = append(b.next.Hidden, hidden), append(b.next.Cleaned, cleaned)
 	b.next.indexes = append(b.next.indexes, r.index)
 	for dir := range r.workTrees {

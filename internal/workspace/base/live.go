@@ -2,12 +2,10 @@ package base
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/sandpit-project/sandpit/internal/credential"
 	"github.com/sandpit-project/sandpit/internal/workspace/stamp"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
@@ -44,13 +42,13 @@ func (s Store) Search(root Root, show []string, home string) (Findings, error) {
 
 func searchAgain(s *survey, home string) record {
 	_ = tree.Parallel(s.items, func(it item) error { // a file that can't be read is hidden
-		if it.Changed {
+		if it.Changed && !it.isJudged() {
 			it.Marks = 0
 		}
 		if it.Marks&markSearched != 0 || it.treatment != searchIt && it.treatment != cleanIt {
 			return nil
 		}
-		if it.Marks = markSearched; it.treatment == searchIt && it.search(s.host) {
+		if it.Marks = markSearched; it.treatment == searchIt && s.search(it, s.host) {
 			it.Marks |= markSecret
 		} else if it.treatment == cleanIt {
 			if _, cleaned, _ := Clean(s.hostPath(it.path), home); cleaned {
@@ -61,7 +59,7 @@ func searchAgain(s *survey, home string) record {
 	})
 	r := record{Picture: Picture{Layers: []string{""}, Hidden: [][]string{nil}, Cleaned: [][]string{nil}}, indexes: []stamp.Index{s.index}}
 	for _, it := range s.items {
-		if it.treatment == hideIt || it.treatment == searchIt && it.Marks&markSecret != 0 {
+		if it.treatment == hideIt || it.treatment == revertIt || it.treatment == searchIt && it.Marks&markSecret != 0 {
 			r.Hidden[0] = append(r.Hidden[0], it.path)
 		} else if it.Marks&markCleaned != 0 {
 			r.Cleaned[0] = append(r.Cleaned[0], it.path)
@@ -72,35 +70,4 @@ func searchAgain(s *survey, home string) record {
 	}
 	slices.Sort(r.Hidden[0])
 	return r
-}
-
-// Open returns the secrets in a folder that a sandbox gets all the same: those that git tracks, or that show names.
-func Open(root Root, show []string) (open []string, _ error) {
-	host, err := tree.Open(root.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer host.Close()
-	scan, err := root.Scanner().Scan(host, nil)
-	if err != nil {
-		return nil, err
-	}
-	s := newSurvey(root, host, scan.Index, show)
-	_ = tree.Parallel(s.items, func(it item) error { // one that can't be read is of no use to the agent either
-		if it.Kind != tree.File || it.inGit || it.treatment != copyIt && !it.tracked {
-			return nil
-		}
-		// In what a team has committed, a likely password is usually a test's.
-		origin := max(it.origin, credential.Tool)
-		if kind, _ := credential.File(it.path, origin, func() (io.ReadCloser, error) { return host.OpenFile(it.path) }); kind != "" {
-			it.Marks = markSecret
-		}
-		return nil
-	})
-	for _, it := range s.items {
-		if it.Marks == markSecret {
-			open = append(open, it.path)
-		}
-	}
-	return open, nil
 }

@@ -29,7 +29,8 @@ var recordHeader = fmt.Sprintf("sandpit base 1.%d\n", searchVersion)
 
 // write puts each list on a line of its own, as quoted words, and then the indexes.
 func (r *record) write(file string) error {
-	lists := [][]string{{r.rules, r.boot, fmt.Sprint(r.written), fmt.Sprint(r.InHistory)}, r.Layers, r.WorkTrees}
+	facts := []string{r.rules, r.boot, fmt.Sprint(r.written), fmt.Sprint(r.InHistory), fmt.Sprint(r.InPacks)}
+	lists := [][]string{facts, r.Layers, r.WorkTrees}
 	for root := range r.indexes {
 		lists = append(lists, r.Hidden[root], r.Cleaned[root])
 	}
@@ -71,12 +72,13 @@ func decodeRecord(source []byte) record {
 		}
 		lists = append(lists, list)
 	}
-	if !ok || len(lists) < 5 || len(lists[0]) != 4 || len(lists[1]) == 0 {
+	if !ok || len(lists) < 5 || len(lists[0]) != 5 || len(lists[1]) == 0 {
 		return record{}
 	}
 	r := record{Picture: Picture{Layers: lists[1], WorkTrees: lists[2]}, rules: lists[0][0], boot: lists[0][1], source: source}
 	r.written, _ = strconv.ParseInt(lists[0][2], 10, 64)
 	r.InHistory, _ = strconv.Atoi(lists[0][3])
+	r.InPacks, _ = strconv.Atoi(lists[0][4])
 	for lists = lists[3:]; len(lists) >= 2; lists = lists[2:] {
 		index, more, err := stamp.Read(rest)
 		if err != nil {

@@ -24,7 +24,16 @@ type Root struct {
 	Replace map[string]string
 	// Empty are folders that are mounted from the host, so that only their places are needed.
 	Empty []string
+	// IsToolchain marks a folder of programs. What was installed there is left unsearched.
+	IsToolchain bool
 }
+
+// installed names the folders of a toolchain that its installer fills.
+const installed = " lib lib64 libexec include share src pkg pkgs test api doc docs man misc shims plugins versions " +
+	"installs toolchains envs downloads cache node_modules Cellar .git "
+
+// IsInstalled reports whether a toolchain's folder is one of those.
+func IsInstalled(dir string) bool { return strings.Contains(installed, " "+path.Base(dir)+" ") }
 
 // Rules say what enters a picture.
 type Rules struct {
@@ -38,7 +47,7 @@ type Rules struct {
 }
 
 // searchVersion changes when files that were found harmless must be searched again.
-const searchVersion = 1
+const searchVersion = 2
 
 // digest changes with anything but the roots' own files that decides a picture.
 func (r Rules) digest() (string, error) {
@@ -59,7 +68,7 @@ func (r Rules) digest() (string, error) {
 func (r Root) Scanner() stamp.Scanner {
 	hide, empty := gitfmt.ParsePatterns(r.Hide), tree.SetOf(r.Empty)
 	return stamp.Scanner{
-		Skip: func(dir string) bool { return empty[dir] || hide.Match(dir, true) },
+		Skip: func(dir string) bool { return empty[dir] || hide.Match(dir, true) || r.IsToolchain && IsInstalled(dir) },
 		Constant: func(dir, name string) bool {
 			return gitdir.IsConstant(dir, name) && (r.IsGit || strings.Contains("/"+dir, "/.git/"))
 		},

@@ -30,6 +30,8 @@ type Picture struct {
 	WorkTrees []string
 	// InHistory counts the hidden and replaced files that git tracks.
 	InHistory int
+	// InPacks counts the secrets in stashes that git has packed, which can't be left out.
+	InPacks int
 }
 
 // Same reports whether two pictures show the same.

@@ -1,11 +1,10 @@
 package base
 
 import (
-	"io"
 	"os"
 	"path"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/credential"
@@ -24,6 +23,7 @@ const (
 	markCleaned // it enters without some of its content
 	markStandIn
 	markUnread
+	markInHistory // a ref reaches the object, so git needs it
 )
 
 // treatment is how a path enters a picture.
@@ -36,6 +36,8 @@ const (
 	shareIt
 	restampIt
 	replaceIt
+	// revertIt shows git's version of a tracked file.
+	revertIt
 	hideIt
 	// omitIt is for what nobody would miss.
 	omitIt
@@ -49,7 +51,13 @@ type item struct {
 	origin    credential.Origin
 	// inGit marks a file in a git folder, and tracked one that git holds.
 	inGit, tracked bool
+	// doubted marks a tracked file that may hold more than git does, and isObject a loose object.
+	doubted, isObject bool
+	at                *place
 }
+
+// isJudged reports whether the survey has read the file, so that its marks hold even if it has changed.
+func (it item) isJudged() bool { return it.isObject || it.doubted && it.treatment != searchIt }
 
 // survey sorts the paths of one root.
 type survey struct {
@@ -60,6 +68,9 @@ type survey struct {
 	items      []item
 	// workTrees are the repositories in the root, by their folders.
 	workTrees map[string]gitconfig.Repository
+	// manifests has the text of those that were read, by their paths.
+	manifests sync.Map
+	inPacks   int
 }
 
 // place is what a folder hands down.
@@ -68,7 +79,10 @@ type place struct {
 	// installed is when the package around it was.
 	installed int64
 	workTree  string
-	tracked   tree.Set
+	tracked   map[string]gitfmt.IndexEntry
+	// manifests list what package managers put in packageDir.
+	packageDir string
+	manifests  []string
 	// gitDir is the innermost git folder around it, or "".
 	gitDir string
 }
@@ -81,7 +95,9 @@ func newSurvey(root Root, host *tree.Tree, index stamp.Index, show []string) *su
 		top.gitDir = "."
 	}
 	s.visit(".", top)
+	s.revertAddedSecrets()
 	s.hideWhatLinksLeadTo()
+	s.hideLooseSecrets()
 	return s
 }
 
@@ -90,6 +106,11 @@ func (s *survey) enter(dir string, at place) place {
 		at.origin = max(at.origin, credential.Tool)
 	}
 	for _, e := range s.index[dir].Entries {
+		if manifest := credential.Manifest(e.Name); manifest != "" && at.packageDir == dir {
+			at.manifests = append(at.manifests, manifest)
+		} else if manifest != "" {
+			at.packageDir, at.manifests = dir, []string{manifest}
+		}
 		switch {
 		case at.gitDir != "":
 			if e.Name == "objects" && s.index.Find(tree.Join(dir, "HEAD")) != nil {
@@ -97,11 +118,11 @@ func (s *survey) enter(dir string, at place) place {
 			}
 		case e.Name == ".git":
 			if repo := gitdir.Locate(s.hostPath(dir)); repo.Own != "" {
-				s.workTrees[dir], at.workTree, at.tracked = repo, dir, gitdir.Tracked(repo)
+				s.workTrees[dir], at.workTree, at.tracked = repo, dir, entriesOf(repo)
 			}
 		case credential.MarksPackage(s.hostPath(dir), e.Name):
 			at.origin, at.installed = credential.Package, max(at.installed, e.Mtime)
-		case slices.Contains(credential.CacheMarks, e.Name):
+		case slices.Contains(credential.CacheMarks, e.Name) && s.index.Find(tree.Join(dir, ".git")) == nil:
 			at.origin = max(at.origin, credential.Tool)
 		}
 	}
@@ -112,26 +133,28 @@ func (s *survey) visit(dir string, at place) {
 	at = s.enter(dir, at)
 	folder := s.index[dir]
 	for i := range folder.Entries {
-		it := item{Entry: &folder.Entries[i], path: tree.Join(dir, folder.Entries[i].Name), origin: at.origin, inGit: at.gitDir != ""}
-		if it.tracked = at.tracked[it.path]; at.workTree != "." && at.workTree != "" {
-			it.tracked = at.tracked[it.path[len(at.workTree)+1:]]
+		e := &folder.Entries[i]
+		it := item{Entry: e, path: tree.Join(dir, e.Name), origin: at.origin, inGit: at.gitDir != "", at: &at}
+		if entry, tracked := it.indexEntry(); tracked {
+			known := entry.Stat()
+			it.tracked, it.doubted = true, known.Size != uint32(e.Size) || known.Mtime != e.Mtime
 		}
 		// What was written well after its package is somebody's own.
 		if it.origin == credential.Package && it.Mtime > at.installed+int64(time.Minute) {
 			it.origin = credential.Tool
 		}
-		it.treatment = s.treat(it, at)
+		it.treatment = s.treat(&it)
 		s.items = append(s.items, it)
-		if below := at; it.Kind == tree.Dir && it.treatment == copyIt && s.index[it.path] != nil {
+		if inner := at; it.Kind == tree.Dir && it.treatment == copyIt && s.index[it.path] != nil {
 			if it.Name == ".git" {
-				below.gitDir, below.origin = it.path, credential.Person
+				inner.gitDir, inner.origin = it.path, credential.Person
 			}
-			s.visit(it.path, below)
+			s.visit(it.path, inner)
 		}
 	}
 }
 
-func (s *survey) treat(it item, at place) treatment {
+func (s *survey) treat(it *item) treatment {
 	switch {
 	case it.Kind == tree.Special:
 		return omitIt
@@ -140,18 +163,20 @@ func (s *survey) treat(it item, at place) treatment {
 	case s.hide.Match(it.path, it.Kind == tree.Dir), s.isCompanion(it.path):
 		return hideIt
 	case it.Kind == tree.Dir:
-		if below := s.index[it.path]; below != nil && below.Unread != nil {
+		if folder := s.index[it.path]; folder != nil && folder.Unread != nil {
 			return hideIt
 		}
 		return copyIt
 	case it.inGit && it.Kind == tree.File:
-		if at.gitDir != "." {
-			it.path = it.path[len(at.gitDir)+1:]
-		}
-		return treatInGit(it.path)
+		name := below(it.at.gitDir, it.path)
+		it.isObject = gitdir.RoleOf(name) == gitdir.Object && path.Dir(name) != "objects/pack"
+		return treatInGit(name)
 	case it.tracked || it.Name == ".git" || s.isShown(it.path):
 		return copyIt
 	case credential.IsSecretByName(it.path, it.origin):
+		if s.isPublished(*it) {
+			return copyIt
+		}
 		return hideIt
 	case it.Kind == tree.Link:
 		return copyIt
@@ -169,7 +194,14 @@ func treatInGit(name string) treatment {
 		return restampIt
 	case gitdir.Config, gitdir.Note:
 		return cleanIt
-	case gitdir.Ref, gitdir.PackedRefs, gitdir.RefTable, gitdir.Operation:
+	case gitdir.Operation:
+		// These have messages and commands, and the rest have patches and the names of commits.
+		if slices.Contains([]string{"MERGE_MSG", "SQUASH_MSG", "git-rebase-todo", "git-rebase-todo.backup", "done"},
+			path.Base(name)) {
+			return cleanIt
+		}
+		return copyIt
+	case gitdir.Ref, gitdir.PackedRefs, gitdir.RefTable:
 		return copyIt
 	case gitdir.Cache:
 		if path.Dir(name) != "lfs/logs" {
@@ -177,6 +209,14 @@ func treatInGit(name string) treatment {
 		}
 	}
 	return searchIt
+}
+
+// below returns a path from a folder around it.
+func below(dir, name string) string {
+	if dir == "." || dir == "" {
+		return name
+	}
+	return name[len(dir)+1:]
 }
 
 // isShown takes patterns from the root's top, and from that of the host.
@@ -191,54 +231,6 @@ func (s *survey) isCompanion(name string) bool {
 		}
 	}
 	return false
-}
-
-// hideWhatLinksLeadTo hides the file behind a hidden link. One that git tracks stays, unless the policy named the link.
-func (s *survey) hideWhatLinksLeadTo() {
-	named := map[string]bool{}
-	for _, it := range s.items {
-		if it.Kind != tree.Link || it.treatment != hideIt {
-			continue
-		}
-		if target, ok := s.inside(it.path); ok {
-			named[target] = named[target] || s.hide.Match(it.path, false)
-		}
-	}
-	for i := 0; len(named) > 0 && i < len(s.items); i++ {
-		it := &s.items[i]
-		if byPolicy, led := named[it.path]; led && it.Kind == tree.File && it.treatment != replaceIt && (byPolicy || !it.tracked) {
-			it.treatment = hideIt
-		}
-	}
-}
-
-// search reports whether a file, as it lies in a tree, is to be hidden. One that can't be read is.
-func (it item) search(in *tree.Tree) bool {
-	kind, err := credential.File(it.path, it.origin, func() (io.ReadCloser, error) { return in.OpenFile(it.path) })
-	if kind == "" && err == nil && it.inGit {
-		text, _ := in.ReadFile(it.path, gitconfig.MaxFile)
-		return gitconfig.HoldsCredentials(string(text)) || path.Base(path.Dir(it.path)) == "keys" ||
-			len(credential.Remove(text)) < len(text)
-	}
-	return kind != "" || err != nil
-}
-
-// Clean returns one of git's files as a sandbox has it, and whether that leaves anything out.
-func Clean(file, home string) (content []byte, cleaned bool, err error) {
-	dir, err := tree.Open(path.Dir(file))
-	if err != nil {
-		return nil, false, err
-	}
-	defer dir.Close()
-	text, err := dir.ReadFile(path.Base(file), gitdir.MaxList)
-	if gitdir.RoleOf(path.Base(file)) != gitdir.Config || strings.Contains(file, "/logs/refs/") {
-		content = credential.Remove(text)
-		return content, len(content) < len(text), err
-	}
-	// Writing it anew also drops its comments, where old tokens linger.
-	whole, _ := gitconfig.Parse(string(text))
-	content = []byte(gitconfig.Source{Dir: path.Dir(file), Home: home}.Inside(whole).String())
-	return content, string(content) != whole.String() || len(credential.Remove(text)) < len(text), err
 }
 
 // isPrivate reports whether root could read a file that the root's owner can't, so that a copy would hand it over.

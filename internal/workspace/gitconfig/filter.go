@@ -48,7 +48,8 @@ func (e Entry) isInclude() bool { return e.listed("include.path includeif.path")
 
 func (e Entry) isCredential() bool {
 	holds := func(part string) bool { return strings.Contains(e.Name, part) }
-	return e.Section != "alias" && (strings.HasSuffix(e.Name, "key") && e.Section != "trailer" || strings.HasSuffix(e.Name, "auth") ||
+	return e.Section != "alias" && (strings.HasSuffix(e.Name, "key") && e.Section != "trailer" ||
+		strings.HasSuffix(e.Name, "auth") || e.Name == "pat" || credential.Named(e.Name) != credential.Not ||
 		slices.ContainsFunc([]string{"pass", "token", "secret", "credential", "header", "cookie"}, holds))
 }
 
