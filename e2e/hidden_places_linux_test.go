@@ -34,7 +34,7 @@ func TestWhatAPackageManagerListsIsShown(t *testing.T) {
 	} {
 		d.write(name, content)
 	}
-	d.inside("grep -rl planted .; grep -rl needed . | wc -l").ok().prints("3")
+	d.inside("grep -rl planted . || true; grep -rl needed . | wc -l").ok().prints("3")
 }
 
 func TestASecretTypedIntoATrackedFileStaysOut(t *testing.T) {
@@ -44,7 +44,7 @@ func TestASecretTypedIntoATrackedFileStaysOut(t *testing.T) {
 	d.write("fixture.py", plantedToken(2)[:40]+"\n")
 	d.outside("git add -f .; git commit -qm settings; echo KEY=planted >.env.development; echo edit >>fixture.py; " +
 		"sed -i 's/none/" + plantedToken(3) + "/' config.yml").ok()
-	d.inside("grep -rl planted .; git status --porcelain; tail -qn1 config.yml .env.development fixture.py; "+
+	d.inside("grep -rl planted . || true; git status --porcelain; tail -qn1 config.yml .env.development fixture.py; "+
 		"sed -i 's/name: a/name: b/' config.yml", "--name", "box").
 		ok().prints(" M fixture.py", "token: none", "KEY=", "edit").says(".env.development, config.yml (2 files")
 	d.sandpit("diff", "box").ok().omits("planted")

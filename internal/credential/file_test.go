@@ -8,6 +8,7 @@ import (
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -22,7 +23,8 @@ func TestPasswordsAsPeopleWriteThem(t *testing.T) {
 	const password = "x9Lq7Rb2Vw4n"
 	for name, content := range map[string]string{
 		"local_settings.py": "DATABASE_PASSWORD = '%s'", "wp-config.php": "define( 'DB_PASSWORD', '%s' );",
-		"secrets.py": "MAPS_KEY = '%sJ8mT3zP6'",
+		"spaced.json":     "{\"Authorization\": \" Bearer\u00a0%s \"}",
+		"secrets.py":      "MAPS_KEY = '%sJ8mT3zP6'",
 		"config.local.js": "module.exports = {apiKey: '%s'}", "db.py": "URL = 'postgres://app:%s@db.corp.test/x'",
 		"set.ps1": "$env:API_TOKEN = '%s'\r\n", "set.bat": "set API_TOKEN=%s\r\n", "override.tf": `secret_key = "%s"`,
 		"config.yml.bak": "password: %s", "config.json~": `{"password": "%s"}`, ".config.yml.swp": "b0VIM\x00password: %s",
@@ -75,8 +77,8 @@ func TestKeysInOtherForms(t *testing.T) {
 func tarOf(name, content string) string {
 	var out bytes.Buffer
 	w := tar.NewWriter(&out)
-	w.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))})
-	io.WriteString(w, content)
+	_ = w.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))})
+	fmt.Fprint(w, content)
 	w.Close()
 	return out.String()
 }
@@ -85,7 +87,7 @@ func zipOf(name, content string) string {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
 	member, _ := w.Create(name)
-	io.WriteString(member, content)
+	fmt.Fprint(member, content)
 	w.Close()
 	return out.String()
 }
@@ -93,7 +95,7 @@ func zipOf(name, content string) string {
 func gzipOf(content string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	io.WriteString(w, content)
+	fmt.Fprint(w, content)
 	w.Close()
 	return out.String()
 }

@@ -25,8 +25,8 @@ const (
 		".xcconfig .txt .sh .bash .zsh .fish .ps1 .bat .cmd .local .secret .token .http .rest"
 	// quotedExtensions are of programs that people write settings in, whatever they name them.
 	quotedExtensions = ".tf .hcl .ipynb .gradle .kts"
-	settingWords     = "env environment config configuration conf settings secret secrets credential credentials creds " +
-		"keys password passwords local private"
+	settingWords     = "env environment config configuration conf settings secret secrets credential credentials " +
+		"creds keys password passwords local private"
 	// madeUp are parts of values that only show where a password goes.
 	madeUp = "passw secret example sample change your xxx test dummy fake placeholder redacted"
 )
@@ -49,7 +49,7 @@ func styleOf(name string) style {
 // assignment matches a name and its value: NAME=value, "name": "value", define('NAME', 'value') or Name: Bearer value.
 var assignment = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`([A-Za-z][\w.-]{1,60})(?:\\?["']\]?[ \t]*(?:=>|[:=,])|[ \t]*(?:=>|:=|[:=]))[ \t]*` +
-		`(\\?["'])?((?i:bearer|basic|token) )?([^\s"'\\{[][^\s"'\\]{7,})`)
+		`(\\?["'])?\pZ*((?i:bearer|basic|token)\pZ+)?([^\s"'\\{[][^\s"'\\]{7,})`)
 })
 
 // hasPassword reports whether text gives what looks like a real password in a URL, or to a name that means one.

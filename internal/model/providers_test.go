@@ -223,7 +223,7 @@ func TestAPromptIsSeenHoweverItIsSent(t *testing.T) {
 		r := httptest.NewRequest(http.MethodPost, "https://llm.example"+c.path, strings.NewReader(c.body))
 		r.ContentLength, r.Header = -1, http.Header{"Content-Type": {c.kind}, "Content-Encoding": {c.encoding}}
 		w, m := httptest.NewRecorder(), Meter{Budgets: []*Budget{NewBudget(1, 0)}}
-		m.WrapOther(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.Copy(w, r.Body) })).ServeHTTP(w, r)
+		m.WrapOther(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })).ServeHTTP(w, r)
 		if w.Code != c.want || w.Code == 200 && w.Body.String() != c.body {
 			t.Errorf("%+v: got %d %s", c, w.Code, w.Body)
 		}
