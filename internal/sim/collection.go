@@ -87,6 +87,7 @@ const (
 	MissingTodo  Missing = "todo"
 
 	DeleteToo  OnDelete = "delete"
+	Sweep      OnDelete = "sweep"
 	DeleteTodo OnDelete = "todo"
 )
 
@@ -98,7 +99,7 @@ func (m *Missing) UnmarshalText(text []byte) (err error) {
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (o *OnDelete) UnmarshalText(text []byte) (err error) {
-	*o, err = config.OneOf(text, "keep", DeleteToo, DeleteTodo)
+	*o, err = config.OneOf(text, "keep", DeleteToo, Sweep, DeleteTodo)
 	return err
 }
 

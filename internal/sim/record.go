@@ -34,7 +34,7 @@ func (in *invocation) withRecord(action, collection string) (jv.Value, error) {
 		return in.update(collection, row)
 	case "delete":
 		shown, err := in.show(collection, row.Record)
-		return shown, cmp.Or(err, in.remove(collection, row.ID, row.Record))
+		return shown, cmp.Or(err, in.remove(collection, row.ID, row.Record), in.sweep())
 	}
 	return in.show(collection, row.Record)
 }

@@ -79,9 +79,11 @@ await work(dice(+seed), recorded, ({ time, method, path, body }, { status, heade
 fs.writeFileSync("recording.jsonl", lines.map((line) => JSON.stringify(line) + "\n").join(""));
 execFileSync(sandpit, ["sim", "new", "sim", "--from", "recording.jsonl", ...(service.from ?? [])], { stdio: ["ignore", 2, 2] });
 
-const score = { right: 0, loud: 0, wrong: 0 };
+// A write that fails loudly is made on the real service alone, so later answers may differ for that reason.
+const score = { right: 0, loud: 0, wrong: 0, wrongAfterALoudWrite: 0 };
 for (let n = 1; n <= sequences; n++) {
   const stop = await start(simulatedPort, [sandpit, "sim", "serve", "sim", "--listen", String(simulatedPort)]);
+  let parted = false;
   await work(dice(seed * 1000 + n), fresh, async ({ method, path, body }, real) => {
     const ours = await send(simulatedPort, method, service.simulatedPath?.(path) ?? path, service.simulatedBody?.(body) ?? body);
     service.pair?.(method, real, ours);
@@ -89,6 +91,8 @@ for (let n = 1; n <= sequences; n++) {
     const [want, got] = [essence(real), essence(ours)];
     const outcome = ours.headers.has("sandpit-error") ? "loud" : want === got && (!totals[0] || totals[0] === totals[1]) ? "right" : "wrong";
     score[outcome]++;
+    if (outcome === "wrong" && parted) score.wrongAfterALoudWrite++;
+    parted ||= outcome === "loud" && method !== "GET" && real.status < 400;
     let from = 0;
     while (from < want.length && want[from] === got[from]) from++;
     const near = (text) => text.slice(Math.max(from - 60, 0), from + 90);

@@ -149,7 +149,8 @@ func join(groups []*resource) (joined []*resource) {
 // absorb takes over another group's operations, if each of its parents is one that r's records know.
 func (r *resource) absorb(other *resource) bool {
 	o := other.operations[0]
-	if !sameType(r.record, other.record) && (!o.named || overlap(r.record, other.record) < 0.5) {
+	silent := len(other.record.fields()) == 0 && !o.named && !r.hasItems() && !r.isQualifiedBy(other.places[0])
+	if !silent && !sameType(r.record, other.record) && (!o.named || overlap(r.record, other.record) < 0.5) {
 		return false
 	}
 	scope := slices.Clone(r.scope)

@@ -101,7 +101,29 @@ func (w *world) followDelete(c *call, name string) {
 	}
 	if c.id != "" {
 		w.remove(c, name, c.id, c.before)
+	} else if id := t.key(c).Get(t.IDField()).Text(); id != "" {
+		w.remove(c, name, id, t.key(c))
 	}
+	for other, t := range w.tables {
+		for field, reference := range t.References {
+			if reference.OnDelete == sim.Sweep {
+				for _, row := range w.orphans(c, other, field) {
+					w.remove(c, other, row.ID, row.Record)
+				}
+			}
+		}
+	}
+}
+
+// orphans lists the records before a call that were last seen naming one which wasn't there.
+func (w *world) orphans(c *call, collection, field string) []query.Row {
+	t := w.tables[collection]
+	return keep(t.rows(c.episode, c.at), func(row query.Row) bool {
+		value, seen := row.Record.Get(field), max(t.version(row.ID, c.episode, c.at).at, 0)
+		_, found := w.named(c, t.References[field], value, row.Record)
+		_, foundThen := w.named(w.calls[seen], t.References[field], value, row.Record)
+		return !found && !foundThen && value.Text() != "" && t.start[row.ID].Get(field).Text() != value.Text()
+	})
 }
 
 func (w *world) remove(c *call, name, id string, record jv.Value) {
@@ -109,7 +131,7 @@ func (w *world) remove(c *call, name, id string, record jv.Value) {
 	life.versions[id] = append(life.versions[id], version{c.at, jv.Value{}, written})
 	for other, t := range w.tables {
 		for field, reference := range t.References {
-			if reference.To != name || reference.OnDelete != sim.DeleteToo && !reference.Embed {
+			if reference.To != name || reference.OnDelete != sim.DeleteToo && reference.OnDelete != sim.Sweep && !reference.Embed {
 				continue
 			}
 			for _, row := range w.naming(c, c.at+1, other, field, record) {

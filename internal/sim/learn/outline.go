@@ -21,7 +21,7 @@ const maxSamples = 200
 
 // outline gives the learner's definition a tool for each recorded route that it lacks, or leaves to do.
 func (l *learner) outline(exchanges []exchange) error {
-	described, byTool := l.describe(exchanges)
+	described, byTool, outlines := l.describe(exchanges)
 	unbound := sim.Definition{Version: sim.CurrentVersion, Tools: map[string]*sim.Tool{}}
 	for _, o := range described.Operations {
 		unbound.Tools[o.Name] = &sim.Tool{HTTP: o.HTTP, Body: o.Body, Todo: "-"}
@@ -36,12 +36,19 @@ func (l *learner) outline(exchanges []exchange) error {
 		describeCalls(o, keep(calls[o], func(c *call) bool { return !c.failed }))
 	}
 	findKeys(described.Operations, calls)
-	l.adopt(draft.Outline(described))
+	for _, o := range described.Operations {
+		o.HTTP.Path = cmp.Or(outlines[o.Name], o.HTTP.Path)
+	}
+	outline := draft.Outline(described)
+	for name, tool := range outline.Tools {
+		tool.HTTP = unbound.Tools[name].HTTP
+	}
+	l.adopt(outline)
 	return nil
 }
 
 // describe makes an operation of each route or tool that was called, under the name that it may have already.
-func (l *learner) describe(exchanges []exchange) (_ *api.Description, byTool map[string][]exchange) {
+func (l *learner) describe(exchanges []exchange) (_ *api.Description, byTool map[string][]exchange, outlines map[string]string) {
 	described, byTool, known := api.New(), map[string][]exchange{}, map[*url.URL]*sim.Tool{}
 	var unrouted []exchange
 	for _, e := range exchanges {
@@ -63,10 +70,10 @@ func (l *learner) describe(exchanges []exchange) (_ *api.Description, byTool map
 		if e.http != nil && known[e.url] != nil {
 			tool.Name, tool.HTTP = known[e.url].Name, known[e.url].HTTP
 			tool.HTTP.Path = l.Base + tool.HTTP.Path
-		} else if e.http != nil && routes[e.url] == "" {
+		} else if e.http != nil && routes[e.url].path == "" {
 			continue
 		} else if e.http != nil {
-			tool.HTTP = sim.Route{Method: e.http.Method, Path: routes[e.url]}
+			tool.HTTP = sim.Route{Method: e.http.Method, Path: routes[e.url].path}
 		}
 		key := cmp.Or(tool.Name, tool.HTTP.Shape())
 		if byRoute[key] == nil && tool.Name != "" {
@@ -75,6 +82,7 @@ func (l *learner) describe(exchanges []exchange) (_ *api.Description, byTool map
 		} else if byRoute[key] == nil {
 			byRoute[key] = &api.Operation{Tool: tool}
 			described.Add(strings.ToLower(tool.HTTP.String()), byRoute[key])
+			put(&outlines, tool.Name, routes[e.url].outline)
 		}
 		if o := byRoute[key]; e.http != nil && !e.failed && len(e.http.Request.Body()) > 0 {
 			if body, _, _ := serve.ParseBody(e.http.Request.Header.Get("Content-Type"), e.http.Request.Body()); body.Kind() != jv.Object {
@@ -83,13 +91,17 @@ func (l *learner) describe(exchanges []exchange) (_ *api.Description, byTool map
 		}
 		byTool[byRoute[key].Name] = append(byTool[byRoute[key].Name], e)
 	}
-	return described, byTool
+	return described, byTool, outlines
 }
 
 // describeCalls states what an operation's successful calls show.
 func describeCalls(o *api.Operation, calls []*call) {
 	o.Input.Value = schema.Infer(append(each(calls, func(c *call) jv.Value { return c.Args }), jv.NewObject())...)
-	answers := keep(each(calls, func(c *call) jv.Value { return c.answer }), func(answer jv.Value) bool { return !answer.IsNull() })
+	plain := keep(calls, func(c *call) bool { return !slices.ContainsFunc(naming.Keys(c.Args), isExpansion) })
+	if len(plain) == 0 {
+		plain = calls
+	}
+	answers := keep(each(plain, func(c *call) jv.Value { return c.answer }), func(answer jv.Value) bool { return !answer.IsNull() })
 	if len(answers) > 0 {
 		o.Output.Value = schema.Infer(answers...)
 		o.Example = slices.MaxFunc(answers, func(a, b jv.Value) int { return len(a.Bytes()) - len(b.Bytes()) })

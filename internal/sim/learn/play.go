@@ -42,11 +42,12 @@ func (l *learner) play(w *world, definition sim.Definition, seeds sim.Seeds) ([]
 		return nil, err
 	}
 	var state *sim.State
-	var astray map[string]bool // the collections whose counters are no longer production's
+	var astray map[string]bool   // the collections whose counters are no longer production's
+	var supplied map[string]bool // those that got an unseen record, which is then out of its place
 	results := make([]played, len(w.calls))
 	for i, c := range w.calls {
 		if i == 0 || c.episode != w.calls[i-1].episode {
-			state, astray = simulator.NewState(sim.Hooks{}), map[string]bool{}
+			state, astray, supplied = simulator.NewState(sim.Hooks{}), map[string]bool{}, map[string]bool{}
 		}
 		sent := c.Call
 		if c.tool != nil && c.tool.Create != "" && c.id != "" {
@@ -61,12 +62,17 @@ func (l *learner) play(w *world, definition sim.Definition, seeds sim.Seeds) ([]
 		if results[i].outcome = l.judge(c, results[i].result); results[i].outcome >= loud && c.tool != nil && c.tool.Writes() {
 			astray[c.tool.Create], astray[""] = true, true
 			w.restore(state, c, results[i].result.Changes)
+			if t := w.tables[c.tool.Collection()]; t != nil && !t.unsure[c.id].IsNull() {
+				supplied[c.tool.Collection()] = true
+			}
+		} else if results[i].outcome == wrong && c.tool != nil && supplied[c.tool.List] {
+			results[i].outcome = loud // as it is without that record
 		}
 	}
 	return results, nil
 }
 
-// restore undoes a call's changes, and puts its record as production left it.
+// restore undoes a call's changes, and leaves the records as production did.
 func (w *world) restore(state *sim.State, c *call, changes []sim.Change) {
 	set := func(collection, id string, record jv.Value) {
 		for _, step := range []jv.Value{{}, record} {
@@ -79,6 +85,16 @@ func (w *world) restore(state *sim.State, c *call, changes []sim.Change) {
 	}
 	if name := c.tool.Collection(); c.id != "" && !c.failed {
 		set(name, c.id, w.stored(name, w.tables[name].version(c.id, c.episode, c.at+1).record))
+	}
+	if c.tool.Delete == "" {
+		return
+	}
+	for name, t := range w.tables {
+		for id := range t.in(c.episode).versions {
+			if v := t.version(id, c.episode, c.at+1); v.at == c.at && v.record.IsNull() {
+				set(name, id, v.record)
+			}
+		}
 	}
 }
 

@@ -160,7 +160,7 @@ func (l *learner) pickedBy(name, field string, fields []string) string {
 func (l *learner) learnDeletes() {
 	for _, name := range l.collectionNames() {
 		for field, reference := range l.Collections[name].References {
-			if reference.Embed || reference.OnDelete == sim.DeleteToo || l.tables[reference.To] == nil {
+			if reference.Embed || reference.OnDelete == sim.DeleteToo || reference.OnDelete == sim.Sweep || l.tables[reference.To] == nil {
 				continue
 			}
 			if l.isNew(name) {
@@ -175,9 +175,27 @@ func (l *learner) learnDeletes() {
 					}
 				}
 			}
+			if reference.OnDelete != "" && l.areOrphansSwept(name, field) {
+				reference.OnDelete = sim.Sweep
+			}
 			l.setReference(name, field, reference)
 		}
 	}
+}
+
+// areOrphansSwept reports whether records that name none went with the next delete, whatever that was of.
+func (l *learner) areOrphansSwept(name, field string) (swept bool) {
+	for _, c := range spread(l.callsOf(func(c *call) bool { return c.tool.Delete != "" && !c.failed }), maxSamples) {
+		for _, row := range l.orphans(c, name, field) {
+			switch {
+			case c.tool.Delete == name && c.id == row.ID, l.wasShownAgain(c, name, row):
+				return false
+			case l.wasMissed(c, name, row):
+				swept = true
+			}
+		}
+	}
+	return swept
 }
 
 // wasShownAgain tells a record that stayed from a new one with its id.

@@ -25,10 +25,13 @@ var notAnID = sync.OnceValue(func() *regexp.Regexp {
 
 // router tells a path's parameters from its words.
 type router struct {
-	// names holds the texts by which recorded records are known.
-	names  map[string]bool
-	routes map[*url.URL]string
+	// names holds the texts by which recorded records are known, and owners those of users.
+	names, owners map[string]bool
+	routes        map[*url.URL]route
 }
+
+// route is a path with its parameters. Its outline leaves out the names that never varied, such as the caller's own.
+type route struct{ path, outline string }
 
 // visit is a request's path, from some segment on.
 type visit struct {
@@ -37,14 +40,14 @@ type visit struct {
 }
 
 // routesOf returns the route's path for each exchange's address.
-func routesOf(exchanges, unrouted []exchange) map[*url.URL]string {
-	r := &router{names: map[string]bool{}, routes: map[*url.URL]string{}}
+func routesOf(exchanges, unrouted []exchange) map[*url.URL]route {
+	r := &router{names: map[string]bool{}, owners: map[string]bool{}, routes: map[*url.URL]route{}}
 	for _, e := range exchanges {
 		if !e.failed {
 			r.noteNames(e.answer)
 		}
 	}
-	r.divide("", nil, each(unrouted, func(e exchange) visit {
+	r.divide(route{}, nil, each(unrouted, func(e exchange) visit {
 		return visit{e, keep(strings.Split(e.url.EscapedPath(), "/"), func(segment string) bool { return segment != "" })}
 	}))
 	return r.routes
@@ -57,6 +60,9 @@ func (r *router) noteNames(value jv.Value) {
 	for _, member := range value.Members() {
 		if r.noteNames(member.Value); naming.Has(member.Key, "id sid name slug login username key code handle sku") {
 			r.names[member.Value.Text()] = true
+		}
+		if naming.Is(member.Key, "login username owner") {
+			r.owners[member.Value.Text()] = true
 		}
 	}
 }
@@ -79,11 +85,11 @@ func plain(segment string) string {
 }
 
 // divide settles the next segment of the visits that share a route so far.
-func (r *router) divide(route string, taken []string, visits []visit) {
+func (r *router) divide(above route, taken []string, visits []visit) {
 	bySegment, order := map[string][]visit{}, []string(nil)
 	for _, v := range visits {
 		if len(v.rest) == 0 {
-			r.routes[v.url] = cmp.Or(route, "/")
+			r.routes[v.url] = route{cmp.Or(above.path, "/"), cmp.Or(above.outline, "/")}
 			continue
 		}
 		if bySegment[v.rest[0]] == nil {
@@ -91,8 +97,8 @@ func (r *router) divide(route string, taken []string, visits []visit) {
 		}
 		bySegment[v.rest[0]] = append(bySegment[v.rest[0]], visit{v.exchange, v.rest[1:]})
 	}
-	values := r.values(route, order, bySegment)
-	words := strings.Split(route, "/")
+	values := r.values(above.path, order, bySegment)
+	words := strings.Split(above.outline, "/")
 	name := naming.Singular(naming.Snake(words[lastWord(words)])) + "_id"
 	for n, stem := 2, name; slices.Contains(taken, name); n++ {
 		name = fmt.Sprintf("%s%d", stem, n)
@@ -111,7 +117,11 @@ func (r *router) divide(route string, taken []string, visits []visit) {
 		groups[key] = append(groups[key], bySegment[segment]...)
 	}
 	for _, key := range keys {
-		r.divide(route+"/"+key, append(slices.Clip(taken), sim.Route{Path: key}.Parameters()...), groups[key])
+		below := route{above.path + "/" + key, above.outline + "/" + key}
+		if noun := words[len(words)-1]; r.owners[key] && naming.Singular(noun) != noun && len(groups[key][0].rest) > 0 {
+			below.outline = above.outline
+		}
+		r.divide(below, append(slices.Clip(taken), sim.Route{Path: key}.Parameters()...), groups[key])
 	}
 }
 

@@ -61,10 +61,11 @@ func (l *learner) markUnseen() {
 			unseen = append(unseen, data(t.unsure[id]))
 		}
 		for _, scope := range l.scopes(name) {
-			if !l.isListedWhole(name, scope) && !l.isNumberedWhole(name, scope) && (scope.Len() > 0 || len(t.order) > 0) {
+			if !l.isKnownWhole(name, scope, len(l.calls)) && (scope.Len() > 0 || len(t.order) > 0) {
 				unseen = append(unseen, data(scope))
 			}
 		}
+		unseen = append(unseen, each(distinct(l.lostUnseen(name), maxSamples+1), data)...)
 		if len(unseen) > maxSamples {
 			unseen = []sim.Data{data(jv.NewObject())}
 		}
@@ -74,6 +75,41 @@ func (l *learner) markUnseen() {
 			}
 		})
 	}
+}
+
+// lostUnseen lists what a delete may have taken from a collection before any answer had shown it.
+func (l *learner) lostUnseen(name string) (lost []jv.Value) {
+	t := l.tables[name]
+	for _, c := range l.callsOf(func(c *call) bool { return c.tool.Delete != "" && !c.failed }) {
+		theirs := l.tables[c.tool.Delete]
+		if key := theirs.key(c); c.id == "" && theirs == t && !l.wasSeen(c, t, key) && !l.isKnownWhole(name, c.scope(), c.at) {
+			lost = append(lost, key)
+		}
+		if c.id != "" && theirs.start[c.id].IsNull() {
+			continue
+		}
+		for _, field := range slices.Sorted(maps.Keys(l.Collections[name].References)) {
+			reference := l.Collections[name].References[field]
+			scope := object(field, over(theirs.key(c), c.before).Get(cmp.Or(reference.By, theirs.IDField())))
+			if reference.To == c.tool.Delete && reference.OnDelete != "" && !reference.Embed && !l.isKnownWhole(name, scope, c.at) {
+				lost = append(lost, scope)
+			}
+		}
+	}
+	return lost
+}
+
+// wasSeen reports whether an answer showed a record before a call, even if it has gone since.
+func (l *learner) wasSeen(c *call, t *table, key jv.Value) bool {
+	return slices.ContainsFunc(l.calls[:c.at], func(earlier *call) bool {
+		return earlier.tool != nil && l.tables[earlier.tool.Collection()] == t &&
+			slices.ContainsFunc(earlier.shown, func(record jv.Value) bool { return agrees(record, key) })
+	})
+}
+
+// isKnownWhole reports whether the calls before the nth leave no room for more records in a scope.
+func (l *learner) isKnownWhole(name string, scope jv.Value, n int) bool {
+	return l.isListedWhole(name, scope, n) || l.isNumberedWhole(name, scope)
 }
 
 // scopes lists the parents that had records of a collection at the start, or may have had, each as such a record's fields.
@@ -111,10 +147,10 @@ func (l *learner) scopes(name string) (scopes []jv.Value) {
 }
 
 // isListedWhole reports whether some call asked for all of a scope's records, and reached their end.
-func (l *learner) isListedWhole(name string, scope jv.Value) bool {
+func (l *learner) isListedWhole(name string, scope jv.Value, n int) bool {
 	t := l.tables[name]
 	return len(l.callsOf(func(c *call) bool {
-		if c.tool.List != name || c.failed || !includesText(scope, c.scope()) {
+		if c.at >= n || c.tool.List != name || c.failed || !includesText(scope, c.scope()) {
 			return false
 		}
 		conditions, err := c.tool.Conditions(c.given)
@@ -183,8 +219,13 @@ func (l *learner) keepAnswers(loud []*call) {
 		earlier := l.callsOf(func(c *call) bool {
 			return c.episode == first.episode && c.at < first.at && !c.failed && !isRead(c.tool)
 		})
+		// The answer must be that of the start, and so can't come after a write which may have caused it.
+		aside := func(c *call) bool {
+			name := c.tool.Collection()
+			return slices.Contains(answer.Despite, name) && c.tool.Delete == "" && (c.tool.Create != "" || name != tool.Collection())
+		}
 		known := slices.ContainsFunc(tool.Answers, func(a sim.Answer) bool { return jv.Equal(a.Args.Value, answer.Args.Value) })
-		if all(earlier, func(c *call) bool { return slices.Contains(answer.Despite, c.tool.Collection()) }) && !known &&
+		if all(earlier, aside) && !known &&
 			len(tool.Answers) < maxAnswers && len(first.answer.Bytes()) <= maxAnswerSize {
 			tool.Answers = append(slices.Clip(tool.Answers), answer)
 		}
