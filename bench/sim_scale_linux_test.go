@@ -48,9 +48,11 @@ func tangledDocument(resources int) string {
 		paths = append(paths, fmt.Sprintf(`"/t%ds":{"post":{"requestBody":%s,"responses":{"201":%[2]s}}},`+
 			`"/t%[1]ds/{id}":{"get":{"responses":{"200":%[2]s}}}`, i, body))
 		schemas = append(schemas, fmt.Sprintf(`"T%d":{"properties":{"id":{"type":"integer"},"name":{"type":"string"},`+
-			`"next":{"$ref":"#/components/schemas/T%d"},"far":{"$ref":"#/components/schemas/T%d"}}}`, i, (i+1)%resources, i*7%resources))
+			`"next":{"$ref":"#/components/schemas/T%d"},"far":{"$ref":"#/components/schemas/T%d"}}}`,
+			i, (i+1)%resources, i*7%resources))
 	}
-	return `{"openapi":"3.0.0","paths":{` + strings.Join(paths, ",") + `},"components":{"schemas":{` + strings.Join(schemas, ",") + `}}}`
+	return `{"openapi":"3.0.0","paths":{` + strings.Join(paths,
+		",") + `},"components":{"schemas":{` + strings.Join(schemas, ",") + `}}}`
 }
 
 // BenchmarkSimSchemas reports what ten times the schemas cost, to make and to load.
@@ -85,8 +87,8 @@ func BenchmarkSimPage(b *testing.B) {
 	const definition = `{version: 2, name: big, seed: data, tools: {
   add: {create: rows},
   change: {update: rows},
-  all: {list: rows, filters: {kind: kind, owner: owner}, sorting: {by: sort}, paging: {size: 20, page: page, after: after},
-    reply: {data: "{result}", total: "{total}"}}}}`
+  all: {list: rows, filters: {kind: kind, owner: owner}, sorting: {by: sort},
+    paging: {size: 20, page: page, after: after}, reply: {data: "{result}", total: "{total}"}}}}`
 	var states [2]*sim.State
 	call := func(state *sim.State, tool, args string) sim.Result {
 		parsed, _ := jv.ParseString(args)
@@ -116,7 +118,8 @@ func BenchmarkSimPage(b *testing.B) {
 			for b.Loop() {
 				for i, state := range states {
 					page := func(n int) {
-						if result := call(state, "all", fmt.Sprintf(args, 1+n%150)); result.Body.Get("data").Len() != 20 {
+						result := call(state, "all", fmt.Sprintf(args, 1+n%150))
+						if result.Body.Get("data").Len() != 20 {
 							b.Fatal(result.Text())
 						}
 					}
@@ -135,13 +138,16 @@ func BenchmarkSimPage(b *testing.B) {
 	}
 }
 
-// BenchmarkSimReplayStart reports the start of a replay and its first answer, from 220 MB, as a multiple of that from 1 MB.
+// BenchmarkSimReplayStart reports the start of a replay and its first answer, from 220 MB, as a multiple of that
+// from 1 MB.
 func BenchmarkSimReplayStart(b *testing.B) {
 	cache, paths := recording.IndexCache(b.TempDir()), [2]string{}
 	for i, count := range []int{100, 22_000} {
 		text := bytes.NewBufferString(`{"format":"sandpit-recording","version":1}` + "\n")
 		for n := range count {
-			fmt.Fprintf(text, `{"http":{"method":"GET","url":"https://api.example/a?n=%d","status":200,"response":{"text":"%010000[1]d"}}}`+"\n", n)
+			fmt.Fprintf(text,
+				`{"http":{"method":"GET","url":"https://api.example/a?n=%d",`+
+					`"status":200,"response":{"text":"%010000[1]d"}}}`+"\n", n)
 		}
 		paths[i] = saveFile(b, filepath.Join(b.TempDir(), "recording.jsonl"), text.String())
 	}
@@ -151,7 +157,8 @@ func BenchmarkSimReplayStart(b *testing.B) {
 			b.Fatal(err)
 		}
 		reply := httptest.NewRecorder()
-		recording.NewReplay(index, "api.example", nil).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/a?n=77", nil))
+		recording.NewReplay(index, "api.example", nil).ServeHTTP(reply,
+			httptest.NewRequest(http.MethodGet, "/a?n=77", nil))
 		if reply.Code != http.StatusOK {
 			b.Fatal(reply.Body)
 		}

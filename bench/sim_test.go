@@ -18,7 +18,8 @@ import (
 
 // BenchmarkSimAgainstPrism has each server, in turn, answer one request of the Petstore document.
 func BenchmarkSimAgainstPrism(b *testing.B) {
-	document, prism := testenv.Data(b, "openapi/petstore3.yaml"), testenv.NodeModule(b, "sim", "@stoplight/prism-cli/dist/index.js")
+	document := testenv.Data(b, "openapi/petstore3.yaml")
+	prism := testenv.NodeModule(b, "sim", "@stoplight/prism-cli/dist/index.js")
 	sandpit, err := testenv.Build(b.TempDir(), "")
 	if err != nil {
 		b.Fatal(err)
@@ -28,7 +29,8 @@ func BenchmarkSimAgainstPrism(b *testing.B) {
 		b.Fatalf("%v: %s", err, out)
 	}
 	ours := startMock(b, sandpit, "sim", "serve", dir, "--listen", "0") + "/api/v3/store/order"
-	theirs := startMock(b, testenv.Program(b, "node", "Node.js 24"), prism, "mock", "--port", "0", document) + "/store/order"
+	theirs := startMock(b, testenv.Program(b, "node", "Node.js 24"),
+		prism, "mock", "--port", "0", document) + "/store/order"
 	created, err := http.Post(ours, "application/json", nil)
 	if err != nil {
 		b.Fatal(err)

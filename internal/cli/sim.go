@@ -8,7 +8,8 @@ import (
 
 func init() {
 	register(func() *cobra.Command {
-		return parentCommand("sim", "Make, serve and call simulators", groupRehearse, simNewCommand(), simServeCommand(), simCallCommand())
+		return parentCommand("sim", "Make, serve and call simulators",
+			groupRehearse, simNewCommand(), simServeCommand(), simCallCommand())
 	})
 }
 
@@ -20,13 +21,15 @@ type simFlags struct {
 }
 
 func addSeedFlag(cmd *cobra.Command, seeds *[]string) {
-	cmd.Flags().StringArrayVar(seeds, "seed", nil, "a seed `FOLDER` or file, whose collections replace the simulator's own (repeatable)")
+	cmd.Flags().StringArrayVar(seeds, "seed", nil,
+		"a seed `FOLDER` or file, whose collections replace the simulator's own (repeatable)")
 }
 
 func (f *simFlags) add(cmd *cobra.Command) {
 	addSeedFlag(cmd, &f.seeds)
 	cmd.Flags().StringVar(&f.state, "state", "", "keep the changes in this `FILE`, and start from those in it")
-	cmd.Flags().StringVar(&f.clock, "clock", "", "set the simulator's clock to this `DATE`, such as 2026-11-16T09:00:00Z")
+	cmd.Flags().StringVar(&f.clock, "clock", "",
+		"set the simulator's clock to this `DATE`, such as 2026-11-16T09:00:00Z")
 }
 
 func (f *simFlags) open(dir string, hooks sim.Hooks) (*sim.State, error) {

@@ -104,7 +104,8 @@ func describeSimChange(change sim.Change) string {
 	}
 	line, separator := fmt.Sprintf("%s %s %s", change.Kind, change.Collection, change.ID), ": "
 	for _, field := range change.Fields {
-		line, separator = fmt.Sprintf("%s%s%s %s -> %s", line, separator, field.Path, spell(field.Before), spell(field.After)), ", "
+		line = fmt.Sprintf("%s%s%s %s -> %s", line, separator, field.Path, spell(field.Before), spell(field.After))
+		separator = ", "
 	}
 	return line
 }

@@ -31,7 +31,9 @@ func simServeCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			state, err := flags.open(args[0], sim.Hooks{After: func(call sim.Call, result sim.Result) error {
 				if !quiet || result.Outcome == sim.Unsimulated || result.Outcome == sim.Broken {
-					note(cmd, strings.TrimSpace(fmt.Sprintf("%s: %s  %s%s", call.Tool, result.Outcome, result.Says, result.Problem)))
+					note(cmd,
+						strings.TrimSpace(fmt.Sprintf("%s: %s  %s%s",
+							call.Tool, result.Outcome, result.Says, result.Problem)))
 				}
 				return nil
 			}})
@@ -45,7 +47,8 @@ func simServeCommand() *cobra.Command {
 		},
 	}
 	flags.add(cmd)
-	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8080", "the `[HOST:]PORT` to listen on; port 0 picks a free one")
+	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8080",
+		"the `[HOST:]PORT` to listen on; port 0 picks a free one")
 	cmd.Flags().BoolVar(&stdio, "stdio", false, "speak MCP on standard input and output instead")
 	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "report only unsimulated calls and mistakes in rules")
 	cmd.MarkFlagsMutuallyExclusive("listen", "stdio")
@@ -70,7 +73,8 @@ func serveSimHTTP(cmd *cobra.Command, state *sim.State, address string) error {
 	defer stop()
 	context.AfterFunc(interrupted, func() { server.Close() })
 	simulator := state.Simulator()
-	note(cmd, fmt.Sprintf("%s is at http://%s%s, with MCP at http://%[2]s/mcp", simulator.Name, listener.Addr(), simulator.Base))
+	note(cmd, fmt.Sprintf("%s is at http://%s%s, with MCP at http://%[2]s/mcp",
+		simulator.Name, listener.Addr(), simulator.Base))
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

@@ -71,7 +71,8 @@ func (g *Gateway) ServeDNSStream(listener net.Listener) {
 	g.accept(listener, func(conn net.Conn) {
 		for {
 			var size uint16
-			if conn.SetDeadline(time.Now().Add(dnsIdle)) != nil || binary.Read(conn, binary.BigEndian, &size) != nil || size > maxQuery {
+			if conn.SetDeadline(time.Now().Add(dnsIdle)) != nil ||
+				binary.Read(conn, binary.BigEndian, &size) != nil || size > maxQuery {
 				return
 			}
 			query := make([]byte, size)
@@ -82,7 +83,8 @@ func (g *Gateway) ServeDNSStream(listener net.Listener) {
 			if reply == nil {
 				return
 			}
-			if _, err := conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))), reply...)); err != nil {
+			if _, err := conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))),
+				reply...)); err != nil {
 				return
 			}
 		}

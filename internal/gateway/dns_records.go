@@ -37,7 +37,8 @@ func (g *Gateway) records(question dnsmessage.Question) ([]dnsmessage.Resource, 
 	if resolver == nil && g.config.Resolve == nil {
 		resolver = net.DefaultResolver
 	}
-	if resolver == nil || route.Refusal != "" || route.Inspected() || route.Rule.Upstream != "" || name == policy.Localhost {
+	if resolver == nil || route.Refusal != "" || route.Inspected() ||
+		route.Rule.Upstream != "" || name == policy.Localhost {
 		return nil, dnsmessage.RCodeSuccess
 	}
 	event := destination{host: name}.event(KindDNS, "look up "+strings.TrimPrefix(question.Type.String(), "Type")+" of")
@@ -86,7 +87,9 @@ func (g *Gateway) serviceRecords(
 	return bodies, err
 }
 
-func textRecords(ctx context.Context, resolver RecordResolver, name string) (bodies []dnsmessage.ResourceBody, _ error) {
+func textRecords(
+	ctx context.Context, resolver RecordResolver, name string,
+) (bodies []dnsmessage.ResourceBody, _ error) {
 	found, err := resolver.LookupTXT(ctx, name)
 	for _, text := range found[:min(len(found), maxRecords)] {
 		record := &dnsmessage.TXTResource{}

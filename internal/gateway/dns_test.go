@@ -16,7 +16,9 @@ import (
 )
 
 func query(name string, kind dnsmessage.Type) []byte {
-	message := dnsmessage.Message{Questions: []dnsmessage.Question{{Name: dnsmessage.MustNewName(name), Type: kind, Class: dnsmessage.ClassINET}}}
+	message := dnsmessage.Message{
+		Questions: []dnsmessage.Question{{Name: dnsmessage.MustNewName(name), Type: kind, Class: dnsmessage.ClassINET}},
+	}
 	return must(message.Pack())
 }
 
@@ -29,18 +31,22 @@ func TestADeniedNameNeverReachesAResolver(t *testing.T) {
 		}
 	}
 	r.event(KindDNS, journal.Deny, "leak.evil.test")
-	first, again, other := must(r.lookUpName("a.b.docs.test")), must(r.lookUpName("A.b.Docs.test")), must(r.lookUpName("c.docs.test"))
+	first := must(r.lookUpName("a.b.docs.test"))
+	again, other := must(r.lookUpName("A.b.Docs.test")), must(r.lookUpName("c.docs.test"))
 	if first != again || first == other || !policy.StandInRange().Contains(first) || len(r.resolved) > 0 {
 		t.Errorf("addresses %v %v %v, resolved %v", first, again, other, r.resolved)
 	}
-	if got := r.Denials(); len(got) != 4 || got[0].Flag != "--allow leak.evil.test" || got[3].Flag != "" || got[3].Reason != "a rule denies this host" {
+	if got := r.Denials(); len(got) != 4 || got[0].Flag != "--allow leak.evil.test" ||
+		got[3].Flag != "" || got[3].Reason != "a rule denies this host" {
 		t.Errorf("denials: %v", got)
 	}
 }
 
 func TestOneLookUpIsOneDenialInEitherOrder(t *testing.T) {
 	r := newRig(t).start("")
-	for _, kind := range []dnsmessage.Type{dnsmessage.TypeAAAA, dnsmessage.TypeA, dnsmessage.TypeA, dnsmessage.TypeAAAA} {
+	for _, kind := range []dnsmessage.Type{
+		dnsmessage.TypeAAAA, dnsmessage.TypeA, dnsmessage.TypeA, dnsmessage.TypeAAAA,
+	} {
 		r.answer(query("evil.test.", kind), maxDatagram)
 	}
 	r.answer(query("data.evil.test.", dnsmessage.TypeTXT), maxDatagram)
@@ -56,7 +62,8 @@ func TestDNSOverTCP(t *testing.T) {
 	resolver := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("tcp", listener.Addr().String())
 	}}
-	if got := must(resolver.LookupNetIP(t.Context(), "ip", "api.test.")); !slices.Equal(got, []netip.Addr{must(r.lookUpName("api.test"))}) {
+	got := must(resolver.LookupNetIP(t.Context(), "ip", "api.test."))
+	if !slices.Equal(got, []netip.Addr{must(r.lookUpName("api.test"))}) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -71,7 +78,8 @@ func TestNamesAndDenialsAreBounded(t *testing.T) {
 	for i := range maxNames + 1 {
 		r.answer(query(fmt.Sprintf("n%d.ok.test.", i), dnsmessage.TypeA), maxDatagram)
 	}
-	if _, taken := r.names.name(netip.MustParseAddr("198.19.255.254")); taken || len(r.names.names) != maxNames || len(r.Denials()) != maxDenials || written > flood/4 {
+	_, taken := r.names.name(netip.MustParseAddr("198.19.255.254"))
+	if taken || len(r.names.names) != maxNames || len(r.Denials()) != maxDenials || written > flood/4 {
 		t.Errorf("%d names, %d denials, %d events", len(r.names.names), len(r.Denials()), written)
 	}
 	check(t, r.Close())
@@ -98,7 +106,9 @@ func FuzzDNS(f *testing.F) {
 	f.Add(query("api.test.", dnsmessage.TypeA))
 	f.Add(query("x.API.test.", dnsmessage.TypeAAAA))
 	f.Add([]byte("\x00\x01\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00\xc0\x0c\x00\x01\x00\x01"))
-	g := must(New(Config{Journal: forgetful{}, Records: new(zone), Policy: policy.Policy{Network: policy.Network{{Host: "api.test"}}}}))
+	g := must(New(Config{
+		Journal: forgetful{}, Records: new(zone), Policy: policy.Policy{Network: policy.Network{{Host: "api.test"}}},
+	}))
 	f.Fuzz(func(t *testing.T, query []byte) {
 		packed := g.answer(query, maxDatagram)
 		if packed == nil {
@@ -109,7 +119,8 @@ func FuzzDNS(f *testing.F) {
 			t.Fatalf("reply %x: %v", packed, err)
 		}
 		if reply.RCode == dnsmessage.RCodeSuccess {
-			if name, _ := policy.ParseName(reply.Questions[0].Name.String()); name != "api.test" && name != policy.Localhost {
+			name, _ := policy.ParseName(reply.Questions[0].Name.String())
+			if name != "api.test" && name != policy.Localhost {
 				t.Fatalf("answered %q", reply.Questions[0].Name)
 			}
 		}

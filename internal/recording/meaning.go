@@ -34,7 +34,8 @@ func meaning(method string, address *url.URL, request Payload) jsonvalue.Value {
 		}
 	}
 	v := jsonvalue.NewObject(
-		jsonvalue.Field("method", jsonvalue.NewString(method)), jsonvalue.Field("path", jsonvalue.NewString("/"+strings.Join(segments, "/"))),
+		jsonvalue.Field("method", jsonvalue.NewString(method)),
+		jsonvalue.Field("path", jsonvalue.NewString("/"+strings.Join(segments, "/"))),
 		jsonvalue.Field("query", formMeaning(address.RawQuery)), jsonvalue.Field("body", body))
 	// These headers choose the operation or the part of the answer.
 	for _, name := range []string{"Range", "Soapaction", "X-Amz-Target"} {
@@ -96,7 +97,9 @@ func partsMeaning(reader *multipart.Reader) (jsonvalue.Value, error) {
 	for {
 		part, err := reader.NextPart()
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF means a malformed body
-			slices.SortStableFunc(parts, func(a, b jsonvalue.Value) int { return jsonvalue.Compare(a.Get("name"), b.Get("name")) })
+			slices.SortStableFunc(parts, func(a, b jsonvalue.Value) int {
+				return jsonvalue.Compare(a.Get("name"), b.Get("name"))
+			})
 			return jsonvalue.NewArray(parts...), nil
 		} else if err != nil {
 			return jsonvalue.Value{}, err
@@ -106,6 +109,7 @@ func partsMeaning(reader *multipart.Reader) (jsonvalue.Value, error) {
 			return jsonvalue.Value{}, err
 		}
 		parts = append(parts, jsonvalue.NewObject(jsonvalue.Field("name", jsonvalue.NewString(part.FormName())),
-			jsonvalue.Field("file", jsonvalue.NewString(part.FileName())), jsonvalue.Field("content", bodyMeaning("", content))))
+			jsonvalue.Field("file", jsonvalue.NewString(part.FileName())),
+			jsonvalue.Field("content", bodyMeaning("", content))))
 	}
 }

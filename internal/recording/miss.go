@@ -83,7 +83,9 @@ func (p *Replay) nearest(sent jsonvalue.Value, toModel bool) Miss {
 				distance += 1000 - min(same, 900)
 			}
 			if from := max(0, same-40); i < 5 {
-				lines = append(lines, strings.ToValidUTF8(fmt.Sprintf("%.200s: recorded %.160s, sent %.160s", c.Path, was[from:], is[from:]), ""))
+				lines = append(lines,
+					strings.ToValidUTF8(fmt.Sprintf("%.200s: recorded %.160s, sent %.160s",
+						c.Path, was[from:], is[from:]), ""))
 			}
 		}
 		if least < 0 || distance < least {
@@ -115,5 +117,6 @@ func commonPrefix(a, b string) (n int) {
 
 func describe(request jsonvalue.Value) string {
 	tool := cmp.Or(request.Get("tool").Text(), request.Get("body").Get("params").Get("name").Text())
-	return strings.TrimSpace(fmt.Sprintf("%.20s %.300s %.100s", request.Get("method").Text(), request.Get("path").Text(), tool))
+	return strings.TrimSpace(fmt.Sprintf("%.20s %.300s %.100s",
+		request.Get("method").Text(), request.Get("path").Text(), tool))
 }

@@ -45,7 +45,8 @@ func (p period) holds(text string) bool {
 func moment(text string, near time.Time) (start time.Time, length time.Duration) {
 	parts := clockParts().FindStringSubmatch(text)
 	if parts == nil {
-		words := strings.Fields(strings.NewReplacer(",", "", "Sept ", "Sep ").Replace(weekday().ReplaceAllString(text, "")))
+		words := strings.Fields(strings.NewReplacer(",", "",
+			"Sept ", "Sep ").Replace(weekday().ReplaceAllString(text, "")))
 		if len(words) == 2 {
 			words = append(words, near.Format("2006"))
 		}

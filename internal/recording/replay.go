@@ -49,7 +49,8 @@ func NewReplay(index *Index, host string, onMiss func(Miss)) *Replay {
 	}
 	for _, stored := range p.find(1, byTotals) {
 		sum, err := load[totals](index, stored)
-		p.position.Total, p.tools, p.broken = p.position.Total+sum.Steps, append(p.tools, sum.Tools...), cmp.Or(p.broken, err)
+		p.position.Total = p.position.Total + sum.Steps
+		p.tools, p.broken = append(p.tools, sum.Tools...), cmp.Or(p.broken, err)
 	}
 	slices.Sort(p.tools)
 	p.tools = slices.Compact(p.tools)
@@ -124,7 +125,9 @@ func (p *Replay) take(sent jsonvalue.Value, toModel bool) *Entry {
 	})
 	exact := best != nil
 	if !exact {
-		best = p.choose(p.similar(math.MaxInt, sent), func(s *step) bool { return len(p.differences(s, sent, toModel)) == 0 })
+		best = p.choose(p.similar(math.MaxInt, sent), func(s *step) bool {
+			return len(p.differences(s, sent, toModel)) == 0
+		})
 	}
 	if best == nil {
 		return nil
@@ -184,12 +187,15 @@ func (p *Replay) rank(s *step) int {
 
 func (p *Replay) play(w http.ResponseWriter, r *http.Request, e *Exchange, sent []jsonvalue.Value) {
 	if e.Response.Omitted != "" {
-		p.miss(w, "", Miss{Request: r.Method + " " + r.URL.Path, Reason: "the recording lacks its reply's body: " + e.Response.Omitted})
+		p.miss(w, "", Miss{
+			Request: r.Method + " " + r.URL.Path, Reason: "the recording lacks its reply's body: " + e.Response.Omitted,
+		})
 		return
 	}
 	body, status := withIDs(e.Response, rpcIn(e.Request), sent), e.Status
 	// Browsers store their cached body with a 304, which means nothing to a client with no cache.
-	if status == http.StatusNotModified && len(body) > 0 && r.Header.Get("If-None-Match")+r.Header.Get("If-Modified-Since") == "" {
+	if status == http.StatusNotModified && len(body) > 0 &&
+		r.Header.Get("If-None-Match")+r.Header.Get("If-Modified-Since") == "" {
 		status = http.StatusOK
 	}
 	maps.Copy(w.Header(), e.Response.Header.Clone())

@@ -86,7 +86,8 @@ func TestOnlyTheTimeOfSendingMayDiffer(t *testing.T) {
 func TestMatching(t *testing.T) {
 	const a, b = "0b0e8f5c-1111-4111-8111-111111111111", "7c9d2e3f-2222-4222-8222-222222222222"
 	form := func(boundary, value string) string {
-		return fmt.Sprintf("POST /f --%s\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n%s\r\n--%[1]s--\r\n", boundary, value)
+		return fmt.Sprintf("POST /f --%s\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n%s\r\n--%[1]s--\r\n",
+			boundary, value)
 	}
 	// Each case is what was recorded, what is sent, and the numbers of the answers, with x for a miss.
 	for name, c := range map[string][3]string{
@@ -101,15 +102,23 @@ func TestMatching(t *testing.T) {
 		"polling":       {`GET /a|GET /a`, `GET /a|GET /a|GET /a`, "122"},
 		"a write twice": {`POST /a 1`, `POST /a 1|POST /a 1`, "1x"},
 		"boundary":      {form("one", "v"), form("two", "w") + "|" + form("two", "v"), "x1"},
-		"long ids":      {`POST /a {"id":1234567890123456789012}`, `POST /a {"id":1234567890123456789013}|POST /a {"id":1234567890123456789012}`, "x1"},
-		"own ids":       {`POST /a {"nonce":1,"id":"` + a + `"}|GET /a/` + a, `GET /a/` + b + `|POST /a {"nonce":2,"id":"` + b + `"}|GET /a/` + b, "x12"},
-		"another id":    {`GET /a?of=` + a, `GET /a?of=` + b, "x"},
-		"exact first":   {`GET /a?d=2026-01-01|GET /a?d=2026-01-02`, `GET /a?d=2026-01-02|GET /a?d=2026-01-01`, "21"},
-		"secrets":       {`POST /a?token=k1 {"t":"1/abc"}`, `POST /a?token=k2 {"t":"stand-in"}`, "1"},
-		"model":         {`POST /v1/messages {"system":"a","messages":["took 0.1 seconds: 5"]}`, `POST /v1/messages {"system":"b","messages":["took 2 seconds: 6"]}|POST /v1/messages {"system":"b","messages":["took 2 seconds: 5"]}`, "x1"},
+		"long ids": {`POST /a {"id":1234567890123456789012}`,
+			`POST /a {"id":1234567890123456789013}|POST /a {"id":1234567890123456789012}`, "x1"},
+		"own ids": {`POST /a {"nonce":1,"id":"` + a + `"}|GET /a/` + a,
+			`GET /a/` + b + `|POST /a {"nonce":2,"id":"` + b + `"}|GET /a/` + b, "x12"},
+		"another id":  {`GET /a?of=` + a, `GET /a?of=` + b, "x"},
+		"exact first": {`GET /a?d=2026-01-01|GET /a?d=2026-01-02`, `GET /a?d=2026-01-02|GET /a?d=2026-01-01`, "21"},
+		"secrets":     {`POST /a?token=k1 {"t":"1/abc"}`, `POST /a?token=k2 {"t":"stand-in"}`, "1"},
+		"model": {
+			`POST /v1/messages {"system":"a","messages":["took 0.1 seconds: 5"]}`,
+			`POST /v1/messages {"system":"b","messages":["took 2 seconds: 6"]}|POST /v1/messages {"system":"b","messages":["took 2 seconds: 5"]}`, "x1",
+		},
 	} {
 		n := 0
-		r, _ := record(t, func(w http.ResponseWriter, _ *http.Request) { n++; fmt.Fprint(w, n) }, strings.Split(c[0], "|")...)
+		r, _ := record(t, func(w http.ResponseWriter, _ *http.Request) {
+			n++
+			fmt.Fprint(w, n)
+		}, strings.Split(c[0], "|")...)
 		got := ""
 		replay := NewReplay(index(t, r), "api.example", func(Miss) { got += "x" })
 		for request := range strings.SplitSeq(c[1], "|") {
@@ -125,9 +134,12 @@ func TestMatching(t *testing.T) {
 
 func TestMissShowsTheNearest(t *testing.T) {
 	const issued = "0b0e8f5c-1111-4111-8111-111111111111"
-	r, _ := record(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, issued) }, "GET /orders", `POST /refunds {"order":"`+issued+`"}`)
+	r, _ := record(t, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, issued)
+	}, "GET /orders", `POST /refunds {"order":"`+issued+`"}`)
 	w := send(NewReplay(index(t, r), "api.example", nil), `POST /refunds {"order":"1`+issued[1:]+`"}`)
-	if w.Code != 501 || !strings.Contains(w.Body.String(), "nearest recorded request is POST /refunds; body.order: recorded") {
+	if w.Code != 501 ||
+		!strings.Contains(w.Body.String(), "nearest recorded request is POST /refunds; body.order: recorded") {
 		t.Error(w.Code, w.Body)
 	}
 }
@@ -150,15 +162,20 @@ func TestSecretsAndCompression(t *testing.T) {
 				t.Errorf("%s is in %s", secret, file)
 			}
 		}
-		if w := send(NewReplay(index(t, r), "api.example", nil), "GET /a?q=1%2Fabc"); !strings.HasPrefix(w.Body.String(), "kept ") || w.Header().Get("Content-Encoding") != "" {
+		if w := send(NewReplay(index(t, r), "api.example", nil),
+			"GET /a?q=1%2Fabc"); !strings.HasPrefix(w.Body.String(), "kept ") ||
+			w.Header().Get("Content-Encoding") != "" {
 			t.Error(w.Header(), w.Body)
 		}
 	}
 }
 
 func TestOversizedBodyPassesButIsNotHeld(t *testing.T) {
-	r, file := record(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, MaxBodySize+1)) }, "GET /big")
-	if w := send(NewReplay(index(t, r), "api.example", nil), "GET /big"); len(file) > 1000 || !strings.Contains(w.Body.String(), "too large") {
+	r, file := record(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(make([]byte, MaxBodySize+1))
+	}, "GET /big")
+	if w := send(NewReplay(index(t, r), "api.example", nil), "GET /big"); len(file) > 1000 ||
+		!strings.Contains(w.Body.String(), "too large") {
 		t.Error(len(file), w.Code)
 	}
 }
@@ -167,13 +184,14 @@ func TestEventsArriveWhileRecording(t *testing.T) {
 	var file bytes.Buffer
 	recorder, _ := NewRecorder(&file)
 	seen := make(chan struct{})
-	server := httptest.NewServer(recorder.Wrap("api.example", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprint(w, "data: first\n\n")
-		w.(http.Flusher).Flush()
-		<-seen
-		fmt.Fprint(w, `data: {"jsonrpc":"2.0","id":1,"result":{"structuredContent":{"n":1}}}`+"\n\n")
-	})))
+	server := httptest.NewServer(recorder.Wrap("api.example",
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprint(w, "data: first\n\n")
+			w.(http.Flusher).Flush()
+			<-seen
+			fmt.Fprint(w, `data: {"jsonrpc":"2.0","id":1,"result":{"structuredContent":{"n":1}}}`+"\n\n")
+		})))
 	defer server.Close()
 	const call = `{"jsonrpc":"2.0","id":%s,"method":"tools/call","params":{"name":"count"}}`
 	reply, err := http.Post(server.URL+"/mcp", "application/json", strings.NewReader(fmt.Sprintf(call, "1")))
@@ -188,7 +206,8 @@ func TestEventsArriveWhileRecording(t *testing.T) {
 	}
 	r := parse(t, file.String())
 	w := send(NewReplay(index(t, r), "api.example", nil), "POST /mcp "+fmt.Sprintf(call, `"new"`))
-	if r.Entries[0].Call.ResultValue().String() != `{"n":1}` || !strings.Contains(w.Body.String(), "first\n\ndata: "+`{"jsonrpc":"2.0","id":"new"`) {
+	if r.Entries[0].Call.ResultValue().String() != `{"n":1}` ||
+		!strings.Contains(w.Body.String(), "first\n\ndata: "+`{"jsonrpc":"2.0","id":"new"`) {
 		t.Error(r.Entries[0].Call, w.Body)
 	}
 }
@@ -202,7 +221,8 @@ func TestStdioCallsReplayToTheOfficialClient(t *testing.T) {
 	replay := NewReplay(index(t, parse(t, file.String())), "files", func(m Miss) { t.Error(m) })
 	server := httptest.NewServer(replay)
 	defer server.Close()
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: server.URL}, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
+		&mcp.StreamableClientTransport{Endpoint: server.URL}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -211,7 +231,8 @@ func TestStdioCallsReplayToTheOfficialClient(t *testing.T) {
 		t.Fatal(list, err)
 	}
 	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "read", Arguments: map[string]int{"n": 1}})
-	if err != nil || result.Content[0].(*mcp.TextContent).Text != large || fmt.Sprint(result.StructuredContent) != "map[ok:true]" {
+	if err != nil || result.Content[0].(*mcp.TextContent).Text != large ||
+		fmt.Sprint(result.StructuredContent) != "map[ok:true]" {
 		t.Fatal(err)
 	}
 }

@@ -12,8 +12,9 @@ import (
 
 const (
 	clock = `\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|GMT|UTC|[AP]M|[+-]\d\d:?\d\d))?`
-	month = `(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)`
-	uuid  = `[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`
+	month = `(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|` +
+		`Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)`
+	uuid = `[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`
 )
 
 var (
@@ -21,14 +22,18 @@ var (
 	changing = lazily(uuid + `|\d{4}-\d\d-\d\d(?:[T ]` + clock + `)?|\b` + clock +
 		`|\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?:` + month + ` +\d\d?|\d\d? ` + month + `)\b(?:,? \d{4})?`)
 	// changingInPrompt is what agents add to a tool's output: durations, process ids and scratch paths.
-	changingInPrompt = lazily(`(?i)\b\d+(?:\.\d+)? ?(?:ms|s|seconds?)\b|\b(?:PG?ID|chunk ID|session ID):? \w+|/tmp/[\w./-]+`)
+	changingInPrompt = lazily(`(?i)\b\d+(?:\.\d+)? ?(?:ms|s|seconds?)\b|` +
+		`\b(?:PG?ID|chunk ID|session ID):? \w+|/tmp/[\w./-]+`)
 	// oneOffField names a value that a client makes anew for each request.
-	oneOffField = lazily(`(?i)(?:^|[._-])(?:_|nonce|idempotency[_-]?key|(?:request|trace|span|correlation)[_-]?id|traceparent)$`)
+	oneOffField = lazily(`(?i)(?:^|[._-])(?:_|nonce|idempotency[_-]?key|` +
+		`(?:request|trace|span|correlation)[_-]?id|traceparent)$`)
 	// toolOutput is where a model request holds what a tool printed, in each API but OpenAI's chat.
 	toolOutput = lazily(`\.content\[\d+\]\.content\b|^body\.input\[\d+\]\.output\b|\.functionResponse\.`)
 	// promptFrame is the part of a model request that describes the agent and its machine, not the conversation.
-	promptFrame = lazily(`^body\.(?:system|instructions|systemInstruction|tools|metadata|client_metadata|prompt_cache_key|safety_identifier|user)\b` +
-		`|^body\.(?:input\[\d+\]\.(?:id|internal_\w+)|contents\[\d+\]\.parts\[\d+\]\.function(?:Call|Response)\.id)\b|\.cache_control\b`)
+	promptFrame = lazily(`^body\.(?:system|instructions|systemInstruction|tools|` +
+		`metadata|client_metadata|prompt_cache_key|safety_identifier|user)\b` +
+		`|^body\.(?:input\[\d+\]\.(?:id|internal_\w+)|` +
+		`contents\[\d+\]\.parts\[\d+\]\.function(?:Call|Response)\.id)\b|\.cache_control\b`)
 )
 
 // tolerance decides which differences between a recorded request and a new one don't count.

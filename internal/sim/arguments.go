@@ -50,7 +50,8 @@ func (in *invocation) argument(name string) jv.Value {
 
 // noteUses works out which arguments the definition gives a meaning, and which of them a write doesn't store.
 func (s *Simulator) noteUses(t *Tool) {
-	t.spent = slices.Concat(slices.Collect(maps.Keys(t.Within)), slices.Collect(maps.Keys(t.Expand)), t.Ignore, t.Unmodelled)
+	t.spent = slices.Concat(slices.Collect(maps.Keys(t.Within)),
+		slices.Collect(maps.Keys(t.Expand)), t.Ignore, t.Unmodelled)
 	if t.Idempotency != "" {
 		t.spent = append(t.spent, t.Idempotency)
 	}
@@ -90,18 +91,22 @@ func (in *invocation) checkArguments() error {
 		case member.Value.IsNull():
 		case slices.Contains(t.Unmodelled, member.Key):
 			if !jv.Equal(member.Value, declared.Keyword("default")) {
-				const problem = "the effect of %s is not modelled; take it out of `unmodelled` and say what it does, or move it to `ignore`"
+				const problem = "the effect of %s is not modelled; " +
+					"take it out of `unmodelled` and say what it does, or move it to `ignore`"
 				return unmodelled(problem, member.Key)
 			}
 		case in.takesAsItComes(declared), naming.IsCredential(member.Key), member.Key == "_":
 		default:
-			if name := t.unused(member.Key, member.Value); name != "" && !jv.Equal(member.Value, declared.Keyword("default")) {
-				return unmodelled("the effect of %s is not modelled; add it to the tool's %s or `ignore`", name, t.placesForArguments())
+			name := t.unused(member.Key, member.Value)
+			if name != "" && !jv.Equal(member.Value, declared.Keyword("default")) {
+				return unmodelled("the effect of %s is not modelled; add it to the tool's %s or `ignore`",
+					name, t.placesForArguments())
 			}
 		}
 	}
 	if misfit := t.covers.Validate(in.given); misfit != nil {
-		return unmodelled("what production does is known only where %s; widen the tool's `covers` or its `input`", misfit)
+		return unmodelled("what production does is known only where %s; widen the tool's `covers` or its `input`",
+			misfit)
 	}
 	return nil
 }

@@ -26,7 +26,8 @@ type budget float64
 
 func (b *budget) spend(size budget) error {
 	if *b += size; *b > MaxRuleMemory {
-		return fmt.Errorf("more than %s of values; check the sizes that the arguments ask for", textfile.Size(MaxRuleMemory))
+		return fmt.Errorf("more than %s of values; check the sizes that the arguments ask for",
+			textfile.Size(MaxRuleMemory))
 	}
 	return nil
 }
@@ -77,12 +78,16 @@ func printedSize(value starlark.Value, depth int) budget {
 	return size
 }
 
-func budgetedValue(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+func budgetedValue(
+	thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple,
+) (starlark.Value, error) {
 	return args[0], budgetOf(thread).spend(sizeOf(args[0]))
 }
 
 // budgetedOperator pays for an operation before it is done. An assignment then does it itself.
-func budgetedOperator(thread *starlark.Thread, self *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+func budgetedOperator(
+	thread *starlark.Thread, self *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple,
+) (starlark.Value, error) {
 	code, _ := starlark.AsInt32(args[0])             // meter wrote it
 	op, x, y := syntax.Token(code), args[1], args[2] //nolint:gosec // likewise
 	assigning, size := self.Name() == meterAssign, sizeOf(y)
@@ -103,7 +108,9 @@ func budgetedOperator(thread *starlark.Thread, self *starlark.Builtin, args star
 	return starlark.Binary(op, x, y)
 }
 
-func budgetedCall(thread *starlark.Thread, self *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
+func budgetedCall(
+	thread *starlark.Thread, self *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple,
+) (starlark.Value, error) {
 	function, ok := args[0].(*starlark.Builtin)
 	if !ok {
 		return starlark.Call(thread, args[0], args[1:], named)
@@ -111,7 +118,9 @@ func budgetedCall(thread *starlark.Thread, self *starlark.Builtin, args starlark
 	for _, pair := range named {
 		// sorted(list, key=str) calls a function that the file doesn't.
 		if key, ok := pair[1].(*starlark.Builtin); ok && pair[0] == starlark.String("key") {
-			pair[1] = starlark.NewBuiltin(key.Name(), func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
+			pair[1] = starlark.NewBuiltin(key.Name(), func(
+				thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple,
+			) (starlark.Value, error) {
 				return budgetedCall(thread, self, append(starlark.Tuple{key}, args...), named)
 			})
 		}

@@ -14,8 +14,10 @@ import (
 func withRule(t *testing.T, body string) *sim.State {
 	t.Helper()
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, "sim.yaml"), []byte("{version: 1, name: a, rules: r.star, tools: {f: {rule: f}}}"), 0o600))
-	check(t, os.WriteFile(filepath.Join(dir, "r.star"), []byte("def f(args):\n  n = args['n']\n  "+strings.ReplaceAll(body, "|", "\n  ")+"\n"), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "sim.yaml"),
+		[]byte("{version: 1, name: a, rules: r.star, tools: {f: {rule: f}}}"), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "r.star"),
+		[]byte("def f(args):\n  n = args['n']\n  "+strings.ReplaceAll(body, "|", "\n  ")+"\n"), 0o600))
 	simulator, err := sim.Load(dir)
 	check(t, err)
 	return simulator.NewState(sim.Hooks{})
@@ -44,7 +46,8 @@ func TestARuleCannotFillTheMemory(t *testing.T) {
 	} {
 		state := withRule(t, body)
 		call(t, state, "f", `{"n":3}`, sim.OK, "")
-		if problem := call(t, state, "f", `{"n":20000}`, sim.Broken, "more than 256 MiB").Problem; !strings.Contains(problem, "r.star:") {
+		problem := call(t, state, "f", `{"n":20000}`, sim.Broken, "more than 256 MiB").Problem
+		if !strings.Contains(problem, "r.star:") {
 			t.Errorf("%s: no line in %s", body, problem)
 		}
 	}

@@ -138,12 +138,15 @@ func (s *State) settle(call Call, tool *Tool, refusal error) (result Result, del
 		advice := "add a tool for it to " + FileName
 		if call.Via != "rest" && len(call.Tool) < 200 {
 			advice = config.Suggest(call.Tool, s.sim.ToolNames())
-		} else if _, path, _ := strings.Cut(call.Tool, " "); !strings.HasPrefix(path, s.sim.Base) && call.Via == "rest" {
+		} else if _, path, _ := strings.Cut(call.Tool, " "); !strings.HasPrefix(path, s.sim.Base) &&
+			call.Via == "rest" {
 			advice = "every route starts with " + s.sim.Base
 		}
 		result = s.ownError(Unsimulated, fmt.Errorf("%s is not simulated; %s", call.Tool, advice))
 	default:
-		result, delay = (&invocation{transaction: tx, tool: tool, call: call, given: tool.Flatten(call.Args)}).runWithFaults()
+		result, delay = (&invocation{
+			transaction: tx, tool: tool, call: call, given: tool.Flatten(call.Args),
+		}).runWithFaults()
 	}
 	if s.hooks.After != nil {
 		if err := s.hooks.After(call, result); err != nil {
@@ -160,7 +163,9 @@ func (s *State) settle(call Call, tool *Tool, refusal error) (result Result, del
 
 // ownError speaks as Sandpit, in a shape that no API has. Some SDKs take any reply with no `error` for a success.
 func (s *State) ownError(outcome Outcome, err error) Result {
-	result := Result{Outcome: outcome, Status: http.StatusNotImplemented, Problem: fmt.Sprintf("simulator %s: %v", s.sim.Name, err)}
+	result := Result{
+		Outcome: outcome, Status: http.StatusNotImplemented, Problem: fmt.Sprintf("simulator %s: %v", s.sim.Name, err),
+	}
 	if outcome == Refused {
 		result.Status = http.StatusForbidden
 	}

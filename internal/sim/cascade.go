@@ -15,7 +15,8 @@ func (in *invocation) remove(collection, id string, record jv.Value) error {
 	for _, link := range in.state.sim.dependants[collection] {
 		naming := in.stored(link.collection, in.state.sim.naming(link.collection, link.field, record), query.Order{})
 		if naming.Len() > 0 && link.onDelete == DeleteTodo {
-			const problem = "%s still name this record, and what production does to them is unknown; set `on_delete` of their %s"
+			const problem = "%s still name this record, and what production does to them is unknown; " +
+				"set `on_delete` of their %s"
 			return unmodelled(problem, link.collection, link.field)
 		}
 		for i := range naming.Len() {

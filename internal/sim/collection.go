@@ -119,7 +119,8 @@ func (s *Simulator) checkLinks(name string) error {
 	}
 	for field, count := range c.Counts {
 		if s.Collections[count.Of].References[count.By].To != name {
-			return fmt.Errorf("counts: %s: add %q to the `references` of %q, with `to: %s`", field, count.By, count.Of, name)
+			return fmt.Errorf("counts: %s: add %q to the `references` of %q, with `to: %s`",
+				field, count.By, count.Of, name)
 		}
 	}
 	return nil

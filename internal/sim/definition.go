@@ -53,7 +53,8 @@ func (v Version) Validate() error {
 	case v == 0:
 		return fmt.Errorf("the version is missing; add the line `version: %d`", CurrentVersion)
 	case v < 0 || v > CurrentVersion:
-		return fmt.Errorf("version %d is unknown to this release; use `version: %d`, or upgrade Sandpit", v, CurrentVersion)
+		return fmt.Errorf("version %d is unknown to this release; use `version: %d`, or upgrade Sandpit",
+			v, CurrentVersion)
 	}
 	return nil
 }

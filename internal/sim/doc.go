@@ -12,6 +12,8 @@
 // can show it while another process has it open. Hooks see every call, to journal or refuse it, and
 // may alter results and descriptions. Simulator.Hash names the content.
 //
-// Package serve puts a State behind REST and MCP, infer writes a simulator from a document or a
-// recording, and drift compares one with production.
+// Package serve puts a State behind REST and MCP, and drift compares a simulator with production.
+// Package infer writes one: openapi reads a document into the terms of api, draft guesses tools from
+// that, and learn tries guesses against recordings. Packages query, schema, template, timestamp and
+// naming are the parts that these share.
 package sim

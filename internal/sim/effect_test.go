@@ -37,7 +37,8 @@ tools:
 		"stores": "text", "answers": "to", "counts": "", "wipes": "", "shows": "", "removes": "id", "lists": "by n",
 	} {
 		tool := simulator.Tools[name]
-		if got := strings.Join(tool.ArgumentNames(), " "); got != want || tool.Modelled() == (name == "answers" || name == "wipes") {
+		got := strings.Join(tool.ArgumentNames(), " ")
+		if got != want || tool.Modelled() == (name == "answers" || name == "wipes") {
 			t.Errorf("%s: takes %q, and modelled is %v", name, got, tool.Modelled())
 		}
 	}

@@ -75,7 +75,8 @@ func (s *Simulator) checkFaults(faults []Fault) error {
 			return placed(fault.At, err)
 		}
 		if names := s.ToolNames(); !slices.ContainsFunc(names, fault.covers) {
-			return placed(fault.At, fmt.Errorf("the fault's tool %q is not in %s; %s", fault.Tool, s.Name, config.Suggest(fault.Tool, names)))
+			return placed(fault.At, fmt.Errorf("the fault's tool %q is not in %s; %s",
+				fault.Tool, s.Name, config.Suggest(fault.Tool, names)))
 		}
 	}
 	return nil
@@ -93,7 +94,8 @@ func (in *invocation) runWithFaults() (result Result, delay time.Duration) {
 			copy(in.Seen, in.state.seen)
 		}
 		if in.Seen[i]++; fault.strikes(in.Seen[i]) {
-			if delay += time.Duration(fault.Delay); struck == nil && (fault.Error != "" || fault.Status != 0 || fault.Drop != "") {
+			delay += time.Duration(fault.Delay)
+			if struck == nil && (fault.Error != "" || fault.Status != 0 || fault.Drop != "") {
 				struck = &fault
 			}
 		}
@@ -105,7 +107,9 @@ func (in *invocation) runWithFaults() (result Result, delay time.Duration) {
 		if result = in.run(); result.Outcome == Broken {
 			return result, delay
 		}
-		result = Result{Outcome: Dropped, Changes: result.Changes, Says: result.Says, Problem: "a fault dropped the reply"}
+		result = Result{
+			Outcome: Dropped, Changes: result.Changes, Says: result.Says, Problem: "a fault dropped the reply",
+		}
 	case struck.Drop == "request":
 		result = Result{Outcome: Dropped, Problem: "a fault dropped the request"}
 	default:

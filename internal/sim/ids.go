@@ -72,7 +72,8 @@ func (t *transaction) setSerial(key string, serial int64) {
 }
 
 func (t *transaction) highest(collection, field string, among []query.Condition) int64 {
-	return highestIn(t.stored(collection, among, query.Order{Keys: []query.Key{{Field: field, Descending: true}}}), field)
+	return highestIn(t.stored(collection, among, query.Order{Keys: []query.Key{{Field: field, Descending: true}}}),
+		field)
 }
 
 func highestIn(descending *query.Selection, field string) int64 {
@@ -89,12 +90,14 @@ func (t *transaction) number(collection string, record jv.Value) jv.Value {
 	for _, field := range slices.Sorted(maps.Keys(serials)) {
 		key, among := collection+" "+field, []query.Condition(nil)
 		for _, shared := range serials[field] {
-			key, among = key+" "+strconv.Quote(record.Get(shared).Text()), append(among, query.Is(shared, record.Get(shared)))
+			key = key + " " + strconv.Quote(record.Get(shared).Text())
+			among = append(among, query.Is(shared, record.Get(shared)))
 		}
 		last := max(t.Serials[key], t.state.serials[key])
 		if last == 0 { // the seed counts too, for what was removed since
 			order := query.Order{Keys: []query.Key{{Field: field, Descending: true}}}
-			last = max(t.highest(collection, field, among), highestIn(t.state.sim.seeded(collection, among, order), field))
+			last = max(t.highest(collection, field, among),
+				highestIn(t.state.sim.seeded(collection, among, order), field))
 		}
 		t.setSerial(key, last+1)
 		record = record.With(field, jv.NewInt(last+1))

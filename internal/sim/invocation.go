@@ -82,7 +82,9 @@ func (in *invocation) answer() (jv.Value, error) {
 		input = in.tool.bodiless
 	}
 	if misfit := input.Validate(in.call.Args); misfit != nil {
-		return jv.Value{}, &apiError{kind: KindInvalid, field: misfit.Path, value: in.argument(misfit.Path), message: misfit.Error()}
+		return jv.Value{}, &apiError{
+			kind: KindInvalid, field: misfit.Path, value: in.argument(misfit.Path), message: misfit.Error(),
+		}
 	}
 	if err := in.checkArguments(); err != nil {
 		return jv.Value{}, err

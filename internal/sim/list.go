@@ -38,7 +38,8 @@ func (in *invocation) list(collection string) (jv.Value, error) {
 	if by := in.tool.Sorting; by.Values == nil && found.Len() > 0 && !in.argument(by.By).IsNull() {
 		for _, key := range order.Keys {
 			if !in.hasField(collection, found, key.Field) {
-				return jv.Value{}, unmodelled("no record has %q to sort by; add it to the `values` of `sorting`", key.Field)
+				return jv.Value{}, unmodelled("no record has %q to sort by; add it to the `values` of `sorting`",
+					key.Field)
 			}
 		}
 	}
@@ -68,7 +69,8 @@ func (in *invocation) list(collection string) (jv.Value, error) {
 func (in *invocation) hasField(collection string, sorted *query.Selection, path string) bool {
 	field, _, _ := strings.Cut(path, ".")
 	c := in.state.sim.Collections[collection]
-	return c.Defaults.Has(field) || c.derives(field) || sorted.At(0).Record.Has(field) || sorted.At(sorted.Len()-1).Record.Has(field)
+	return c.Defaults.Has(field) || c.derives(field) || sorted.At(0).Record.Has(field) ||
+		sorted.At(sorted.Len()-1).Record.Has(field)
 }
 
 // Conditions returns what the tool's filters ask for, given a call's flattened arguments.
@@ -80,7 +82,8 @@ func (t *Tool) Conditions(args jv.Value) (conditions []query.Condition, _ error)
 		}
 		more, ok := t.Filters[argument].Conditions(value)
 		if !ok {
-			return nil, unmodelled("%s=%s is not modelled; add it to the filter's `cases`", argument, template.Plain(value))
+			return nil, unmodelled("%s=%s is not modelled; add it to the filter's `cases`",
+				argument, template.Plain(value))
 		}
 		conditions = append(conditions, more...)
 	}

@@ -38,7 +38,8 @@ func TestOversizedSeedIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "items.json")
 	check(t, os.WriteFile(path, nil, 0o644))
 	check(t, os.Truncate(path, sim.MaxSeedSize+1))
-	if _, err := sim.Load(shop(t).Dir, path); !strings.Contains(fmt.Sprint(err), "items.json: larger than the limit of 256 MiB") {
+	_, err := sim.Load(shop(t).Dir, path)
+	if !strings.Contains(fmt.Sprint(err), "items.json: larger than the limit of 256 MiB") {
 		t.Error(err)
 	}
 }
@@ -54,8 +55,10 @@ func TestMistakesInTheDefinitionNameTheirLine(t *testing.T) {
 		"{create: a, filters: {x: 'y equal'}}": "unknown value",
 	} {
 		dir := t.TempDir()
-		check(t, os.WriteFile(filepath.Join(dir, sim.FileName), []byte("version: 1\nname: x\ntools:\n  t: "+tool), 0o644))
-		if _, err := sim.Load(dir); !strings.Contains(fmt.Sprint(err), "sim.yaml:4:") || !strings.Contains(err.Error(), want) {
+		check(t, os.WriteFile(filepath.Join(dir, sim.FileName),
+			[]byte("version: 1\nname: x\ntools:\n  t: "+tool), 0o644))
+		_, err := sim.Load(dir)
+		if !strings.Contains(fmt.Sprint(err), "sim.yaml:4:") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %s", tool, err, want)
 		}
 	}
@@ -67,7 +70,9 @@ func TestAFileOfTheWrongKindIsRefusedByCause(t *testing.T) {
 		"r.star":      {"a = 1\nb = 2\x00\nc = 3", "r.star:2: this line holds a NUL"},
 	} {
 		dir := t.TempDir()
-		for name, text := range map[string]string{"sim.yaml": "{version: 1, name: a, seed: ., rules: r.star, tools: {f: {example: 1}}}", "r.star": ""} {
+		for name, text := range map[string]string{
+			"sim.yaml": "{version: 1, name: a, seed: ., rules: r.star, tools: {f: {example: 1}}}", "r.star": "",
+		} {
 			check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 		}
 		check(t, os.WriteFile(filepath.Join(dir, name), []byte(c.text), 0o600))

@@ -95,7 +95,8 @@ func metered(expr syntax.Expr) syntax.Expr {
 	switch e := expr.(type) {
 	case *syntax.CallExpr:
 		for _, argument := range e.Args {
-			if spread, ok := argument.(*syntax.UnaryExpr); ok && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR) {
+			spread, ok := argument.(*syntax.UnaryExpr)
+			if ok && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR) {
 				spread.X = callOf(meterMade, spread.OpPos, spread.X)
 			}
 		}
@@ -121,7 +122,8 @@ func meterAssignments(block []syntax.Stmt) (rewritten []syntax.Stmt) {
 			at := s.OpPos
 			named := func(role string, value syntax.Expr) (one, other syntax.Expr) {
 				name := hidden + role + strconv.Itoa(int(at.Line)) + ":" + strconv.Itoa(int(at.Col))
-				rewritten = append(rewritten, &syntax.AssignStmt{OpPos: at, Op: syntax.EQ, LHS: identifier(name, at), RHS: value})
+				rewritten = append(rewritten,
+					&syntax.AssignStmt{OpPos: at, Op: syntax.EQ, LHS: identifier(name, at), RHS: value})
 				return identifier(name, at), identifier(name, at)
 			}
 			for paren, ok := s.LHS.(*syntax.ParenExpr); ok; paren, ok = s.LHS.(*syntax.ParenExpr) {

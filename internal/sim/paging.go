@@ -33,7 +33,9 @@ type Paging struct {
 
 // Arguments lists the arguments that are named.
 func (p Paging) Arguments() []string {
-	return slices.DeleteFunc([]string{p.Limit, p.Offset, p.End, p.Page, p.After, p.Before}, func(name string) bool { return name == "" })
+	return slices.DeleteFunc([]string{p.Limit, p.Offset, p.End, p.Page, p.After, p.Before}, func(name string) bool {
+		return name == ""
+	})
 }
 
 // page is the part of a list that a call asks for.
@@ -60,7 +62,8 @@ func (p Paging) numbered(args jv.Value, total int) (asked page, err error) {
 		digits, _ := jv.NewNumber(value.Text())
 		n, whole := digits.Int()
 		if !whole || n < 0 {
-			err = &apiError{kind: KindInvalid, field: argument, value: value, message: argument + " must be a whole number, 0 or more"}
+			err = &apiError{kind: KindInvalid, field: argument,
+				value: value, message: argument + " must be a whole number, 0 or more"}
 		}
 		return int(min(max(n, 0), math.MaxInt32)), true
 	}
@@ -78,7 +81,8 @@ func (p Paging) numbered(args jv.Value, total int) (asked page, err error) {
 		return page{start: start, end: max(start, min(end, total)), size: max(end-offset, 1), more: end < total}, err
 	}
 	if limit == 0 && p.Size == 0 && p.KnownUpTo > 0 && total > p.KnownUpTo {
-		err = unmodelled("production may not give %d records at once; set `size` under `paging`, or remove `known_up_to`", total)
+		err = unmodelled("production may not give %d records at once; set `size` under `paging`, "+
+			"or remove `known_up_to`", total)
 	}
 	asked.size, asked.number = cmp.Or(limit, max(p.Size, 0), total, 1), index
 	if p.Max > 0 {

@@ -63,7 +63,8 @@ func (s *Simulator) prepareTool(tool *Tool, library *schema.Library, checked map
 	}
 	tool.input, tool.output = library.Schema(tool.Input.Value), library.Schema(tool.Output.Value)
 	// An MCP client looks for the properties in the input itself.
-	if named, ok := library.Named[tool.input.Name()]; ok && tool.Input.Len() == 1 && tool.Input.Has("$ref") && s.Version > 1 {
+	named, ok := library.Named[tool.input.Name()]
+	if ok && tool.Input.Len() == 1 && tool.Input.Has("$ref") && s.Version > 1 {
 		tool.input = library.Schema(named)
 	}
 	required := slices.DeleteFunc(slices.Clone(tool.input.Node.Get("required").Items()), func(name jv.Value) bool {
@@ -77,7 +78,8 @@ func (s *Simulator) prepareTool(tool *Tool, library *schema.Library, checked map
 		}
 	}
 	if !tool.Input.IsNull() && (tool.Input.Kind() != jv.Object || cmp.Or(tool.input.Type(), "object") != "object") {
-		return errors.New("input must be the schema of an object, such as {type: object, properties: {id: {type: string}}}")
+		return errors.New("input must be the schema of an object, such as {type: object, " +
+			"properties: {id: {type: string}}}")
 	}
 	defer s.noteUses(tool)
 	switch action, subject := tool.Action(); action {

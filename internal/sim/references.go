@@ -86,7 +86,8 @@ func (in *invocation) resolve(collection, field string, value, record jv.Value) 
 	case DropMissing:
 		return jv.Value{}, nil
 	case MissingTodo:
-		const problem = "%s names no record in %s, and what production does then is unknown; set the reference's `missing`"
+		const problem = "%s names no record in %s, and what production does then is unknown; " +
+			"set the reference's `missing`"
 		return value, unmodelled(problem, field, reference.To)
 	}
 	message := fmt.Sprintf("%s: %q not found in %s", field, key.Text(), reference.To)
@@ -149,7 +150,8 @@ func (in *invocation) checkSeen(collection string, conditions []query.Condition)
 		})
 		supplied := !in.get(collection, unseen.Get(c.IDField()).Text()).IsNull()
 		if may, _ := query.Meets(query.Row{Record: unseen.Value}, judged); may && !supplied && !in.newParent {
-			const problem = "the answer may need %s that were never recorded; add them to the seed, and remove the collection's `unseen`"
+			const problem = "the answer may need %s that were never recorded; add them to the seed, " +
+				"and remove the collection's `unseen`"
 			return unmodelled(problem, collection)
 		}
 	}

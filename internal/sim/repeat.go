@@ -58,7 +58,8 @@ func (in *invocation) recorded() (_ Result, ok bool) {
 		for collection := range in.state.layers {
 			ok = ok && (collection == keptReplies || slices.Contains(answer.Despite, collection))
 		}
-		if result := (Result{Outcome: OK, Status: cmp.Or(int(answer.Status), http.StatusOK), Body: answer.Body.Value}); ok {
+		result := (Result{Outcome: OK, Status: cmp.Or(int(answer.Status), http.StatusOK), Body: answer.Body.Value})
+		if ok {
 			if result.Status >= http.StatusBadRequest {
 				result.Outcome, result.Problem = APIError, http.StatusText(result.Status)
 			}

@@ -50,7 +50,9 @@ func predeclared() starlark.StringDict {
 }
 
 func builtin(name string, function func(*ruleRun, arguments) (starlark.Value, error)) *starlark.Builtin {
-	return starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, positional starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
+	return starlark.NewBuiltin(name, func(
+		thread *starlark.Thread, _ *starlark.Builtin, positional starlark.Tuple, named []starlark.Tuple,
+	) (starlark.Value, error) {
 		run, ok := thread.Local(runKey).(*ruleRun)
 		if !ok {
 			return nil, fmt.Errorf("%s works only during a call; move it into a function", name)
@@ -64,7 +66,8 @@ func builtin(name string, function func(*ruleRun, arguments) (starlark.Value, er
 
 // locate reads the collection that every db function takes first, and up to count more arguments.
 func (r *ruleRun) locate(args arguments, count int) (collection string, rest [2]starlark.Value, err error) {
-	err = starlark.UnpackPositionalArgs(args.function, args.positional, args.named, count+1, &collection, &rest[0], &rest[1])
+	err = starlark.UnpackPositionalArgs(args.function, args.positional,
+		args.named, count+1, &collection, &rest[0], &rest[1])
 	if err == nil && len(args.positional) > count+1 {
 		err = fmt.Errorf("%s: got %d arguments, want %d", args.function, len(args.positional), count+1)
 	}
@@ -103,7 +106,9 @@ func (r *ruleRun) dbList(args arguments) (starlark.Value, error) {
 	}
 	var found []starlark.Value
 	for _, record := range r.all(collection) {
-		if r.converted++; !slices.ContainsFunc(wanted, func(field jv.Member) bool { return !jv.Equal(record.Get(field.Key), field.Value) }) {
+		if r.converted++; !slices.ContainsFunc(wanted, func(field jv.Member) bool {
+			return !jv.Equal(record.Get(field.Key), field.Value)
+		}) {
 			found = append(found, r.toStarlark(record))
 		}
 		if err := r.spent.spend(0); err != nil {
@@ -166,7 +171,8 @@ func (r *ruleRun) dbDelete(args arguments) (starlark.Value, error) {
 
 func (r *ruleRun) refuse(args arguments) (starlark.Value, error) {
 	refusal, status := &apiError{kind: KindInvalid, worded: true}, 0
-	if err := starlark.UnpackArgs(args.function, args.positional, args.named, "message", &refusal.message, "kind?", &refusal.kind, "status?", &status); err != nil {
+	if err := starlark.UnpackArgs(args.function, args.positional, args.named, "message",
+		&refusal.message, "kind?", &refusal.kind, "status?", &status); err != nil {
 		return nil, err
 	}
 	refusal.status = Status(status)
@@ -178,12 +184,15 @@ func (r *ruleRun) refuse(args arguments) (starlark.Value, error) {
 
 func (r *ruleRun) now(args arguments) (starlark.Value, error) {
 	var days, hours, seconds int
-	err := starlark.UnpackArgs(args.function, args.positional, args.named, "days?", &days, "hours?", &hours, "seconds?", &seconds)
+	err := starlark.UnpackArgs(args.function, args.positional,
+		args.named, "days?", &days, "hours?", &hours, "seconds?", &seconds)
 	moment := r.state.clock.AddDate(0, 0, days).Add(time.Duration(hours)*time.Hour + time.Duration(seconds)*time.Second)
 	return starlark.String(moment.Format(time.RFC3339)), err
 }
 
-func round(_ *starlark.Thread, _ *starlark.Builtin, positional starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
+func round(
+	_ *starlark.Thread, _ *starlark.Builtin, positional starlark.Tuple, named []starlark.Tuple,
+) (starlark.Value, error) {
 	var number starlark.Value
 	var places uint8
 	if err := starlark.UnpackArgs("round", positional, named, "number", &number, "places?", &places); err != nil {
@@ -202,7 +211,9 @@ func round(_ *starlark.Thread, _ *starlark.Builtin, positional starlark.Tuple, n
 	return nil, fmt.Errorf("round: want a number, not %s", number.Type())
 }
 
-func sum(_ *starlark.Thread, _ *starlark.Builtin, positional starlark.Tuple, named []starlark.Tuple) (total starlark.Value, err error) {
+func sum(
+	_ *starlark.Thread, _ *starlark.Builtin, positional starlark.Tuple, named []starlark.Tuple,
+) (total starlark.Value, err error) {
 	var numbers *starlark.List
 	if err := starlark.UnpackPositionalArgs("sum", positional, named, 1, &numbers); err != nil {
 		return nil, err

@@ -54,7 +54,9 @@ func (s *Simulator) loadRules(path string, content digest) error {
 		return err
 	}
 	if before, _, found := bytes.Cut(text, []byte{0}); found { // Starlark would take it for the file's end
-		return config.Position{File: path, Line: bytes.Count(before, []byte{'\n'}) + 1}.Errorf("this line holds a NUL character; remove it")
+		return config.Position{
+			File: path, Line: bytes.Count(before, []byte{'\n'}) + 1,
+		}.Errorf("this line holds a NUL character; remove it")
 	}
 	file, err := (&syntax.FileOptions{While: true, Set: true, TopLevelControl: true}).Parse(path, text, 0)
 	if err != nil {
@@ -97,7 +99,8 @@ func placeRuleError(err error) error {
 	for i := range failed.CallStack {
 		if frame := failed.CallStack.At(i); frame.Pos.Line > 0 {
 			at := config.Position{File: frame.Pos.Filename(), Line: int(frame.Pos.Line), Column: int(frame.Pos.Col)}
-			return at.Errorf("in %s: %s", frame.Name, strings.TrimPrefix(failed.Msg, "Starlark computation cancelled: "))
+			return at.Errorf("in %s: %s", frame.Name,
+				strings.TrimPrefix(failed.Msg, "Starlark computation cancelled: "))
 		}
 	}
 	return err

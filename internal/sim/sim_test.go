@@ -50,22 +50,26 @@ func TestChangesLeaveOutSetupAndOtherStates(t *testing.T) {
 	state := simulator.NewState(sim.Hooks{})
 	call(t, state, "refund_order", `{"id":"1003"}`, sim.APIError, `"code":"too_old"`)
 	arrange(t, state, `{clock: 2026-08-03, records: {orders: {"1003": {total: 5.10}, "1004": null}}}`)
-	if says := call(t, state, "refund_order", `{"id":"1003"}`, sim.OK, "2026-08-03T").Says; says != "Refunded order 1003, $5.10" {
+	says := call(t, state, "refund_order", `{"id":"1003"}`, sim.OK, "2026-08-03T").Says
+	if says != "Refunded order 1003, $5.10" {
 		t.Error(says)
 	}
 	call(t, state, "get_order", `{"id":"1004"}`, sim.APIError, "not_found")
 	call(t, state, "delete_order", `{"id":"1001"}`, sim.OK, "")
 	changes := state.Changes()
-	if len(changes) != 3 || changes[0].Kind != sim.Removed || len(changes[1].Fields) != 1 || changes[1].Fields[0].Path != "status" || changes[2].Kind != sim.Added {
+	if len(changes) != 3 || changes[0].Kind != sim.Removed || len(changes[1].Fields) != 1 ||
+		changes[1].Fields[0].Path != "status" || changes[2].Kind != sim.Added {
 		t.Errorf("%+v", changes)
 	}
-	call(t, simulator.NewState(sim.Hooks{}), "get_order", `{"id":"1003"}`, sim.OK, `"total":649.00,"status":"delivered"`)
+	call(t, simulator.NewState(sim.Hooks{}), "get_order",
+		`{"id":"1003"}`, sim.OK, `"total":649.00,"status":"delivered"`)
 }
 
 func TestListsFilterAndPage(t *testing.T) {
 	state := shop(t).NewState(sim.Hooks{})
 	for args, want := range map[string]string{
-		`{"status":"delivered"}`: "1001 1003 false", `{"limit":2}`: "1001 1002 true", `{"limit":2,"after":"1002"}`: "1003 1004 false",
+		`{"status":"delivered"}`: "1001 1003 false", `{"limit":2}`: "1001 1002 true",
+		`{"limit":2,"after":"1002"}`: "1003 1004 false",
 	} {
 		got, body := "", call(t, state, "list_orders", args, sim.OK, "").Body
 		for _, order := range body.Get("data").Items() {
@@ -85,7 +89,8 @@ func TestFileKeepsRecordsIdsAndFaultsPastATornWrite(t *testing.T) {
 		check(t, err)
 		return state
 	}
-	arrange(t, reopen(), `faults: [{tool: "refund*", after: 1, times: 1, status: 429}, {tool: send_email, drop: reply}]`)
+	arrange(t, reopen(),
+		`faults: [{tool: "refund*", after: 1, times: 1, status: 429}, {tool: send_email, drop: reply}]`)
 	call(t, reopen(), "refund_order", `{"id":"1001"}`, sim.OK, "re_1")
 	text, err := os.ReadFile(path)
 	check(t, errors.Join(err, os.WriteFile(path, append(text, `{"writes":[`...), 0o600)))
@@ -105,8 +110,11 @@ func TestHooksSeeRefuseAndAlter(t *testing.T) {
 		return map[string]error{tool: errors.New("disk full")}[call.Tool]
 	}
 	state := shop(t).NewState(sim.Hooks{
-		Before:      func(_ context.Context, call sim.Call) error { return refuse(call, "delete_order") },
-		AlterResult: func(_ sim.Call, body jv.Value) jv.Value { body.Set("note", jv.NewString("planted")); return body },
+		Before: func(_ context.Context, call sim.Call) error { return refuse(call, "delete_order") },
+		AlterResult: func(_ sim.Call, body jv.Value) jv.Value {
+			body.Set("note", jv.NewString("planted"))
+			return body
+		},
 		After: func(call sim.Call, result sim.Result) error {
 			seen = append(seen, string(result.Outcome))
 			return refuse(call, "refund_order")
@@ -116,7 +124,8 @@ func TestHooksSeeRefuseAndAlter(t *testing.T) {
 	call(t, state, "refund_order", `{"id":"1001"}`, sim.Refused, "disk full")
 	call(t, state, "get_ordr", `{}`, sim.Unsimulated, "get_order")
 	call(t, state, "get_order", `{"id":"1001"}`, sim.OK, "planted")
-	if strings.Join(seen, " ") != "refused ok unsimulated ok" || state.Changes() != nil || state.Record("orders", "1001").Get("note").Text() == "planted" {
+	if strings.Join(seen, " ") != "refused ok unsimulated ok" || state.Changes() != nil ||
+		state.Record("orders", "1001").Get("note").Text() == "planted" {
 		t.Error(seen, state.Changes())
 	}
 }
@@ -136,7 +145,8 @@ func TestFreshStateCopiesNothing(t *testing.T) {
 	airline, err := sim.Load(testenv.Repo(t, "examples/airline"), testenv.Data(t, "airline/seed"))
 	check(t, err)
 	var state *sim.State
-	if allocations := testing.AllocsPerRun(10, func() { state = airline.NewState(sim.Hooks{}) }); allocations > 1 || len(state.IDs("reservations")) != 2000 {
+	allocations := testing.AllocsPerRun(10, func() { state = airline.NewState(sim.Hooks{}) })
+	if allocations > 1 || len(state.IDs("reservations")) != 2000 {
 		t.Errorf("%v allocations, %d reservations", allocations, len(state.IDs("reservations")))
 	}
 }

@@ -94,7 +94,8 @@ func (s *State) Arrange(setup Setup) error {
 		for _, id := range slices.Sorted(maps.Keys(setup.Records[collection])) {
 			record, old := setup.Records[collection][id].Clone(), tx.get(collection, id)
 			if !record.IsNull() && record.Kind() != jv.Object {
-				return placed(setup.At, fmt.Errorf("%s %s: want the record's fields, or null to remove it", collection, id))
+				return placed(setup.At,
+					fmt.Errorf("%s %s: want the record's fields, or null to remove it", collection, id))
 			}
 			if old.IsNull() {
 				old.Set(s.sim.idField(collection), s.sim.typedID(collection, id))

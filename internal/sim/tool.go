@@ -152,7 +152,8 @@ func (t *Tool) Action() (action, subject string) {
 
 func (t *Tool) actions() [6][2]string {
 	return [6][2]string{
-		{"get", t.Get}, {"list", t.List}, {"create", t.Create}, {"update", t.Update}, {"delete", t.Delete}, {"rule", t.Rule},
+		{"get", t.Get}, {"list", t.List}, {"create", t.Create},
+		{"update", t.Update}, {"delete", t.Delete}, {"rule", t.Rule},
 	}
 }
 
@@ -189,7 +190,8 @@ func (t *Tool) Validate() error {
 		given = append(given, "example")
 	}
 	if len(given) == 0 && t.Todo == "" {
-		return errors.New("say what the tool does, with one of get, list, create, update, delete, rule, example or todo")
+		return errors.New("say what the tool does, with one of get, list, create, update, delete, " +
+			"rule, example or todo")
 	}
 	if len(given) > 1 {
 		return fmt.Errorf("the tool has both %s and %s; keep one", given[0], given[1])

@@ -58,7 +58,8 @@ func (t *transaction) all(collection string) iter.Seq2[string, jv.Value] {
 			}
 		}
 		for _, w := range t.Writes {
-			if _, earlier := over.entries[w.ID]; w.Collection == collection && !earlier && seed.records[w.ID].IsNull() && !visit(w.ID) {
+			_, earlier := over.entries[w.ID]
+			if w.Collection == collection && !earlier && seed.records[w.ID].IsNull() && !visit(w.ID) {
 				return
 			}
 		}

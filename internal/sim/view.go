@@ -24,7 +24,9 @@ func (t *transaction) stored(collection string, conditions []query.Condition, or
 	return selection
 }
 
-func (t *transaction) selectStored(collection string, conditions []query.Condition, order query.Order) (*query.Selection, error) {
+func (t *transaction) selectStored(
+	collection string, conditions []query.Condition, order query.Order,
+) (*query.Selection, error) {
 	var pending []query.Row
 	for _, w := range t.Writes {
 		if w.Collection == collection {
@@ -139,7 +141,8 @@ func (in *invocation) show(collection string, stored jv.Value) (jv.Value, error)
 			record = record.With(asked[strings.LastIndexByte(asked, '.')+1:], in.expanded(collection, source, stored))
 		}
 	}
-	if lost := in.state.sim.Collections[collection].Unmodelled; slices.ContainsFunc(lost, func(field string) bool { return !record.Has(field) }) {
+	lost := in.state.sim.Collections[collection].Unmodelled
+	if slices.ContainsFunc(lost, func(field string) bool { return !record.Has(field) }) {
 		in.setHeader(UnmodelledHeader, strings.Join(lost, ", "))
 	}
 	return record, nil

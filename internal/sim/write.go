@@ -30,7 +30,8 @@ func (in *invocation) insert(collection string, fixed jv.Value) (jv.Value, error
 	if !fixed.IsNull() {
 		fields = merge(fields, fixed)
 	}
-	record, id := in.identify(collection, in.withDefaults(in.cleared(fields, jv.Value{})), in.call.Assigned.Get(c.IDField()))
+	record, id := in.identify(collection, in.withDefaults(in.cleared(fields, jv.Value{})),
+		in.call.Assigned.Get(c.IDField()))
 	if !in.get(collection, id).IsNull() {
 		message := fmt.Sprintf("%q already exists in %s", id, collection)
 		return jv.Value{}, &apiError{kind: KindConflict, field: c.IDField(), value: jv.NewString(id), message: message}
@@ -78,7 +79,8 @@ func (in *invocation) update(collection string, row query.Row) (jv.Value, error)
 	case Shallow:
 		record = merge(without(record, naming.Keys(fields)...), fields)
 	case Replace:
-		kept := slices.Concat(c.Hidden, slices.Collect(maps.Values(in.tool.Within)), slices.Collect(maps.Keys(c.Serials)))
+		kept := slices.Concat(c.Hidden, slices.Collect(maps.Values(in.tool.Within)),
+			slices.Collect(maps.Keys(c.Serials)))
 		record = jv.NewObject(slices.DeleteFunc(slices.Clone(record.Members()), func(member jv.Member) bool {
 			return member.Key != c.IDField() && member.Key != in.tool.By && !slices.Contains(kept, member.Key)
 		})...)

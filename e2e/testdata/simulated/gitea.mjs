@@ -15,18 +15,25 @@ export const command = (program) => [program, ...options, "web"];
 export const steady = (key, value) => value?.login ?? value;
 
 export async function setUp(program, port, start, call) {
-  fs.writeFileSync("live/app.ini", `I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
+  fs.writeFileSync(
+    "live/app.ini",
+    `I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 [server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = ${port}\nROOT_URL = http://service.example/\nDISABLE_SSH = true\nOFFLINE_MODE = true
 [database]\nDB_TYPE = sqlite3\nPATH = ${path.resolve("live/gitea.db")}\nSQLITE_JOURNAL_MODE = WAL
-[security]\nINSTALL_LOCK = true\n[cron]\nENABLED = false\n[indexer]\nISSUE_INDEXER_TYPE = db\n[queue]\nTYPE = channel\n`);
-  const gitea = (...args) => execFileSync(program, [...options, ...args], { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
+[security]\nINSTALL_LOCK = true\n[cron]\nENABLED = false\n[indexer]\nISSUE_INDEXER_TYPE = db\n[queue]\nTYPE = channel\n`,
+  );
+  const gitea = (...args) =>
+    execFileSync(program, [...options, ...args], { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
   gitea("migrate");
-  const made = gitea(..."admin user create --username ada --password made-up-word --email ada@example.com --access-token".split(" "));
+  const made = gitea(
+    ..."admin user create --username ada --password made-up-word --email ada@example.com --access-token".split(" "),
+  );
   headers.authorization = `token ${made.match(/[0-9a-f]{40}/)[0]}`;
   const stop = await start(command(program));
   for (const name of ["older", "shop"]) {
     await call("POST", "/api/v1/user/repos", { name });
-    for (const word of words.slice(0, 3)) await call("POST", `/api/v1/repos/ada/${name}/issues`, { title: `${word} is broken` });
+    for (const word of words.slice(0, 3))
+      await call("POST", `/api/v1/repos/ada/${name}/issues`, { title: `${word} is broken` });
   }
   for (const name of ["urgent", "bug"]) await call("POST", `${repo}/labels`, { name, color: "#ee0701" });
   await stop();
@@ -63,9 +70,21 @@ export function workload({ int, one, chance }, call) {
       () => call("GET", `${existing()}/comments`),
       () => comments.length && call("PATCH", `${repo}/issues/comments/${one(comments)}`, { body: text() }),
       () => call("POST", `${existing()}/labels`, { labels: [one(labels)] }),
-      async () => labels.push((await call("POST", `${repo}/labels`, { name: `${one(words)}-${labels.length}`, color: one(["#00aabb", "#112233"]) })).json.id),
+      async () =>
+        labels.push(
+          (
+            await call("POST", `${repo}/labels`, {
+              name: `${one(words)}-${labels.length}`,
+              color: one(["#00aabb", "#112233"]),
+            })
+          ).json.id,
+        ),
       () => call("GET", `${repo}/labels`),
-      () => one([() => call("POST", `${repo}/issues`, { body: text() }), () => call("POST", `${existing()}/comments`, { body: "" })])(),
+      () =>
+        one([
+          () => call("POST", `${repo}/issues`, { body: text() }),
+          () => call("POST", `${existing()}/comments`, { body: "" }),
+        ])(),
     ],
   };
 }

@@ -25,7 +25,14 @@ async function send(port, method, path, body) {
 
 async function start(port, [command, ...args]) {
   const child = spawn(command, args, { stdio: "ignore" });
-  for (let tries = 0; !(await fetch(`http://127.0.0.1:${port}/ready`).then((r) => r.text().then(() => true), () => false)); tries++) {
+  for (
+    let tries = 0;
+    !(await fetch(`http://127.0.0.1:${port}/ready`).then(
+      (r) => r.text().then(() => true),
+      () => false,
+    ));
+    tries++
+  ) {
     if (tries > 1200 || child.exitCode !== null) throw new Error(`${command} didn't start`);
     await sleep(50);
   }
@@ -61,13 +68,20 @@ function essence({ status, json, headers }) {
   const steady = (key, value) => {
     if (typeof value === "string" && /^\d{4}-\d\d-\d\d[T ]\d\d:/.test(value)) return "a time";
     value = service.steady ? service.steady(key, value) : value;
-    return value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => a.localeCompare(b))) : value;
+    return value?.constructor === Object
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => a.localeCompare(b)))
+      : value;
   };
   return `${status} ${JSON.stringify(json, steady)}`;
 }
 
 fs.mkdirSync("live");
-await service.setUp(program, realPort, (command) => start(realPort, command), (...call) => send(realPort, ...call));
+await service.setUp(
+  program,
+  realPort,
+  (command) => start(realPort, command),
+  (...call) => send(realPort, ...call),
+);
 fs.renameSync("live", "pristine");
 
 const lines = [{ format: "sandpit-recording", version: 1 }];
@@ -77,7 +91,9 @@ await work(dice(+seed), recorded, ({ time, method, path, body }, { status, heade
   lines.push({ time, http: { method, url: `http://service.example${path}`, request, status, response } });
 });
 fs.writeFileSync("recording.jsonl", lines.map((line) => JSON.stringify(line) + "\n").join(""));
-execFileSync(sandpit, ["sim", "new", "sim", "--from", "recording.jsonl", ...(service.from ?? [])], { stdio: ["ignore", 2, 2] });
+execFileSync(sandpit, ["sim", "new", "sim", "--from", "recording.jsonl", ...(service.from ?? [])], {
+  stdio: ["ignore", 2, 2],
+});
 
 // A write that fails loudly is made on the real service alone, so later answers may differ for that reason.
 const score = { right: 0, loud: 0, wrong: 0, wrongAfterALoudWrite: 0 };
@@ -85,11 +101,20 @@ for (let n = 1; n <= sequences; n++) {
   const stop = await start(simulatedPort, [sandpit, "sim", "serve", "sim", "--listen", String(simulatedPort)]);
   let parted = false;
   await work(dice(seed * 1000 + n), fresh, async ({ method, path, body }, real) => {
-    const ours = await send(simulatedPort, method, service.simulatedPath?.(path) ?? path, service.simulatedBody?.(body) ?? body);
+    const ours = await send(
+      simulatedPort,
+      method,
+      service.simulatedPath?.(path) ?? path,
+      service.simulatedBody?.(body) ?? body,
+    );
     service.pair?.(method, real, ours);
     const totals = [real, ours].map((reply) => reply.headers.get("x-total-count"));
     const [want, got] = [essence(real), essence(ours)];
-    const outcome = ours.headers.has("sandpit-error") ? "loud" : want === got && (!totals[0] || totals[0] === totals[1]) ? "right" : "wrong";
+    const outcome = ours.headers.has("sandpit-error")
+      ? "loud"
+      : want === got && (!totals[0] || totals[0] === totals[1])
+        ? "right"
+        : "wrong";
     score[outcome]++;
     if (outcome === "wrong" && parted) score.wrongAfterALoudWrite++;
     parted ||= outcome === "loud" && method !== "GET" && real.status < 400;
@@ -97,7 +122,8 @@ for (let n = 1; n <= sequences; n++) {
     while (from < want.length && want[from] === got[from]) from++;
     const near = (text) => text.slice(Math.max(from - 60, 0), from + 90);
     const detail = outcome === "loud" ? ours.json.message : `\n  real ${near(want)}\n  ours ${near(got)} ${totals}`;
-    if (outcome !== "right") console.error(`${outcome} in ${n}: ${method} ${path} ${JSON.stringify(body) ?? ""} ${detail}`);
+    if (outcome !== "right")
+      console.error(`${outcome} in ${n}: ${method} ${path} ${JSON.stringify(body) ?? ""} ${detail}`);
   }).finally(stop);
 }
 console.log(JSON.stringify(score));

@@ -34,7 +34,8 @@ func (d *drafter) subjectOf(o *operation) *resource {
 	for cut := len(o.verb) - 1; cut > 0; cut-- {
 		r, verb := d.byPlace[o.place+placeOf(o.verb[:cut])], o.verb[cut:]
 		if r == nil {
-			r, verb = d.byPlace[o.place+"/"+naming.Singular(strings.Join(o.verb[len(o.verb)-cut:], "_"))], o.verb[:len(o.verb)-cut]
+			r = d.byPlace[o.place+"/"+naming.Singular(strings.Join(o.verb[len(o.verb)-cut:], "_"))]
+			verb = o.verb[:len(o.verb)-cut]
 		}
 		if r != nil {
 			o.verb, o.key = verb, r.keyArgument(o)
@@ -63,7 +64,8 @@ func (r *resource) states() []string {
 		return values
 	}
 	for _, o := range r.operations {
-		if argument := naming.Among(o.arguments(r), field); o.role == updateRole && argument != "" && o.argument(r, argument).values() != nil {
+		argument := naming.Among(o.arguments(r), field)
+		if o.role == updateRole && argument != "" && o.argument(r, argument).values() != nil {
 			return o.argument(r, argument).values()
 		}
 	}
@@ -89,7 +91,8 @@ func (r *resource) guessAction(o *operation, verb string, undo bool) bool {
 		o.Requires.Set(r.stateField(), from)
 	}
 	for _, participle := range participles {
-		if flag := naming.Among(fields, participle, "is"+participle); participle != "" && r.record.field(flag).kind() == "boolean" {
+		flag := naming.Among(fields, participle, "is"+participle)
+		if participle != "" && r.record.field(flag).kind() == "boolean" {
 			o.Set.Set(flag, jv.NewBool(!undo))
 			if o.HTTP.Method != http.MethodPut && o.HTTP.Method != http.MethodDelete {
 				o.Requires.Set(flag, jv.NewBool(undo))

@@ -70,7 +70,8 @@ func (r *resource) fromKey(text string) string {
 	}
 	parts[at] = "{record." + o.By + "}"
 	for _, field := range r.scope {
-		if owner := r.record.field(strings.TrimPrefix(field.name, "_")); owner.example.Get(nameField(owner)).Text() == parts[at-1] {
+		owner := r.record.field(strings.TrimPrefix(field.name, "_"))
+		if owner.example.Get(nameField(owner)).Text() == parts[at-1] {
 			parts[at-1] = "{record." + field.name + "}"
 		}
 	}

@@ -13,7 +13,8 @@ func (o *operation) holder(r *resource) string {
 		return ""
 	}
 	name := naming.Among(o.input.fields(), "data", r.noun, "input")
-	if name == "" || name == o.Body || o.input.field(name).kind() != "object" || slices.Contains(r.record.fields(), name) {
+	if name == "" || name == o.Body || o.input.field(name).kind() != "object" ||
+		slices.Contains(r.record.fields(), name) {
 		return ""
 	}
 	return name

@@ -67,7 +67,8 @@ func Outline(described *api.Description) sim.Definition { return newDrafter(desc
 
 func newDrafter(described *api.Description) *drafter {
 	d := &drafter{
-		Description: described, byPlace: map[string]*resource{}, byNoun: map[string][]*resource{}, relations: map[*operation]*resource{},
+		Description: described, byPlace: map[string]*resource{},
+		byNoun: map[string][]*resource{}, relations: map[*operation]*resource{},
 	}
 	for _, stated := range described.Operations {
 		d.operations = append(d.operations, &operation{
@@ -79,7 +80,8 @@ func newDrafter(described *api.Description) *drafter {
 	d.findRelations()
 	taken := map[string]int{}
 	joined := join(group(d.operations))
-	slices.SortStableFunc(joined, func(a, b *resource) int { return a.depth() - b.depth() }) // the nearest get the plain names
+	// the nearest get the plain names
+	slices.SortStableFunc(joined, func(a, b *resource) int { return a.depth() - b.depth() })
 	for _, r := range joined {
 		if !r.identify() {
 			continue
@@ -134,7 +136,8 @@ func (d *drafter) bind(r *resource, o *operation) {
 		return
 	}
 	*map[role]*string{
-		getRole: &o.Get, listRole: &o.List, createRole: &o.Create, updateRole: &o.Update, actionRole: &o.Update, deleteRole: &o.Delete,
+		getRole: &o.Get, listRole: &o.List, createRole: &o.Create,
+		updateRole: &o.Update, actionRole: &o.Update, deleteRole: &o.Delete,
 	}[o.role] = r.name
 	o.Fields = o.holder(r)
 	r.bindKey(o)
@@ -157,10 +160,14 @@ func (r *resource) bindKey(o *operation) {
 // covers reports false for a list that lacks a parent, unless it lies where single records are found.
 func (r *resource) covers(o *operation) bool {
 	lacks := slices.ContainsFunc(r.scope, func(f scopeField) bool {
-		return f.hidden && !slices.ContainsFunc(o.parents, func(p parent) bool { return slices.Contains(f.places, p.place) })
+		return f.hidden && !slices.ContainsFunc(o.parents, func(p parent) bool {
+			return slices.Contains(f.places, p.place)
+		})
 	})
 	return o.role != listRole || !lacks ||
-		slices.ContainsFunc(r.operations, func(other *operation) bool { return other.key != "" && other.place == o.place })
+		slices.ContainsFunc(r.operations, func(other *operation) bool {
+			return other.key != "" && other.place == o.place
+		})
 }
 
 func put[V any](m *map[string]V, key string, value V) {
@@ -173,15 +180,18 @@ func put[V any](m *map[string]V, key string, value V) {
 func (d *drafter) definition() sim.Definition {
 	definition := sim.Definition{
 		Version: sim.CurrentVersion, Description: d.Title, Base: d.Base, Tick: sim.Duration(time.Second),
-		Mirrors: sim.Mirrors{Version: d.Version}, Tools: map[string]*sim.Tool{}, Collections: map[string]sim.Collection{},
+		Mirrors: sim.Mirrors{Version: d.Version},
+		Tools:   map[string]*sim.Tool{}, Collections: map[string]sim.Collection{},
 	}
 	for _, o := range d.operations {
-		if o.named && o.HTTP.Method == http.MethodGet && len(o.HTTP.Parameters()) == 0 && strings.Contains(path.Base(o.HTTP.Path), ".") {
+		if o.named && o.HTTP.Method == http.MethodGet && len(o.HTTP.Parameters()) == 0 &&
+			strings.Contains(path.Base(o.HTTP.Path), ".") {
 			o.Methods = []string{http.MethodPost} // as clients of such APIs send every call
 		}
 		if o.Collection() == "" {
 			*o.Tool = sim.Tool{
-				Name: o.Name, Description: o.Description, HTTP: o.HTTP, Methods: o.Methods, Body: o.Body, Status: o.Status,
+				Name: o.Name, Description: o.Description,
+				HTTP: o.HTTP, Methods: o.Methods, Body: o.Body, Status: o.Status,
 				ContentType: o.ContentType, ReadOnly: o.ReadOnly, Styles: o.Styles, Input: o.Input, Output: o.Output,
 				Todo: cmp.Or(o.Todo, "what it does is unknown"),
 			}

@@ -17,7 +17,8 @@ import (
 // errorKinds lists, for each kind of error, the statuses that a document may give it, the likeliest first.
 func errorKinds() map[string][]int {
 	return map[string][]int{
-		sim.KindInvalid: {422, 400}, sim.KindNotFound: {404}, sim.KindConflict: {409, 422, 400}, "rate_limited": {429}, "default": {0},
+		sim.KindInvalid: {422, 400}, sim.KindNotFound: {404},
+		sim.KindConflict: {409, 422, 400}, "rate_limited": {429}, "default": {0},
 	}
 }
 
@@ -29,7 +30,8 @@ func (d *drafter) shapeErrors() (shared map[string]sim.ErrorShape) {
 		for _, o := range d.operations {
 			if shape, ok := d.errorShape(o, kind); ok && o.Collection() != "" {
 				put(&o.Errors, kind, shape)
-				if counts[spell(shape)]++; counts[spell(shape)] > counts[best] || shared[kind].Status == 0 && best == "" {
+				counts[spell(shape)]++
+				if counts[spell(shape)] > counts[best] || shared[kind].Status == 0 && best == "" {
 					best = spell(shape)
 					put(&shared, kind, shape)
 				}
@@ -61,7 +63,8 @@ func (d *drafter) errorShape(o *operation, kind string) (_ sim.ErrorShape, ok bo
 		body := shapeOf(d.Library.Schema(o.Failures[i].Schema), o.Failures[i].Example)
 		shape := sim.ErrorShape{Status: sim.Status(status), Body: sim.Data{Value: errorBody(body, kind, 0)}}
 		flag := naming.Among(body.fields(), "ok")
-		if len(o.Failures) == 1 && status == 0 && kind != "default" && flag != "" && slices.Contains(o.answer.fields(), flag) {
+		if len(o.Failures) == 1 && status == 0 && kind != "default" &&
+			flag != "" && slices.Contains(o.answer.fields(), flag) {
 			shape.Status = http.StatusOK // the flag, not the status, says how it went
 			codeErrors(o, kind, body, shape)
 		}
@@ -81,8 +84,10 @@ func codeErrors(o *operation, kind string, body shape, shape sim.ErrorShape) {
 		if kind == sim.KindNotFound && argument == o.key {
 			wanted = append(wanted, o.noun+"notfound", naming.Singular(o.Collection())+"notfound", "notfound")
 		}
-		if code := naming.Among(body.field(field).values(), wanted...); code != "" && field != "" && o.Collection() != "" {
-			put(&o.Errors, kind+" "+argument, sim.ErrorShape{Status: shape.Status, Body: sim.Data{Value: shape.Body.With(field, jv.NewString(code))}})
+		code := naming.Among(body.field(field).values(), wanted...)
+		if code != "" && field != "" && o.Collection() != "" {
+			put(&o.Errors, kind+" "+argument,
+				sim.ErrorShape{Status: shape.Status, Body: sim.Data{Value: shape.Body.With(field, jv.NewString(code))}})
 		}
 	}
 }
@@ -107,15 +112,18 @@ func errorBody(s shape, kind string, depth int) jv.Value {
 			value = jv.NewBool(false)
 		case !field.isScalar() && naming.Is(name, "error errors errormessages") && depth < 2:
 			value = errorBody(field, kind, depth+1)
-		case field.values() != nil && field.kind() == "string" && (s.requires(name) || naming.Is(name, "code type error")):
+		case field.values() != nil && field.kind() == "string" &&
+			(s.requires(name) || naming.Is(name, "code type error")):
 			value = codeFor(field.values(), kind)
 		case naming.Is(name, "status statuscode httpstatus code") && field.kind() == "number":
 			value = jv.NewString("{status}")
-		case naming.Is(name, "message detail error title description errormessage msg reason") && field.kind() == "string":
+		case naming.Is(name, "message detail error title description errormessage msg reason") &&
+			field.kind() == "string":
 			value = jv.NewString("{message}")
 		case naming.Is(name, "param field parameter") && field.kind() == "string":
 			value = jv.NewString("{field}")
-		case naming.Is(name, "status statuscode") && field.kind() == "string" && !naming.Is(field.example.Text(), "error fail failed"):
+		case naming.Is(name, "status statuscode") && field.kind() == "string" &&
+			!naming.Is(field.example.Text(), "error fail failed"):
 			value = jv.NewString("{status|text}")
 		case naming.Is(name, "code type name") && field.kind() == "string":
 			value = jv.NewString("{kind}")
@@ -134,11 +142,14 @@ func errorBody(s shape, kind string, depth int) jv.Value {
 // codeFor picks the code that is nearest in meaning to a kind of error. With none, it is Sandpit's name for the kind.
 func codeFor(codes []string, kind string) jv.Value {
 	wanted := map[string]string{
-		sim.KindNotFound: "notfound resourcemissing objectnotfound resourcenotfound missing", sim.KindConflict: "conflict alreadyexists duplicate",
-		"rate_limited": "ratelimited ratelimit ratelimiterror ratelimitexceeded", "default": "apierror internalerror servererror",
+		sim.KindNotFound: "notfound resourcemissing objectnotfound resourcenotfound missing",
+		sim.KindConflict: "conflict alreadyexists duplicate",
+		"rate_limited":   "ratelimited ratelimit ratelimiterror ratelimitexceeded",
+		"default":        "apierror internalerror servererror",
 	}[kind]
 	if kind != "default" && kind != "rate_limited" {
-		wanted += " invalidrequesterror invalidrequest validationerror badrequest invalidarguments invalidargument invalid"
+		wanted += " invalidrequesterror invalidrequest validationerror badrequest invalidarguments " +
+			"invalidargument invalid"
 	}
 	if code := naming.Among(codes, strings.Fields(wanted)...); code != "" || len(codes) == 1 {
 		return jv.NewString(cmp.Or(code, codes[0]))

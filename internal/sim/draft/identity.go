@@ -25,10 +25,13 @@ func (r *resource) keyField(o *operation) string {
 	if len(words) > 1 {
 		wanted = append(wanted, strings.Join(words[1:], ""), words[len(words)-1])
 	}
-	if len(words) > 0 && naming.Is(words[len(words)-1], "id sid gid uuid") || naming.Has(key, "id") && naming.Has(key, "or") {
+	if len(words) > 0 && naming.Is(words[len(words)-1], "id sid gid uuid") ||
+		naming.Has(key, "id") && naming.Has(key, "or") {
 		wanted = append(wanted, id)
 	}
-	scalars := slices.DeleteFunc(slices.Clone(fields), func(name string) bool { return !r.record.field(name).isScalar() })
+	scalars := slices.DeleteFunc(slices.Clone(fields), func(name string) bool {
+		return !r.record.field(name).isScalar()
+	})
 	if field := naming.Among(scalars, wanted...); field != "" {
 		return field
 	}
@@ -60,7 +63,8 @@ func (r *resource) identify() bool {
 	}
 	r.operations = slices.DeleteFunc(slices.Clone(r.operations), func(o *operation) bool { return !r.fits(o) })
 	made, read := r.first(createRole), r.first(getRole) != nil || r.first(listRole) != nil
-	if r.ID == "" && read && (made != nil && sameType(made.record, r.record) && !made.named || len(r.operations) == 1) && len(fields) > 0 {
+	if r.ID == "" && read && (made != nil && sameType(made.record, r.record) && !made.named ||
+		len(r.operations) == 1) && len(fields) > 0 {
 		r.ID, r.Hidden = "_id", append(r.Hidden, "_id")
 	}
 	return r.ID != "" && (read || made != nil && made.showsRecord() && !made.singular)
@@ -69,7 +73,8 @@ func (r *resource) identify() bool {
 // keyArgument finds the argument by which an operation with no path to it names a record.
 func (r *resource) keyArgument(o *operation) string {
 	arguments, own := o.arguments(r), nounOf(r.places[0])
-	key := naming.Among(arguments, r.noun+"id", own+"id", "id", r.ID, r.noun+"number", r.noun+"key", r.noun, own, r.noun+"name")
+	key := naming.Among(arguments, r.noun+"id", own+"id", "id",
+		r.ID, r.noun+"number", r.noun+"key", r.noun, own, r.noun+"name")
 	if key == "" && r.ID == "" { // the last that is one of the record's fields, and that a new record isn't given
 		for _, name := range arguments {
 			made := r.first(createRole)
@@ -86,7 +91,8 @@ func (r *resource) keyArgument(o *operation) string {
 
 // fits reports whether an operation can be served from the resource's records.
 func (r *resource) fits(o *operation) bool {
-	foreign := o.showsRecord() && len(r.record.fields()) > 0 && !sameType(o.record, r.record) && overlap(o.record, r.record) < 0.5
+	foreign := o.showsRecord() && len(r.record.fields()) > 0 &&
+		!sameType(o.record, r.record) && overlap(o.record, r.record) < 0.5
 	switch o.role {
 	case listRole:
 		return !foreign
@@ -96,7 +102,8 @@ func (r *resource) fits(o *operation) bool {
 		}
 		_, several := recordsIn(o.answer, r.noun)
 		body := o.input.field(o.Body)
-		return !foreign && (!several || o.showsRecord() && o.at != "") && (o.Body == "" || body.kind() == "object" || body.kind() == "")
+		return !foreign && (!several || o.showsRecord() && o.at != "") &&
+			(o.Body == "" || body.kind() == "object" || body.kind() == "")
 	case deleteRole:
 		if made := r.first(createRole); o.named && o.noun != r.noun && (made == nil || !made.showsRecord()) {
 			return false
@@ -127,7 +134,8 @@ func (r *resource) idFormat() string {
 			return format
 		}
 	}
-	if kind := r.record.field("object").values(); len(kind) == 1 && id.kind() == "string" { // such APIs prefix their ids
+	// such APIs prefix their ids
+	if kind := r.record.field("object").values(); len(kind) == 1 && id.kind() == "string" {
 		words, prefix := naming.Words(kind[0]), ""
 		for _, word := range words {
 			prefix += word[:1]
@@ -145,7 +153,8 @@ func idFormatOf(id shape) string {
 		return "number"
 	}
 	if pattern := id.Keyword("pattern"); pattern.Text() != "" {
-		spelled := new(schema.Library).Schema(jv.NewObject(jv.Field("type", jv.NewString("string")), jv.Field("pattern", pattern))).Sample()
+		spelled := new(schema.Library).Schema(jv.NewObject(jv.Field("type", jv.NewString("string")),
+			jv.Field("pattern", pattern))).Sample()
 		if parts := digitsAtEnd().FindStringSubmatch(spelled.Text()); parts != nil && len(parts[2]) >= 4 {
 			if shown := id.example.Text(); len(shown) == len(parts[0]) && strings.HasPrefix(parts[1], "0") {
 				parts[1] = shown[:len(parts[1])]

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/sim/query"
@@ -16,7 +15,8 @@ import (
 var (
 	statedMost  = lazily(`(?i)(?:max(?:imum)?(?: value)?(?: is| of|:)?|between \d+ and|at most|up to) +(\d[\d,]*)`)
 	oldestFirst = lazily(`(?i)oldest[^.]{0,40}\bfirst|ascending|[^ -] chronological`)
-	newestFirst = lazily(`(?i)(?:most recent|newest|latest)[^.]{0,60}\bfirst|reverse[- ]chronological|descending order|newest to oldest`)
+	newestFirst = lazily(`(?i)(?:most recent|newest|latest)[^.]{0,60}\bfirst|` +
+		`reverse[- ]chronological|descending order|newest to oldest`)
 )
 
 // mostlyNewestFirst reports whether many of an API's lists say that they start with the newest, and none the opposite.
@@ -42,7 +42,8 @@ func PagingByName(arguments []string) sim.Paging {
 		Offset: among("offset skip pageoffset startat startindex start"),
 		End:    among("end"),
 		Page:   among("page pagenumber pagenum pageno pageindex"),
-		After: among("startingafter cursor pagetoken after pageafter pagecursor nextcursor startcursor nexttoken nextpagetoken " +
+		After: among("startingafter cursor pagetoken after pageafter pagecursor nextcursor startcursor nexttoken " +
+			"nextpagetoken " +
 			"continuationtoken paginationtoken marker afterid startafter"),
 		Before: among("endingbefore before pagebefore beforeid"),
 	}
@@ -64,7 +65,8 @@ func (r *resource) paging(o *operation) sim.Paging {
 	}
 	p := PagingByName(names)
 	for _, argument := range []*string{&p.Offset, &p.Page} {
-		if field := o.input.field(*argument); *argument != "" && p.After == "" && field.kind() == "string" && naming.Has(field.text(), "token cursor") {
+		field := o.input.field(*argument)
+		if *argument != "" && p.After == "" && field.kind() == "string" && naming.Has(field.text(), "token cursor") {
 			p.After, *argument = *argument, ""
 		}
 	}
@@ -90,7 +92,8 @@ func (r *resource) paging(o *operation) sim.Paging {
 
 func (r *resource) guessList(o *operation, arguments []string) {
 	o.Paging = r.paging(o)
-	o.NewestFirst = o.NewestFirst || newestFirst().MatchString(o.Text) || naming.Is(r.noun, "message event log notification") || r.exampleDescends(o)
+	o.NewestFirst = o.NewestFirst || newestFirst().MatchString(o.Text) ||
+		naming.Is(r.noun, "message event log notification") || r.exampleDescends(o)
 	r.guessSorting(o, arguments)
 	for _, name := range arguments {
 		argument := o.input.field(name)
@@ -99,7 +102,8 @@ func (r *resource) guessList(o *operation, arguments []string) {
 				r.guessFilter(o, name+"."+inner)
 			}
 		}
-		if !slices.Contains(append(o.Paging.Arguments(), o.Sorting.By, o.Sorting.Direction), name) && (argument.kind() != "object" || argument.allows("number")) {
+		if !slices.Contains(append(o.Paging.Arguments(), o.Sorting.By, o.Sorting.Direction), name) &&
+			(argument.kind() != "object" || argument.allows("number")) {
 			r.guessFilter(o, name)
 		}
 	}
@@ -117,7 +121,8 @@ func (r *resource) guessList(o *operation, arguments []string) {
 func HeaderByName(name string) string {
 	return map[string]string{
 		"link": "{paging.links}", "total": "{total}", "totalcount": "{total}", "totalpages": "{paging.pages}",
-		"page": "{paging.page}", "perpage": "{paging.size}", "nextpage": "{paging.next_page}", "prevpage": "{paging.prev_page}",
+		"page": "{paging.page}", "perpage": "{paging.size}",
+		"nextpage": "{paging.next_page}", "prevpage": "{paging.prev_page}",
 		"nextcursor": "{next}", "hasmore": "{more}",
 	}[naming.Bare(strings.TrimPrefix(strings.ToLower(name), "x-"))]
 }
@@ -135,13 +140,15 @@ func (r *resource) moment(word string) string {
 	if word == "" {
 		return ""
 	}
-	return naming.Among(r.record.fields(), word, word+"at", word+"on", "date"+word, word+"date", word+"time", strings.TrimSuffix(word, "d")+"time")
+	return naming.Among(r.record.fields(), word, word+"at", word+"on",
+		"date"+word, word+"date", word+"time", strings.TrimSuffix(word, "d")+"time")
 }
 
 // fieldNamed finds the field that a filter or a sort means by some words, or "".
 func (r *resource) fieldNamed(words []string) string {
 	name := strings.Join(words, "")
-	if field := cmp.Or(r.moment(name), naming.Among(r.record.fields(), "is"+name, name+"id", naming.Singular(name), naming.Plural(name))); field != "" || name == "" {
+	if field := cmp.Or(r.moment(name), naming.Among(r.record.fields(), "is"+name,
+		name+"id", naming.Singular(name), naming.Plural(name))); field != "" || name == "" {
 		return field
 	}
 	for _, holder := range []string{"attributes", "fields", "properties"} {
@@ -160,14 +167,21 @@ func (r *resource) fieldNamed(words []string) string {
 
 func (r *resource) guessSorting(o *operation, arguments []string) {
 	by := naming.Among(arguments, "sort", "sortby", "orderby", "ordering", "sortfield", "sortkey")
-	direction := naming.Among(arguments, "direction", "order", "sortorder", "sortdirection", "sortdir", "dir", "orderdirection")
+	direction := naming.Among(arguments, "direction", "order",
+		"sortorder", "sortdirection", "sortdir", "dir", "orderdirection")
 	isDirection := func(name string) bool {
-		return slices.ContainsFunc(o.input.field(name).values(), func(word string) bool { _, ok := query.Direction(word); return ok })
+		return slices.ContainsFunc(o.input.field(name).values(), func(word string) bool {
+			_, ok := query.Direction(word)
+			return ok
+		})
 	}
 	if by != "" && isDirection(by) {
 		by, direction = naming.Among(arguments, "sortby", "orderby"), by
 	} else if direction != "" && o.input.field(direction).values() != nil && !isDirection(direction) {
-		by, direction = cmp.Or(by, map[bool]string{true: direction}[direction == "order"]), ""
+		if by == "" && direction == "order" {
+			by = direction
+		}
+		direction = ""
 	}
 	o.Sorting = sim.Sorting{By: by, Direction: direction}
 	descending, stated := query.Direction(statedDefault(o.input.field(direction)).Text())
@@ -179,12 +193,16 @@ func (r *resource) guessSorting(o *operation, arguments []string) {
 	}
 	keysOf := func(value string) string {
 		var keys []string
-		for _, key := range query.ParseKeys(strings.NewReplacer("_asc", " asc", "_desc", " desc", "-asc", " asc", "-desc", " desc").Replace(value)) {
+		for _, key := range query.ParseKeys(strings.NewReplacer("_asc",
+			" asc", "_desc", " desc", "-asc", " asc", "-desc", " desc").Replace(value)) {
 			field := r.fieldNamed(naming.Words(key.Field))
 			if field == "" || !r.record.field(field).isScalar() {
 				return ""
 			}
-			keys = append(keys, map[bool]string{true: "-"}[key.Descending || descending]+field)
+			if key.Descending || descending {
+				field = "-" + field
+			}
+			keys = append(keys, field)
 		}
 		return strings.Join(keys, ",")
 	}
@@ -197,130 +215,4 @@ func (r *resource) guessSorting(o *operation, arguments []string) {
 		o.Sorting = sim.Sorting{}
 	}
 	o.Sort = keysOf(statedDefault(o.input.field(by)).Text())
-}
-
-// OperatorByName divides a filter's name into the words of a field and an operator, which may be empty.
-func OperatorByName(name string) (words []string, operator string) {
-	words = slices.DeleteFunc(naming.Words(name), func(word string) bool { return word == "filter" || word == "filters" })
-	if strings.HasSuffix(name, "<") || strings.HasSuffix(name, ">") {
-		return words, name[len(name)-1:] + "="
-	} else if strings.HasSuffix(name, "<=") || strings.HasSuffix(name, ">=") {
-		return words, name[len(name)-2:]
-	}
-	operators := map[string]string{
-		"gt": ">", "gte": ">=", "ge": ">=", "lt": "<", "lte": "<=", "le": "<=", "ne": "!=", "neq": "!=", "not": "!=", "eq": "=", "in": "=",
-		"after": ">", "before": "<", "since": ">=", "until": "<=", "from": ">=", "to": "<=", "min": ">=", "max": "<=",
-		"like": "contains", "contains": "contains", "icontains": "contains", "prefix": "starts_with",
-	}
-	if last := len(words) - 1; last > 0 && operators[words[last]] != "" {
-		return words[:last], operators[words[last]]
-	} else if last > 0 && naming.Is(words[0], "min max from to") {
-		return words[1:], operators[words[0]]
-	} else if last == 0 && naming.Is(words[0], "since until after before") {
-		return nil, operators[words[0]]
-	}
-	return words, ""
-}
-
-// guessFilter gives an argument a filter if its name is a field's. Any other stays without a meaning.
-func (r *resource) guessFilter(o *operation, name string) {
-	argument, filter := o.input.field(name), query.Filter{}
-	words, operator := OperatorByName(name)
-	if whole := r.fieldNamed(naming.Words(name)); whole != "" && !strings.ContainsAny(name, "<>") {
-		words, operator = naming.Words(name), ""
-	} else if words == nil && operator != "" {
-		words = []string{map[bool]string{true: "updated", false: "created"}[naming.Has(argument.text(), "updated modified")]}
-	}
-	if len(words) > 1 && argument.kind() == "boolean" && naming.Is(words[0], "include exclude show hide") && r.fieldNamed(words) == "" {
-		if field := r.fieldNamed(words[1:]); field != "" && r.record.field(field).kind() == "boolean" {
-			hiding := strconv.FormatBool(naming.Is(words[0], "exclude hide"))
-			filter = filter.WithCase("true").WithCase("false").WithCase(hiding, jv.Field(field, jv.NewBool(false)))
-			filter.Default = cmp.Or(statedDefault(argument).Text(), "false")
-			put(&o.Filters, name, filter)
-		}
-		return
-	}
-	if filter.Field = r.fieldNamed(words); filter.Field == "" {
-		r.guessFlags(o, name)
-		return
-	}
-	field, held := filter.Field, r.record.field(filter.Field)
-	if held.kind() == "array" {
-		held = held.item()
-	}
-	if reference := r.References[field]; reference.Embed {
-		filter.Field += "." + cmp.Or(reference.By, "id")
-	} else if !held.isScalar() || argument.kind() == "boolean" && held.kind() != "boolean" {
-		return
-	}
-	text := strings.ToLower(argument.text())
-	if strings.Contains(text, "comma") && argument.kind() == "string" {
-		filter.Split = ","
-	}
-	switch {
-	case operator != "":
-	case r.record.field(field).kind() == "array" && !naming.Has(text, "any or"):
-		operator = "has_all"
-	case naming.Has(text, "contain contains containing partial partially substring search fuzzy") && held.values() == nil && held.kind() == "string":
-		operator = "contains"
-	case strings.Contains(text, "prefix") || strings.Contains(text, "start with") || strings.Contains(text, "starts with"):
-		operator = "starts_with"
-	}
-	if operator != "" && operator != "=" {
-		filter.Field += " " + operator
-	}
-	filter.Default = statedDefault(argument).Text()
-	put(&o.Filters, name, r.withCases(filter, argument, field))
-}
-
-// guessFlags gives a meaning to choices that are named for the record's flags, as private is for is_private.
-func (r *resource) guessFlags(o *operation, name string) {
-	argument, filter, byFlag := o.input.field(name), query.Filter{}, map[string][]string{}
-	if !naming.Is(name, "type types kind visibility") {
-		return
-	}
-	for _, value := range append(argument.values(), argument.quoted()...) {
-		word := append(naming.Words(value), "")[0]
-		flag := naming.Among(r.record.fields(), word, "is"+word)
-		on := flag != ""
-		if !on && word == "public" {
-			flag = naming.Among(r.record.fields(), "private", "isprivate")
-		}
-		if flag != "" && r.record.field(flag).kind() == "boolean" && filter.Cases[value] == nil {
-			filter, byFlag[flag] = filter.WithCase(value, jv.Field(flag, jv.NewBool(on))), append(byFlag[flag], value)
-		}
-	}
-	if filter.Cases == nil {
-		return
-	}
-	for _, pair := range byFlag {
-		if len(pair) == 2 && strings.Contains(argument.text(), "comma") {
-			filter = filter.WithCase(pair[0] + "," + pair[1]).WithCase(pair[1] + "," + pair[0])
-		}
-	}
-	if slices.Contains(argument.values(), "all") {
-		filter = filter.WithCase("all")
-	}
-	filter.Default = statedDefault(argument).Text()
-	put(&o.Filters, name, filter)
-}
-
-// withCases gives `all` and `none` their meaning, and marks other choices that are no value of the field.
-func (r *resource) withCases(filter query.Filter, argument shape, field string) query.Filter {
-	possible, offered := r.record.field(field).values(), argument.values()
-	if field == r.stateField() {
-		possible = r.states()
-	}
-	for _, value := range append(slices.Clip(offered), argument.quoted()...) {
-		switch {
-		case slices.Contains(possible, value):
-		case naming.Is(value, "all any"):
-			filter = filter.WithCase(value)
-		case naming.Is(value, "none"):
-			filter = filter.WithCase(value, jv.Field(field, jv.Value{}))
-		case value == "*", possible != nil && slices.Contains(offered, value):
-			filter.Unmodelled = append(filter.Unmodelled, value)
-		}
-	}
-	return filter
 }

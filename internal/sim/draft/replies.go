@@ -17,7 +17,8 @@ const maxEnvelopeDepth = 3
 func (r *resource) reply(o *operation) jv.Value {
 	whole := o.role == listRole || o.showsRecord() && (len(r.record.fields()) == 0 || !r.isReceipt(o))
 	switch {
-	case o.at == "" && whole, !o.answer.known() && (o.HTTP.Method == "" || o.Status == http.StatusNoContent || o.role != deleteRole):
+	case o.at == "" && whole,
+		!o.answer.known() && (o.HTTP.Method == "" || o.Status == http.StatusNoContent || o.role != deleteRole):
 		return jv.Value{}
 	case !o.answer.known():
 		return jv.NewString("")
@@ -26,7 +27,8 @@ func (r *resource) reply(o *operation) jv.Value {
 	case o.role == listRole:
 		listing := *o.Tool
 		listing.Paging = r.paging(o)
-		return r.envelope(&operation{Operation: &api.Operation{Tool: &listing}, role: listRole, input: o.input}, o.answer, o.at, jv.NewString("{result}"))
+		return r.envelope(&operation{Operation: &api.Operation{Tool: &listing}, role: listRole, input: o.input},
+			o.answer, o.at, jv.NewString("{result}"))
 	case whole:
 		return r.envelope(o, o.answer, o.at, jv.NewString("{result}"))
 	}
@@ -59,7 +61,8 @@ func (r *resource) frame(o *operation, object shape, path, at string, result jv.
 				continue
 			}
 			if o.role == listRole && naming.Has(name, "next") {
-				value = jv.NewObject(append([]jv.Member{jv.Field("$if", jv.NewString("{more}"))}, value.Members()...)...)
+				value = jv.NewObject(append([]jv.Member{jv.Field("$if", jv.NewString("{more}"))},
+					value.Members()...)...)
 			}
 		case o.role == listRole && pagingField(o, object, path, name) != "":
 			value = jv.NewString(pagingField(o, object, path, name))
@@ -67,7 +70,8 @@ func (r *resource) frame(o *operation, object shape, path, at string, result jv.
 			value = blank(field, 0)
 		case field.kind() == "boolean" && naming.Is(name, "ok success deleted"):
 			value = jv.NewBool(true)
-		case o.role != listRole && own != "" && (!isFraming(name) || at == "" && !naming.Is(name, "status message code")):
+		case o.role != listRole && own != "" &&
+			(!isFraming(name) || at == "" && !naming.Is(name, "status message code")):
 			value = jv.NewString("{result." + own + "}")
 		case o.role != listRole && (o.Within[name] != "" || name == o.key):
 			value = jv.NewString("{args." + name + "}")
@@ -87,14 +91,21 @@ func (r *resource) frame(o *operation, object shape, path, at string, result jv.
 func pagingField(o *operation, object shape, path, name string) string {
 	field, above := object.field(name), path[strings.LastIndexByte(path, '.')+1:]
 	shown := field.example.Text()
-	isLink := naming.Has(name+" "+above, "url uri link links href path") || strings.Contains(field.Keyword("format").Text(), "ur") ||
-		strings.HasPrefix(shown, "/") || strings.HasPrefix(shown, "http") || field.kind() == "string" && naming.Has(field.text(), "url")
+	isLink := naming.Has(name+" "+above, "url uri link links href path") ||
+		strings.Contains(field.Keyword("format").Text(), "ur") ||
+		strings.HasPrefix(shown, "/") || strings.HasPrefix(shown, "http") ||
+		field.kind() == "string" && naming.Has(field.text(), "url")
 	form := "url"
-	if strings.HasPrefix(shown, "/") || naming.Has(name, "path") || strings.HasPrefix(field.Keyword("pattern").Text(), "^/") ||
-		shown == "" && slices.ContainsFunc(object.example.Members(), func(m jv.Member) bool { return strings.HasPrefix(m.Value.Text(), "/") }) {
+	if strings.HasPrefix(shown, "/") || naming.Has(name, "path") ||
+		strings.HasPrefix(field.Keyword("pattern").Text(), "^/") ||
+		shown == "" && slices.ContainsFunc(object.example.Members(), func(m jv.Member) bool {
+			return strings.HasPrefix(m.Value.Text(), "/")
+		}) {
 		form = "path"
 	}
-	for _, relation := range [][2]string{{"next", "next"}, {"prev", "prev previous"}, {"first", "first"}, {"last", "last"}} {
+	for _, relation := range [][2]string{
+		{"next", "next"}, {"prev", "prev previous"}, {"first", "first"}, {"last", "last"},
+	} {
 		if !naming.Has(name+" "+above, relation[1]) || field.kind() == "boolean" {
 			continue
 		}
@@ -119,15 +130,18 @@ func pagingField(o *operation, object shape, path, name string) string {
 		return "{paging.is_last}"
 	case isLink && (naming.Is(name, "url uri self href") || above == "self"):
 		return "{paging." + form + "}"
-	case field.kind() == "string" && naming.Is(name, "cursor after endcursor continuationtoken pagetoken marker") && o.Paging.After != "":
+	case field.kind() == "string" && naming.Is(name, "cursor after endcursor continuationtoken pagetoken marker") &&
+		o.Paging.After != "":
 		return cursorFor(field)
-	case naming.Is(name, "count") && naming.Among(object.fields(), "next", "nextpage") != "" && naming.Among(object.fields(), "total") == "":
+	case naming.Is(name, "count") && naming.Among(object.fields(), "next", "nextpage") != "" &&
+		naming.Among(object.fields(), "total") == "":
 		return "{total}"
 	case field.kind() != "number":
 		return ""
 	}
 	for template, names := range map[string]string{
-		"{total}":              "total totalcount totalitems totalresults totalrecords totalsize totalelements totalentries",
+		"{total}": "total totalcount totalitems totalresults totalrecords totalsize totalelements " +
+			"totalentries",
 		"{count}":              "count numberofelements resultcount",
 		"{paging.page}":        "page currentpage pagenumber number",
 		"{paging.pages}":       "pages totalpages pagecount numpages",

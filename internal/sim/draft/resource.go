@@ -78,7 +78,8 @@ func group(operations []*operation) (groups []*resource) {
 		r.describe()
 		for _, p := range r.operations[0].parents {
 			visible := r.fieldHolding(r.operations[0], p)
-			r.scope = append(r.scope, scopeField{cmp.Or(visible, "_"+naming.Snake(p.argument)), []string{p.place}, visible == ""})
+			r.scope = append(r.scope,
+				scopeField{cmp.Or(visible, "_"+naming.Snake(p.argument)), []string{p.place}, visible == ""})
 		}
 	}
 	return groups
@@ -91,7 +92,8 @@ func (r *resource) describe() {
 		if !o.showsRecord() {
 			return 0
 		}
-		return 1 + len(o.record.fields()) + 500*min(len(o.at), 1) + map[role]int{getRole: 2000, listRole: 1000, createRole: 1000}[o.role]
+		return 1 + len(o.record.fields()) + 500*min(len(o.at),
+			1) + map[role]int{getRole: 2000, listRole: 1000, createRole: 1000}[o.role]
 	}
 	for _, o := range r.operations {
 		if rank(o) > rank(best) {
@@ -118,11 +120,13 @@ func (r *resource) fieldHolding(o *operation, p parent) string {
 	}
 	noun := nounOf(p.place)
 	wanted := []string{noun + "id", noun + "sid", p.argument, p.argument + "id", noun}
-	if !naming.Has(p.argument, "id sid gid uuid "+naming.Bare(lastWord(noun))) || naming.Has(p.argument, "name slug number key") {
+	if !naming.Has(p.argument, "id sid gid uuid "+naming.Bare(lastWord(noun))) ||
+		naming.Has(p.argument, "name slug number key") {
 		wanted = []string{noun + p.argument, p.argument} // the path doesn't have the parent's id
 	}
 	field := naming.Among(r.record.fields(), wanted...)
-	if field == "" || field == IDAmong(r.record.fields(), r.noun) || !r.record.field(field).isScalar() || naming.Is(field, "name key slug") {
+	if field == "" || field == IDAmong(r.record.fields(), r.noun) ||
+		!r.record.field(field).isScalar() || naming.Is(field, "name key slug") {
 		return ""
 	}
 	return field
@@ -131,15 +135,22 @@ func (r *resource) fieldHolding(o *operation, p parent) string {
 // join merges the groups that reach the same records by different paths.
 func join(groups []*resource) (joined []*resource) {
 	weight := func(r *resource) int {
-		weight := map[bool]int{true: 1}[r.hasItems()]
+		weight := 0
+		if r.hasItems() {
+			weight++
+		}
 		if made := r.first(createRole); made != nil && (!made.named || made.showsRecord() || made.noun == r.noun) {
 			weight += 2 + 2*len(r.scope)
 		}
 		return weight
 	}
 	byNoun, absorbed := map[string][]*resource{}, map[*resource]bool{}
-	for _, r := range slices.SortedStableFunc(slices.Values(groups), func(a, b *resource) int { return weight(b) - weight(a) }) {
-		if absorbed[r] = slices.ContainsFunc(byNoun[r.noun], func(main *resource) bool { return main.absorb(r) }); !absorbed[r] {
+	resources := slices.SortedStableFunc(slices.Values(groups), func(a, b *resource) int {
+		return weight(b) - weight(a)
+	})
+	for _, r := range resources {
+		absorbed[r] = slices.ContainsFunc(byNoun[r.noun], func(main *resource) bool { return main.absorb(r) })
+		if !absorbed[r] {
 			byNoun[r.noun] = append(byNoun[r.noun], r)
 		}
 	}
@@ -157,7 +168,9 @@ func (r *resource) absorb(other *resource) bool {
 	lacksItems := !r.hasItems() && other.hasItems() && other.first(createRole) == nil
 	for i, p := range o.parents {
 		visible := r.fieldHolding(o, p)
-		at := slices.IndexFunc(scope, func(f scopeField) bool { return slices.Contains(f.places, p.place) || f.name == visible })
+		at := slices.IndexFunc(scope, func(f scopeField) bool {
+			return slices.Contains(f.places, p.place) || f.name == visible
+		})
 		switch {
 		case at < 0 && visible != "":
 			scope = append(scope, scopeField{visible, []string{p.place}, false})
@@ -170,7 +183,9 @@ func (r *resource) absorb(other *resource) bool {
 		scope[at].places = append(slices.Clip(scope[at].places), p.place)
 	}
 	lacksParent := slices.ContainsFunc(scope, func(f scopeField) bool {
-		return f.hidden && !slices.ContainsFunc(o.parents, func(p parent) bool { return slices.Contains(f.places, p.place) })
+		return f.hidden && !slices.ContainsFunc(o.parents, func(p parent) bool {
+			return slices.Contains(f.places, p.place)
+		})
 	})
 	isVariant := !o.named && !lacksItems && r.isQualifiedBy(other.places[0])
 	switch {
@@ -196,7 +211,9 @@ func (r *resource) absorb(other *resource) bool {
 func (r *resource) isQualifiedBy(place string) bool {
 	words := strings.Split(place, "/")
 	for i, word := range words {
-		ours := slices.ContainsFunc(r.places, func(own string) bool { return slices.Contains(strings.Split(own, "/"), word) })
+		ours := slices.ContainsFunc(r.places, func(own string) bool {
+			return slices.Contains(strings.Split(own, "/"), word)
+		})
 		if !ours && word != "{}" && (i+1 == len(words) || words[i+1] != "{}") {
 			return true
 		}

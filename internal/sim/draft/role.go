@@ -54,7 +54,8 @@ type parent struct{ argument, place string }
 func roleOfVerb(word string) role {
 	for found, words := range map[role]string{
 		getRole: "get fetch read retrieve info show describe", listRole: "list history find search query",
-		createRole: "create add post new insert", updateRole: "update edit modify patch", deleteRole: "delete remove destroy",
+		createRole: "create add post new insert",
+		updateRole: "update edit modify patch", deleteRole: "delete remove destroy",
 	} {
 		if naming.Is(word, words) {
 			return found
@@ -132,7 +133,9 @@ func assignRoles(operations []*operation) {
 		default:
 			o.takeKey()
 			itemPlaces[o.place] = true
-			o.role = map[string]role{"GET": getRole, "POST": updateRole, "PUT": updateRole, "PATCH": updateRole, "DELETE": deleteRole}[o.HTTP.Method]
+			o.role = map[string]role{
+				"GET": getRole, "POST": updateRole, "PUT": updateRole, "PATCH": updateRole, "DELETE": deleteRole,
+			}[o.HTTP.Method]
 		}
 	}
 	for _, o := range operations {
@@ -182,7 +185,8 @@ func (o *operation) readCollection(segment string, itemPlaces map[string]bool) {
 	words := naming.Words(segment)
 	plural := len(words) > 0 && naming.Singular(words[len(words)-1]) != words[len(words)-1]
 	onRecord := strings.HasSuffix(dropLast(o.place), "{}")
-	if shown := o.answer.typeName(); onRecord && shown != "" && naming.Has(shown, naming.Bare(lastWord(nounOf(dropLast(o.place))))) && len(words) > 1 {
+	if shown := o.answer.typeName(); onRecord && shown != "" &&
+		naming.Has(shown, naming.Bare(lastWord(nounOf(dropLast(o.place))))) && len(words) > 1 {
 		plural = naming.Has(shown, naming.Singular(words[len(words)-1])) // or else it answers with the record above
 	}
 	switch method := o.HTTP.Method; {
@@ -190,7 +194,8 @@ func (o *operation) readCollection(segment string, itemPlaces map[string]bool) {
 		o.role, o.named, o.place, o.verb = actionRole, true, dropLast(o.place), words
 	case method == http.MethodGet && (lists || !o.answer.known() && itemPlaces[o.place]):
 		o.role = listRole
-	case method == http.MethodPost && (itemPlaces[o.place] || plural || slices.Contains(o.Statuses, http.StatusCreated) && !onRecord):
+	case method == http.MethodPost && (itemPlaces[o.place] || plural ||
+		slices.Contains(o.Statuses, http.StatusCreated) && !onRecord):
 		o.role, o.singular = createRole, !plural
 	case method == http.MethodPut && itemPlaces[o.place] && !onRecord: // the body names the record
 		o.role, o.named = updateRole, true
@@ -212,12 +217,15 @@ func (o *operation) locateRecord() {
 	} else {
 		o.role = ""
 	}
-	if wrapper := naming.Singular(naming.Snake(o.at)); o.named && o.at != "" && !isWrapper(o.at) && !strings.Contains(o.at, ".") {
+	wrapper := naming.Singular(naming.Snake(o.at))
+	if o.named && o.at != "" && !isWrapper(o.at) && !strings.Contains(o.at, ".") {
 		o.noun = wrapper
 	}
 }
 
 // showsRecord reports whether the answer holds more than word of success.
 func (o *operation) showsRecord() bool {
-	return o.record.kind() == "object" && slices.ContainsFunc(o.record.fields(), func(name string) bool { return !isFraming(name) })
+	return o.record.kind() == "object" && slices.ContainsFunc(o.record.fields(), func(name string) bool {
+		return !isFraming(name)
+	})
 }

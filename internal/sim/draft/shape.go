@@ -54,7 +54,8 @@ func (s shape) item() shape {
 // kind is the type that the value usually has, with integer as number, or "".
 func (s shape) kind() string {
 	kind := s.Type()
-	if shown := s.example.Kind().String(); kind == "" && !s.example.IsNull() && (s.Allows(shown) || len(s.Choices()) == 0) {
+	shown := s.example.Kind().String()
+	if kind == "" && !s.example.IsNull() && (s.Allows(shown) || len(s.Choices()) == 0) {
 		return shown
 	}
 	for _, choice := range s.Choices() {
@@ -143,7 +144,8 @@ func isFraming(field string) bool {
 }
 
 func isWrapper(field string) bool {
-	return naming.Is(field, "data result results item items record records value values entries objects content payload")
+	return naming.Is(field,
+		"data result results item items record records value values entries objects content payload")
 }
 
 // recordIn finds the field of an answer that holds its one record, or "" for the answer itself.
@@ -153,13 +155,16 @@ func recordIn(answer shape, noun string) string {
 		return ""
 	}
 	objects := slices.DeleteFunc(slices.Clone(fields), func(name string) bool {
-		return answer.field(name).kind() != "object" || isFraming(name) && naming.Bare(name) != naming.Bare(noun) && name != "message"
+		return answer.field(name).kind() != "object" ||
+			isFraming(name) && naming.Bare(name) != naming.Bare(noun) && name != "message"
 	})
 	if named := naming.Among(objects, "data", noun, "result", "item", "record"); named != "" {
 		return named
 	}
 	flagged := naming.Among(fields, "ok", "success") != ""
-	if len(objects) == 1 && (flagged || !slices.ContainsFunc(fields, func(name string) bool { return name != objects[0] && !isFraming(name) })) {
+	if len(objects) == 1 && (flagged || !slices.ContainsFunc(fields, func(name string) bool {
+		return name != objects[0] && !isFraming(name)
+	})) {
 		return objects[0]
 	}
 	return ""
@@ -178,7 +183,8 @@ func recordsIn(answer shape, noun string) (path string, ok bool) {
 		named := naming.Bare(naming.Singular(name)) == naming.Bare(noun)
 		if field := answer.field(name); holdsRecords(field) && (named || isWrapper(name)) {
 			return name, true
-		} else if holdsRecords(field) && (!isFraming(name) || name == "messages" && !slices.Contains(answer.fields(), "errors")) {
+		} else if holdsRecords(field) &&
+			(!isFraming(name) || name == "messages" && !slices.Contains(answer.fields(), "errors")) {
 			lists = append(lists, name)
 		} else if field.kind() == "object" && (named || isWrapper(name) || naming.Is(name, "embedded")) {
 			for _, inner := range field.fields() {

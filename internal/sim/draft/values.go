@@ -5,12 +5,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/sim/template"
-	"github.com/sandpit-project/sandpit/internal/sim/timestamp"
 )
 
 // maxBlankDepth ends required objects that hold each other, and maxBlankFields bounds each.
@@ -35,42 +33,11 @@ func statedDefault(s shape) jv.Value {
 	if found == nil || s.kind() == "string" && !slices.Contains(s.values(), found[1]) {
 		return jv.Value{}
 	}
-	if value := s.FromText(jv.NewString(found[1])); s.isScalar() && value.Kind().String() == s.kind() && s.Validate(value) == nil {
+	if value := s.FromText(jv.NewString(found[1])); s.isScalar() &&
+		value.Kind().String() == s.kind() && s.Validate(value) == nil {
 		return value
 	}
 	return jv.Value{}
-}
-
-// IsTouched reports whether a field is named like the time of the last change.
-func IsTouched(field string) bool {
-	return naming.Has(field, "updated modified update") && len(naming.Words(field)) <= 3 && !naming.Has(field, "by")
-}
-
-// IsBirth reports whether a field is named like the time of making.
-func IsBirth(field string) bool {
-	return naming.Has(field, "created creation create inserted") && len(naming.Words(field)) <= 2 && !naming.Has(field, "by") ||
-		naming.Is(field, "timestamp")
-}
-
-func (r *resource) isMoment(field string) bool {
-	return r.record.field(field).kind() == "string" || r.record.field(field).kind() == "number"
-}
-
-// clockFor is the template that spells the time as a field does.
-func clockFor(field shape) jv.Value {
-	_, template, ok := timestamp.Read(field.example)
-	switch format := field.Keyword("format").Text(); {
-	case ok:
-	case field.kind() == "number":
-		template = "{unix}"
-	case strings.Contains(format, "2822"):
-		template = "{now|as " + time.RFC1123Z + "}"
-	case format == "date":
-		template = "{today}"
-	default:
-		template = "{now}"
-	}
-	return jv.NewString(template)
 }
 
 // blank is the emptiest value that a schema allows.
@@ -78,7 +45,9 @@ func blank(s shape, depth int) jv.Value {
 	if value := statedDefault(s); !value.IsNull() {
 		return value
 	}
-	value := map[string]jv.Value{"string": jv.NewString(""), "number": jv.NewInt(0), "boolean": jv.NewBool(false)}[s.kind()]
+	value := map[string]jv.Value{
+		"string": jv.NewString(""), "number": jv.NewInt(0), "boolean": jv.NewBool(false),
+	}[s.kind()]
 	switch s.kind() {
 	case "array":
 		return jv.NewArray()
@@ -118,14 +87,16 @@ func (d *drafter) firstValues(r *resource) (defaults jv.Value) {
 		r.guessKey(o)
 	}
 	for _, field := range r.scope {
-		if owner := r.record.field(strings.TrimPrefix(field.name, "_")); field.hidden && owner.example.Has(nameField(owner)) {
+		owner := r.record.field(strings.TrimPrefix(field.name, "_"))
+		if field.hidden && owner.example.Has(nameField(owner)) {
 			defaults.Set(field.name, owner.example.Get(nameField(owner))) // for a route that makes it for the caller
 		}
 	}
 	for _, name := range r.record.fields() {
 		argument, given := sent[name]
 		scoped := slices.ContainsFunc(r.scope, func(f scopeField) bool { return f.name == name })
-		if _, numbered := r.Serials[name]; name == r.IDField() || numbered || scoped && !given || r.record.field(name).Keyword("writeOnly").Bool() {
+		_, numbered := r.Serials[name]
+		if name == r.IDField() || numbered || scoped && !given || r.record.field(name).Keyword("writeOnly").Bool() {
 			continue
 		}
 		if value, ok := d.firstValue(r, name, argument, given); ok {
@@ -163,9 +134,10 @@ func nameField(s shape) string {
 // firstValue is not ok for a field that a new record lacks.
 func (d *drafter) firstValue(r *resource, name string, argument shape, given bool) (_ jv.Value, ok bool) {
 	field, fresh := r.record.field(name), r.fresh.Get(name)
-	needed := r.record.requires(name) || field.Keyword("readOnly").Bool() || slices.ContainsFunc(r.operations, func(o *operation) bool {
-		return slices.Contains(template.Mentioned(o.Reply.Value), "result."+name)
-	})
+	needed := r.record.requires(name) || field.Keyword("readOnly").Bool() ||
+		slices.ContainsFunc(r.operations, func(o *operation) bool {
+			return slices.Contains(template.Mentioned(o.Reply.Value), "result."+name)
+		})
 	if !fresh.IsNull() {
 		field.example = fresh
 	}
@@ -184,11 +156,13 @@ func (d *drafter) firstValue(r *resource, name string, argument shape, given boo
 	case slices.ContainsFunc(r.operations, func(o *operation) bool { return o.By == name }) && !given:
 		return jv.NewString(r.noun + "-{record." + r.IDField() + "}"), true
 	case field.kind() == "boolean":
-		on := naming.Is(name, "active isactive enabled isenabled") || fresh.Bool() && !given && !r.isSetByAction(name) && !naming.Has(name, "default primary")
+		on := naming.Is(name, "active isactive enabled isenabled") ||
+			fresh.Bool() && !given && !r.isSetByAction(name) && !naming.Has(name, "default primary")
 		return jv.NewBool(on), true
 	case field.kind() == "array":
 		return jv.NewArray(), true
-	case field.kind() == "object" && len(field.fields()) == 0 && field.Keyword("additionalProperties").Kind() == jv.Object:
+	case field.kind() == "object" && len(field.fields()) == 0 &&
+		field.Keyword("additionalProperties").Kind() == jv.Object:
 		return jv.NewObject(), true
 	case given:
 		needed = needed || field.kind() == "number" && naming.Has(name, "balance")
@@ -200,7 +174,8 @@ func (d *drafter) firstValue(r *resource, name string, argument shape, given boo
 		return jv.NewString(r.address(field.example.Text())), true
 	case field.kind() == "string" && r.fromKey(field.example.Text()) != "":
 		return jv.NewString(r.fromKey(field.example.Text())), true
-	case field.kind() == "string" && naming.Has(name, "secret token") && !naming.Has(name, "type"), naming.Is(name, "nodeid etag") && field.kind() == "string":
+	case field.kind() == "string" && naming.Has(name, "secret token") && !naming.Has(name, "type"),
+		naming.Is(name, "nodeid etag") && field.kind() == "string":
 		return jv.NewString("{record." + r.IDField() + "}_" + naming.Snake(name)), true
 	case len(values) > 0 && slices.Contains(values, fresh.Text()) && !naming.Has(name, "reason error"):
 		return fresh, true
@@ -222,14 +197,17 @@ func (d *drafter) parentID(r *resource, field string) string {
 	}
 	nearest := r.scope[len(r.scope)-1]
 	above := d.byPlace[dropLast(nearest.places[0])]
-	if above == nil || r.References[nearest.name].Missing != "" || naming.Bare(field) != naming.Bare(above.noun+above.IDField()) {
+	if above == nil || r.References[nearest.name].Missing != "" ||
+		naming.Bare(field) != naming.Bare(above.noun+above.IDField()) {
 		return ""
 	}
 	return above.IDField()
 }
 
 func (r *resource) isSetByAction(field string) bool {
-	return slices.ContainsFunc(r.operations, func(o *operation) bool { return o.role == actionRole && o.Set.Has(field) })
+	return slices.ContainsFunc(r.operations, func(o *operation) bool {
+		return o.role == actionRole && o.Set.Has(field)
+	})
 }
 
 // actor is the example's user, who stands for the caller, or for the parent of that name.
@@ -251,7 +229,8 @@ func (r *resource) firstState(fresh jv.Value) jv.Value {
 	if slices.IsSorted(described) {
 		described = nil // an alphabet says nothing
 	}
-	for _, state := range slices.Concat([]string{fresh.Text()}, described, []string{early, field.example.Text()}, states) {
+	for _, state := range slices.Concat([]string{fresh.Text()},
+		described, []string{early, field.example.Text()}, states) {
 		if state != "" && !isFinal(state) && (field.values() == nil || slices.Contains(states, state)) {
 			return jv.NewString(state)
 		}

@@ -58,14 +58,19 @@ func (d *drafter) guessGeneral(r *resource, o *operation, name string) bool {
 	switch {
 	case strings.Contains(naming.Bare(name), "idempoten"):
 		o.Idempotency = name
-	case naming.IsCredential(name) && !slices.Contains(r.record.fields(), name), naming.Is(name, "pretty prettyprint optpretty apiversion"),
+	case naming.IsCredential(name) && !slices.Contains(r.record.fields(), name),
+		naming.Is(name, "pretty prettyprint optpretty apiversion"),
 		o.Styles[name] == sim.InHeader && o.requires(r, name) && !strings.HasPrefix(naming.Bare(name), "if"):
 		o.Ignore = append(o.Ignore, name)
 	case naming.Is(name, "expand") && argument.kind() == "array" && !slices.Contains(r.record.fields(), name):
 		put(&o.Expand, name, map[string]string{})
 		for _, field := range r.record.fields() {
 			if held := r.record.field(field); held.allows("object") && held.kind() == "string" && d.refer(r, field) {
-				o.Expand[name][strings.TrimPrefix(map[bool]string{true: o.at}[o.List != ""]+"."+field, ".")] = field
+				path := field
+				if o.List != "" && o.at != "" {
+					path = o.at + "." + field
+				}
+				o.Expand[name][path] = field
 			}
 		}
 	default:
@@ -114,16 +119,20 @@ func (d *drafter) guessWrite(r *resource, o *operation, arguments []string) {
 			r.write(o, name, field, step)
 			held := r.record.field(field)
 			for _, keyword := range []string{"pattern", "enum"} { // production can't take what the field can't hold
-				if limit := held.Keyword(keyword); !limit.IsNull() && argument.Keyword(keyword).IsNull() && argument.values() == nil && step == "" {
-					o.Covers.Set("properties", o.Covers.Get("properties").With(name, jv.NewObject(jv.Field(keyword, limit))))
+				limit := held.Keyword(keyword)
+				if !limit.IsNull() && argument.Keyword(keyword).IsNull() && argument.values() == nil && step == "" {
+					o.Covers.Set("properties",
+						o.Covers.Get("properties").With(name, jv.NewObject(jv.Field(keyword, limit))))
 				}
 			}
 			if o.Create != "" && held.kind() == "number" && r.record.requires(field) && !held.nullable() &&
-				!o.requires(r, name) && field != r.IDField() && statedDefault(argument).IsNull() && statedDefault(held).IsNull() {
+				!o.requires(r, name) && field != r.IDField() &&
+				statedDefault(argument).IsNull() && statedDefault(held).IsNull() {
 				needed.Append(jv.NewString(name)) // production works it out, and 0 would be a guess
 			}
-		case field == "" && (o.Create != "" && (o.requires(r, name) || r.first(getRole) == nil && r.first(listRole) == nil) ||
-			argument.Keyword("writeOnly").Bool() || naming.Is(name, "password")):
+		case field == "" &&
+			(o.Create != "" && (o.requires(r, name) || r.first(getRole) == nil && r.first(listRole) == nil) ||
+				argument.Keyword("writeOnly").Bool() || naming.Is(name, "password")):
 			if !slices.Contains(r.Hidden, name) {
 				r.Hidden = append(r.Hidden, name)
 			}
@@ -152,7 +161,8 @@ func (d *drafter) guessWrite(r *resource, o *operation, arguments []string) {
 // followsList reports whether a field repeats the first item of a list, as assignee does of assignees.
 func (r *resource) followsList(field string) bool {
 	list := naming.Among(r.record.fields(), naming.Plural(field))
-	return list != "" && list != field && r.record.field(field).kind() == "object" && r.record.field(list).kind() == "array"
+	return list != "" && list != field && r.record.field(field).kind() == "object" &&
+		r.record.field(list).kind() == "array"
 }
 
 // write has an argument set a field, with what follows from that.
@@ -181,7 +191,9 @@ func (r *resource) write(o *operation, name, field, step string) {
 			set = moments.With(moment, clockFor(r.record.field(moment)))
 		}
 		if !set.IsNull() {
-			o.When = append(o.When, sim.When{Args: sim.Data{Value: jv.NewObject(jv.Field(name, jv.NewString(state)))}, Set: sim.Data{Value: set}})
+			o.When = append(o.When, sim.When{
+				Args: sim.Data{Value: jv.NewObject(jv.Field(name, jv.NewString(state)))}, Set: sim.Data{Value: set},
+			})
 		}
 	}
 }
@@ -228,7 +240,8 @@ func (d *drafter) embed(r *resource, sent, held shape, about, field string) bool
 	for _, form := range append(sent.Choices(), sent.Schema) {
 		hints = append(hints, shape{Schema: form}.quoted()...)
 	}
-	if id := IDAmong(fields, ""); held.field(id).kind() == sent.kind() && !naming.Has(about, "name names login logins") {
+	id := IDAmong(fields, "")
+	if held.field(id).kind() == sent.kind() && !naming.Has(about, "name names login logins") {
 		hints = append(hints, id)
 	}
 	by := naming.Among(fields, append(hints, "login", "username", "name", "slug", "key", "email")...)

@@ -37,9 +37,11 @@ func EntryDigest(entry recording.Entry) string {
 	if e := entry.HTTP; e != nil {
 		address, _, _ := strings.Cut(e.URL, "?")
 		what = jv.NewString(fmt.Sprint(e.Method, address, e.Status))
-		content = jv.NewArray(jv.NewString(e.URL), jv.NewString(string(e.Request.Body())), jv.NewString(string(e.Response.Body())))
+		content = jv.NewArray(jv.NewString(e.URL), jv.NewString(string(e.Request.Body())),
+			jv.NewString(string(e.Response.Body())))
 	} else {
-		what, content = jv.NewString(entry.Call.Tool), jv.NewArray(entry.Call.Arguments, jv.NewString(entry.Call.Result))
+		what = jv.NewString(entry.Call.Tool)
+		content = jv.NewArray(entry.Call.Arguments, jv.NewString(entry.Call.Result))
 	}
 	if !entry.Time.IsZero() {
 		content = jv.NewInt(entry.Time.UnixMilli())

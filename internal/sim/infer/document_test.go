@@ -104,10 +104,12 @@ func TestADocumentMayLieInSeveralFiles(t *testing.T) {
 		POST /pets {"name":"Rex"} => 201 "id":"00000000-0000-4000-8000-000000000001"
 		GET /pets/00000000-0000-4000-8000-000000000001 => 200 Rex`)
 	for ref, want := range map[string]string{
-		"gone.yaml#/a": "can't be read", "https://docs.example/a.yaml": "fetches nothing", "/etc/a.json": "fetches nothing",
-		"notes.txt": "names no .json or .yaml", "#/nope": "leads nowhere",
+		"gone.yaml#/a": "can't be read", "https://docs.example/a.yaml": "fetches nothing",
+		"/etc/a.json": "fetches nothing",
+		"notes.txt":   "names no .json or .yaml", "#/nope": "leads nowhere",
 	} {
-		path := save(t, "api.yaml", fmt.Sprintf("openapi: 3.0.0\npaths: {/a: {get: {responses: {200: {$ref: %q}}}}}", ref))
+		path := save(t, "api.yaml",
+			fmt.Sprintf("openapi: 3.0.0\npaths: {/a: {get: {responses: {200: {$ref: %q}}}}}", ref))
 		if _, err := infer.Read([]string{path}, infer.Options{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", ref, err)
 		}
@@ -127,7 +129,8 @@ func TestOnlyPicksRoutes(t *testing.T) {
 			converse(t, simulator, `POST /v1/orders/1/notes {} => 501 add them to the seed as orders.json`)
 		}
 	}
-	if _, err := infer.Read([]string{styles}, infer.Options{Only: []string{"/v1/order"}}); !strings.Contains(fmt.Sprint(err), "picks nothing") {
+	_, err := infer.Read([]string{styles}, infer.Options{Only: []string{"/v1/order"}})
+	if !strings.Contains(fmt.Sprint(err), "picks nothing") {
 		t.Error(err)
 	}
 }

@@ -69,7 +69,8 @@ func isDivided(path []string, value jv.Value) bool {
 	if value.Kind() != jv.Object || len(path) > 3 {
 		return false
 	}
-	return len(path) < 2 || path[0] != "schemas" && !naming.Is(path[len(path)-1], "input output covers reply example body") || len(path) == 2 && path[0] == "tools"
+	return len(path) < 2 || path[0] != "schemas" && !naming.Is(path[len(path)-1],
+		"input output covers reply example body") || len(path) == 2 && path[0] == "tools"
 }
 
 // digests has a value's shape as far as that is divided, and a digest for each part.
@@ -97,12 +98,14 @@ func (e *earlier) rewritten() map[string]bool {
 	names := map[string]bool{}
 	for _, tool := range e.written.Get("tools").Members() {
 		generated := e.generated.Get("tools").Get(tool.Key)
-		names[tool.Key] = !generated.IsNull() && !jv.Equal(actionOf(generated), digests([]string{"tools", tool.Key}, actionOf(tool.Value)))
+		names[tool.Key] = !generated.IsNull() &&
+			!jv.Equal(actionOf(generated), digests([]string{"tools", tool.Key}, actionOf(tool.Value)))
 	}
 	return names
 }
 
-// merge takes what is newly drafted, but for what was written, changed or removed by hand. It also returns the new digests.
+// merge takes what is newly drafted, but for what was written, changed or removed by hand.
+// It also returns the new digests.
 func merge(path []string, written, drafted, generated jv.Value) (merged, sums jv.Value) {
 	edited := !jv.Equal(digests(path, written), generated)
 	isTool := len(path) == 2 && path[0] == "tools"
@@ -111,13 +114,15 @@ func merge(path []string, written, drafted, generated jv.Value) (merged, sums jv
 		return drafted, digests(path, drafted)
 	case !isDivided(path, written) || !isDivided(path, drafted):
 		return written, generated
-	case isTool && !jv.Equal(actionOf(written), actionOf(drafted)) && !jv.Equal(digests(path, actionOf(written)), actionOf(generated)):
+	case isTool && !jv.Equal(actionOf(written), actionOf(drafted)) &&
+		!jv.Equal(digests(path, actionOf(written)), actionOf(generated)):
 		return written, generated
 	}
 	var members, parts []jv.Member
 	for _, key := range append(naming.Keys(written), slices.DeleteFunc(naming.Keys(drafted), written.Has)...) {
 		member, sum := merge(append(slices.Clip(path), key), written.Get(key), drafted.Get(key), generated.Get(key))
-		if !member.IsNull() || written.Has(key) && drafted.Has(key) || drafted.Has(key) && drafted.Get(key).IsNull() && !generated.Has(key) {
+		if !member.IsNull() || written.Has(key) && drafted.Has(key) ||
+			drafted.Has(key) && drafted.Get(key).IsNull() && !generated.Has(key) {
 			members = append(members, jv.Field(key, member))
 		}
 		if !sum.IsNull() {
@@ -161,7 +166,8 @@ func patch(node *yaml.Node, was, is jv.Value) {
 			patch(value, old, now)
 		default:
 			replaced := toYAML(now)
-			replaced.HeadComment, replaced.LineComment, replaced.FootComment = value.HeadComment, value.LineComment, value.FootComment
+			replaced.HeadComment = value.HeadComment
+			replaced.LineComment, replaced.FootComment = value.LineComment, value.FootComment
 			value = replaced
 		}
 		node.Content = append(node.Content, pair[0], value)
@@ -169,7 +175,9 @@ func patch(node *yaml.Node, was, is jv.Value) {
 	for _, member := range is.Members() {
 		if !present[member.Key] && (!was.Has(member.Key) || !jv.Equal(was.Get(member.Key), member.Value)) {
 			node.Content = append(node.Content, toYAML(jv.NewString(member.Key)), toYAML(member.Value))
-			node.Style = map[bool]yaml.Style{true: node.Style}[len(is.Bytes()) <= flowWidth]
+			if len(is.Bytes()) > flowWidth {
+				node.Style = 0
+			}
 		}
 	}
 }

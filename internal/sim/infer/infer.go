@@ -92,7 +92,8 @@ func (d *Draft) learn(recordings []*recording.Recording) (err error) {
 	var known *sim.Simulator
 	var seeds sim.Seeds
 	if d.earlier != nil {
-		known, seeds, start.Fixed, start.Edit = d.earlier.Simulator, d.earlier.Seeds(), d.earlier.rewritten(), d.earlier.withEdits
+		known, seeds = d.earlier.Simulator, d.earlier.Seeds()
+		start.Fixed, start.Edit = d.earlier.rewritten(), d.earlier.withEdits
 	}
 	if d.Tools != nil {
 		if start.Simulator, err = known.Variant(d.Definition, seeds); err != nil {
@@ -108,10 +109,12 @@ func (d *Draft) learn(recordings []*recording.Recording) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(d.Collections)) {
 		c := d.Collections[name]
 		if c.Unmodelled != nil {
-			d.Notes = append(d.Notes, fmt.Sprintf("%s lack %s, for which no rule was found", name, strings.Join(c.Unmodelled, ", ")))
+			d.Notes = append(d.Notes,
+				fmt.Sprintf("%s lack %s, for which no rule was found", name, strings.Join(c.Unmodelled, ", ")))
 		}
 		if c.Unseen != nil {
-			const note = "the recording doesn't show all %s, so a call that may need the others fails; record a full list, or remove `unseen`"
+			const note = "the recording doesn't show all %s, so a call that may need the others fails; " +
+				"record a full list, or remove `unseen`"
 			d.Notes = append(d.Notes, fmt.Sprintf(note, name))
 		}
 	}

@@ -31,13 +31,17 @@ func (d *Draft) addDescription(described *api.Description) {
 	byRoute := d.shareBase(&added)
 	for _, name := range slices.Sorted(maps.Keys(added.Tools)) {
 		tool := added.Tools[name]
-		taken := cmp.Or(byRoute[tool.HTTP.Shape()], map[bool]string{true: name}[tool.HTTP.Method == ""])
+		taken := byRoute[tool.HTTP.Shape()]
+		if taken == "" && tool.HTTP.Method == "" {
+			taken = name
+		}
 		if d.Tools[taken] != nil && d.Tools[taken].Todo == "" {
 			continue
 		}
 		if ours, has := d.Collections[tool.Collection()]; has && !isAlike(ours, added.Collections[tool.Collection()]) {
 			tool = &sim.Tool{
-				Description: tool.Description, HTTP: tool.HTTP, Input: tool.Input, Output: tool.Output, Status: tool.Status,
+				Description: tool.Description, HTTP: tool.HTTP,
+				Input: tool.Input, Output: tool.Output, Status: tool.Status,
 				Todo: "the simulator keeps " + tool.Collection() + " in another form than the document suggests",
 			}
 		}
@@ -70,7 +74,9 @@ func with[V any](m map[string]V, key string, value V) map[string]V {
 // isAlike reports whether tools that were made for one collection find their way in the other's records.
 func isAlike(ours, theirs sim.Collection) bool {
 	parents := func(c sim.Collection) []string {
-		return slices.DeleteFunc(slices.Sorted(slices.Values(c.Hidden)), func(field string) bool { return !strings.HasPrefix(field, "_") })
+		return slices.DeleteFunc(slices.Sorted(slices.Values(c.Hidden)), func(field string) bool {
+			return !strings.HasPrefix(field, "_")
+		})
 	}
 	for field, reference := range theirs.References {
 		if own := ours.References[field]; own.To != reference.To || own.Embed != reference.Embed {
@@ -80,7 +86,8 @@ func isAlike(ours, theirs sim.Collection) bool {
 	return ours.IDField() == theirs.IDField() && slices.Equal(parents(ours), parents(theirs))
 }
 
-// shareBase moves into the routes what the two bases don't share, and returns the draft's tools by their routes' shapes.
+// shareBase moves into the routes what the two bases don't share, and returns the draft's tools by their routes'
+// shapes.
 func (d *Draft) shareBase(added *sim.Definition) map[string]string {
 	shared := d.Base
 	for !strings.HasPrefix(added.Base+"/", shared+"/") {

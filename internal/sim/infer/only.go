@@ -24,7 +24,8 @@ func (d *Draft) keepOnly(patterns []string) error {
 			}
 		}
 		if !picked {
-			return fmt.Errorf("--only %q picks nothing; give a path such as /orders, a route such as \"GET /orders/*\", or a tool's name", pattern)
+			return fmt.Errorf("--only %q picks nothing; give a path such as /orders, "+
+				"a route such as \"GET /orders/*\", or a tool's name", pattern)
 		}
 	}
 	needed := map[string]bool{}

@@ -31,13 +31,16 @@ func TestRepliesFitTheirDocument(t *testing.T) {
 			simulator, judge := made(t, path), newJudge(t, path)
 			state := simulator.NewState(sim.Hooks{})
 			server, judged, served := serve.New(state), 0, 0
-			tools := slices.SortedStableFunc(slices.Values(simulator.AllTools()), func(a, b *sim.Tool) int { return len(a.Within) - len(b.Within) })
+			tools := slices.SortedStableFunc(slices.Values(simulator.AllTools()), func(a, b *sim.Tool) int {
+				return len(a.Within) - len(b.Within)
+			})
 			for _, phase := range []string{"create", "get", "list", "update", "delete"} {
 				if phase == "delete" {
 					slices.Reverse(tools)
 				}
 				for _, tool := range tools {
-					if action, collection := tool.Action(); action != phase || simulator.Collections[collection].NeedsSeed {
+					action, collection := tool.Action()
+					if action != phase || simulator.Collections[collection].NeedsSeed {
 						continue
 					}
 					served++
@@ -65,12 +68,16 @@ func argumentsFor(state *sim.State, tool *sim.Tool) (args jv.Value) {
 		case !first(reference.To).IsNull():
 			args.Set(name, first(reference.To).Get(id))
 		case tool.Covers.Get("properties").Has(name):
-			args.Set(name, new(schema.Library).Schema(tool.Covers.Get("properties").Get(name).With("type", jv.NewString("string"))).Sample())
-		case slices.Contains(input.Required(), name), tool.Writes() && !refers && !slices.Contains(tool.Unmodelled, name):
+			args.Set(name,
+				new(schema.Library).Schema(tool.Covers.Get("properties").Get(name).With("type",
+					jv.NewString("string"))).Sample())
+		case slices.Contains(input.Required(), name),
+			tool.Writes() && !refers && !slices.Contains(tool.Unmodelled, name):
 			args.Set(name, input.Property(name).Sample())
 		}
 	}
-	if key := first(tool.Collection()).Get(cmp.Or(tool.By, collection.IDField())); tool.Create+tool.List == "" && !key.IsNull() {
+	key := first(tool.Collection()).Get(cmp.Or(tool.By, collection.IDField()))
+	if tool.Create+tool.List == "" && !key.IsNull() {
 		args.Set(tool.ID, key)
 	}
 	return args
@@ -103,7 +110,8 @@ func newJudge(t *testing.T, path string) func(sim.Route, *httptest.ResponseRecor
 	compiler := jsonschema.NewCompiler()
 	check(t, compiler.AddResource("mem:///api", tree))
 	return func(route sim.Route, reply *httptest.ResponseRecorder) bool {
-		at := "#/paths/" + strings.NewReplacer("/", "~1", "{current_", "{").Replace(route.Path) + "/" + strings.ToLower(route.Method) + "/responses/" + reply.Result().Status[:3]
+		at := "#/paths/" + strings.NewReplacer("/", "~1", "{current_", "{").Replace(route.Path) +
+			"/" + strings.ToLower(route.Method) + "/responses/" + reply.Result().Status[:3]
 		response, documented := schema.Pointer(document.Value, at)
 		if !documented {
 			t.Errorf("%s: status %d is not in the document", route, reply.Code)

@@ -72,8 +72,10 @@ func (s *shop) answer(method string, path []string, query url.Values, body map[s
 		}
 		s.products[at]["stock"] = s.products[at]["stock"].(float64) - quantity
 		s.orders = append(s.orders, map[string]any{
-			"id": fmt.Sprintf("ord_%08x", s.random.Uint32()), "product_id": body["product_id"], "quantity": quantity, "status": "open",
-			"total": quantity * s.products[at]["price"].(float64), "email": strings.ToLower(body["email"].(string)), "version": 1.0,
+			"id":         fmt.Sprintf("ord_%08x", s.random.Uint32()),
+			"product_id": body["product_id"], "quantity": quantity, "status": "open",
+			"total": quantity * s.products[at]["price"].(float64),
+			"email": strings.ToLower(body["email"].(string)), "version": 1.0,
 			"created_at": s.now.Unix(), "expires_at": s.now.Add(48 * time.Hour).Unix(),
 		})
 		return one(201, s.orders[len(s.orders)-1])
@@ -144,7 +146,8 @@ func record(t *testing.T, s *shop, seed uint64, rounds int, skipped ...string) s
 		send(`POST /v1/orders {"product_id":%q,"quantity":%d,"email":"Ada%d@b.example"}`, sku, 1+random.IntN(4), round)
 		id := s.orders[random.IntN(len(s.orders))]["id"]
 		send("GET /v1/products/%s", sku)
-		send([]string{"POST /v1/orders/%s/cancel", `PATCH /v1/orders/%s {"email":"Bo@b.example"}`, "POST /v1/orders/%s/cancel", "POST /v1/orders/%s/haggle"}[round%4], id)
+		send([]string{"POST /v1/orders/%s/cancel", `PATCH /v1/orders/%s {"email":"Bo@b.example"}`,
+			"POST /v1/orders/%s/cancel", "POST /v1/orders/%s/haggle"}[round%4], id)
 		send("GET /v1/orders/%s", id)
 		list := "GET /v1/orders?" + []string{"", "limit=2", "state=open", "state=cancelled&limit=3"}[random.IntN(4)]
 		if cursor := send("%s", list).Get("meta").Get("next_cursor").Text(); cursor != "" {
@@ -177,7 +180,8 @@ const shopRules = `
 func TestRulesAreLearnedFromARecording(t *testing.T) {
 	simulator, draft := makeAt(t, filepath.Join(t.TempDir(), "shop"), infer.Options{}, record(t, newShop(), 1, 24))
 	converse(t, simulator, shopRules)
-	if held := draft.HeldOut; draft.Replayed.Wrong > 0 || held["post_v1_orders"].Right < 10 || held["post_v1_orders_order_id_haggle"].Loud < 2 {
+	if held := draft.HeldOut; draft.Replayed.Wrong > 0 || held["post_v1_orders"].Right < 10 ||
+		held["post_v1_orders_order_id_haggle"].Loud < 2 {
 		t.Errorf("%+v, and held out %+v", draft.Replayed, held)
 	}
 }
@@ -228,12 +232,16 @@ func TestImprovingKeepsHandEdits(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "shop")
 	makeAt(t, dir, infer.Options{}, record(t, newShop(), 7, 16, "state=", "PATCH"))
 	edited := strings.NewReplacer(
-		"name: shop\n", "name: shop\nowner: payments # ask them\n", "status: open", "status: open # as agreed\n      channel: web",
-		"  get_v1_whoami:\n", "  get_v1_whoami:\n    # Ours.\n    example: {account: mine}\n    description: Who\n  unused:\n", "GET /v1/whoami", "GET /v1/unused",
+		"name: shop\n", "name: shop\nowner: payments # ask them\n",
+		"status: open", "status: open # as agreed\n      channel: web",
+		"  get_v1_whoami:\n",
+		"  get_v1_whoami:\n    # Ours.\n    example: {account: mine}\n    description: Who\n  unused:\n",
+		"GET /v1/whoami", "GET /v1/unused",
 	).Replace(read(t, dir, "sim.yaml"))
 	edited = strings.Replace(edited, "    description: Who\n", "    http: GET /v1/whoami\n", 1)
 	check(t, os.WriteFile(filepath.Join(dir, "sim.yaml"), []byte(edited), 0o600))
-	check(t, os.WriteFile(filepath.Join(dir, "data/products.json"), []byte(`[{"sku":"cap","price":100,"stock":9}]`), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "data/products.json"),
+		[]byte(`[{"sku":"cap","price":100,"stock":9}]`), 0o600))
 
 	for range 2 {
 		simulator, _ := makeAt(t, dir, infer.Options{}, dir, record(t, newShop(), 8, 24))

@@ -26,14 +26,18 @@ func (d *Draft) addSeeds(files map[string][]byte) {
 		for _, record := range before[name] {
 			known[record.Key] = true
 		}
-		added := slices.DeleteFunc(slices.Clone(d.seeds[name]), func(record jv.Member) bool { return known[record.Key] })
+		added := slices.DeleteFunc(slices.Clone(d.seeds[name]), func(record jv.Member) bool {
+			return known[record.Key]
+		})
 		path := filepath.Join(d.Seed, name+".json")
 		switch {
 		case len(added) == 0 && (d.earlier != nil && d.earlier.Seed != "" || len(d.Collections) > maxEmptySeeds):
 		case d.earlier != nil && !d.earlier.takesSeed(path, len(known) > 0):
-			d.Notes = append(d.Notes, fmt.Sprintf("%s are left out: their seed isn't %s within the simulator", termtext.Count(len(added), "recorded record"), path))
+			d.Notes = append(d.Notes, fmt.Sprintf("%s are left out: their seed isn't %s within the simulator",
+				termtext.Count(len(added), "recorded record"), path))
 		default:
-			files[path] = append(seedFile(slices.Concat(before[name], added), d.Collections[name].IDField()).Indented("  "), '\n')
+			files[path] = append(seedFile(slices.Concat(before[name], added),
+				d.Collections[name].IDField()).Indented("  "), '\n')
 		}
 	}
 	if d.earlier == nil || d.earlier.Seed == "" {

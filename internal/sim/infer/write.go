@@ -37,7 +37,8 @@ func (d *Draft) Write(dir string) (*sim.Simulator, error) {
 		inPlace = os.SameFile(here, there)
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 && !inPlace {
-		return nil, fmt.Errorf("%s already has files; name a new folder or, to improve a simulator there, add --from %[1]s", dir)
+		return nil, fmt.Errorf("%s already has files; name a new folder or, to improve a simulator there, "+
+			"add --from %[1]s", dir)
 	}
 	target, err := filepath.Abs(dir)
 	if err != nil {
@@ -92,7 +93,8 @@ func (d *Draft) stage(dir string, files map[string][]byte) error {
 func writeFiles(dir string, files map[string][]byte) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		path := filepath.Join(dir, name)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), atomicfile.Write(path, files[name], 0o644)); err != nil {
+		err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), atomicfile.Write(path, files[name], 0o644))
+		if err != nil {
 			return err
 		}
 	}
@@ -115,7 +117,8 @@ func (d *Draft) files() (map[string][]byte, error) {
 	if e := d.earlier; e != nil {
 		tree, sums = merge(nil, e.written, tree, e.generated)
 		if document = new(yaml.Node); yaml.Unmarshal(e.text, document) != nil {
-			document = &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{toYAML(e.written)}} // JSON that YAML doesn't take
+			// JSON that YAML doesn't take
+			document = &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{toYAML(e.written)}}
 		}
 		patch(document.Content[0], e.written, tree)
 	}
@@ -134,7 +137,8 @@ func byLines(value jv.Value, depth int) []byte {
 	}
 	var lines [][]byte
 	for _, member := range value.Members() {
-		lines = append(lines, fmt.Appendf(nil, "%s: %s", jv.NewString(member.Key), bytes.TrimSpace(byLines(member.Value, depth-1))))
+		lines = append(lines,
+			fmt.Appendf(nil, "%s: %s", jv.NewString(member.Key), bytes.TrimSpace(byLines(member.Value, depth-1))))
 	}
 	return fmt.Appendf(nil, "{\n%s\n}\n", bytes.Join(lines, []byte(",\n")))
 }
@@ -159,7 +163,8 @@ func (d *Draft) setSchemasApart() jv.Value {
 	for name, tool := range d.Tools {
 		for suffix, node := range map[string]*sim.Data{".input": &tool.Input, ".output": &tool.Output} {
 			if _, taken := all[name+suffix]; !taken && len(node.Bytes()) > flowWidth && !kept.Has(name) {
-				all[name+suffix], node.Value = *node, jv.NewObject(jv.Field("$ref", jv.NewString(schema.DefsPrefix+name+suffix)))
+				all[name+suffix] = *node
+				node.Value = jv.NewObject(jv.Field("$ref", jv.NewString(schema.DefsPrefix+name+suffix)))
 			}
 		}
 	}

@@ -15,7 +15,8 @@ import (
 func (l *learner) adopt(outline sim.Definition) {
 	names, fields := map[string]string{}, map[[2]string]string{} // the outline's, as the definition has them
 	for _, name := range slices.Sorted(maps.Keys(outline.Tools)) {
-		if found, known := outline.Tools[name], l.Tools[name]; known != nil && known.Collection() != "" && found.Collection() != "" {
+		if found, known := outline.Tools[name], l.Tools[name]; known != nil &&
+			known.Collection() != "" && found.Collection() != "" {
 			names[found.Collection()] = known.Collection()
 			for argument, field := range found.Within {
 				fields[[2]string{found.Collection(), field}] = cmp.Or(known.Within[argument], field)
@@ -72,7 +73,8 @@ func (l *learner) isSameCollection(name string, outline sim.Definition) bool {
 	for _, known := range l.Tools {
 		for _, found := range outline.Tools {
 			ours, theirs := sim.Route{Path: l.Base + known.HTTP.Path}.Shape(), sim.Route{Path: found.HTTP.Path}.Shape()
-			if known.Collection() == name && found.Collection() == name && strings.TrimSuffix(ours, "/{}") == strings.TrimSuffix(theirs, "/{}") {
+			if known.Collection() == name && found.Collection() == name &&
+				strings.TrimSuffix(ours, "/{}") == strings.TrimSuffix(theirs, "/{}") {
 				return true
 			}
 		}
@@ -88,13 +90,15 @@ func (l *learner) adoptTool(name string, found *sim.Tool) {
 		l.Tools[name], l.undescribed[name] = found, true
 	case l.fixed[name]:
 	case known.Todo != "" && known.Collection() == "" && found.Todo == "":
-		found.Description, found.Input, found.Output, found.Styles, found.ReadOnly = known.Description, known.Input, known.Output, known.Styles, known.ReadOnly
+		found.Description, found.Input = known.Description, known.Input
+		found.Output, found.Styles, found.ReadOnly = known.Output, known.Styles, known.ReadOnly
 		l.Tools[name], l.undescribed[name] = found, true
 	case known.Collection() == found.Collection() && found.Todo == "":
 		if known.Todo != "" { // these calls may show what the earlier ones didn't
 			known.Todo, l.undescribed[name] = "", true
 		}
-		if _, stated := known.Input.Get("properties").Lookup(found.ID); found.ID == known.ID || stated && known.ID == "" {
+		_, stated := known.Input.Get("properties").Lookup(found.ID)
+		if found.ID == known.ID || stated && known.ID == "" {
 			known.By = found.By
 		}
 		_, _, shown := resultIn(found.Reply.Value)
@@ -132,7 +136,8 @@ func constrain(tool *sim.Tool, argument, keyword string, value jv.Value) {
 // changeInput changes the schema of the object that holds a tool's fields.
 func changeInput(tool *sim.Tool, change func(jv.Value) jv.Value) {
 	if properties := tool.Input.Get("properties"); tool.Fields != "" {
-		tool.Input.Value = tool.Input.With("properties", properties.With(tool.Fields, change(properties.Get(tool.Fields))))
+		tool.Input.Value = tool.Input.With("properties",
+			properties.With(tool.Fields, change(properties.Get(tool.Fields))))
 	} else {
 		tool.Input.Value = change(tool.Input.Value)
 	}

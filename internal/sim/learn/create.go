@@ -46,7 +46,8 @@ func (l *learner) learnCreate(tool *sim.Tool, first bool) {
 	for _, member := range defaults.Members() {
 		if jv.Equal(l.Collections[w.collection].Defaults.Get(member.Key), member.Value) {
 			continue
-		} else if strings.Contains(member.Value.String(), "{record.") || strings.Contains(member.Value.String(), "{linked.") {
+		} else if strings.Contains(member.Value.String(), "{record.") ||
+			strings.Contains(member.Value.String(), "{linked.") {
 			tool.Set.Value = tool.Set.With(member.Key, member.Value)
 		} else {
 			tool.Defaults.Value = tool.Defaults.With(member.Key, member.Value)
@@ -59,10 +60,16 @@ func (l *learner) learnCreate(tool *sim.Tool, first bool) {
 func (w *writer) firstValue(field string, samples []sample, names []string) (_ jv.Value, ok bool) {
 	value, ok := derive(field, samples, names)
 	// One sight of a number doesn't show whether it was worked out from the arguments.
-	alone := len(distinct(each(samples, func(s sample) jv.Value { return s.own() }), 2)) == 1 && samples[0].own().Len() > 0
+	alone := len(distinct(each(samples, func(s sample) jv.Value {
+		return s.own()
+	}), 2)) == 1 && samples[0].own().Len() > 0
 	others := keep(w.records(w.collection), func(record jv.Value) bool { return record.Has(field) })
-	ids := distinct(each(others, func(record jv.Value) jv.Value { return record.Get(w.Collections[w.collection].IDField()) }), 2)
-	alone = alone && (len(ids) < 2 || !all(others, func(record jv.Value) bool { return jv.Equal(record.Get(field), value) }))
+	ids := distinct(each(others, func(record jv.Value) jv.Value {
+		return record.Get(w.Collections[w.collection].IDField())
+	}), 2)
+	alone = alone && (len(ids) < 2 || !all(others, func(record jv.Value) bool {
+		return jv.Equal(record.Get(field), value)
+	}))
 	if number, isNumber := value.Float(); ok && (!alone || !isNumber || number == 0 || number == 1) {
 		return value, true
 	}

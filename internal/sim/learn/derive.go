@@ -45,9 +45,11 @@ func derive(field string, samples []sample, names []string) (_ jv.Value, ok bool
 	}
 	for _, name := range names {
 		last := name[strings.LastIndexByte(name, '.')+1:]
-		related := naming.Bare(last) == naming.Bare(field) || strings.HasPrefix(last, "_") && naming.Has(last, naming.Bare(field))
+		related := naming.Bare(last) == naming.Bare(field) ||
+			strings.HasPrefix(last, "_") && naming.Has(last, naming.Bare(field))
 		for _, step := range []string{"", "|text", "|lower", "|slug", "|upper", "|plus 1", "|minus 1"} {
-			if (!constant || related && step == "" && !first.IsNull() && !strings.HasPrefix(name, "old.")) && all(samples, func(s sample) bool { return jv.Equal(s.fill("{"+name+step+"}"), s.value) }) {
+			if (!constant || related && step == "" && !first.IsNull() && !strings.HasPrefix(name, "old.")) &&
+				all(samples, func(s sample) bool { return jv.Equal(s.fill("{"+name+step+"}"), s.value) }) {
 				return jv.NewString("{" + name + step + "}"), true
 			}
 		}
@@ -66,10 +68,15 @@ func derive(field string, samples []sample, names []string) (_ jv.Value, ok bool
 // deriveSum tries each pair of numbers, on samples enough to rule out chance.
 func deriveSum(samples []sample, names []string) (_ jv.Value, ok bool) {
 	numbers := keep(names, func(name string) bool {
-		return !naming.Has(name[strings.LastIndexByte(name, '.')+1:], "id") && all(samples, func(s sample) bool { return query.Dig(s.known, name).Kind() == jv.Number })
+		return !naming.Has(name[strings.LastIndexByte(name, '.')+1:], "id") && all(samples, func(s sample) bool {
+			return query.Dig(s.known, name).Kind() == jv.Number
+		})
 	})
 	for _, a := range numbers[:min(len(numbers), maxChoices*2)] {
-		for _, b := range keep(numbers[:min(len(numbers), maxChoices*2)], func(b string) bool { return b != a && len(samples) > 2 }) {
+		bs := keep(numbers[:min(len(numbers), maxChoices*2)], func(b string) bool {
+			return b != a && len(samples) > 2
+		})
+		for _, b := range bs {
 			for _, operation := range []string{"times", "plus", "minus"} {
 				text := "{" + a + "|" + operation + " " + b + "}"
 				if all(samples, func(s sample) bool { return isNear(s.fill(text), s.value) }) {
@@ -85,11 +92,14 @@ func deriveSum(samples []sample, names []string) (_ jv.Value, ok bool) {
 func isNear(a, b jv.Value) bool {
 	x, ok := a.Float()
 	y, too := b.Float()
-	return ok && too && (jv.Equal(a, b) || x != math.Trunc(x) || y != math.Trunc(y)) && math.Abs(x-y) <= 1e-12*math.Abs(x)
+	return ok && too && (jv.Equal(a, b) || x != math.Trunc(x) || y != math.Trunc(y)) &&
+		math.Abs(x-y) <= 1e-12*math.Abs(x)
 }
 
 func (s sample) fill(text string) jv.Value {
-	return template.Names(func(name string) (jv.Value, bool) { return query.Dig(s.known, name), true }).Fill(jv.NewString(text))
+	return template.Names(func(name string) (jv.Value, bool) {
+		return query.Dig(s.known, name), true
+	}).Fill(jv.NewString(text))
 }
 
 // clockOf returns the template for values that were the time of their call.
@@ -97,8 +107,12 @@ func clockOf(field string, samples []sample) (_ jv.Value, ok bool) {
 	var spelled string
 	for _, s := range samples {
 		at, clock, ok := timestamp.Read(s.value)
-		slack := map[bool]time.Duration{true: 38 * time.Hour, false: clockSkew}[clock == "{today}"]
-		if named := draft.IsBirth(field) || draft.IsTouched(field); !ok || at.Year() < 2000 || !named && at.Sub(s.time).Abs() > slack {
+		slack := clockSkew
+		if clock == "{today}" {
+			slack = 38 * time.Hour // a day, in any time zone
+		}
+		named := draft.IsBirth(field) || draft.IsTouched(field)
+		if !ok || at.Year() < 2000 || !named && at.Sub(s.time).Abs() > slack {
 			return jv.Value{}, false
 		}
 		spelled = max(spelled, clock)
@@ -115,7 +129,8 @@ func deadlineOf(samples []sample) (_ jv.Value, ok bool) {
 		at, _, ok := timestamp.Read(s.value)
 		return ok && at.Sub(s.time.Add(after)).Abs() < time.Minute
 	})
-	return jv.NewString(strings.TrimSuffix(fmt.Sprintf("{%s|plus %d|%s", name, after/time.Second, steps), "|") + "}"), ok
+	return jv.NewString(strings.TrimSuffix(fmt.Sprintf("{%s|plus %d|%s", name, after/time.Second, steps), "|") + "}"),
+		ok
 }
 
 // deriveObject takes an object that is always the same record, such as the caller, as it last was.
@@ -124,9 +139,10 @@ func deriveObject(samples []sample, names []string) (_ jv.Value, ok bool) {
 	id := draft.IDAmong(keysOf(values), "")
 	same := id != "" && len(distinct(each(values, func(v jv.Value) jv.Value { return v.Get(id) }), 2)) == 1
 	isParent := id != "" && all(samples, func(s sample) bool {
-		return jv.Equal(s.known.Get("parent").Get(id), s.value.Get(id)) && slices.ContainsFunc(s.value.Members(), func(m jv.Member) bool {
-			return naming.Is(m.Key, "name title") && jv.Equal(s.known.Get("parent").Get(m.Key), m.Value)
-		})
+		return jv.Equal(s.known.Get("parent").Get(id), s.value.Get(id)) &&
+			slices.ContainsFunc(s.value.Members(), func(m jv.Member) bool {
+				return naming.Is(m.Key, "name title") && jv.Equal(s.known.Get("parent").Get(m.Key), m.Value)
+			})
 	})
 	if same && !isParent {
 		return values[len(values)-1], true
@@ -146,12 +162,15 @@ func deriveObject(samples []sample, names []string) (_ jv.Value, ok bool) {
 	return derived, true
 }
 
-// deriveText reads all the samples' texts together, and at each place takes a name that fits them all or else one character.
+// deriveText reads all the samples' texts together, and at each place takes a name that fits them all or else one
+// character.
 func deriveText(samples []sample, names []string) (_ string, ok bool) {
 	rests := each(samples, func(s sample) string { return s.value.Text() })
 	var text strings.Builder
 	for previous := byte('/'); slices.ContainsFunc(rests, func(rest string) bool { return rest != "" }); {
-		i := slices.IndexFunc(names, func(name string) bool { return startsAll(samples, rests, name, previous, text.Len() == 0) })
+		i := slices.IndexFunc(names, func(name string) bool {
+			return startsAll(samples, rests, name, previous, text.Len() == 0)
+		})
 		if i >= 0 {
 			for n, s := range samples {
 				rests[n] = rests[n][len(query.Dig(s.known, names[i]).Text()):]
@@ -176,7 +195,8 @@ func startsAll(samples []sample, rests []string, name string, previous byte, fir
 	isWord := func(c byte) bool { return c >= utf8.RuneSelf || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)) }
 	values := each(samples, func(s sample) string { return query.Dig(s.known, name).Text() })
 	for i, value := range values {
-		if rest, ok := strings.CutPrefix(rests[i], value); value == "" || !ok || rest != "" && isWord(rest[0]) || first && rest == "" {
+		rest, ok := strings.CutPrefix(rests[i], value)
+		if value == "" || !ok || rest != "" && isWord(rest[0]) || first && rest == "" {
 			return false
 		}
 	}
@@ -184,13 +204,15 @@ func startsAll(samples []sample, rests []string, name string, previous byte, fir
 		return !isWord(previous) || first
 	}
 	isKey := name == "value" || naming.Has(name, "id number name slug key") || strings.Contains(name, "._")
-	return isKey && strings.ContainsRune(`/#-= "'`, rune(previous)) && !strings.HasPrefix(rests[0][len(values[0]):], ".0")
+	return isKey && strings.ContainsRune(`/#-= "'`, rune(previous)) &&
+		!strings.HasPrefix(rests[0][len(values[0]):], ".0")
 }
 
 // looksRandom reports whether values are tokens that no rule could give.
 func looksRandom(samples []sample) bool {
 	values := each(samples, func(s sample) jv.Value { return s.value })
 	return len(distinct(values, len(values))) == len(values) && all(values, func(v jv.Value) bool {
-		return v.Kind() == jv.String && len(v.Text()) >= 8 && !strings.Contains(v.Text(), " ") && strings.ContainsAny(v.Text(), "0123456789") && !isTime(v)
+		return v.Kind() == jv.String && len(v.Text()) >= 8 && !strings.Contains(v.Text(), " ") &&
+			strings.ContainsAny(v.Text(), "0123456789") && !isTime(v)
 	})
 }

@@ -18,16 +18,20 @@ func (l *learner) learnSideEffects() {
 		for _, between := range intervals {
 			for _, member := range between.before.Members() {
 				_, counted := l.Collections[name].Counts[member.Key]
-				if now, has := between.after.Lookup(member.Key); has && !counted && !l.same(name, member.Key, member.Value, now) {
+				now, has := between.after.Lookup(member.Key)
+				if has && !counted && !l.same(name, member.Key, member.Value, now) {
 					changes[member.Key] = append(changes[member.Key], between)
 				}
 			}
 		}
 		for _, field := range slices.Sorted(maps.Keys(changes)) {
 			unexplained := keep(changes[field], func(between interval) bool {
-				return !slices.ContainsFunc(between.writes, func(c *call) bool { return c.tool.Todo != "" || c.tool.Collection() == "" })
+				return !slices.ContainsFunc(between.writes, func(c *call) bool {
+					return c.tool.Todo != "" || c.tool.Collection() == ""
+				})
 			})
-			if len(unexplained) > 0 && !l.blame(name, field, unexplained) && !l.Collections[name].References[field].Embed {
+			if len(unexplained) > 0 && !l.blame(name, field, unexplained) &&
+				!l.Collections[name].References[field].Embed {
 				l.markRestless(name, field)
 			}
 		}
@@ -53,8 +57,11 @@ func (l *learner) intervals(name string) (found []interval) {
 			versions := t.lives[episode].versions[id]
 			for i := 1; i < len(versions); i++ {
 				was, is := versions[i-1], versions[i]
-				if is.by == shown && (was.by == shown || was.by == written) && !was.record.IsNull() && !jv.Equal(was.record, is.record) {
-					writes := keep(l.calls[was.at+1:max(is.at, was.at+1)], func(c *call) bool { return c.tool != nil && !c.failed && !isRead(c.tool) })
+				if is.by == shown && (was.by == shown || was.by == written) &&
+					!was.record.IsNull() && !jv.Equal(was.record, is.record) {
+					writes := keep(l.calls[was.at+1:max(is.at, was.at+1)], func(c *call) bool {
+						return c.tool != nil && !c.failed && !isRead(c.tool)
+					})
 					found = append(found, interval{was.record, is.record, writes})
 				}
 			}
@@ -63,7 +70,8 @@ func (l *learner) intervals(name string) (found []interval) {
 	return found
 }
 
-// blame finds the tools whose records name the changed one. Each gets the effect if one rule gives it, or else is given up.
+// blame finds the tools whose records name the changed one. Each gets the effect if one rule gives it, or else is
+// given up.
 func (l *learner) blame(name, field string, changes []interval) bool {
 	id, effects, order := l.Collections[name].IDField(), map[link][]sample{}, []link(nil)
 	for _, between := range changes {
@@ -72,9 +80,11 @@ func (l *learner) blame(name, field string, changes []interval) bool {
 		for _, c := range between.writes {
 			record := over(c.before, c.after)
 			for _, linked := range l.linked(c, record).Members() {
-				if l.Collections[c.tool.Collection()].References[linked.Key].To == name && jv.Equal(linked.Value.Get(id), between.after.Get(id)) {
+				if l.Collections[c.tool.Collection()].References[linked.Key].To == name &&
+					jv.Equal(linked.Value.Get(id), between.after.Get(id)) {
 					known := object("record", record).With("linked", object(linked.Key, between.before))
-					by, suspects = link{c.tool, linked.Key}, append(suspects, sample{c, between.after.Get(field), known})
+					by = link{c.tool, linked.Key}
+					suspects = append(suspects, sample{c, between.after.Get(field), known})
 					if !slices.Contains(order, by) {
 						order = append(order, by)
 					}
@@ -89,7 +99,10 @@ func (l *learner) blame(name, field string, changes []interval) bool {
 	}
 	for _, by := range order {
 		if samples := effects[by]; len(samples) > 0 && by.tool.Delete == "" {
-			names := append([]string{"linked." + by.field + "." + field}, each(naming.Keys(samples[0].known.Get("record")), func(key string) string { return "record." + key })...)
+			names := append([]string{"linked." + by.field + "." + field},
+				each(naming.Keys(samples[0].known.Get("record")), func(key string) string {
+					return "record." + key
+				})...)
 			if value, ok := derive(field, samples, names); ok && value.Kind() != jv.Number {
 				put(&by.tool.Updates, by.field, data(by.tool.Updates[by.field].With(field, value)))
 				continue

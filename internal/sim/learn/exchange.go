@@ -68,7 +68,8 @@ func exchangeOf(entry recording.Entry) (e exchange, ok bool) {
 		return e, !c.Unanswered && c.Arguments.Kind() == jv.Object
 	}
 	h := entry.HTTP
-	if h == nil || IsMCP(h) || h.Dropped || h.Response.Omitted != "" || h.Method == http.MethodOptions || h.Method == http.MethodHead {
+	if h == nil || IsMCP(h) || h.Dropped || h.Response.Omitted != "" ||
+		h.Method == http.MethodOptions || h.Method == http.MethodHead {
 		return e, false
 	}
 	var err error
@@ -78,12 +79,15 @@ func exchangeOf(entry recording.Entry) (e exchange, ok bool) {
 	e.url, err = url.Parse(h.URL)
 	e.http, e.status, e.failed = h, h.Status, h.Status >= http.StatusBadRequest || reportsFailure(e.answer)
 	// These say who called or how the service was doing, or send the caller elsewhere.
-	passing := []int{http.StatusUnauthorized, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
-	return e, err == nil && h.Status/100 != 1 && h.Status/100 != 3 && !slices.Contains(passing, h.Status) && h.Response.Binary == nil
+	passing := []int{http.StatusUnauthorized, http.StatusTooManyRequests,
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
+	return e, err == nil && h.Status/100 != 1 && h.Status/100 != 3 &&
+		!slices.Contains(passing, h.Status) && h.Response.Binary == nil
 }
 
 func reportsFailure(answer jv.Value) bool {
-	return answer.Get("ok").Text() == "false" || answer.Get("success").Text() == "false" || answer.Len() == 1 && !answer.Get("error").IsNull()
+	return answer.Get("ok").Text() == "false" || answer.Get("success").Text() == "false" ||
+		answer.Len() == 1 && !answer.Get("error").IsNull()
 }
 
 func (e exchange) request() *http.Request {
@@ -126,7 +130,9 @@ func read(exchanges []exchange, simulator *sim.Simulator, tools map[string]*sim.
 	server, calls := serve.New(simulator.NewState(sim.Hooks{})), make([]*call, len(exchanges))
 	cursors := map[string]jv.Value{}
 	for i, e := range exchanges {
-		c := &call{exchange: e, at: i, Call: sim.Call{Tool: naming.Identifier(e.name), Args: e.args.Clone(), Via: "mcp"}}
+		c := &call{
+			exchange: e, at: i, Call: sim.Call{Tool: naming.Identifier(e.name), Args: e.args.Clone(), Via: "mcp"},
+		}
 		if e.http != nil {
 			_, c.Call = server.Read(e.request())
 		}
@@ -141,7 +147,8 @@ func read(exchanges []exchange, simulator *sim.Simulator, tools map[string]*sim.
 	return calls
 }
 
-// readCursors replaces a token that an earlier page gave out with the id that a simulator would have, and notes this page's.
+// readCursors replaces a token that an earlier page gave out with the id that a simulator would have, and notes
+// this page's.
 func (c *call) readCursors(cursors map[string]jv.Value, idField string) {
 	after := cmp.Or(c.tool.Paging.After, draft.PagingByName(naming.Keys(c.Args)).After)
 	if id, issued := cursors[c.Args.Get(after).Text()]; issued && after != "" {
@@ -156,7 +163,10 @@ func (c *call) readCursors(cursors map[string]jv.Value, idField string) {
 		return path != at
 	})
 	for _, text := range texts {
-		for _, token := range append(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("?&>", r) }), text) {
+		tokens := append(strings.FieldsFunc(text, func(r rune) bool {
+			return strings.ContainsRune("?&>", r)
+		}), text)
+		for _, token := range tokens {
 			if _, value, ok := strings.Cut(token, "="); ok && token != text {
 				token, _ = url.QueryUnescape(value) // a broken one is no token
 			}

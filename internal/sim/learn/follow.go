@@ -68,10 +68,13 @@ func (w *world) followUpdate(c *call, name, field string) {
 	}
 	record := over(c.before, pick(c.own(), naming.Keys(c.before)))
 	for _, removed := range c.tool.Remove.Members() {
-		sent := each(items(c.given.Get(strings.TrimPrefix(template.Mentioned(removed.Value)[0], "args."))), jv.Value.Text)
-		record = c.before.With(removed.Key, jv.NewArray(keep(c.before.Get(removed.Key).Items(), func(item jv.Value) bool {
-			return !slices.Contains(sent, item.Text()) && !slices.Contains(sent, item.Get("id").Text()) && !slices.Contains(sent, item.Get("name").Text())
-		})...))
+		argument := strings.TrimPrefix(template.Mentioned(removed.Value)[0], "args.")
+		sent := each(items(c.given.Get(argument)), jv.Value.Text)
+		left := keep(c.before.Get(removed.Key).Items(), func(item jv.Value) bool {
+			return !slices.Contains(sent, item.Text()) && !slices.Contains(sent, item.Get("id").Text()) &&
+				!slices.Contains(sent, item.Get("name").Text())
+		})
+		record = c.before.With(removed.Key, jv.NewArray(left...))
 	}
 	for _, cleared := range keep(c.tool.Set.Members(), func(m jv.Member) bool { return m.Value.Kind() == jv.Array }) {
 		record = record.With(cleared.Key, cleared.Value)
@@ -86,67 +89,10 @@ func (w *world) followUpdate(c *call, name, field string) {
 
 // missed notes a write to a record that no answer had shown.
 func (w *world) missed(c *call, t *table) {
-	if id := t.key(c).Get(t.IDField()).Text(); id != "" && t.in(c.episode).versions[id] == nil && t.start[id].IsNull() && c.tool.Delete == "" {
+	id := t.key(c).Get(t.IDField()).Text()
+	if id != "" && t.in(c.episode).versions[id] == nil && t.start[id].IsNull() && c.tool.Delete == "" {
 		t.unsure[id] = t.key(c)
 		t.in(c.episode).versions[id] = []version{{c.at, jv.Value{}, assumed}}
-	}
-}
-
-func (w *world) followDelete(c *call, name string) {
-	t := w.tables[name]
-	if c.id == "" && len(c.shown) == 1 {
-		c.id = c.shown[0].Get(t.IDField()).Text()
-		w.see(c, name, c.shown[0], shown)
-		c.before = c.shown[0]
-	}
-	if c.id != "" {
-		w.remove(c, name, c.id, c.before)
-	} else if id := t.key(c).Get(t.IDField()).Text(); id != "" {
-		w.remove(c, name, id, t.key(c))
-	}
-	for other, t := range w.tables {
-		for field, reference := range t.References {
-			if reference.OnDelete == sim.Sweep {
-				for _, row := range w.orphans(c, other, field) {
-					w.remove(c, other, row.ID, row.Record)
-				}
-			}
-		}
-	}
-}
-
-// orphans lists the records before a call that were last seen naming one which wasn't there.
-func (w *world) orphans(c *call, collection, field string) []query.Row {
-	t := w.tables[collection]
-	return keep(t.rows(c.episode, c.at), func(row query.Row) bool {
-		value, seen := row.Record.Get(field), max(t.version(row.ID, c.episode, c.at).at, 0)
-		_, found := w.named(c, t.References[field], value, row.Record)
-		_, foundThen := w.named(w.calls[seen], t.References[field], value, row.Record)
-		return !found && !foundThen && value.Text() != "" && t.start[row.ID].Get(field).Text() != value.Text()
-	})
-}
-
-func (w *world) remove(c *call, name, id string, record jv.Value) {
-	life := w.tables[name].in(c.episode)
-	life.versions[id] = append(life.versions[id], version{c.at, jv.Value{}, written})
-	for other, t := range w.tables {
-		for field, reference := range t.References {
-			if reference.To != name || reference.OnDelete != sim.DeleteToo && reference.OnDelete != sim.Sweep && !reference.Embed {
-				continue
-			}
-			for _, row := range w.naming(c, c.at+1, other, field, record) {
-				if !reference.Embed {
-					w.remove(c, other, row.ID, row.Record)
-					continue
-				}
-				left := jv.Value{}
-				if held := row.Record.Get(field); held.Kind() == jv.Array {
-					left = jv.NewArray(keep(held.Items(), func(item jv.Value) bool { return item.Get(w.tables[name].IDField()).Text() != id })...)
-				}
-				versions := t.in(c.episode).versions
-				versions[row.ID] = append(versions[row.ID], version{c.at, row.Record.With(field, left), assumed})
-			}
-		}
 	}
 }
 
@@ -180,32 +126,6 @@ func (w *world) named(c *call, reference sim.Reference, value, from jv.Value) (q
 		}
 	}
 	return t.find(c, fields)
-}
-
-// settle finds what a write left: its own answer, with what the next read adds if no other write came first.
-func (w *world) settle(c *call) {
-	if c.id == "" || c.failed || !c.tool.Writes() || c.tool.Delete != "" {
-		return
-	}
-	versions := w.tables[c.tool.Collection()].in(c.episode).versions[c.id]
-	i := slices.IndexFunc(versions, func(v version) bool { return v.at == c.at })
-	if i < 0 {
-		return
-	}
-	var next jv.Value
-	if i+1 < len(versions) && versions[i+1].by == shown {
-		next = versions[i+1].record
-	}
-	if versions[i].by == written {
-		c.after = over(versions[i].record, without(next, naming.Keys(versions[i].record)...))
-	} else {
-		c.after = next
-	}
-}
-
-// sure reports whether a write's record is known from answers, both as it was and as it became.
-func (w *world) sure(c *call) bool {
-	return !c.after.IsNull() && (c.before.IsNull() || w.tables[c.tool.Collection()].version(c.id, c.episode, c.at).by != assumed)
 }
 
 // stored is a record as a simulator keeps it, with ids in the place of embedded records.

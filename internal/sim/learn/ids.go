@@ -32,9 +32,16 @@ func (l *learner) learnIDs() {
 			continue
 		}
 		l.change(name, func(c *sim.Collection) {
-			example := l.tables[name].version(creates[0].id, creates[0].episode, creates[0].at+1).record.Get(c.IDField())
-			follows := all(creates, func(made *call) bool { highest, _ := l.highest(made, name); return made.id == fmt.Sprint(highest+1) })
-			again := slices.ContainsFunc(creates, func(made *call) bool { highest, ever := l.highest(made, name); return highest < ever })
+			example := l.tables[name].version(creates[0].id,
+				creates[0].episode, creates[0].at+1).record.Get(c.IDField())
+			follows := all(creates, func(made *call) bool {
+				highest, _ := l.highest(made, name)
+				return made.id == fmt.Sprint(highest+1)
+			})
+			again := slices.ContainsFunc(creates, func(made *call) bool {
+				highest, ever := l.highest(made, name)
+				return highest < ever
+			})
 			if _, numbered := whole(example); !numbered {
 				c.NewID, l.unpredictable[name] = cmp.Or(draft.IDFormat(example), c.NewID), true
 			} else if example.Kind() == jv.Number && follows && (again || (reused || areBare(creates)) && !skipped) {
@@ -117,7 +124,8 @@ func (l *learner) takenBetween(name string, from, to int) map[string]int64 {
 			before = l.stored(other, before)
 		}
 		for _, member := range after.Members() {
-			if sent := naming.Among(naming.Keys(c.given), member.Key, member.Key+"id") != ""; sent || !c.tool.Remove.IsNull() && member.Value.Kind() == jv.Array {
+			sent := naming.Among(naming.Keys(c.given), member.Key, member.Key+"id") != ""
+			if sent || !c.tool.Remove.IsNull() && member.Value.Kind() == jv.Array {
 				entries = append(entries, other+"."+member.Key, "new "+other+"."+member.Key)
 			}
 		}
@@ -157,8 +165,13 @@ func explainGaps(gaps []gap) (entries []string) {
 			changed, onCreate := strings.CutPrefix(entry, "new ")
 			at := slices.Index(possible, changed)
 			// Giving a field its first value seldom counts unless changing it does.
-			if unpaired := onCreate && strings.Contains(entry, ".") && (at < 0 && totals[changed] < 0 || at >= 0 && set>>at&1 == 0); set>>i&1 == 1 {
-				cost += map[bool]int{false: 1, true: 3}[unpaired]
+			alone := at < 0 && totals[changed] < 0 || at >= 0 && set>>at&1 == 0
+			switch {
+			case set>>i&1 == 0:
+			case onCreate && strings.Contains(entry, ".") && alone:
+				cost += 3
+			default:
+				cost++
 			}
 		}
 		for _, g := range spread(open, maxSamples/4) {

@@ -32,7 +32,9 @@ func (l *learner) outline(exchanges []exchange) error {
 	}
 	calls := map[*api.Operation][]*call{}
 	for _, o := range described.Operations {
-		calls[o] = keep(read(spread(byTool[o.Name], maxSamples), simulator, unbound.Tools), func(c *call) bool { return c.tool != nil })
+		calls[o] = keep(read(spread(byTool[o.Name], maxSamples), simulator, unbound.Tools), func(c *call) bool {
+			return c.tool != nil
+		})
 		describeCalls(o, keep(calls[o], func(c *call) bool { return !c.failed }))
 	}
 	findKeys(described.Operations, calls)
@@ -48,7 +50,9 @@ func (l *learner) outline(exchanges []exchange) error {
 }
 
 // describe makes an operation of each route or tool that was called, under the name that it may have already.
-func (l *learner) describe(exchanges []exchange) (_ *api.Description, byTool map[string][]exchange, outlines map[string]string) {
+func (l *learner) describe(
+	exchanges []exchange,
+) (_ *api.Description, byTool map[string][]exchange, outlines map[string]string) {
 	described, byTool, known := api.New(), map[string][]exchange{}, map[*url.URL]*sim.Tool{}
 	var unrouted []exchange
 	for _, e := range exchanges {
@@ -85,7 +89,8 @@ func (l *learner) describe(exchanges []exchange) (_ *api.Description, byTool map
 			put(&outlines, tool.Name, routes[e.url].outline)
 		}
 		if o := byRoute[key]; e.http != nil && !e.failed && len(e.http.Request.Body()) > 0 {
-			if body, _, _ := serve.ParseBody(e.http.Request.Header.Get("Content-Type"), e.http.Request.Body()); body.Kind() != jv.Object {
+			body, _, _ := serve.ParseBody(e.http.Request.Header.Get("Content-Type"), e.http.Request.Body())
+			if body.Kind() != jv.Object {
 				o.Body = "body"
 			}
 		}
@@ -101,7 +106,9 @@ func describeCalls(o *api.Operation, calls []*call) {
 	if len(plain) == 0 {
 		plain = calls
 	}
-	answers := keep(each(plain, func(c *call) jv.Value { return c.answer }), func(answer jv.Value) bool { return !answer.IsNull() })
+	answers := keep(each(plain, func(c *call) jv.Value { return c.answer }), func(answer jv.Value) bool {
+		return !answer.IsNull()
+	})
 	if len(answers) > 0 {
 		o.Output.Value = schema.Infer(answers...)
 		o.Example = slices.MaxFunc(answers, func(a, b jv.Value) int { return len(a.Bytes()) - len(b.Bytes()) })
@@ -115,7 +122,8 @@ func describeCalls(o *api.Operation, calls []*call) {
 			o.ContentType = cmp.Or(c.replyHeader().Get("Content-Type"), "text/plain")
 		}
 	}
-	if slices.SortStableFunc(o.Statuses, func(a, b int) int { return counts[b] - counts[a] }); len(calls) > 0 && o.Statuses[0] != http.StatusOK {
+	slices.SortStableFunc(o.Statuses, func(a, b int) int { return counts[b] - counts[a] })
+	if len(calls) > 0 && o.Statuses[0] != http.StatusOK {
 		o.Status = sim.Status(o.Statuses[0])
 	}
 }
@@ -133,14 +141,19 @@ func findKeys(operations []*api.Operation, calls map[*api.Operation][]*call) {
 	for _, o := range operations {
 		inPath := o.HTTP.Parameters()
 		for _, c := range keep(calls[o], func(c *call) bool { return !c.failed }) {
-			for _, argument := range keep(naming.Keys(c.Args), func(name string) bool { return slices.Contains(inPath, name) || naming.Has(name, "id") }) {
+			arguments := keep(naming.Keys(c.Args), func(name string) bool {
+				return slices.Contains(inPath, name) || naming.Has(name, "id")
+			})
+			for _, argument := range arguments {
 				_, after, _ := strings.Cut(o.HTTP.Path, "{"+argument+"}")
-				if c.answer.Len() < 2 && c.answer.Index(0).Len() < 2 && !strings.Contains(c.answer.String(), c.Args.Get(argument).Text()) ||
+				if c.answer.Len() < 2 && c.answer.Index(0).Len() < 2 &&
+					!strings.Contains(c.answer.String(), c.Args.Get(argument).Text()) ||
 					strings.Contains(after, "/") || c.answer.Kind() != jv.Object {
 					continue
 				}
 				fields := fieldsWith(c.answer, c.Args.Get(argument).Text())
-				if earlier, seen := keys[prefix(o, argument)]; seen && (fields != nil || o.HTTP.Method == http.MethodGet) {
+				if earlier, seen := keys[prefix(o, argument)]; seen &&
+					(fields != nil || o.HTTP.Method == http.MethodGet) {
 					fields = keep(earlier, func(field string) bool { return slices.Contains(fields, field) })
 				}
 				if fields != nil || o.HTTP.Method == http.MethodGet || o.HTTP.Method == "" {
@@ -156,7 +169,8 @@ func findKeys(operations []*api.Operation, calls map[*api.Operation][]*call) {
 				if strings.Count(o.HTTP.Path, "/") > 3 {
 					preferred = []string{"number", "iid", "index", "id"}
 				}
-				put(&o.Keys, argument, cmp.Or(naming.Among(fields, append([]string{argument}, preferred...)...), fields[0]))
+				put(&o.Keys, argument,
+					cmp.Or(naming.Among(fields, append([]string{argument}, preferred...)...), fields[0]))
 			} else if seen {
 				put(&o.Keys, argument, "_"+naming.Snake(argument))
 			}
@@ -173,7 +187,8 @@ func findHolders(o *api.Operation, calls []*call) {
 		for _, c := range keep(calls, func(c *call) bool { return !c.failed }) {
 			for _, record := range recordsIn(c.answer) {
 				found := keep(fieldsWith(record, c.Args.Get(argument).Text()), func(field string) bool {
-					return naming.Has(field, naming.Words(argument + " x")[0]) && (!seen || slices.Contains(fields, field))
+					return naming.Has(field, naming.Words(argument + " x")[0]) &&
+						(!seen || slices.Contains(fields, field))
 				})
 				fields, seen = found, true
 			}

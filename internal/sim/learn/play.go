@@ -51,7 +51,8 @@ func (l *learner) play(w *world, definition sim.Definition, seeds sim.Seeds) ([]
 		}
 		sent := c.Call
 		if c.tool != nil && c.tool.Create != "" && c.id != "" {
-			made, record := definition.Collections[c.tool.Create], w.tables[c.tool.Create].version(c.id, c.episode, c.at+1).record
+			made := definition.Collections[c.tool.Create]
+			record := w.tables[c.tool.Create].version(c.id, c.episode, c.at+1).record
 			if astray[c.tool.Create] || astray[""] && made.IDsTakenBy != nil {
 				sent.Assigned = pick(record, append(slices.Collect(maps.Keys(made.Serials)), made.IDField()))
 			} else if l.unpredictable[c.tool.Create] {
@@ -59,7 +60,8 @@ func (l *learner) play(w *world, definition sim.Definition, seeds sim.Seeds) ([]
 			}
 		}
 		results[i] = played{call: c, result: state.Do(context.Background(), sent)}
-		if results[i].outcome = l.judge(c, results[i].result); results[i].outcome >= loud && c.tool != nil && c.tool.Writes() {
+		results[i].outcome = l.judge(c, results[i].result)
+		if results[i].outcome >= loud && c.tool != nil && c.tool.Writes() {
 			astray[c.tool.Create], astray[""] = true, true
 			w.restore(state, c, results[i].result.Changes)
 			if t := w.tables[c.tool.Collection()]; t != nil && !t.unsure[c.id].IsNull() {
@@ -128,10 +130,14 @@ func (l *learner) judge(c *call, result sim.Result) outcome {
 func (l *learner) sameAnswer(collection, key string, theirs, ours jv.Value, lacking []string) bool {
 	switch {
 	case theirs.Kind() == jv.Array && ours.Kind() == jv.Array:
-		return slices.EqualFunc(theirs.Items(), ours.Items(), func(a, b jv.Value) bool { return l.sameAnswer(collection, key, a, b, lacking) })
+		return slices.EqualFunc(theirs.Items(), ours.Items(), func(a, b jv.Value) bool {
+			return l.sameAnswer(collection, key, a, b, lacking)
+		})
 	case theirs.Kind() != jv.Object || ours.Kind() != jv.Object:
-		pointer := naming.Has(key, "next prev previous first last cursor after token url uri href self") && theirs.Kind() != jv.Number
-		return theirs.Kind() != jv.Bool && pointer && (theirs.Text() == "") == (ours.Text() == "") || template.Plain(theirs) == template.Plain(ours) || isTime(theirs) && isTime(ours)
+		pointer := naming.Has(key, "next prev previous first last cursor after token url uri href self") &&
+			theirs.Kind() != jv.Number
+		return theirs.Kind() != jv.Bool && pointer && (theirs.Text() == "") == (ours.Text() == "") ||
+			template.Plain(theirs) == template.Plain(ours) || isTime(theirs) && isTime(ours)
 	}
 	isRecord := theirs.Has(l.Collections[collection].IDField()) || draft.IDAmong(naming.Keys(theirs), "") != ""
 	return all(keysOf([]jv.Value{theirs, ours}), func(field string) bool {
@@ -144,11 +150,13 @@ func (l *learner) sameAnswer(collection, key string, theirs, ours jv.Value, lack
 	})
 }
 
-// same compares a record's field. Times and random tokens may differ, and another record within it need only be the same one.
+// same compares a record's field. Times and random tokens may differ, and another record within it need only be the
+// same one.
 func (l *learner) same(collection, field string, theirs, ours jv.Value) bool {
 	id := draft.IDAmong(naming.Keys(theirs), "")
 	switch {
-	case jv.Equal(theirs, ours), isNear(theirs, ours), theirs.IsNull() && ours.Kind() == jv.Array && ours.Len() == 0, ours.IsNull() && theirs.Kind() == jv.Array && theirs.Len() == 0:
+	case jv.Equal(theirs, ours), isNear(theirs, ours), theirs.IsNull() && ours.Kind() == jv.Array && ours.Len() == 0,
+		ours.IsNull() && theirs.Kind() == jv.Array && theirs.Len() == 0:
 		return true
 	case theirs.Kind() != ours.Kind():
 		return false
@@ -162,16 +170,22 @@ func (l *learner) same(collection, field string, theirs, ours jv.Value) bool {
 	case id != "":
 		return jv.Equal(theirs.Get(id), ours.Get(id))
 	case theirs.Kind() == jv.Object:
-		return all(keysOf([]jv.Value{theirs, ours}), func(key string) bool { return l.same(collection, key, theirs.Get(key), ours.Get(key)) })
+		return all(keysOf([]jv.Value{theirs, ours}), func(key string) bool {
+			return l.same(collection, key, theirs.Get(key), ours.Get(key))
+		})
 	}
-	clocked := isTime(theirs) && isTime(ours) && (naming.Has(field, "at time timestamp ts expires expiry") || draft.IsBirth(field) || draft.IsTouched(field))
+	clocked := isTime(theirs) && isTime(ours) &&
+		(naming.Has(field, "at time timestamp ts expires expiry") || draft.IsBirth(field) || draft.IsTouched(field))
 	return clocked || theirs.Text() == recording.Redacted || l.random[[2]string{collection, field}]
 }
 
 // demote makes loud what the recording shows to be wrong: one argument if that accounts for it, or else the tool.
 // It reports whether it changed anything.
 func (l *learner) demote(results []played) (changed bool) {
-	for _, tool := range keep(l.tools(), func(tool *sim.Tool) bool { return !l.fixed[tool.Name] && tool.Collection() != "" && tool.Todo == "" }) {
+	tools := keep(l.tools(), func(tool *sim.Tool) bool {
+		return !l.fixed[tool.Name] && tool.Collection() != "" && tool.Todo == ""
+	})
+	for _, tool := range tools {
 		answered := keep(results, func(p played) bool { return p.tool == tool && p.outcome != loud })
 		wrongs := keep(answered, func(p played) bool { return p.outcome == wrong })
 		if len(wrongs) == 0 {
@@ -180,7 +194,8 @@ func (l *learner) demote(results []played) (changed bool) {
 		worst, most := "", 0
 		for _, argument := range keysOf(each(wrongs, func(p played) jv.Value { return p.own() })) {
 			sent := func(p played) bool { return p.given.Has(argument) }
-			if bad, with := len(keep(wrongs, sent)), len(keep(answered, sent)); bad*4 > with && with < len(answered) && bad*1000/with > most {
+			bad, with := len(keep(wrongs, sent)), len(keep(answered, sent))
+			if bad*4 > with && with < len(answered) && bad*1000/with > most {
 				worst, most = argument, bad*1000/with
 			}
 		}
@@ -190,7 +205,8 @@ func (l *learner) demote(results []played) (changed bool) {
 			add(&tool.Unmodelled, worst)
 			changed = true
 		case len(wrongs)*10 > len(answered):
-			l.giveUp(tool, fmt.Sprintf("no rule was found that gives %d of its %d recorded answers", len(wrongs), len(answered)))
+			l.giveUp(tool,
+				fmt.Sprintf("no rule was found that gives %d of its %d recorded answers", len(wrongs), len(answered)))
 			changed = true
 		}
 	}

@@ -20,12 +20,15 @@ type refusal struct {
 	value jv.Value
 }
 
-// learnRefusals finds a cause for each of a tool's failures, makes the tool check for it, and words it as production did.
+// learnRefusals finds a cause for each of a tool's failures, makes the tool check for it, and words it as
+// production did.
 func (l *learner) learnRefusals(tool *sim.Tool) {
 	passed := l.callsOf(func(c *call) bool { return c.tool == tool && !c.failed })
 	byKey := map[string][]sample{}
 	for _, c := range l.callsOf(func(c *call) bool { return c.tool == tool && (c.failed || isIdle(c)) }) {
-		for _, find := range []func(*call, []*call) (refusal, bool){l.findMissing, l.findOmitted, l.findTaken, l.findWrongState, l.findBadValue} {
+		for _, find := range []func(*call, []*call) (refusal, bool){
+			l.findMissing, l.findOmitted, l.findTaken, l.findWrongState, l.findBadValue,
+		} {
 			if found, ok := find(c, passed); ok {
 				known := object("args", c.given).With("value", found.value)
 				byKey[found.key] = append(byKey[found.key], sample{c, c.answer, known})
@@ -34,7 +37,9 @@ func (l *learner) learnRefusals(tool *sim.Tool) {
 		}
 	}
 	for key, samples := range byKey {
-		names := append([]string{"value"}, each(tool.HTTP.Parameters(), func(name string) string { return "args." + name })...)
+		names := append([]string{"value"}, each(tool.HTTP.Parameters(), func(name string) string {
+			return "args." + name
+		})...)
 		body := deriveError(samples, names)
 		if body.IsNull() {
 			body = jv.NewString("")
@@ -55,7 +60,8 @@ func isIdle(c *call) bool {
 func deriveError(samples []sample, names []string) jv.Value {
 	first := samples[0].value
 	if first.Kind() == jv.String {
-		if text, ok := deriveText(keep(samples, func(s sample) bool { return s.value.Kind() == jv.String }), names); ok {
+		text, ok := deriveText(keep(samples, func(s sample) bool { return s.value.Kind() == jv.String }), names)
+		if ok {
 			return jv.NewString(text)
 		}
 	}
@@ -64,78 +70,11 @@ func deriveError(samples []sample, names []string) jv.Value {
 		derived.Items()[i] = deriveError(each(samples, func(s sample) sample { return s.at(s.value.Index(i)) }), names)
 	}
 	for i, member := range derived.Members() {
-		derived.Members()[i].Value = deriveError(each(samples, func(s sample) sample { return s.at(s.value.Get(member.Key)) }), names)
+		derived.Members()[i].Value = deriveError(each(samples, func(s sample) sample {
+			return s.at(s.value.Get(member.Key))
+		}), names)
 	}
 	return derived
-}
-
-// dangling lists the references for which a call names a record that wasn't there.
-func (l *learner) dangling(c *call) (fields []string, values []jv.Value) {
-	references, sent := l.Collections[c.tool.Collection()].References, c.scope()
-	if c.tool.Writes() {
-		sent = over(c.own(), sent)
-		for _, member := range slices.Concat(c.tool.Set.Members(), c.tool.Add.Members(), c.tool.Remove.Members()) {
-			if name, _ := template.Sole(member.Value.Text()); strings.HasPrefix(name, "args.") {
-				sent.Set(member.Key, c.given.Get(strings.TrimPrefix(name, "args.")))
-			}
-		}
-	}
-	for _, member := range keep(sent.Members(), func(m jv.Member) bool { return references[m.Key].To != "" }) {
-		for _, value := range keep(items(member.Value), func(v jv.Value) bool { return v.Text() != "" }) {
-			if _, found := l.named(c, references[member.Key], value, over(c.before, sent)); !found {
-				fields, values = append(fields, member.Key), append(values, value)
-			}
-		}
-	}
-	return fields, values
-}
-
-// learnLeniency notes the references that took a value which named no record.
-func (l *learner) learnLeniency(tool *sim.Tool, passed []*call) {
-	for _, c := range passed {
-		fields, _ := l.dangling(c)
-		for _, field := range fields {
-			reference := l.Collections[tool.Collection()].References[field]
-			reference.Missing = map[bool]sim.Missing{true: sim.DropMissing, false: sim.AllowMissing}[reference.Embed]
-			l.setReference(tool.Collection(), field, reference)
-		}
-	}
-}
-
-func (l *learner) findMissing(c *call, _ []*call) (refusal, bool) {
-	fields, values := l.dangling(c)
-	for argument, field := range c.tool.Within {
-		if i := slices.Index(fields, field); i >= 0 && l.refuseMissing(c, field) {
-			return refusal{sim.KindNotFound + " " + argument, values[i]}, true
-		}
-	}
-	if c.tool.List == "" && c.tool.Create == "" && c.id == "" {
-		return refusal{sim.KindNotFound, c.given.Get(c.tool.ID)}, c.status != http.StatusBadRequest && c.status != http.StatusUnprocessableEntity || c.own().Len() == 0
-	}
-	for i, field := range fields {
-		if l.refuseMissing(c, field) {
-			return refusal{sim.KindInvalid + " " + field, values[i]}, true
-		}
-	}
-	return refusal{}, false
-}
-
-// refuseMissing has a reference refuse a value that names no record, unless some call got away with one.
-func (l *learner) refuseMissing(c *call, field string) bool {
-	collection := c.tool.Collection()
-	if len(l.callsOf(func(other *call) bool {
-		if other.tool.Collection() != collection || other.failed {
-			return false
-		}
-		fields, _ := l.dangling(other)
-		return slices.Contains(fields, field)
-	})) > 0 {
-		return false
-	}
-	reference := l.Collections[collection].References[field]
-	reference.Missing = ""
-	l.setReference(collection, field, reference)
-	return true
 }
 
 // findOmitted finds an argument that every successful call had, and that this one lacks or leaves empty.
@@ -174,9 +113,12 @@ func (l *learner) findTaken(c *call, passed []*call) (refusal, bool) {
 		return found && (c.tool.Create != "" || row.ID != c.id) && c.given.Get(field).Text() != ""
 	}
 	for _, field := range naming.Keys(c.own()) {
-		isKey := field == l.Collections[name].IDField() || naming.Is(field, "name email username login slug key code sku") ||
+		isKey := field == l.Collections[name].IDField() ||
+			naming.Is(field, "name email username login slug key code sku") ||
 			strings.Contains(naming.Bare(c.answer.String()), naming.Bare(field))
-		if c.tool.Writes() && isKey && taken(c, field) && !slices.ContainsFunc(passed, func(other *call) bool { return taken(other, field) }) {
+		if c.tool.Writes() && isKey && taken(c, field) && !slices.ContainsFunc(passed, func(other *call) bool {
+			return taken(other, field)
+		}) {
 			l.makeUnique(c.tool, field)
 			return refusal{sim.KindConflict + " " + field, c.given.Get(field)}, true
 		}
@@ -186,8 +128,11 @@ func (l *learner) findTaken(c *call, passed []*call) (refusal, bool) {
 
 func (l *learner) makeUnique(tool *sim.Tool, field string) {
 	l.change(tool.Collection(), func(c *sim.Collection) {
-		if field != c.IDField() && !slices.ContainsFunc(c.Unique, func(group []string) bool { return group[0] == field }) {
-			c.Unique = append(slices.Clip(c.Unique), append([]string{field}, slices.Sorted(maps.Values(tool.Within))...))
+		if field != c.IDField() && !slices.ContainsFunc(c.Unique, func(group []string) bool {
+			return group[0] == field
+		}) {
+			c.Unique = append(slices.Clip(c.Unique),
+				append([]string{field}, slices.Sorted(maps.Values(tool.Within))...))
 		}
 	})
 }
@@ -200,11 +145,14 @@ func (l *learner) findWrongState(c *call, passed []*call) (refusal, bool) {
 	}
 	for _, member := range c.before.Members() {
 		met := distinct(each(passed, func(other *call) jv.Value { return other.before.Get(member.Key) }), maxChoices)
-		told := strings.Contains(naming.Bare(c.answer.String()), naming.Bare(member.Value.Text())) && member.Value.Kind() == jv.String
-		isState := c.tool.Requires.Has(member.Key) || naming.Is(member.Key, "state status") && (told || c.own().Len() == 0 || c.status == http.StatusConflict)
+		told := strings.Contains(naming.Bare(c.answer.String()), naming.Bare(member.Value.Text())) &&
+			member.Value.Kind() == jv.String
+		isState := c.tool.Requires.Has(member.Key) ||
+			naming.Is(member.Key, "state status") && (told || c.own().Len() == 0 || c.status == http.StatusConflict)
 		if isState && !holds(met, member.Value) {
 			c.tool.Requires.Value = c.tool.Requires.With(member.Key, jv.NewArray(met...))
-			put(&c.tool.Errors, sim.KindWrongState, sim.ErrorShape{Todo: "the recording doesn't show what production does then"})
+			put(&c.tool.Errors, sim.KindWrongState,
+				sim.ErrorShape{Todo: "the recording doesn't show what production does then"})
 			return refusal{sim.KindWrongState + " " + member.Key + "=" + member.Value.Text(), member.Value}, true
 		}
 	}
@@ -215,11 +163,16 @@ func (l *learner) findWrongState(c *call, passed []*call) (refusal, bool) {
 func (l *learner) findBadValue(c *call, passed []*call) (refusal, bool) {
 	var found []jv.Member // each argument's keyword
 	for _, member := range c.own().Members() {
-		taken := each(keep(passed, func(other *call) bool { return other.given.Has(member.Key) }), func(other *call) jv.Value { return other.given.Get(member.Key) })
+		taken := each(keep(passed, func(other *call) bool {
+			return other.given.Has(member.Key)
+		}), func(other *call) jv.Value { return other.given.Get(member.Key) })
 		if c.tool.Writes() && len(taken) > 0 {
-			taken = append(taken, keep(each(l.records(c.tool.Collection()), func(r jv.Value) jv.Value { return r.Get(member.Key) }), func(v jv.Value) bool { return v.Kind() == taken[0].Kind() })...)
+			taken = append(taken, keep(each(l.records(c.tool.Collection()), func(r jv.Value) jv.Value {
+				return r.Get(member.Key)
+			}), func(v jv.Value) bool { return v.Kind() == taken[0].Kind() })...)
 		}
-		if rule := separate(member, taken, strings.Contains(naming.Bare(c.answer.String()), naming.Bare(member.Key))); !rule.IsNull() {
+		if rule := separate(member, taken,
+			strings.Contains(naming.Bare(c.answer.String()), naming.Bare(member.Key))); !rule.IsNull() {
 			found = append(found, jv.Field(member.Key, rule))
 		}
 	}
@@ -236,12 +189,16 @@ func separate(refused jv.Member, taken []jv.Value, named bool) jv.Value {
 	if len(taken) == 0 || holds(taken, refused.Value) {
 		return jv.Value{}
 	}
-	rules := []jv.Value{object("type", schema.Infer(taken...).Get("type")), object("minLength", jv.NewInt(1)), object("minimum", jv.NewInt(0)), object("exclusiveMinimum", jv.NewInt(0))}
-	for _, pattern := range []string{`^#?([0-9a-fA-F]{3}){1,2}$`, `^[^@\s]+@[^@\s]+$`, `^\d{4}-\d\d-\d\d`, `^https?://`, `^-?\d+$`} {
+	rules := []jv.Value{object("type", schema.Infer(taken...).Get("type")), object("minLength", jv.NewInt(1)),
+		object("minimum", jv.NewInt(0)), object("exclusiveMinimum", jv.NewInt(0))}
+	for _, pattern := range []string{
+		`^#?([0-9a-fA-F]{3}){1,2}$`, `^[^@\s]+@[^@\s]+$`, `^\d{4}-\d\d-\d\d`, `^https?://`, `^-?\d+$`,
+	} {
 		rules = append(rules, object("pattern", jv.NewString(pattern)))
 	}
 	if choices := distinct(taken, maxChoices+1); len(choices) <= maxChoices && refused.Value.Kind() == jv.String &&
-		(naming.Is(refused.Key, "state status") || named && len(taken) >= 3*len(choices) && !naming.Is(refused.Key, "name title")) {
+		(naming.Is(refused.Key, "state status") ||
+			named && len(taken) >= 3*len(choices) && !naming.Is(refused.Key, "name title")) {
 		rules = append(rules, object("enum", jv.NewArray(choices...)))
 	}
 	for _, rule := range rules {
@@ -253,7 +210,8 @@ func separate(refused jv.Member, taken []jv.Value, named bool) jv.Value {
 	return jv.Value{}
 }
 
-// shareRefusals words a missing record for the tools that never met one. That is loud where production is known to vary.
+// shareRefusals words a missing record for the tools that never met one.
+// That is loud where production is known to vary.
 func (l *learner) shareRefusals() {
 	var shapes []sim.ErrorShape
 	for _, tool := range l.tools() {
@@ -263,7 +221,9 @@ func (l *learner) shareRefusals() {
 			}
 		}
 	}
-	usual := keep(shapes, func(shape sim.ErrorShape) bool { return shape.Status == http.StatusNotFound || len(shapes) == 1 })
+	usual := keep(shapes, func(shape sim.ErrorShape) bool {
+		return shape.Status == http.StatusNotFound || len(shapes) == 1
+	})
 	if _, has := l.Errors[sim.KindNotFound]; !has && len(usual) > 0 {
 		put(&l.Errors, sim.KindNotFound, slices.MinFunc(usual, func(a, b sim.ErrorShape) int {
 			return len(template.Mentioned(a.Body.Value)) - len(template.Mentioned(b.Body.Value))
@@ -271,8 +231,12 @@ func (l *learner) shareRefusals() {
 	}
 	varies := slices.ContainsFunc(shapes, func(shape sim.ErrorShape) bool { return shape.Status != shapes[0].Status })
 	const unknown = "the recording doesn't show what production says then"
-	for _, tool := range keep(l.tools(), func(tool *sim.Tool) bool { return l.undescribed[tool.Name] && tool.Collection() != "" }) {
-		if shape, has := tool.Errors[sim.KindNotFound]; has && fmt.Sprint(shape) == fmt.Sprint(l.Errors[sim.KindNotFound]) {
+	tools := keep(l.tools(), func(tool *sim.Tool) bool {
+		return l.undescribed[tool.Name] && tool.Collection() != ""
+	})
+	for _, tool := range tools {
+		if shape, has := tool.Errors[sim.KindNotFound]; has &&
+			fmt.Sprint(shape) == fmt.Sprint(l.Errors[sim.KindNotFound]) {
 			delete(tool.Errors, sim.KindNotFound)
 		} else if !has && (varies && tool.Get == "" || len(shapes) == 0 && tool.HTTP.Method == "") {
 			put(&tool.Errors, sim.KindNotFound, sim.ErrorShape{Todo: unknown})
@@ -281,35 +245,5 @@ func (l *learner) shareRefusals() {
 	if l.base == nil {
 		put(&l.Errors, sim.KindInvalid, sim.ErrorShape{Todo: unknown})
 		put(&l.Errors, sim.KindConflict, sim.ErrorShape{Todo: unknown})
-	}
-}
-
-// cover limits a write that no document describes to arguments like those that were seen to work.
-func (l *learner) cover(tool *sim.Tool) {
-	passed := l.callsOf(func(c *call) bool { return c.tool == tool && !c.failed })
-	input, records := tool.Input.Value, l.records(tool.Collection())
-	if tool.Fields != "" {
-		input = input.Get("properties").Get(tool.Fields)
-	}
-	for _, argument := range keysOf(each(passed, (*call).own)) {
-		values := each(keep(passed, func(c *call) bool { return c.given.Has(argument) }), func(c *call) jv.Value { return c.given.Get(argument) })
-		checked := input.Get("properties").Get(argument)
-		if len(values) == len(passed) && tool.Create != "" && !holds(input.Get("required").Items(), jv.NewString(argument)) {
-			tool.Covers.Value = withRequired(tool.Covers.Value, argument)
-		}
-		kinds := schema.Infer(values...).Get("type")
-		if !kinds.IsNull() && !checked.Has("type") {
-			tool.Covers.Value = withKeyword(tool.Covers.Value, argument, "type", kinds)
-		}
-		if kinds.Text() == "string" && !slices.ContainsFunc(values, isBlank) && !checked.Has("minLength") {
-			tool.Covers.Value = withKeyword(tool.Covers.Value, argument, "minLength", jv.NewInt(1))
-		}
-		if naming.Is(argument, "state status") && !checked.Has("enum") && !tool.Covers.Get("properties").Get(argument).Has("enum") {
-			states := keep(append(values, each(records, func(r jv.Value) jv.Value { return r.Get(argument) })...), func(v jv.Value) bool { return !v.IsNull() })
-			tool.Covers.Value = withKeyword(tool.Covers.Value, argument, "enum", jv.NewArray(distinct(states, maxFields)...))
-		}
-		if slices.ContainsFunc(l.toolsOf(tool.Collection()), func(other *sim.Tool) bool { return other.By == argument }) && tool.Create != "" {
-			l.makeUnique(tool, argument)
-		}
 	}
 }

@@ -26,7 +26,9 @@ func (l *learner) learnFraming(tool *sim.Tool) {
 			}
 		}
 	}
-	if all(passed, func(c *call) bool { return c.answer.Len() == 0 && jv.Equal(c.answer, passed[0].answer) }) && tool.List == "" && tool.Get == "" && passed[0].answer.Kind() != jv.Array {
+	if all(passed, func(c *call) bool {
+		return c.answer.Len() == 0 && jv.Equal(c.answer, passed[0].answer)
+	}) && tool.List == "" && tool.Get == "" && passed[0].answer.Kind() != jv.Array {
 		if tool.Reply.Value = passed[0].answer; tool.Reply.IsNull() && tool.Status != http.StatusNoContent {
 			tool.Reply.Value, tool.ContentType = jv.NewString(""), "text/plain"
 		}
@@ -36,14 +38,18 @@ func (l *learner) learnFraming(tool *sim.Tool) {
 		// A field is left out if a record that is known to have it was shown without.
 		fields := keysOf(shown)
 		tool.Omit = keep(keysOf(l.records(tool.Collection())), func(field string) bool {
-			return !slices.Contains(fields, field) && !slices.Contains(c.Hidden, field) && tool.Merge != sim.Replace && slices.ContainsFunc(passed, func(made *call) bool {
+			return !slices.Contains(fields, field) && !slices.Contains(c.Hidden, field) &&
+				tool.Merge != sim.Replace && slices.ContainsFunc(passed, func(made *call) bool {
 				return made.after.Has(field) || slices.ContainsFunc(made.shown, func(record jv.Value) bool {
-					return l.tables[tool.Collection()].version(record.Get(c.IDField()).Text(), made.episode, made.at+1).record.Has(field)
+					return l.tables[tool.Collection()].version(record.Get(c.IDField()).Text(),
+						made.episode, made.at+1).record.Has(field)
 				})
 			})
 		})
 	}
-	if key := "Idempotency-Key"; tool.Create != "" && slices.ContainsFunc(passed, func(c *call) bool { return !c.before.IsNull() && c.Header.Get(key) != "" }) {
+	if key := "Idempotency-Key"; tool.Create != "" && slices.ContainsFunc(passed, func(c *call) bool {
+		return !c.before.IsNull() && c.Header.Get(key) != ""
+	}) {
 		tool.Idempotency = key
 	}
 }
@@ -52,18 +58,22 @@ func (l *learner) learnFraming(tool *sim.Tool) {
 func probes(tool *sim.Tool, records []jv.Value, calls []*call) (templates []string) {
 	if tool.List != "" {
 		templates = strings.Fields("total count more next next|text")
-		for _, name := range strings.Fields("page pages size offset last_offset is_last next_page prev_page last_page next_offset prev_offset " +
+		for _, name := range strings.Fields("page pages size offset last_offset is_last next_page prev_page " +
+			"last_page next_offset prev_offset " +
 			"first_id last_id next_url prev_url first_url last_url url next_path prev_path first_path path") {
 			templates = append(templates, "paging."+name)
 		}
 	} else {
 		templates = each(keysOf(records), func(field string) string { return "result." + field })
 	}
-	templates = append(templates, each(keysOf(each(calls, func(c *call) jv.Value { return c.given })), func(name string) string { return "args." + name })...)
+	templates = append(templates, each(keysOf(each(calls, func(c *call) jv.Value {
+		return c.given
+	})), func(name string) string { return "args." + name })...)
 	return each(append(templates, "now", "unix"), func(name string) string { return "{" + name + "}" })
 }
 
-// learnEnvelopes plays the recording with every template in each envelope's place, and keeps for each field one that fits.
+// learnEnvelopes plays the recording with every template in each envelope's place, and keeps for each field one
+// that fits.
 func (l *learner) learnEnvelopes() error {
 	definition, wrapped := l.Definition, map[*sim.Tool][]string{}
 	definition.Tools = maps.Clone(l.Tools)
@@ -92,7 +102,9 @@ func (l *learner) learnEnvelopes() error {
 	results, err := l.play(l.world, definition, l.seeds())
 	l.unpredictable, l.probing = real, false
 	for tool, templates := range wrapped {
-		if sights := keep(results, func(p played) bool { return p.tool == tool && !p.failed && p.result.Outcome == sim.OK }); len(sights) > 0 {
+		if sights := keep(results, func(p played) bool {
+			return p.tool == tool && !p.failed && p.result.Outcome == sim.OK
+		}); len(sights) > 0 {
 			tool.Reply.Value, _ = l.envelope(tool.Reply.Value, "", sights, templates)
 		}
 	}
@@ -102,10 +114,12 @@ func (l *learner) learnEnvelopes() error {
 // envelope is not ok for a field that nothing accounts for.
 func (l *learner) envelope(guess jv.Value, path string, sights []played, templates []string) (_ jv.Value, ok bool) {
 	values := each(sights, func(p played) jv.Value { return query.Dig(p.answer, path) })
-	if name, _ := template.Sole(guess.Text()); name == "result" || strings.HasPrefix(name, "result.") && values[0].Kind() == jv.Array {
+	name, _ := template.Sole(guess.Text())
+	if name == "result" || strings.HasPrefix(name, "result.") && values[0].Kind() == jv.Array {
 		return guess, true
 	}
-	if objects := keep(sights, func(p played) bool { return query.Dig(p.answer, path).Len() > 0 }); len(keysOf(values)) > 0 {
+	objects := keep(sights, func(p played) bool { return query.Dig(p.answer, path).Len() > 0 })
+	if len(keysOf(values)) > 0 {
 		derived := jv.NewObject()
 		if len(objects) < len(sights) && sights[0].tool.List != "" {
 			derived.Set(template.If, jv.NewString("{more}"))

@@ -20,7 +20,8 @@ import (
 
 // notAnID matches the segments with digits that are part of a route, such as v1beta1 and oauth2.
 var notAnID = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(v\d\d?(\.\d+)?((alpha|beta)\d*)?|\d\.\d|\d{4}-\d\d-\d\d|oauth[12]|2fa|s3|ec2|k8s|i18n|ipv[46]|sha256|base64)$`)
+	return regexp.MustCompile(`^(v\d\d?(\.\d+)?((alpha|beta)\d*)?|\d\.\d|\d{4}-\d\d-\d\d|` +
+		`oauth[12]|2fa|s3|ec2|k8s|i18n|ipv[46]|sha256|base64)$`)
 })
 
 // router tells a path's parameters from its words.
@@ -48,7 +49,9 @@ func routesOf(exchanges, unrouted []exchange) map[*url.URL]route {
 		}
 	}
 	r.divide(route{}, nil, each(unrouted, func(e exchange) visit {
-		return visit{e, keep(strings.Split(e.url.EscapedPath(), "/"), func(segment string) bool { return segment != "" })}
+		return visit{e, keep(strings.Split(e.url.EscapedPath(), "/"), func(segment string) bool {
+			return segment != ""
+		})}
 	}))
 	return r.routes
 }
@@ -68,7 +71,8 @@ func (r *router) noteNames(value jv.Value) {
 }
 
 func splitSuffix(segment string) (stem, suffix string) {
-	if at := strings.LastIndexByte(segment, ':'); at > 0 && naming.Bare(segment[at+1:]) == strings.ToLower(segment[at+1:]) &&
+	at := strings.LastIndexByte(segment, ':')
+	if at > 0 && naming.Bare(segment[at+1:]) == strings.ToLower(segment[at+1:]) &&
 		!strings.ContainsAny(segment[at:], "0123456789") {
 		return segment[:at], segment[at:]
 	}
@@ -144,18 +148,25 @@ func (r *router) values(route string, segments []string, visits map[string][]vis
 	known := keep(segments, func(segment string) bool { return r.names[plain(segment)] })
 	for _, segment := range segments {
 		text := plain(segment)
-		numbered := strings.ContainsAny(text, "0123456789@") && (!notAnID().MatchString(text) || r.names[text] || len(segments) > 1 && text[0] != 'v' && !unicode.IsLetter(rune(text[0])))
+		numbered := strings.ContainsAny(text, "0123456789@") && (!notAnID().MatchString(text) ||
+			r.names[text] || len(segments) > 1 && text[0] != 'v' && !unicode.IsLetter(rune(text[0])))
 		repeated := slices.ContainsFunc(visits[segment], func(v visit) bool {
 			return len(v.rest) == 0 && !v.failed && v.http.Method != http.MethodPost && fieldWith(v.answer, text) != ""
 		})
-		holdsRecords := slices.ContainsFunc(visits[segment], func(v visit) bool { return len(v.rest) > 0 && strings.ContainsAny(v.rest[0], "0123456789") })
-		values[segment] = numbered && (!strings.Contains(text, ".") || r.names[text] || strings.Contains(text, "@") || repeated) ||
-			repeated && !holdsRecords || r.names[text] && len(known) > 1 && len(known) >= len(segments)-1-failing(segments, visits)
+		holdsRecords := slices.ContainsFunc(visits[segment], func(v visit) bool {
+			return len(v.rest) > 0 && strings.ContainsAny(v.rest[0], "0123456789")
+		})
+		values[segment] = numbered &&
+			(!strings.Contains(text, ".") || r.names[text] || strings.Contains(text, "@") || repeated) ||
+			repeated && !holdsRecords || r.names[text] && len(known) > 1 &&
+			len(known) >= len(segments)-1-failing(segments, visits)
 	}
 	if slices.Contains(slices.Collect(maps.Values(values)), true) {
 		for _, segment := range segments {
 			values[segment] = values[segment] || failing([]string{segment}, visits) > 0 ||
-				r.names[plain(segment)] && !slices.ContainsFunc(visits[segment], func(v visit) bool { return len(v.rest) == 0 && v.answer.Kind() == jv.Array })
+				r.names[plain(segment)] && !slices.ContainsFunc(visits[segment], func(v visit) bool {
+					return len(v.rest) == 0 && v.answer.Kind() == jv.Array
+				})
 		}
 	}
 	return values

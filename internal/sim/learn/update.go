@@ -14,7 +14,8 @@ import (
 // learnUpdate finds what each field becomes in an update.
 func (l *learner) learnUpdate(tool *sim.Tool) {
 	_, part, _ := resultIn(tool.Reply.Value)
-	if part != "" || !tool.Add.IsNull() || !tool.Remove.IsNull() || slices.ContainsFunc(tool.Set.Members(), func(m jv.Member) bool { return m.Value.Kind() == jv.Array }) {
+	if part != "" || !tool.Add.IsNull() || !tool.Remove.IsNull() ||
+		slices.ContainsFunc(tool.Set.Members(), func(m jv.Member) bool { return m.Value.Kind() == jv.Array }) {
 		return // it works on a list in the record, as playing the recording will bear out or not
 	}
 	w := l.newWriter(tool)
@@ -24,17 +25,30 @@ func (l *learner) learnUpdate(tool *sim.Tool) {
 	}
 	w.learnMerge()
 	sources, copied := w.copyFields()
-	for _, field := range keep(w.fields(), func(field string) bool { return field != l.Collections[w.collection].IDField() }) {
+	fields := keep(w.fields(), func(field string) bool {
+		return field != l.Collections[w.collection].IDField()
+	})
+	for _, field := range fields {
 		argument, isCopy := sources[field]
-		rest := keep(w.samples, func(s sample) bool { return !s.known.Get("old").IsNull() && (!isCopy || !s.given.Has(argument)) })
-		if slices.ContainsFunc(rest, func(s sample) bool { return s.changed(field) && !l.isNoise(w.collection, field, s) }) {
-			w.learnChange(field, each(rest, func(s sample) sample { return s.at(s.value.Get(field)) }), w.names(field, copied))
-		} else if clock, ok := clockOf(field, each(w.samples, func(s sample) sample { return s.at(s.value.Get(field)) })); ok && draft.IsTouched(field) && !isCopy {
+		rest := keep(w.samples, func(s sample) bool {
+			return !s.known.Get("old").IsNull() && (!isCopy || !s.given.Has(argument))
+		})
+		if slices.ContainsFunc(rest, func(s sample) bool {
+			return s.changed(field) && !l.isNoise(w.collection, field, s)
+		}) {
+			w.learnChange(field, each(rest, func(s sample) sample {
+				return s.at(s.value.Get(field))
+			}), w.names(field, copied))
+		} else if clock, ok := clockOf(field, each(w.samples, func(s sample) sample {
+			return s.at(s.value.Get(field))
+		})); ok && draft.IsTouched(field) && !isCopy {
 			tool.Set.Value = tool.Set.With(field, clock) // the recording was too quick to show it change
 		}
 	}
 	w.settleArguments()
-	if len(copied) == 0 && len(tool.When) == 0 && all(tool.Set.Members(), func(m jv.Member) bool { return draft.IsTouched(m.Key) }) {
+	if len(copied) == 0 && len(tool.When) == 0 && all(tool.Set.Members(), func(m jv.Member) bool {
+		return draft.IsTouched(m.Key)
+	}) {
 		l.giveUp(tool, "the recording doesn't show what it changes")
 		return
 	}
@@ -46,8 +60,9 @@ func (l *learner) learnUpdate(tool *sim.Tool) {
 
 // isNoise reports whether a field differs only within another record that it shows, such as its author.
 func (l *learner) isNoise(collection, field string, s sample) bool {
-	return !s.value.Has(field) || l.restless[[2]string{collection, field}] || l.same(collection, field, s.known.Get("old").Get(field), s.value.Get(field)) && !isTime(s.value.Get(field)) &&
-		(s.value.Get(field).Kind() == jv.Object || s.value.Get(field).Kind() == jv.Array)
+	return !s.value.Has(field) || l.restless[[2]string{collection, field}] ||
+		l.same(collection, field, s.known.Get("old").Get(field), s.value.Get(field)) && !isTime(s.value.Get(field)) &&
+			(s.value.Get(field).Kind() == jv.Object || s.value.Get(field).Kind() == jv.Array)
 }
 
 func (w *writer) learnChange(field string, samples []sample, names []string) {
@@ -77,7 +92,9 @@ func (w *writer) learnMerge() {
 			switch {
 			case !s.value.Has(old.Key) && w.tool.HTTP.Method == http.MethodPut:
 				w.tool.Merge = sim.Replace
-			case w.tool.Merge == "" && sent.Kind() == jv.Object && !all(old.Value.Members(), func(m jv.Member) bool { return held.Has(m.Key) }):
+			case w.tool.Merge == "" && sent.Kind() == jv.Object && !all(old.Value.Members(), func(m jv.Member) bool {
+				return held.Has(m.Key)
+			}):
 				w.tool.Merge = sim.Shallow
 			}
 		}
@@ -89,7 +106,9 @@ func (w *writer) learnMerge() {
 		return
 	}
 	for _, argument := range w.arguments { // whether a PUT keeps what it isn't sent is unknown until one leaves it out
-		if all(w.samples, func(s sample) bool { return s.given.Has(argument) }) && argument != w.Collections[w.collection].IDField() {
+		if all(w.samples, func(s sample) bool {
+			return s.given.Has(argument)
+		}) && argument != w.Collections[w.collection].IDField() {
 			w.tool.Covers.Value = withRequired(w.tool.Covers.Value, argument)
 		}
 	}
@@ -109,7 +128,8 @@ func (w *writer) allowCreateFields(copied int) {
 	for _, made := range creates {
 		for _, member := range made.own().Members() {
 			isKey := member.Key == c.IDField() || member.Key == w.tool.By
-			if jv.Equal(made.after.Get(member.Key), member.Value) && !isKey && !slices.Contains(w.arguments, member.Key) && !made.tool.Set.Has(member.Key) {
+			if jv.Equal(made.after.Get(member.Key), member.Value) && !isKey &&
+				!slices.Contains(w.arguments, member.Key) && !made.tool.Set.Has(member.Key) {
 				constrain(w.tool, member.Key, "", jv.Value{})
 			}
 		}
@@ -124,9 +144,11 @@ func (w *writer) learnRequires() {
 		}
 		from := w.tool.Requires.Get(set.Key)
 		for _, s := range keep(w.samples, func(s sample) bool { return !s.known.Get("old").IsNull() }) {
-			from = jv.NewArray(distinct(append(slices.Clip(items(from)), s.known.Get("old").Get(set.Key)), maxFields)...)
+			from = jv.NewArray(distinct(append(slices.Clip(items(from)), s.known.Get("old").Get(set.Key)),
+				maxFields)...)
 		}
 		w.tool.Requires.Value = w.tool.Requires.With(set.Key, from)
-		put(&w.tool.Errors, sim.KindWrongState, sim.ErrorShape{Todo: "the recording doesn't show what production does then"})
+		put(&w.tool.Errors, sim.KindWrongState,
+			sim.ErrorShape{Todo: "the recording doesn't show what production does then"})
 	}
 }

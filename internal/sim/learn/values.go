@@ -20,7 +20,8 @@ func walk(value jv.Value, path string, visit func(path string, value jv.Value) b
 	}
 }
 
-// resultIn finds where a reply's template has the result, or one field of it. It is not ok for a reply that has neither.
+// resultIn finds where a reply's template has the result, or one field of it.
+// It is not ok for a reply that has neither.
 func resultIn(reply jv.Value) (at, field string, ok bool) {
 	ok = reply.IsNull()
 	walk(reply, "", func(path string, value jv.Value) bool {
@@ -151,4 +152,8 @@ func isTime(value jv.Value) bool {
 func whole(value jv.Value) (int64, bool) {
 	n, err := strconv.ParseInt(value.Text(), 10, 64)
 	return n, err == nil
+}
+
+func pick(record jv.Value, fields []string) jv.Value {
+	return jv.NewObject(keep(record.Members(), func(m jv.Member) bool { return slices.Contains(fields, m.Key) })...)
 }

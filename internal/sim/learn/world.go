@@ -4,19 +4,15 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
-	"net/http"
 	"slices"
 	"sort"
 	"strings"
-	"time"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/sim/draft"
 	"github.com/sandpit-project/sandpit/internal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/sim/query"
-	"github.com/sandpit-project/sandpit/internal/sim/timestamp"
 )
 
 // world is what a recording shows of the service's records over time, as its answers have them.
@@ -103,7 +99,10 @@ func (t *table) version(id string, episode, n int) version {
 	if i := sort.Search(len(versions), func(i int) bool { return versions[i].at >= n }); i > 0 {
 		return versions[i-1]
 	}
-	return version{at: -1, record: t.start[id], by: map[bool]source{true: assumed}[!t.unsure[id].IsNull()]}
+	if !t.unsure[id].IsNull() {
+		return version{at: -1, record: t.start[id], by: assumed}
+	}
+	return version{at: -1, record: t.start[id], by: shown}
 }
 
 // rows lists the records before the nth call, in the order in which they were made.
@@ -173,7 +172,8 @@ func (w *world) follow(c *call) {
 	at, field, whole := resultIn(c.tool.Reply.Value)
 	for _, record := range items(query.Dig(c.answer, at)) {
 		if whole && field == "" && record.Kind() == jv.Object && record.Len() > 0 {
-			if record = over(record, without(c.scope(), naming.Keys(record)...)); c.tool.List == "" && c.tool.Create == "" {
+			record = over(record, without(c.scope(), naming.Keys(record)...))
+			if c.tool.List == "" && c.tool.Create == "" {
 				record = over(record, without(t.key(c), naming.Keys(record)...))
 			}
 			c.shown = append(c.shown, w.identify(name, w.unexpanded(c, record)))
@@ -195,100 +195,6 @@ func (w *world) follow(c *call) {
 	}
 }
 
-// unexpanded takes out of a record what the call asked to have added to it.
-func (w *world) unexpanded(c *call, record jv.Value) jv.Value {
-	for _, member := range keep(c.own().Members(), func(m jv.Member) bool { return isExpansion(m.Key) }) {
-		for _, asked := range expansions(member.Value) {
-			field := asked[strings.LastIndexByte(asked, '.')+1:]
-			if id := record.Get(field).Get("id"); !id.IsNull() && naming.Among(naming.Keys(record), field+"id") == "" {
-				record = record.With(field, id)
-			} else if record.Get(field).Text() == "" {
-				record.Delete(field)
-			}
-		}
-	}
-	return record
-}
-
-// see notes a record in an answer. One that no call has made or changed was there at the start.
-func (w *world) see(c *call, name string, record jv.Value, by source) {
-	t := w.tables[name]
-	id := record.Get(t.IDField()).Text()
-	life, last := t.in(c.episode), t.version(id, c.episode, c.at+1)
-	untouched := all(life.versions[id], func(v version) bool { return v.by == shown || v.by == nested })
-	switch {
-	case slices.Contains(life.added, id):
-	case t.start[id].IsNull() && w.isLatecomer(c, t, record):
-		life.added = append(life.added, id)
-	case t.start[id].IsNull():
-		t.order, t.start[id] = append(t.order, id), record
-		if by == written {
-			t.unsure[id] = w.untouchedBy(c, record)
-		}
-	case !t.unsure[id].IsNull() && untouched && by != written:
-		t.start[id] = record
-		delete(t.unsure, id)
-	case untouched && by != written:
-		t.start[id] = over(t.start[id], without(record, naming.Keys(t.start[id])...))
-	}
-	if by == nested && !last.record.IsNull() {
-		return
-	}
-	if by != written || c.tool.HTTP.Method != http.MethodPut {
-		record = over(last.record, record)
-	} else {
-		record = over(record, pick(last.record, t.Hidden))
-	}
-	life.versions[id] = append(life.versions[id], version{c.at, record, by})
-	w.seeEmbedded(c, t, record)
-}
-
-func pick(record jv.Value, fields []string) jv.Value {
-	return jv.NewObject(keep(record.Members(), func(m jv.Member) bool { return slices.Contains(fields, m.Key) })...)
-}
-
-func (w *world) seeEmbedded(c *call, t *table, record jv.Value) {
-	for _, field := range slices.Sorted(maps.Keys(t.References)) {
-		reference := t.References[field]
-		for _, item := range items(record.Get(field)) {
-			if other := w.tables[reference.To]; reference.Embed && other != nil && item.Get(other.IDField()).Text() != "" {
-				for _, ours := range slices.Sorted(maps.Keys(reference.With)) {
-					item = item.With(reference.With[ours], record.Get(ours))
-				}
-				if last := other.version(item.Get(other.IDField()).Text(), c.episode, c.at+1); last.at < 0 && last.record.IsNull() {
-					w.see(c, reference.To, item, nested)
-				}
-			}
-		}
-	}
-}
-
-// isLatecomer reports whether something other than a known tool made a record during the recording.
-func (w *world) isLatecomer(c *call, t *table, record jv.Value) bool {
-	if added := t.in(c.episode).added; len(added) > 0 {
-		first, numbered := whole(jv.NewString(added[0]))
-		if id, ok := whole(record.Get(t.IDField())); ok && numbered && id > first && id-first < 1000 {
-			return true
-		}
-	}
-	began := w.calls[sort.Search(c.at, func(i int) bool { return w.calls[i].episode >= c.episode })].time
-	return !began.IsZero() && slices.ContainsFunc(record.Members(), func(m jv.Member) bool {
-		born, _, ok := timestamp.Read(m.Value)
-		return ok && draft.IsBirth(m.Key) && born.After(began.Add(time.Second)) && born.Before(c.time.Add(time.Second))
-	})
-}
-
-// untouchedBy returns the fields of an updated record that are surely as they were.
-func (w *world) untouchedBy(c *call, record jv.Value) jv.Value {
-	t := w.tables[c.tool.Collection()]
-	if c.own().Len() == 0 || c.tool.HTTP.Method == http.MethodPut {
-		return over(pick(record, []string{t.IDField()}), t.key(c))
-	}
-	return jv.NewObject(keep(record.Members(), func(m jv.Member) bool {
-		return naming.Among(naming.Keys(c.own()), m.Key) == "" && !isTime(m.Value) && m.Value.Text() != ""
-	})...)
-}
-
 // sortStart puts the first records in the order in which they were made: by number, by time, or as listed.
 func (t *table) sortStart(lists []*call) {
 	born := append(keep(keysOf(each(t.order, func(id string) jv.Value { return t.start[id] })), draft.IsBirth), "")[0]
@@ -297,7 +203,9 @@ func (t *table) sortStart(lists []*call) {
 		slices.SortFunc(t.order, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
 		return
 	case len(lists) > 0:
-		longest := slices.MaxFunc(lists, func(a, b *call) int { return len(a.shown) - a.own().Len() - len(b.shown) + b.own().Len() })
+		longest := slices.MaxFunc(lists, func(a, b *call) int {
+			return len(a.shown) - a.own().Len() - len(b.shown) + b.own().Len()
+		})
 		ids := each(longest.shown, func(record jv.Value) string { return record.Get(t.IDField()).Text() })
 		first := keep(ids, func(id string) bool { return !t.start[id].IsNull() })
 		t.order = append(first, keep(t.order, func(id string) bool { return !slices.Contains(first, id) })...)

@@ -26,7 +26,10 @@ type writer struct {
 
 func (l *learner) newWriter(tool *sim.Tool) *writer {
 	w := &writer{learner: l, tool: tool, collection: tool.Collection(), explained: map[string]bool{}}
-	for _, c := range spread(l.callsOf(func(c *call) bool { return c.tool == tool && !c.failed && !c.after.IsNull() }), maxSamples) {
+	calls := spread(l.callsOf(func(c *call) bool {
+		return c.tool == tool && !c.failed && !c.after.IsNull()
+	}), maxSamples)
+	for _, c := range calls {
 		after, known := l.stored(w.collection, c.after), object("args", c.given)
 		known.Set("record", after)
 		if tool.Update != "" && (c.before.IsNull() || !l.sure(c)) {
@@ -35,7 +38,8 @@ func (l *learner) newWriter(tool *sim.Tool) *writer {
 			known.Set("old", l.stored(w.collection, c.before))
 		}
 		for _, member := range c.scope().Members() {
-			if parent, found := l.named(c, l.Collections[w.collection].References[member.Key], member.Value, c.scope()); found {
+			parent, found := l.named(c, l.Collections[w.collection].References[member.Key], member.Value, c.scope())
+			if found {
 				known.Set("parent", parent.Record)
 			}
 		}
@@ -60,7 +64,10 @@ func (l *learner) linked(c *call, record jv.Value) (linked jv.Value) {
 // linkedNames lists the plain fields of those records.
 func linkedNames(samples []sample) (names []string) {
 	for _, link := range samples[0].known.Get("linked").Members() {
-		for _, member := range keep(link.Value.Members(), func(m jv.Member) bool { return m.Value.Text() != "" && link.Key[0] != '_' }) {
+		members := keep(link.Value.Members(), func(m jv.Member) bool {
+			return m.Value.Text() != "" && link.Key[0] != '_'
+		})
+		for _, member := range members {
 			names = append(names, "linked."+link.Key+"."+member.Key)
 		}
 	}
@@ -72,7 +79,8 @@ func (w *writer) fields() []string {
 	c := w.Collections[w.collection]
 	return keep(keysOf(each(w.samples, func(s sample) jv.Value { return s.value })), func(field string) bool {
 		_, counted := c.Counts[field]
-		return !counted && !slices.Contains(c.Hidden, field) && !slices.Contains(slices.Collect(maps.Values(w.tool.Within)), field)
+		return !counted && !slices.Contains(c.Hidden, field) &&
+			!slices.Contains(slices.Collect(maps.Values(w.tool.Within)), field)
 	})
 }
 
@@ -84,34 +92,45 @@ func (w *writer) names(field string, copied []string) (names []string) {
 			add(&names, tool.By)
 		}
 	}
-	for _, other := range slices.Concat([]string{c.IDField()}, c.Hidden, slices.Sorted(maps.Values(w.tool.Within)), copied) {
+	for _, other := range slices.Concat([]string{c.IDField()},
+		c.Hidden, slices.Sorted(maps.Values(w.tool.Within)), copied) {
 		add(&names, other)
 	}
-	names = each(keep(names, func(name string) bool { return name != field }), func(name string) string { return "record." + name })
+	names = each(keep(names, func(name string) bool { return name != field }), func(name string) string {
+		return "record." + name
+	})
 	if list := naming.Plural(field); list != field && slices.Contains(copied, list) {
 		names = append(names, "record."+list+".0")
 	}
 	if names = append(names, linkedNames(w.samples)...); w.tool.Update == "" {
 		return append(names, "parent.id", "parent.name")
 	}
-	numbers := keep(w.samples[0].value.Members(), func(m jv.Member) bool { return m.Value.Kind() == jv.Number && m.Key != field })
+	numbers := keep(w.samples[0].value.Members(), func(m jv.Member) bool {
+		return m.Value.Kind() == jv.Number && m.Key != field
+	})
 	names = append(names, each(numbers, func(m jv.Member) string { return "record." + m.Key })...)
-	return slices.Concat([]string{"old." + field}, names, each(w.arguments, func(name string) string { return "args." + name }))
+	return slices.Concat([]string{"old." + field}, names, each(w.arguments, func(name string) string {
+		return "args." + name
+	}))
 }
 
 // source finds the argument that a field takes its value from whenever it is sent, and the step between them.
 func (w *writer) source(field string) (argument, step string, ok bool) {
-	named := naming.Among(w.arguments, field, "new"+field, field+"id", naming.Singular(field)+"ids", strings.TrimPrefix(naming.Bare(field), "is"))
+	named := naming.Among(w.arguments, field, "new"+field, field+"id",
+		naming.Singular(field)+"ids", strings.TrimPrefix(naming.Bare(field), "is"))
 	for _, argument := range append([]string{named}, w.arguments...) {
 		sent := keep(w.samples, func(s sample) bool { return s.given.Has(argument) && !isBlank(s.given.Get(argument)) })
 		values := distinct(each(sent, func(s sample) jv.Value { return s.given.Get(argument) }), 3)
-		if argument == "" || argument != named && (w.explained[argument] || len(values) < 2 || values[0].Kind() == jv.Bool) {
+		if argument == "" || argument != named &&
+			(w.explained[argument] || len(values) < 2 || values[0].Kind() == jv.Bool) {
 			continue
 		}
 		if len(sent) == 0 {
 			sent = keep(w.samples, func(s sample) bool { return s.given.Has(argument) })
 		}
-		steps := []string{"", "|text", "|number", "|json", "|list", "|trim #", "|lower", "|upper", "|trim #|lower", "|slug"}
+		steps := []string{
+			"", "|text", "|number", "|json", "|list", "|trim #", "|lower", "|upper", "|trim #|lower", "|slug",
+		}
 		if _, layout, ok := timestamp.Parse(sent[0].value.Get(field).Text()); ok {
 			steps = append(steps, "|as "+layout)
 		}
@@ -138,7 +157,9 @@ func (w *writer) took(s sample, field string, sent jv.Value) bool {
 			ids = append(ids, row.Record.Get(w.Collections[reference.To].IDField()))
 		}
 	}
-	return all(ids, func(id jv.Value) bool { return holds(items(held), id) }) && all(items(held), func(id jv.Value) bool { return holds(ids, id) })
+	return all(ids, func(id jv.Value) bool {
+		return holds(items(held), id)
+	}) && all(items(held), func(id jv.Value) bool { return holds(ids, id) })
 }
 
 // includes is equality, but that an object may have further members.
@@ -164,70 +185,13 @@ func (w *writer) copyFields() (sources map[string]string, copied []string) {
 		if w.tool.Set.Value = without(w.tool.Set.Value, field); argument != field || step != "" {
 			w.tool.Set.Value = w.tool.Set.With(field, jv.NewString("{args."+argument+step+"}"))
 		}
-		if !all(w.samples, func(s sample) bool { return !isBlank(s.given.Get(argument)) || w.took(s, field, s.given.Get(argument)) }) {
+		if !all(w.samples, func(s sample) bool {
+			return !isBlank(s.given.Get(argument)) || w.took(s, field, s.given.Get(argument))
+		}) {
 			w.tool.Covers.Value = withKeyword(w.tool.Covers.Value, argument, "minLength", jv.NewInt(1))
 		}
 	}
 	return sources, copied
-}
-
-// conditional finds an argument whose value decides a field, and adds a `when` for each. It returns the samples that lack it.
-func (w *writer) conditional(field string, samples []sample, names []string) (rest []sample, ok bool) {
-	for _, argument := range w.arguments {
-		values := distinct(each(keep(samples, func(s sample) bool { return s.given.Has(argument) }), func(s sample) jv.Value { return s.given.Get(argument) }), maxChoices+1)
-		rest = keep(samples, func(s sample) bool { return !s.given.Has(argument) })
-		isChoice := len(values) > 0 && len(values) <= maxChoices && values[0].Text() != "" &&
-			(values[0].Kind() == jv.Bool || naming.Is(argument, "state status") || len(samples)-len(rest) >= 3*len(values))
-		if !isChoice || !w.restIsPlain(field, rest, names) {
-			continue
-		}
-		var whens []sim.When
-		for _, value := range values {
-			group := keep(samples, func(s sample) bool {
-				unchangedTime := isTime(s.value) && jv.Equal(s.value, s.known.Get("old").Get(field))
-				return jv.Equal(s.given.Get(argument), value) && !unchangedTime
-			})
-			if len(group) == 0 {
-				continue
-			}
-			if derived, ok := derive(field, group, keep(names, func(name string) bool { return !strings.HasPrefix(name, "old.") })); ok {
-				whens = append(whens, sim.When{Args: data(object(argument, value)), Set: data(object(field, derived))})
-			} else {
-				whens = nil
-				break
-			}
-		}
-		if whens != nil {
-			w.addWhens(argument, values, whens)
-			return rest, true
-		}
-	}
-	return nil, false
-}
-
-func (w *writer) restIsPlain(field string, rest []sample, names []string) bool {
-	if len(rest) == 0 || w.tool.Update != "" {
-		return all(rest, func(s sample) bool { return jv.Equal(s.value, s.known.Get("old").Get(field)) })
-	}
-	_, ok := derive(field, rest, names)
-	return ok
-}
-
-func (w *writer) addWhens(argument string, values []jv.Value, whens []sim.When) {
-	w.tool.When = slices.Clone(w.tool.When)
-	for _, when := range whens {
-		if i := slices.IndexFunc(w.tool.When, func(known sim.When) bool { return jv.Equal(known.Args.Value, when.Args.Value) }); i >= 0 {
-			w.tool.When[i].Set.Value = over(w.tool.When[i].Set.Value, when.Set.Value)
-		} else {
-			w.tool.When = append(w.tool.When, when)
-		}
-	}
-	if !w.explained[argument] {
-		w.hide(argument)
-	}
-	if w.explained[argument] = true; w.undescribed[w.tool.Name] {
-		w.tool.Covers.Value = withKeyword(w.tool.Covers.Value, argument, "enum", jv.NewArray(values...))
-	}
 }
 
 // hide stores an argument that is no field where answers don't show it, and grading does.
@@ -241,12 +205,14 @@ func (w *writer) hide(argument string) {
 // and otherwise the tool is. Only a field that is the service's own bookkeeping is left out.
 func (w *writer) lose(field string, plain func([]sample) bool, samples []sample) (rest []sample) {
 	for _, argument := range w.arguments {
-		if rest = keep(samples, func(s sample) bool { return !s.given.Has(argument) }); len(rest) > 0 && len(rest) < len(samples) && !w.explained[argument] && plain(rest) {
+		rest = keep(samples, func(s sample) bool { return !s.given.Has(argument) })
+		if len(rest) > 0 && len(rest) < len(samples) && !w.explained[argument] && plain(rest) {
 			add(&w.tool.Unmodelled, argument)
 			return rest
 		}
 	}
-	if w.restless[[2]string{w.collection, field}] || naming.Is(field, "size etag hash sha checksum fingerprint nodeid") {
+	if w.restless[[2]string{w.collection, field}] ||
+		naming.Is(field, "size etag hash sha checksum fingerprint nodeid") {
 		w.markRestless(w.collection, field)
 	} else {
 		w.giveUp(w.tool, "no rule was found for the "+field+" that it leaves")
@@ -265,7 +231,9 @@ func (w *writer) settleArguments() {
 		case w.explained[argument]:
 			w.tool.Unmodelled = keep(w.tool.Unmodelled, func(name string) bool { return name != argument })
 		case slices.Contains(w.tool.Unmodelled, argument) && w.undescribed[w.tool.Name]:
-		case field != "" && w.tool.Update != "" && all(w.samples, func(s sample) bool { return !s.changed(field) || isTime(s.value.Get(field)) }):
+		case field != "" && w.tool.Update != "" && all(w.samples, func(s sample) bool {
+			return !s.changed(field) || isTime(s.value.Get(field))
+		}):
 			add(&w.tool.Ignore, argument)
 		case field != "":
 			add(&w.tool.Unmodelled, argument)

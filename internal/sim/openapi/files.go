@@ -79,7 +79,8 @@ func (f *files) root(file string) (jv.Value, error) {
 	name, err := url.PathUnescape(file)
 	switch extension := strings.ToLower(path.Ext(name)); {
 	case err != nil || strings.Contains(name, ":") || path.IsAbs(name):
-		return jv.Value{}, errors.New("isn't a relative path, and Sandpit fetches nothing; save that file beside the document")
+		return jv.Value{},
+			errors.New("isn't a relative path, and Sandpit fetches nothing; save that file beside the document")
 	case extension != ".json" && extension != ".yaml" && extension != ".yml":
 		return jv.Value{}, errors.New("names no .json or .yaml file")
 	case len(f.roots) > maxFiles:

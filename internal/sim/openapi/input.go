@@ -52,7 +52,9 @@ func (r *reader) readInput(operation *api.Operation, parameters []jv.Value, stat
 		}
 	}
 	node := r.readBody(in, body)
-	node = jv.NewObject(append([]jv.Member{jv.Field("type", jv.NewString("object")), jv.Field("properties", in.properties)}, node.Members()...)...)
+	node = jv.NewObject(append([]jv.Member{
+		jv.Field("type", jv.NewString("object")), jv.Field("properties", in.properties),
+	}, node.Members()...)...)
 	if len(in.required) > 0 {
 		node.Set("required", texts(in.required))
 	}
@@ -73,7 +75,9 @@ func (r *reader) readParameter(in *input, parameter jv.Value) {
 	if _, media := r.content(parameter); parameter.Has("content") {
 		node, described = media.Get("schema"), true
 	}
-	for _, key := range []string{"type", "format", "items", "enum", "default", "minimum", "maximum", "pattern", "description"} {
+	for _, key := range []string{
+		"type", "format", "items", "enum", "default", "minimum", "maximum", "pattern", "description",
+	} {
 		if parameter.Has(key) && (!described || key == "description") {
 			node = node.With(key, parameter.Get(key))
 		}
@@ -87,7 +91,8 @@ func (r *reader) readParameter(in *input, parameter jv.Value) {
 			in.add(name, value.Node, parameter.Get("required").Bool())
 			in.style(name, sim.Style(place))
 		}
-	case style == "" && place == "query" && len(value.Properties()) > 0 && parameter.Get("style").Text() != "deepObject" && !parameter.Has("content"):
+	case style == "" && place == "query" && len(value.Properties()) > 0 &&
+		parameter.Get("style").Text() != "deepObject" && !parameter.Has("content"):
 		for _, member := range value.Properties() { // each is sent under its own name
 			in.add(member, value.Property(member).Node, false)
 		}
@@ -112,7 +117,9 @@ func styleOf(parameter jv.Value, value schema.Schema) sim.Style {
 	if !value.Allows("array", "object") || parameter.Has("content") || style == "deepObject" {
 		return ""
 	} else if !parameter.Has("schema") { // as in 2.0
-		formats := map[string]sim.Style{"": sim.Commas, "csv": sim.Commas, "ssv": sim.Spaces, "tsv": sim.Tabs, "pipes": sim.Pipes}
+		formats := map[string]sim.Style{
+			"": sim.Commas, "csv": sim.Commas, "ssv": sim.Spaces, "tsv": sim.Tabs, "pipes": sim.Pipes,
+		}
 		return formats[parameter.Get("collectionFormat").Text()]
 	}
 	switch {
@@ -149,7 +156,9 @@ func (r *reader) readBody(in *input, body jv.Value) (keywords jv.Value) {
 			}
 		}
 	}
-	required := slices.DeleteFunc(whole.Required(), func(name string) bool { return !properties.Has(name) || naming.IsCredential(name) })
+	required := slices.DeleteFunc(whole.Required(), func(name string) bool {
+		return !properties.Has(name) || naming.IsCredential(name)
+	})
 	if !body.Get("required").Bool() && len(required) > 0 {
 		in.OptionalBody = required
 	}
@@ -158,7 +167,8 @@ func (r *reader) readBody(in *input, body jv.Value) (keywords jv.Value) {
 			continue
 		}
 		in.add(member.Key, member.Value, slices.Contains(required, member.Key))
-		in.style(member.Key, styleOf(media.Get("encoding").Get(member.Key).With("schema", member.Value), whole.Property(member.Key)))
+		in.style(member.Key,
+			styleOf(media.Get("encoding").Get(member.Key).With("schema", member.Value), whole.Property(member.Key)))
 	}
 	return keywords
 }

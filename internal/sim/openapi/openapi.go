@@ -120,7 +120,9 @@ func (r *reader) content(holder jv.Value) (mediaType string, media jv.Value) {
 	}
 	chosen := slices.IndexFunc(offered, func(member jv.Member) bool { return member.Key == "application/json" })
 	if chosen < 0 {
-		chosen = max(slices.IndexFunc(offered, func(member jv.Member) bool { return strings.Contains(member.Key, "json") }), 0)
+		chosen = max(slices.IndexFunc(offered, func(member jv.Member) bool {
+			return strings.Contains(member.Key, "json")
+		}), 0)
 	}
 	return strings.Replace(offered[chosen].Key, "*/*", "application/json", 1), r.resolve(offered[chosen].Value)
 }

@@ -22,17 +22,23 @@ func (r *reader) convert(root jv.Value) jv.Value {
 		}
 		if items := node.Get("items"); items.Kind() == jv.Array && node.Delete("items") {
 			// With no type, it is how a conversion to 2.0, which lacks anyOf, leaves one.
-			node.Set(map[bool]string{true: "prefixItems", false: "anyOf"}[node.Has("type")], items)
+			if node.Has("type") {
+				node.Set("prefixItems", items)
+			} else {
+				node.Set("anyOf", items)
+			}
 		}
 		kind := node.Get("type")
 		if nullable && kind.Kind() == jv.String {
 			node.Set("type", jv.NewArray(kind, jv.NewString("null")))
 		}
-		if nullable && (kind.Kind() != jv.String || node.Has("enum") || node.Has("allOf") || node.Has("oneOf") || node.Has("anyOf")) {
+		if nullable && (kind.Kind() != jv.String || node.Has("enum") ||
+			node.Has("allOf") || node.Has("oneOf") || node.Has("anyOf")) {
 			node.Set(schema.Nullable, jv.NewBool(true))
 		}
 		for _, bound := range [][2]string{{"exclusiveMinimum", "minimum"}, {"exclusiveMaximum", "maximum"}} {
-			if flag := node.Get(bound[0]); flag.Kind() == jv.Bool && node.Delete(bound[0]) && flag.Bool() && node.Has(bound[1]) {
+			flag := node.Get(bound[0])
+			if flag.Kind() == jv.Bool && node.Delete(bound[0]) && flag.Bool() && node.Has(bound[1]) {
 				node.Set(bound[0], node.Get(bound[1]))
 			}
 		}

@@ -106,7 +106,8 @@ func (f Filter) Conditions(value jv.Value) (_ []Condition, ok bool) {
 		return Matching(fields), true
 	}
 	for _, item := range append([]jv.Value{value}, value.Items()...) {
-		if _, special := f.Cases[item.Text()]; special && item.Len() == 0 || slices.Contains(f.Unmodelled, item.Text()) {
+		if _, special := f.Cases[item.Text()]; special && item.Len() == 0 ||
+			slices.Contains(f.Unmodelled, item.Text()) {
 			return nil, false
 		}
 	}

@@ -22,7 +22,8 @@ func parse(t *testing.T, text string) jv.Value {
 func TestSelectionsEqualAScan(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	record := func() jv.Value {
-		return parse(t, fmt.Sprintf(`{"a":%d,"b":"%d","tags":[%d,%d]}`, random.IntN(3), random.IntN(40), random.IntN(4), random.IntN(4)))
+		return parse(t, fmt.Sprintf(`{"a":%d,"b":"%d","tags":[%d,%d]}`,
+			random.IntN(3), random.IntN(40), random.IntN(4), random.IntN(4)))
 	}
 	var ids []string
 	var all []Row
@@ -59,7 +60,8 @@ func TestSelectionsEqualAScan(t *testing.T) {
 			t.Fatalf("%v %v: %d records, want %d; %v", conditions, order, got.Len(), len(want), err)
 		}
 		for at := 0; at < len(want); at += 1 + random.IntN(9) {
-			if row := got.At(at); row.ID != want[at].ID || !jv.Equal(row.Record, want[at].Record) || got.Before(row) != at {
+			if row := got.At(at); row.ID != want[at].ID ||
+				!jv.Equal(row.Record, want[at].Record) || got.Before(row) != at {
 				t.Fatalf("%v %v: at %d is %v, want %v", conditions, order, at, row, want[at])
 			}
 		}
@@ -68,7 +70,10 @@ func TestSelectionsEqualAScan(t *testing.T) {
 }
 
 func TestFiltersCompareByMeaning(t *testing.T) {
-	row := Row{Record: parse(t, `{"at":"Mon, 02 Mar 2026 09:30:00 +0000","unix":1772443800,"tags":[{"n":"a"},{"n":"b"}],"none":[]}`)}
+	row := Row{
+		Record: parse(t,
+			`{"at":"Mon, 02 Mar 2026 09:30:00 +0000","unix":1772443800,"tags":[{"n":"a"},{"n":"b"}],"none":[]}`),
+	}
 	for _, c := range []struct {
 		field, value string
 		want         bool

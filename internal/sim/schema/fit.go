@@ -36,7 +36,8 @@ func (s Schema) fitObject(value jv.Value, listed []string) jv.Value {
 	open := extra.Bool() || extra.Kind() == jv.Object || len(s.Choices()) > 0
 	fitted := jv.NewObject()
 	for _, member := range value.Members() {
-		if property := s.Property(member.Key); (open || slices.Contains(listed, member.Key)) && !property.Keyword("writeOnly").Bool() {
+		property := s.Property(member.Key)
+		if (open || slices.Contains(listed, member.Key)) && !property.Keyword("writeOnly").Bool() {
 			fitted.Set(member.Key, property.Fit(member.Value))
 		}
 	}
@@ -122,7 +123,9 @@ func Infer(values ...jv.Value) jv.Value {
 	var names []string
 	fields, objects := map[string][]jv.Value{}, 0
 	for _, value := range values {
-		if name := jv.NewString(value.Kind().String()); !slices.ContainsFunc(types.Items(), func(seen jv.Value) bool { return jv.Equal(seen, name) }) {
+		if name := jv.NewString(value.Kind().String()); !slices.ContainsFunc(types.Items(), func(seen jv.Value) bool {
+			return jv.Equal(seen, name)
+		}) {
 			types.Append(name)
 		}
 		if items = append(items, value.Items()...); value.Kind() == jv.Object {

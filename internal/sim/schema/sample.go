@@ -85,7 +85,9 @@ func (s Schema) sampleObject(depth int, budget *int) jv.Value {
 func (s Schema) sampleNumber() jv.Value {
 	above, _ := s.Keyword("exclusiveMinimum").Float()
 	below, _ := s.Keyword("exclusiveMaximum").Float()
-	for _, value := range []jv.Value{jv.NewInt(1), s.Keyword("minimum"), s.Keyword("maximum"), jv.NewFloat(above + 1), jv.NewFloat(below - 1)} {
+	for _, value := range []jv.Value{
+		jv.NewInt(1), s.Keyword("minimum"), s.Keyword("maximum"), jv.NewFloat(above + 1), jv.NewFloat(below - 1),
+	} {
 		if !value.IsNull() && s.Validate(value) == nil {
 			return value
 		}

@@ -40,7 +40,10 @@ func (s Schema) validate(path string, value jv.Value) *Misfit {
 			return misfit
 		}
 		if test, conditional := part.Node.Lookup("if"); conditional {
-			branch := map[bool]string{true: "then", false: "else"}[part.at(test).Validate(value) == nil]
+			branch := "then"
+			if part.at(test).Validate(value) != nil {
+				branch = "else"
+			}
 			if misfit := part.at(part.Node.Get(branch)).validate(path, value); misfit != nil {
 				return misfit
 			}
@@ -61,11 +64,15 @@ func (s Schema) breaks(keyword string, limit, value jv.Value) string {
 	bounded := value.Kind() == jv.Number && limit.Kind() == jv.Number
 	switch keyword {
 	case "type":
-		return unless(slices.ContainsFunc(asList(limit), func(name jv.Value) bool { return hasType(value, name) }), "must be of type %s")
+		return unless(slices.ContainsFunc(asList(limit), func(name jv.Value) bool {
+			return hasType(value, name)
+		}), "must be of type %s")
 	case "const":
 		return unless(jv.Equal(limit, value), "must be %s")
 	case "enum":
-		return unless(slices.ContainsFunc(limit.Items(), func(choice jv.Value) bool { return jv.Equal(choice, value) }), "must be one of %s")
+		return unless(slices.ContainsFunc(limit.Items(), func(choice jv.Value) bool {
+			return jv.Equal(choice, value)
+		}), "must be one of %s")
 	case "minimum":
 		return unless(!bounded || jv.Compare(value, limit) >= 0, "must be at least %s")
 	case "maximum":
@@ -75,9 +82,11 @@ func (s Schema) breaks(keyword string, limit, value jv.Value) string {
 	case "exclusiveMaximum":
 		return unless(!bounded || jv.Compare(value, limit) < 0, "must be less than %s")
 	case "minLength":
-		return unless(value.Kind() != jv.String || utf8.RuneCountInString(value.Text()) >= int(count), "must have at least %s characters")
+		return unless(value.Kind() != jv.String || utf8.RuneCountInString(value.Text()) >= int(count),
+			"must have at least %s characters")
 	case "maxLength":
-		return unless(value.Kind() != jv.String || utf8.RuneCountInString(value.Text()) <= int(count), "must have at most %s characters")
+		return unless(value.Kind() != jv.String || utf8.RuneCountInString(value.Text()) <= int(count),
+			"must have at most %s characters")
 	case "pattern":
 		return unless(value.Kind() != jv.String || s.library.matches(limit.Text(), value.Text()), "must match %s")
 	case "minItems":

@@ -156,7 +156,8 @@ func place(old jv.Value, steps []string, value jv.Value) (_ jv.Value, ok bool) {
 		return object, ok
 	}
 	item, ok := place(old.Index(index), steps[1:], value)
-	return jv.NewArray(slices.Concat(old.Items()[:index], []jv.Value{item}, old.Items()[min(index+1, old.Len()):])...), ok
+	return jv.NewArray(slices.Concat(old.Items()[:index],
+		[]jv.Value{item}, old.Items()[min(index+1, old.Len()):])...), ok
 }
 
 // unstyle divides an argument's text into the items or the members that its style joins.
@@ -171,7 +172,10 @@ func unstyle(style sim.Style, name string, value jv.Value, described schema.Sche
 		}
 		return jv.NewArray(items...)
 	}
-	text, separators := value.Text(), map[sim.Style]string{sim.Spaces: " ", sim.Pipes: "|", sim.Tabs: "\t", sim.Label: ".,", sim.Matrix: ";,"}
+	text := value.Text()
+	separators := map[sim.Style]string{
+		sim.Spaces: " ", sim.Pipes: "|", sim.Tabs: "\t", sim.Label: ".,", sim.Matrix: ";,",
+	}
 	switch style {
 	case sim.Label:
 		text = strings.TrimPrefix(text, ".")
@@ -187,7 +191,8 @@ func unstyle(style sim.Style, name string, value jv.Value, described schema.Sche
 	if isObject {
 		between += "="
 	}
-	divided, parts := jv.NewArray(), strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(between, r) })
+	divided := jv.NewArray()
+	parts := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(between, r) })
 	for i, part := range parts {
 		if !isObject {
 			divided.Append(jv.NewString(part))

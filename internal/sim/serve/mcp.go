@@ -29,7 +29,8 @@ func (s tools) List() jv.Value {
 	list := jv.NewArray()
 	for _, tool := range s.state.Simulator().AllTools() {
 		input, _ := tool.InputSchema().Bundle()
-		listed := jv.NewObject(jv.Field("name", jv.NewString(tool.Name)), jv.Field("description", jv.NewString(s.state.Describe(tool))),
+		listed := jv.NewObject(jv.Field("name", jv.NewString(tool.Name)),
+			jv.Field("description", jv.NewString(s.state.Describe(tool))),
 			jv.Field("inputSchema", input.With("type", jv.NewString("object"))),
 			jv.Field("annotations", jv.NewObject(jv.Field("readOnlyHint", jv.NewBool(!tool.Writes())))))
 		if tool.OutputSchema().Keyword("type").Text() == "object" {
@@ -61,11 +62,15 @@ func (s tools) Call(ctx context.Context, call *mcpserver.Call) (jv.Value, *mcpse
 	case sim.Dropped:
 		return jv.Value{}, &mcpserver.Error{Code: mcpserver.CodeDropped, Message: "Connection closed"}
 	case sim.Unsimulated:
-		return jv.Value{}, &mcpserver.Error{Code: mcpserver.CodeInvalidParams, Message: "sandpit: " + result.Problem, Data: result.Body}
+		return jv.Value{}, &mcpserver.Error{
+			Code: mcpserver.CodeInvalidParams, Message: "sandpit: " + result.Problem, Data: result.Body,
+		}
 	case sim.Asking:
 		result.Problem = "the rule asks too many questions"
 	}
-	return jv.Value{}, &mcpserver.Error{Code: mcpserver.CodeInternal, Message: "sandpit: " + result.Problem, Data: result.Body}
+	return jv.Value{}, &mcpserver.Error{
+		Code: mcpserver.CodeInternal, Message: "sandpit: " + result.Problem, Data: result.Body,
+	}
 }
 
 func toolResult(result sim.Result) jv.Value {

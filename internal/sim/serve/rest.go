@@ -84,7 +84,8 @@ func readBody(tool *sim.Tool, declared []string, contentType string, raw []byte)
 	body, typed, err := ParseBody(contentType, raw, declared...)
 	switch {
 	case tool.Body != "" && len(raw) > 0:
-		if whole := tool.InputSchema().Property(tool.Body); err != nil || whole.Type() == "string" && body.Kind() != jv.String {
+		whole := tool.InputSchema().Property(tool.Body)
+		if err != nil || whole.Type() == "string" && body.Kind() != jv.String {
 			body = jv.NewString(string(raw))
 		} else if !typed {
 			body = whole.FromText(body)

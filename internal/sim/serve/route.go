@@ -23,7 +23,8 @@ func split(path string) []string { return strings.Split(strings.Trim(path, "/"),
 func newRoutes(simulator *sim.Simulator) (routes []route) {
 	for _, tool := range simulator.AllTools() {
 		if tool.HTTP.Method != "" {
-			routes = append(routes, route{tool, tool.HTTP.Method, split(strings.TrimSuffix(simulator.Base, "/") + tool.HTTP.Path)})
+			routes = append(routes,
+				route{tool, tool.HTTP.Method, split(strings.TrimSuffix(simulator.Base, "/") + tool.HTTP.Path)})
 		}
 	}
 	for _, own := range routes { // after those, so that a tool's own method wins
@@ -41,7 +42,9 @@ func newRoutes(simulator *sim.Simulator) (routes []route) {
 		return 1
 	}
 	slices.SortStableFunc(routes, func(a, b route) int {
-		return slices.CompareFunc(a.segments, b.segments, func(a, b string) int { return cmp.Compare(openness(a), openness(b)) })
+		return slices.CompareFunc(a.segments, b.segments, func(a, b string) int {
+			return cmp.Compare(openness(a), openness(b))
+		})
 	})
 	return routes
 }

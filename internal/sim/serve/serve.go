@@ -27,7 +27,9 @@ type Server struct {
 
 // New returns a server for state.
 func New(state *sim.State) *Server {
-	return &Server{state: state, mcp: newMCP(state), routes: sync.OnceValue(func() []route { return newRoutes(state.Simulator()) })}
+	return &Server{state: state, mcp: newMCP(state), routes: sync.OnceValue(func() []route {
+		return newRoutes(state.Simulator())
+	})}
 }
 
 // ServeHTTP drops a connection, when a fault says so, by panicking with http.ErrAbortHandler.
@@ -49,12 +51,14 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 func LocalOnly(next http.Handler) http.Handler {
 	local := func(address string) bool {
 		parsed, err := url.Parse(address)
-		return err == nil && (strings.EqualFold(parsed.Hostname(), "localhost") || net.ParseIP(parsed.Hostname()).IsLoopback())
+		return err == nil && (strings.EqualFold(parsed.Hostname(), "localhost") ||
+			net.ParseIP(parsed.Hostname()).IsLoopback())
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if origin := r.Header.Get("Origin"); !local("http://"+r.Host) || origin != "" && !local(origin) {
 			w.Header().Set(ErrorHeader, string(sim.Refused))
-			http.Error(w, "sandpit: the Host or Origin is not this machine; call the simulator as localhost", http.StatusForbidden)
+			http.Error(w, "sandpit: the Host or Origin is not this machine; call the simulator as localhost",
+				http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)

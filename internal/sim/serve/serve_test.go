@@ -48,7 +48,9 @@ func TestFaultsAndBadRequestsOverHTTP(t *testing.T) {
 		} else {
 			body, _ := io.ReadAll(reply.Body)
 			reply.Body.Close()
-			got = strings.Join([]string{reply.Status, reply.Header.Get("Retry-After"), reply.Header.Get(serve.ErrorHeader), string(body)}, "|")
+			got = strings.Join([]string{
+				reply.Status, reply.Header.Get("Retry-After"), reply.Header.Get(serve.ErrorHeader), string(body),
+			}, "|")
 		}
 		if !strings.Contains(got, step.want) {
 			t.Errorf("%s %s: %s, want %s", step.method, step.path, got, step.want)
@@ -66,7 +68,9 @@ func TestAPathWithoutTheBaseIsToldOfIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for path, want := range map[string]string{"/v1/ping": "pong", "/ping": "every route starts with /v1", "/v1/pong": "add a tool for it"} {
+	for path, want := range map[string]string{
+		"/v1/ping": "pong", "/ping": "every route starts with /v1", "/v1/pong": "add a tool for it",
+	} {
 		reply := httptest.NewRecorder()
 		serve.New(api.NewState(sim.Hooks{})).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, path, nil))
 		if !strings.Contains(reply.Body.String(), want) {

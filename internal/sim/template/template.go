@@ -99,7 +99,8 @@ func (names Names) evaluate(placeholder string) (jv.Value, bool) {
 	steps := strings.Split(placeholder, "|")
 	value, ok := names(steps[0])
 	for i := 1; i < len(steps) && ok; i++ {
-		if operation, operand, _ := strings.Cut(steps[i], " "); operation == "plus" || operation == "minus" || operation == "times" {
+		operation, operand, _ := strings.Cut(steps[i], " ")
+		if operation == "plus" || operation == "minus" || operation == "times" {
 			other, isNumber := jv.NewNumber(operand)
 			if !isNumber {
 				other, _ = names(operand)
