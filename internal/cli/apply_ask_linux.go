@@ -74,7 +74,7 @@ func pickHunks(cmd *cobra.Command, changes *review.Review, chosen *review.Select
 		file, err := c.Patch(false)
 		if p.forFile = ""; err != nil {
 			return err
-		} else if c.RenamedTo != nil || c.Branch != "" {
+		} else if c.RenamedTo != nil || c.Branch != "" && len(chosen.Paths) == 0 {
 			continue
 		}
 		if len(file.Hunks) < 2 || c.Old.Kind != c.New.Kind {

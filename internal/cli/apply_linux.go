@@ -202,13 +202,21 @@ func (a *applying) conclude() error {
 	if project, _ := currentProject(); project != a.box.Project && !a.plan.Empty() {
 		note(a.cmd, "that was written to "+a.box.Project)
 	}
-	if len(a.plan.Marked) > 0 {
-		note(a.cmd, "settle the conflict markers in "+listSome(a.plan.Marked, 10))
-	}
-	if a.plan.Failed() || len(a.plan.Marked) > 0 {
+	tellMarked(a.cmd, a.plan.Marked, a.plan.Survivors, "")
+	if a.plan.Failed() || len(a.plan.Marked)+len(a.plan.Survivors) > 0 {
 		return errCheckFailed
 	}
 	return nil
+}
+
+// tellMarked names the conflicts that --markers left to be finished.
+func tellMarked(cmd *cobra.Command, marked, survivors []string, where string) {
+	if len(marked) > 0 {
+		note(cmd, "settle the conflict markers in "+listSome(marked, 10)+where)
+	}
+	if len(survivors) > 0 {
+		note(cmd, "kept "+listSome(survivors, 10)+where+", which one side deleted and the other changed")
+	}
 }
 
 func tellOutcome(cmd *cobra.Command, verb string, outcome transaction.Outcome) error {
@@ -220,7 +228,13 @@ func tellOutcome(cmd *cobra.Command, verb string, outcome transaction.Outcome) e
 	for _, path := range outcome.Refused {
 		note(cmd, "left "+path+", which changed on the host meanwhile")
 	}
-	if len(outcome.Refused) > 0 {
+	if outcome.LeftCommits {
+		note(cmd, "the commits stay behind with that, until you apply again")
+	}
+	if len(outcome.Pruned) > 0 {
+		note(cmd, "left the commits and their files, as git has since pruned what was in "+listSome(outcome.Pruned, 10))
+	}
+	if len(outcome.Refused)+len(outcome.Pruned) > 0 {
 		return errCheckFailed
 	}
 	return nil

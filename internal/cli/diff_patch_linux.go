@@ -131,6 +131,11 @@ func (shown shownChanges) printHistory(out io.Writer, style termtext.Style, with
 			commits, leftOut := one.Commits(ref)
 			for commit := range commits {
 				fmt.Fprintf(out, "  %.7s %s\n", commit.ID, termtext.Line(commit.Subject))
+				for line := range strings.Lines(commit.Body) {
+					if withPatches {
+						fmt.Fprintln(out, "  | "+termtext.Line(strings.TrimSuffix(line, "\n")))
+					}
+				}
 				list(commit.Files)
 			}
 			if leftOut > 0 {

@@ -52,9 +52,10 @@ exit status is 1. A stopped sandbox pulls by itself when it starts again.`,
 			}
 			tellHidden(cmd, pulled.Hidden)
 			note(cmd, s.Name+" is up to date, with your changes to "+termtext.Count(pulled.Files, "file"))
-			if len(pulled.Marked) > 0 {
-				note(cmd, "it has conflict markers to settle in "+listSome(pulled.Marked, 10))
+			for _, join := range pulled.Joins {
+				note(cmd, "that merged "+join+" there")
 			}
+			tellMarked(cmd, pulled.Marked, pulled.Survivors, " in the sandbox")
 			return nil
 		},
 	}

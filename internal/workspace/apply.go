@@ -142,7 +142,8 @@ func (w *Workspace) finishApply(s *state, log *transaction.Log) (transaction.Out
 		mark.Layer, mark.Known, mark.Branch = 0, nil, s.Branch
 	} else if mark.Layer != 0 {
 		s.Settled = append([]int{mark.Layer}, s.Settled...)
-		s.Unknown = slices.DeleteFunc(s.Unknown, func(k tree.Key) bool { return slices.Contains(mark.Known, k) })
+		known := slices.Sorted(slices.Values(mark.Known))
+		s.Unknown = slices.DeleteFunc(s.Unknown, func(k tree.Key) bool { _, is := slices.BinarySearch(known, k); return is })
 	}
 	mark.Finished, mark.Branch, s.Branch = true, s.Branch, mark.Branch
 	return outcome, w.saveDurably(s)

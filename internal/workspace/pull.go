@@ -8,7 +8,6 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
-	"github.com/sandpit-project/sandpit/internal/workspace/gitdir"
 	"github.com/sandpit-project/sandpit/internal/workspace/layer"
 	"github.com/sandpit-project/sandpit/internal/workspace/merge"
 	"github.com/sandpit-project/sandpit/internal/workspace/review"
@@ -24,6 +23,10 @@ type Pulled struct {
 	Stuck []string
 	// Marked are the files that got conflict markers, and Hidden those of the project that the agent doesn't see.
 	Marked, Hidden []string
+	// Survivors are the files that one side deleted and the other changed, which were kept.
+	Survivors []string
+	// Joins name each merge of one of the user's branches into another.
+	Joins []string
 }
 
 // Failed reports whether the sandbox keeps its base.
@@ -50,7 +53,7 @@ func (w *Workspace) Pull(choices merge.Choices, mounted Mounted) (pulled Pulled,
 		}
 		taken, err := w.takePicture(s)
 		if err == nil {
-			pulled, err = w.pull(s, taken.Picture, choices, mounted)
+			pulled, err = (&puller{Workspace: w, state: s, picture: taken.Picture}).run(choices, mounted)
 		}
 		if pulled.Hidden = namesIn(0, s.Hidden); err != nil || pulled.Failed() {
 			return err
@@ -62,7 +65,7 @@ func (w *Workspace) Pull(choices merge.Choices, mounted Mounted) (pulled Pulled,
 
 // catchUp is the pull of a later start.
 func (w *Workspace) catchUp(s *state, picture base.Picture, layout *Layout) error {
-	pulled, err := w.pull(s, picture, merge.Choices{}, nil)
+	pulled, err := (&puller{Workspace: w, state: s, picture: picture, unasked: true}).run(merge.Choices{}, nil)
 	kept := w.Sandbox + " keeps the project as it had it, because "
 	switch {
 	case len(pulled.Conflicts) > 0:
@@ -81,6 +84,8 @@ type puller struct {
 	*Workspace
 	state   *state
 	picture base.Picture
+	// unasked marks the pull of a start.
+	unasked bool
 	// withheld is a layer, if any is needed, with files that the sandbox has and that the new picture hides.
 	withheld []int
 	review   *review.Review
@@ -88,12 +93,12 @@ type puller struct {
 
 func (p *puller) onto(root int) []string { return p.dirs(p.withheld, p.picture.Layers, root) }
 
-func (w *Workspace) pull(s *state, picture base.Picture, choices merge.Choices, mounted Mounted) (pulled Pulled, err error) {
+func (p *puller) run(choices merge.Choices, mounted Mounted) (pulled Pulled, err error) {
+	w, s, picture := p.Workspace, p.state, p.picture
 	if slices.Equal(picture.Layers, s.Base) && len(s.Settled)+len(s.Unknown) == 0 {
 		s.Hidden = keysOf(picture.Hidden)
 		return pulled, nil
 	}
-	p := &puller{Workspace: w, state: s, picture: picture}
 	if err := p.withhold(); err != nil {
 		return pulled, err
 	}
@@ -105,7 +110,7 @@ func (w *Workspace) pull(s *state, picture base.Picture, choices merge.Choices, 
 	if err != nil {
 		return Pulled{Stuck: []string{strings.TrimPrefix(err.Error(), "nothing was applied, because ")}}, nil
 	}
-	if pulled = inTheWay(plan, mounted != nil); pulled.Failed() {
+	if pulled = p.inTheWay(plan, mounted != nil); pulled.Failed() {
 		return pulled, nil
 	}
 	if pulled.Files, err = p.freshen(plan.Files); err != nil {
@@ -129,8 +134,12 @@ func (w *Workspace) pull(s *state, picture base.Picture, choices merge.Choices, 
 	return pulled, err
 }
 
-func inTheWay(plan review.Pulled, live bool) Pulled {
-	pulled := Pulled{Conflicts: plan.Conflicts, Stuck: plan.Stuck, Marked: plan.Marked}
+func (p *puller) inTheWay(plan review.Pulled, live bool) Pulled {
+	pulled := Pulled{Conflicts: plan.Conflicts, Stuck: plan.Stuck, Joins: plan.Joins}
+	pulled.Marked, pulled.Survivors = plan.Marked, plan.Survivors
+	if p.unasked && len(plan.Joins) > 0 {
+		pulled.Stuck = append(pulled.Stuck, "a pull would merge "+plan.Joins[0]+"; to do that: sandpit pull "+p.Sandbox)
+	}
 	for _, waiting := range plan.Waiting {
 		if waiting.Blocked && len(plan.Stuck) == 0 {
 			pulled.Stuck = append(pulled.Stuck, waiting.Path+" can't stay: "+waiting.Why)
@@ -204,54 +213,4 @@ func (p *puller) freshen(files [][]layer.File) (count int, _ error) {
 		files[0] = append(sources, files[0]...)
 	}
 	return count, err
-}
-
-// update makes a running sandbox, or a copy, hold what the layers frozen do on the new picture.
-func (p *puller) update(frozen []int, mounted Mounted) error {
-	for root, folder := range p.state.Folders {
-		wanted, err := layer.Open(p.dirs(frozen, p.picture.Layers, root)...)
-		if err != nil {
-			return err
-		}
-		defer wanted.Close()
-		files, err := p.missing(root, wanted)
-		if err != nil {
-			return err
-		}
-		var to *tree.Tree
-		if p.state.isBound() {
-			to, err = tree.OpenForced(p.layerPath(p.state.Top, root))
-		} else if len(files) == 0 || root > 0 && slices.Contains(namesIn(0, p.state.Hidden), ".git") {
-			continue
-		} else {
-			to, err = mounted(folder)
-		}
-		if err != nil {
-			return err
-		}
-		defer to.Close()
-		if err := layer.Update(to, files); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// missing returns what the sandbox lacks of a stack. It keeps its sockets, and all of git's objects.
-func (p *puller) missing(root int, wanted *layer.Stack) (files []layer.File, _ error) {
-	diff, err := p.compare(p.state, root, wanted, p.review.Roots[root].Sandbox)
-	for _, pair := range diff.Pairs {
-		want, has := pair.Old, pair.New
-		_, rest, inGit := gitdir.Around(has.Path, root > 0, func(string) bool { return false })
-		stays := has.Kind == tree.Special || inGit && (strings.Contains("/"+rest, "/objects/") || has.Kind == tree.Dir)
-		if same, _ := want.Equal(has); same || want.Kind == tree.Absent && stays {
-			continue
-		}
-		file := layer.FileOf(want)
-		if !inGit && !p.review.IsIgnored(root, has.Path) {
-			file.Mtime = 0
-		}
-		files = append(files, file)
-	}
-	return files, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
 	"github.com/sandpit-project/sandpit/internal/workspace/gitdir"
+	"github.com/sandpit-project/sandpit/internal/workspace/gitfmt"
 	"github.com/sandpit-project/sandpit/internal/workspace/layer"
 	"github.com/sandpit-project/sandpit/internal/workspace/repo"
 	"github.com/sandpit-project/sandpit/internal/workspace/review"
@@ -23,7 +24,7 @@ func (w *Workspace) Review() (r *review.Review, err error) {
 		if r.Notes = append(r.Notes, s.Notes...); s.interrupted() {
 			r.Notes = append(r.Notes, errInterrupted.Error())
 		}
-		if digest := s.Branch.Digest; digest != "" && hasBranch(s.Project, s.Branch.Name) {
+		if digest := s.Branch.Digest; digest != "" && s.Branch.isIn(s.Project) {
 			if now, _ := r.WorkDigest(); now == digest { // what can't be read counts as unapplied
 				r.LandedAs = s.Branch.Name
 			}
@@ -33,13 +34,18 @@ func (w *Workspace) Review() (r *review.Review, err error) {
 	return r, err
 }
 
-func hasBranch(project, name string) bool {
-	files, err := layer.Open(gitdir.Locate(project).Common)
+// isIn reports whether the branch still has the commit that landed on it.
+func (b landedBranch) isIn(project string) bool {
+	found := gitdir.Locate(project)
+	files, err := layer.Open(found.Common)
 	if err != nil {
 		return false
 	}
 	defer files.Close()
-	return (&gitdir.Dir{Files: files, Path: "."}).Ref("refs/heads/"+name) != ""
+	dir := &gitdir.Dir{Files: files, Path: "."}
+	store := &gitfmt.Store{Format: gitdir.FormatOf(found), Sources: []*gitfmt.Source{dir.Objects()}}
+	defer store.Close()
+	return store.Reaches(gitfmt.ID(dir.OneRef("refs/heads/"+b.Name)), b.Tip)
 }
 
 // Summary counts what is still unapplied; in direct mode, what changed.

@@ -129,8 +129,6 @@ func (w *Workspace) Restore(label string) error {
 		if err := readJSON(w.historyPath(at), &s.history); err != nil {
 			return err
 		}
-		// The base must not count as landed what has been undone since.
-		s.Settled = slices.DeleteFunc(s.Settled, func(layer int) bool { return slices.Contains(s.Undone, layer) })
 		s.nextSerial()
 		return w.saveAndSweep(s)
 	})

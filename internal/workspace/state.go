@@ -37,8 +37,6 @@ type state struct {
 	Snapshots []snapshot `json:"snapshots,omitempty"`
 	// Applies are those that can be undone, oldest first.
 	Applies []applyMark `json:"applies,omitempty"`
-	// Undone are the settled layers of applies that were undone, which snapshots may still have.
-	Undone []int `json:"undone,omitempty"`
 	// Serial numbers the layers and the applies.
 	Serial int `json:"serial"`
 }

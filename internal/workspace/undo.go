@@ -56,16 +56,23 @@ func (w *Workspace) finishUndo(s *state, log *transaction.Log) (transaction.Outc
 		return outcome, fmt.Errorf("%w; the undo stopped halfway, and `sandpit undo` goes on", err)
 	}
 	mark := *s.lastApply()
-	if s.Pulled >= mark.Serial {
-		if err := w.unsettle(s, log, outcome.Taken); err != nil {
-			return outcome, err
-		}
-	} else if slices.Contains(s.Settled, mark.Layer) {
-		s.Settled = slices.DeleteFunc(s.Settled, func(layer int) bool { return layer == mark.Layer })
-		s.Unknown = append(s.Unknown, mark.Known...)
+	// It can still be undone once that work is. Nor must the same command again take back the apply before it.
+	if mark.Finished && outcome.Blocked() {
+		s.lastApply().Undoing = false
+		return outcome, w.saveDurably(s)
 	}
-	if len(s.Snapshots) > 0 {
-		s.Undone = append(s.Undone, mark.Layer)
+	err = w.takeFromBase(s, &s.layers, &s.history, log, outcome.Taken)
+	for i := 0; err == nil && i < len(s.Snapshots); i++ {
+		var then history
+		if err = readJSON(w.historyPath(i), &then); err == nil {
+			err = w.takeFromBase(s, &s.Snapshots[i].layers, &then, log, outcome.Taken)
+		}
+		if err == nil {
+			err = writeJSON(w.historyPath(i), then)
+		}
+	}
+	if err != nil {
+		return outcome, err
 	}
 	if s.Applies = s.Applies[:len(s.Applies)-1]; mark.Finished {
 		s.Branch = mark.Branch
@@ -77,9 +84,21 @@ func (w *Workspace) finishUndo(s *state, log *transaction.Log) (transaction.Outc
 	return outcome, RemoveAll(w.applyPath(mark.Serial))
 }
 
-// unsettle is for an apply that the base's picture has taken in. It takes the base back with the host, so that
-// the sandbox's files count as changes again, and an undo loses nothing.
-func (w *Workspace) unsettle(s *state, log *transaction.Log, taken []bool) error {
+// takeFromBase takes the latest apply out of the base of the sandbox, or of a snapshot. The files then count as
+// changes again, so that no pull takes them for something that the user deleted.
+func (w *Workspace) takeFromBase(s *state, l *layers, h *history, log *transaction.Log, taken []bool) error {
+	if mark := s.lastApply(); h.Pulled >= mark.Serial {
+		return w.unsettle(s, l, log, taken)
+	} else if slices.Contains(l.Settled, mark.Layer) {
+		l.Settled = slices.DeleteFunc(l.Settled, func(layer int) bool { return layer == mark.Layer })
+		h.Unknown = append(h.Unknown, mark.Known...)
+	}
+	return nil
+}
+
+// unsettle is for an apply that the base's picture has taken in. It lays the host's old versions over that.
+func (w *Workspace) unsettle(s *state, l *layers, log *transaction.Log, taken []bool) error {
+	below := func(root int) []string { return w.dirs(l.Settled, l.Base, root) }
 	kept, err := tree.Open(w.applyPath(log.Serial))
 	if err != nil {
 		return err
@@ -101,15 +120,15 @@ func (w *Workspace) unsettle(s *state, log *transaction.Log, taken []bool) error
 	}
 	for key, values := range refs {
 		root, dir := key.Split()
-		stack, err := layer.Open(w.baseDirs(s, root)...)
+		stack, err := layer.Open(below(root)...)
 		if err != nil {
 			return err
 		}
 		files[root] = append(files[root], (&gitdir.Dir{Files: stack, Path: dir}).SetRefs(values)...)
 		stack.Close()
 	}
-	number, err := w.writeLayer(s, files, func(root int) []string { return w.baseDirs(s, root) })
-	s.Settled = append([]int{number}, s.Settled...)
+	number, err := w.writeLayer(s, files, below)
+	l.Settled = append([]int{number}, l.Settled...)
 	return errors.Join(err, w.flushLayer(s, number))
 }
 

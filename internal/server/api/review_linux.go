@@ -127,6 +127,9 @@ func (d *diff) addRepos(repos []*review.Repo) error {
 			ref.Commits = slices.Clone(ref.Commits)
 			at := 0
 			for commit := range described {
+				if d.room -= len(commit.Body); d.room < 0 {
+					commit.Body, d.Truncated = "", true
+				}
 				commit.Files = fit(commit.Files)
 				ref.Commits[at], at = commit, at+1
 			}

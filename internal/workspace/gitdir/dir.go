@@ -32,6 +32,8 @@ type Dir struct {
 	Format gitfmt.Format
 
 	packed map[string]string
+	// packedNames are sorted.
+	packedNames []string
 }
 
 // At is the path in Files of one of its files.
@@ -62,13 +64,24 @@ func (d *Dir) Ref(name string) string {
 	return d.Packed()[name]
 }
 
+// OneRef is Ref for a folder that is asked only once.
+func (d *Dir) OneRef(name string) string {
+	if value := strings.TrimSpace(d.Files.Text(d.At(name), maxRef)); value != "" {
+		return value
+	}
+	return gitfmt.PackedRef(d.Files.Text(d.At("packed-refs"), MaxList), name)
+}
+
 // Refs names the refs below a folder such as refs/heads, in order.
 func (d *Dir) Refs(dir string) []string {
 	names := tree.Set{}
-	for name := range d.Packed() {
-		if strings.HasPrefix(name, dir+"/") {
-			names[name] = true
-		}
+	if d.packedNames == nil {
+		d.packedNames = slices.AppendSeq([]string{}, maps.Keys(d.Packed()))
+		slices.Sort(d.packedNames)
+	}
+	at, _ := slices.BinarySearch(d.packedNames, dir+"/")
+	for ; at < len(d.packedNames) && strings.HasPrefix(d.packedNames[at], dir+"/"); at++ {
+		names[d.packedNames[at]] = true
 	}
 	_ = d.Files.Walk(d.At(dir), func(e layer.Entry) error { // what can't be listed holds no ref for git either
 		if name := strings.TrimPrefix(e.Path, d.Path+"/"); e.Kind == tree.File && gitfmt.ValidRefName(name) {
@@ -162,6 +175,21 @@ func (d *Dir) Objects() *gitfmt.Source {
 	return source
 }
 
+// WholeStore opens its objects, or returns nil if it may have others elsewhere, as a shared or partial clone does.
+func (d *Dir) WholeStore() *gitfmt.Store {
+	if d.IsPartial() || len(d.Lines("objects/info/alternates")) > 0 {
+		return nil
+	}
+	format := gitfmt.FormatNamed(d.Config().Get("extensions.objectformat"))
+	return &gitfmt.Store{Format: format, Sources: []*gitfmt.Source{d.Objects()}}
+}
+
+// IsPartial reports whether git fetches its files on demand.
+func (d *Dir) IsPartial() bool {
+	promises := func(e gitconfig.Entry) bool { return e.Name == "promisor" || e.Name == "partialclone" }
+	return slices.ContainsFunc(d.Config(), promises)
+}
+
 // Lines returns those of one of its files.
 func (d *Dir) Lines(name string) []string {
 	return slices.Collect(strings.Lines(d.Files.Text(d.At(name), MaxList)))
@@ -169,25 +197,23 @@ func (d *Dir) Lines(name string) []string {
 
 // SetRefs returns the files that give refs new values, in a layer above this folder. The value "" deletes one.
 func (d *Dir) SetRefs(values map[string]string) (files []layer.File) {
-	original := d.Files.Text(d.At("packed-refs"), MaxList)
-	packed := original
+	folders, deleted := tree.Set{}, tree.Set{}
 	for name, value := range values {
-		if value != "" {
+		if deleted[name] = value == ""; value != "" {
 			files = append(files, layer.File{Path: d.At(name), Kind: tree.File, Perm: 0o644, Content: []byte(value + "\n")})
-			continue
-		}
-		// A branch a that gives way to a/b is a folder now, which hides the file by itself.
-		isFolder := false
-		for other := range values {
-			isFolder = isFolder || tree.Within(path.Dir(other), name) && values[other] != ""
-		}
-		if !isFolder {
-			files = append(files, layer.File{Path: d.At(name)})
-		}
-		if d.Packed()[name] != "" {
-			packed = gitfmt.WithoutPackedRef(packed, name)
+			for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+				folders[dir] = true
+			}
 		}
 	}
+	for name := range values {
+		// A branch a that gives way to a/b is a folder now, which hides the file by itself.
+		if deleted[name] && !folders[name] {
+			files = append(files, layer.File{Path: d.At(name)})
+		}
+	}
+	original := d.Files.Text(d.At("packed-refs"), MaxList)
+	packed := gitfmt.WithoutPackedRefs(original, func(name, _ string) bool { return deleted[name] })
 	if packed != original {
 		files = append(files, layer.File{Path: d.At("packed-refs"), Kind: tree.File, Perm: 0o644, Content: []byte(packed)})
 	}

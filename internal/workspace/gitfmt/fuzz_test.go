@@ -85,8 +85,9 @@ func FuzzTextFiles(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, name string) {
 		if ValidRefName(name) {
 			want := PackedRefs(text)
-			if delete(want, name); !maps.Equal(PackedRefs(WithoutPackedRef(text, name)), want) {
-				t.Fatalf("%q is left of it", WithoutPackedRef(text, name))
+			rest := WithoutPackedRefs(text, func(other, _ string) bool { return other == name })
+			if delete(want, name); !maps.Equal(PackedRefs(rest), want) {
+				t.Fatalf("%q is left of it", rest)
 			}
 		}
 		if len(text) < 200 {

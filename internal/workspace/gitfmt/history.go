@@ -15,7 +15,30 @@ const (
 
 // Beyond returns the commits that tip reaches and none of known does, newest first, as
 // `git log tip --not known` would. What can't be read ends a line of history.
-func (s *Store) Beyond(tip ID, known ...ID) []Commit {
+func (s *Store) Beyond(tip ID, known ...ID) []Commit { return s.beyond([]ID{tip}, known) }
+
+// ShareOut is Beyond for many tips, in one walk. Each commit goes to the first tip that reaches it.
+func (s *Store) ShareOut(tips, known []ID) [][]Commit {
+	all, shares := s.beyond(tips, known), make([][]Commit, len(tips))
+	unclaimed, owners := make(map[ID][]ID, len(all)), make(map[ID]int, len(all))
+	for _, commit := range all {
+		unclaimed[commit.ID] = commit.Parents
+	}
+	for i, tip := range tips {
+		for next := []ID{tip}; len(next) > 0; next = next[1:] {
+			if parents, ok := unclaimed[next[0]]; ok {
+				delete(unclaimed, next[0])
+				owners[next[0]], next = i, append(next, parents...)
+			}
+		}
+	}
+	for _, commit := range all {
+		shares[owners[commit.ID]] = append(shares[owners[commit.ID]], commit)
+	}
+	return shares
+}
+
+func (s *Store) beyond(tips, known []ID) []Commit {
 	var queue, found []Commit // the queue is sorted oldest first
 	old := map[ID]bool{}      // holds every commit that was queued
 	done := map[ID]bool{}
@@ -41,7 +64,9 @@ func (s *Store) Beyond(tip ID, known ...ID) []Commit {
 	for _, id := range known {
 		reach(id, true)
 	}
-	reach(tip, false)
+	for _, tip := range tips {
+		reach(tip, false)
+	}
 	for oldest, spare := int64(math.MaxInt64), slack; len(queue) > 0 && len(done) < maxWalk; {
 		next := queue[len(queue)-1]
 		if next.Time < oldest && !slices.ContainsFunc(queue, func(c Commit) bool { return !old[c.ID] }) {

@@ -42,14 +42,23 @@ func PackedRefs(text string) map[string]string {
 	return refs
 }
 
-// WithoutPackedRef returns packed-refs with one ref taken out.
-func WithoutPackedRef(text, name string) string {
+// PackedRef finds one ref in packed-refs, without reading the others.
+func PackedRef(text, name string) string {
+	at := strings.LastIndex(text, " "+name+"\n")
+	if at < 0 {
+		return ""
+	}
+	return text[strings.LastIndexByte(text[:at], '\n')+1 : at]
+}
+
+// WithoutPackedRefs returns packed-refs with some refs taken out.
+func WithoutPackedRefs(text string, goes func(name, value string) bool) string {
 	var out strings.Builder
 	dropping := false
 	for line := range strings.Lines(text) {
 		// A line that starts with ^ belongs to the tag before it.
-		if !strings.HasPrefix(line, "^") {
-			dropping = strings.HasSuffix(strings.TrimSpace(line), " "+name)
+		if value, name, _ := strings.Cut(strings.TrimSpace(line), " "); !strings.HasPrefix(line, "^") {
+			dropping = goes(name, value)
 		}
 		if !dropping {
 			out.WriteString(line)

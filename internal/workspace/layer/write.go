@@ -179,21 +179,32 @@ func Write(dir string, below *Stack, files []File) error {
 	return w.Finish()
 }
 
-// Update writes files into a plain folder or a mounted overlay. Each file appears whole.
+// Partial is the name under which Update writes a file, until that is whole. A kill may leave one.
+const Partial = ".sandpit-pull"
+
+// Update writes files into a plain folder or a mounted overlay. Each file appears whole, and deletions come last
+// unless they make room, so that a kill never leaves a moved file under neither name.
 func Update(to *tree.Tree, files []File) error {
 	files = sorted(files)
-	for _, f := range slices.Backward(files) {
+	inTheWay := tree.Set{}
+	for _, f := range files {
 		was, err := to.Stat(f.Path)
-		if err == nil && (f.Kind == tree.Absent || (was.Kind == tree.Dir) != (f.Kind == tree.Dir)) {
-			err = to.Remove(f.Path)
-		}
 		if err != nil {
 			return err
+		}
+		reshaped := f.Kind != tree.Absent && (was.Kind == tree.Dir) != (f.Kind == tree.Dir)
+		inTheWay[f.Path] = reshaped || path.Base(f.Path) == Partial
+	}
+	for _, f := range slices.Backward(files) {
+		if inTheWay.Covers(f.Path) {
+			if err := to.Remove(f.Path); err != nil {
+				return err
+			}
 		}
 	}
 	for _, f := range files {
 		var err error
-		switch temp := tree.Join(path.Dir(f.Path), ".sandpit-pull"); {
+		switch temp := tree.Join(path.Dir(f.Path), Partial); {
 		case f.Kind == tree.Dir && !to.Is(f.Path, tree.Dir):
 			err = to.Mkdir(f.Path)
 		case f.Kind == tree.File || f.Kind == tree.Link:
@@ -207,10 +218,14 @@ func Update(to *tree.Tree, files []File) error {
 		}
 	}
 	for _, f := range slices.Backward(files) {
+		var err error
 		if f.Kind == tree.Dir {
-			if err := to.Chmod(f.Path, f.Perm); err != nil {
-				return err
-			}
+			err = to.Chmod(f.Path, f.Perm)
+		} else if f.Kind == tree.Absent && !inTheWay.Covers(f.Path) {
+			err = to.Remove(f.Path)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -17,6 +17,7 @@ const (
 	Host    Side = "host"
 	Sandbox Side = "sandbox"
 	// Both and Markers keep the lines of both sides, so they settle only a conflict within a text.
+	// Markers also keeps a file that one side deleted.
 	Both    Side = "both"
 	Markers Side = "markers"
 )
@@ -116,10 +117,14 @@ func Whole(_, _, _ []byte, _ func(textdiff.Conflict) Side) ([]byte, bool) { retu
 
 // Join adds conflicts to a list that has each path once, and each hunk once.
 func Join(list, more []Conflict) []Conflict {
+	places := make(map[string]int, len(list))
+	for at, c := range list {
+		places[c.Path] = at
+	}
 	for _, c := range more {
-		at := slices.IndexFunc(list, func(known Conflict) bool { return known.Path == c.Path })
-		if at < 0 {
-			list = append(list, c)
+		at, listed := places[c.Path]
+		if !listed {
+			places[c.Path], list = len(list), append(list, c)
 			continue
 		}
 		known := &list[at]

@@ -3,10 +3,7 @@ package merge
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"path"
-	"slices"
-	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/workspace/textdiff"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
@@ -29,8 +26,8 @@ type Merger struct {
 	Choices Choices
 
 	// moved has the host's renames, from the old path to the new.
-	moved   map[string]string
-	written tree.Set
+	moved, movedFolders map[string]string
+	written             tree.Set
 }
 
 // Result is what one change comes to.
@@ -39,8 +36,8 @@ type Result struct {
 	// Conflict is set if there is one. Writes hold only if it is Settled.
 	Conflict *Conflict
 	Settled  bool
-	// Marked means that a write has conflict markers.
-	Marked bool
+	// Marked means that a write has conflict markers, and Survives that a file which one side deleted is kept instead.
+	Marked, Survives bool
 }
 
 // Open reports whether a conflict waits for a choice.
@@ -87,11 +84,11 @@ func (m *Merger) merge(c Change) (Result, error) {
 	case at == source && there.Exists() && target != at:
 		return m.mergeApart(c, host, there, target)
 	case !c.New.Exists():
-		return m.takeWhole(c.Path, Moved, Write{Path: at, Old: host}), nil
+		return m.keepOrDelete(c.Path, Moved, Write{Path: at, Old: host}), nil
 	case at != source:
 		return m.takeWhole(c.Path, Moved, Write{Path: at, Old: host}, Write{Path: target, Old: there, New: c.New}), nil
 	case !host.Exists():
-		return m.takeWhole(c.Path, Deleted, Write{Path: target, New: c.New}), nil
+		return m.keepOrDelete(c.Path, Deleted, Write{Path: target, New: c.New}), nil
 	}
 	r, err := m.mergeAt(target, c, host)
 	merged := host
@@ -128,6 +125,7 @@ func (m *Merger) findRenames() error {
 	for now, old := range from {
 		m.moved[old] = now
 	}
+	m.movedFolders = movedFolders(m.moved)
 	return err
 }
 
@@ -138,27 +136,17 @@ func (m *Merger) placeOf(name string) (string, error) {
 		return name, nil
 	}
 	err := m.findRenames()
-	votes, best := map[string]int{}, dir
-	for old, now := range m.moved {
-		if below, ok := strings.CutPrefix(old, dir+"/"); ok {
-			if to, same := strings.CutSuffix("./"+now, "/"+below); same {
-				votes[path.Clean(to)]++
-			}
-		}
-	}
-	for _, to := range slices.Sorted(maps.Keys(votes)) {
-		if votes[to] > votes[best] {
-			best = to
-		}
-	}
-	return path.Join(best, path.Base(name)), err
+	return path.Join(cmp.Or(m.movedFolders[dir], dir), path.Base(name)), err
 }
 
 // mergeApart takes a rename onto a path that the host has filled meanwhile as a deletion and an addition.
 func (m *Merger) mergeApart(c Change, host, there Version, target string) (Result, error) {
 	gone, err := m.mergeAt(c.From, Change{Path: c.From, Old: c.Old}, host)
 	made, otherErr := m.mergeAt(target, Change{Path: c.Path, New: c.New}, there)
-	both := Result{append(gone.Writes, made.Writes...), cmp.Or(made.Conflict, gone.Conflict), !gone.Open() && !made.Open(), made.Marked}
+	both := Result{
+		Writes: append(gone.Writes, made.Writes...), Conflict: cmp.Or(made.Conflict, gone.Conflict),
+		Settled: !gone.Open() && !made.Open(), Marked: made.Marked, Survives: gone.Survives,
+	}
 	if gone.Open() && !made.Open() {
 		both.Conflict = gone.Conflict
 	}
@@ -171,6 +159,17 @@ func (m *Merger) takeWhole(name, reason string, writes ...Write) Result {
 	r := Result{Conflict: &Conflict{Path: m.Label(name), Reason: reason}, Settled: side != ""}
 	if side == Sandbox {
 		r.Writes = writes
+	}
+	return r
+}
+
+// keepOrDelete is a conflict over a file that only one side still has. Markers keeps it, as git does.
+func (m *Merger) keepOrDelete(name, reason string, write Write) Result {
+	r := m.takeWhole(name, reason, write)
+	if label := m.Label(name); cmp.Or(m.Choices.ByID[label], m.Choices.Prefer) == Markers {
+		if r.Settled, r.Survives = true, true; write.New.Exists() && !m.Choices.unmarked {
+			r.Writes = []Write{write}
+		}
 	}
 	return r
 }
@@ -192,7 +191,9 @@ func (m *Merger) mergeAt(name string, c Change, host Version) (Result, error) {
 	} else if !c.Old.Exists() && !c.Unknown {
 		reason = Added
 	}
-	if host.Kind != c.New.Kind || host.Kind != tree.File {
+	if !host.Exists() || !c.New.Exists() {
+		return m.keepOrDelete(name, reason, whole), nil
+	} else if host.Kind != c.New.Kind || host.Kind != tree.File {
 		return m.takeWhole(name, reason, whole), nil
 	}
 	r := Result{Conflict: &Conflict{Path: m.Label(name), Reason: reason}, Settled: true}

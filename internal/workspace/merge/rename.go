@@ -3,10 +3,12 @@ package merge
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"hash/maphash"
 	"math"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
@@ -174,9 +176,47 @@ func piecesOf(seed maphash.Seed, v Version) (pieces map[uint64]int, size int) {
 	return pieces, size
 }
 
-// WithRenames joins each pair of a deletion and an addition into one change.
-func WithRenames(changes []Change) (joined []Change, _ error) {
-	from, err := Renames(changes, nil)
+// movedFolders returns where most of each folder's files went, given each renamed file's new path.
+func movedFolders(moved map[string]string) map[string]string {
+	votes, best := map[[2]string]int{}, map[string]string{}
+	for old, now := range moved {
+		for old != "." && now != "." && path.Base(old) == path.Base(now) {
+			old, now = path.Dir(old), path.Dir(now)
+			votes[[2]string{old, now}]++
+		}
+	}
+	for move, count := range votes {
+		from, to := move[0], move[1]
+		if most := votes[[2]string{from, best[from]}]; count > most || count == most && to < best[from] {
+			best[from] = to
+		}
+	}
+	return best
+}
+
+// RenameCache remembers the renames among git's blobs, which a commit, its rebase and the index mostly share.
+type RenameCache map[string]map[string]string
+
+func (cache RenameCache) find(changes []Change) (from map[string]string, err error) {
+	var candidates []string
+	for _, c := range changes {
+		if v := cmp.Or(c.Old, c.New); c.Old.Exists() != c.New.Exists() {
+			id, _ := v.Content.Digest() // a blob's is its name
+			candidates = append(candidates, fmt.Sprint(c.Path, "\x00", c.Old.Kind, " ", c.New.Kind, " ", id))
+		}
+	}
+	slices.Sort(candidates)
+	key := strings.Join(candidates, "\x00")
+	if from = cache[key]; from == nil {
+		from, err = Renames(changes, nil)
+		cache[key] = from
+	}
+	return from, err
+}
+
+// Join makes each pair of a deletion and an addition one change.
+func (cache RenameCache) Join(changes []Change) (joined []Change, _ error) {
+	from, err := cache.find(changes)
 	olds := map[string]Version{}
 	for _, old := range from {
 		olds[old] = Version{}

@@ -1,6 +1,8 @@
 package repo
 
 import (
+	"bytes"
+
 	"github.com/sandpit-project/sandpit/internal/workspace/gitfmt"
 	"github.com/sandpit-project/sandpit/internal/workspace/layer"
 	"github.com/sandpit-project/sandpit/internal/workspace/merge"
@@ -50,5 +52,14 @@ func (c *Checkout) checkedOut(name string, file gitfmt.File) (layer.File, bool) 
 	} else if e, _ := c.Root.Sandbox.Find(name); e.Kind == tree.File && gitfmt.FileMode(e.Perm) == file.Mode {
 		made.Perm = e.Perm
 	}
+	if made.Kind == tree.File && c.hasCarriageReturns(name, content, file) {
+		made.Content = bytes.ReplaceAll(content, []byte("\n"), []byte("\r\n"))
+	}
 	return made, err == nil
+}
+
+// hasCarriageReturns reports whether the work tree has a file with CRLF, where git stores it with LF.
+func (c *Checkout) hasCarriageReturns(name string, stored []byte, file gitfmt.File) bool {
+	text, attributes := []byte(c.Root.Sandbox.Text(name, merge.MaxText)), c.repo.Settings(c.Root).sandbox.Of(name)
+	return !bytes.Contains(stored, []byte("\r")) && c.losesCarriageReturns(attributes, text, file)
 }

@@ -77,9 +77,7 @@ func (c *Checkout) AsBranch(b Branch) (_ *Landing, tip gitfmt.ID, ignored []stri
 		return own
 	})
 	ref := Ref{Name: name, Old: string(old), New: string(tip)}
-	for _, commit := range r.store.Beyond(tip, append(r.knownTips(), old)...) {
-		ref.Commits = append(ref.Commits, Commit{ID: commit.ID, Subject: commit.Subject()})
-	}
+	ref.Commits = listed(r.store.Beyond(tip, append(r.knownTips(), old)...))
 	if tip != old && (tip != c.base.ID || len(l.Refs) > 0) {
 		l.Refs, l.values[name] = append([]Ref{ref}, l.Refs...), ref.New
 	}

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -162,11 +163,9 @@ func (c *Checkout) choose() course {
 	case c.sandbox.Ref == c.host.Ref, !switched && c.sandbox.ID == c.base.ID:
 		return along
 	case r.Purpose == Pull:
-		builtOnBase := c.host.Ref == c.base.Ref && (c.base.ID == "" || r.store.Reaches(c.sandbox.ID, c.base.ID))
-		if switched && (c.host.ID == c.base.ID || builtOnBase) {
+		why := c.whyNoPull()
+		if c.Stuck = cmp.Or(c.Stuck, why); why == "" {
 			return follow
-		} else if c.Stuck == "" {
-			c.Stuck = fmt.Sprintf("the host is on %s and the sandbox on %s, each with commits of its own", shortName(c.host.Ref), c.Branch())
 		}
 	// A submodule's checkout is part of the work around it, and a branch that was left behind must not move under its files.
 	case c.maySwitch() && (c.Dir != "." || c.finished || leftChanged || c.host.ID == ""):
@@ -175,6 +174,25 @@ func (c *Checkout) choose() course {
 		return along
 	}
 	return apart
+}
+
+// whyNoPull says why the sandbox can't stay on its branch in a pull, where the host is on another.
+func (c *Checkout) whyNoPull() string {
+	r, own := c.repo, c.sandbox.Ref
+	builtOnBase := c.host.Ref == c.base.Ref && (c.base.ID == "" || r.store.Reaches(c.sandbox.ID, c.base.ID))
+	hosts, cure := gitfmt.ID(r.host.Ref(own)), ""
+	moved := hosts != "" && string(hosts) != r.base.Ref(own)
+	if hosts != "" {
+		cure = "; check out " + c.Branch() + " too, and pull"
+	}
+	switch {
+	case own == c.base.Ref || c.host.ID != c.base.ID && !builtOnBase:
+		return fmt.Sprintf("you are on %s, and the sandbox's commits are on %s%s", shortName(c.host.Ref), c.Branch(), cure)
+	// A pull brings the host's files, and those commits aren't in them.
+	case moved && !r.store.Reaches(c.sandbox.ID, hosts) && !r.store.Reaches(c.host.ID, hosts):
+		return fmt.Sprintf("you are on %s, and have moved the sandbox's branch %s%s", shortName(c.host.Ref), c.Branch(), cure)
+	}
+	return ""
 }
 
 // maySwitch reports whether the user has left both branches alone.

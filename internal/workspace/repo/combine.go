@@ -61,6 +61,9 @@ func (c *Checkout) combine(choices merge.Choices, found *[]merge.Conflict) (tip 
 // isBuiltOn reports whether another ref has some of the commits, so that new names for them would part the two.
 func (c *Checkout) isBuiltOn(own []gitfmt.Commit) bool {
 	r := c.repo
+	if c.Dir != "." && strings.Contains("/"+r.host.Path, "/modules/") {
+		return true // the commits of the project around a submodule name them
+	}
 	others := []gitfmt.ID{c.base.ID, c.host.ID, gitfmt.ID(r.host.Ref(c.sandbox.Ref))}
 	for _, name := range r.changedRefs() {
 		if name != c.sandbox.Ref && strings.Count(name, "/") > 1 && !strings.HasPrefix(name, "worktrees/") {

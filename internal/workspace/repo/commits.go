@@ -20,7 +20,8 @@ const maxKnown = 500
 type Commit struct {
 	ID      gitfmt.ID `json:"id"`
 	Subject string    `json:"subject"`
-	// Files are there once Describe has filled them in.
+	// Body, the rest of its message, and Files are there once Expand has filled them in.
+	Body  string `json:"body,omitempty"`
 	Files []File `json:"files,omitempty"`
 }
 
@@ -55,33 +56,31 @@ func (r *Repo) listCommits() {
 	if len(r.Refs) == 0 {
 		return
 	}
-	all := r.knownTips()
-	var surviving []gitfmt.ID
+	known, beforeFetch := r.knownTips(), r.knownTips()
+	var surviving, fetchedTips []gitfmt.ID
+	var fetched []*Ref
 	for _, name := range r.sandbox.Refs("refs/heads") {
 		surviving = append(surviving, gitfmt.ID(r.sandbox.Ref(name)))
 	}
 	for i := range r.Refs {
 		ref := &r.Refs[i]
 		old, now := gitfmt.ID(ref.Old), r.store.Peel(gitfmt.ID(ref.New))
-		known, tips := slices.Clip(all), []gitfmt.ID{now}
-		if ref.Old != "" && strings.HasPrefix(ref.Name, "refs/heads/") {
-			known = nil // all that a branch of yours gains is listed, wherever else you have it
-		} else if ref.Name == gitdir.Stash {
-			tips = nil
+		had := []gitfmt.ID{old, gitfmt.ID(r.base.Ref(ref.Name))}
+		switch {
+		case ref.New == "":
+		// What a clone or a fetch brought under several names is listed under the first.
+		case ref.isFetched(), strings.HasPrefix(ref.Name, "refs/tags/"):
+			fetched, fetchedTips, beforeFetch = append(fetched, ref), append(fetchedTips, now), append(beforeFetch, old)
+		case ref.Name == gitdir.Stash:
+			var tips []gitfmt.ID
 			for _, s := range slices.Backward(r.stash.added) {
 				tips = append(tips, s.id)
 			}
-		}
-		known = append(known, old, gitfmt.ID(r.base.Ref(ref.Name)))
-		// What a clone or a fetch brought under several names is listed under the first.
-		if ref.isFetched() || strings.HasPrefix(ref.Name, "refs/tags/") {
-			all = append(all, now)
-		}
-		for _, tip := range tips {
-			for _, commit := range r.store.Beyond(tip, known...) {
-				ref.Commits = append(ref.Commits, Commit{ID: commit.ID, Subject: commit.Subject()})
-			}
-			known = append(known, tip)
+			ref.Commits = listed(slices.Concat(r.store.ShareOut(tips, append(had, known...))...))
+		case ref.Old != "" && strings.HasPrefix(ref.Name, "refs/heads/"):
+			ref.Commits = listed(r.store.Beyond(now, had...)) // all that a branch of yours gains, wherever else you have it
+		default:
+			ref.Commits = listed(r.store.Beyond(now, append(had, known...)...))
 		}
 		switch isBranch := strings.HasPrefix(ref.Name, "refs/heads/") || path.Base(ref.Name) == "HEAD"; {
 		case !isBranch || ref.Diverged || ref.SavedAs != "" || !r.store.Format.IsID(ref.Old):
@@ -91,6 +90,16 @@ func (r *Repo) listCommits() {
 			ref.Dropped = len(r.store.Beyond(old, now))
 		}
 	}
+	for i, share := range r.store.ShareOut(fetchedTips, beforeFetch) {
+		fetched[i].Commits = listed(share)
+	}
+}
+
+func listed(commits []gitfmt.Commit) (list []Commit) {
+	for _, commit := range commits {
+		list = append(list, Commit{ID: commit.ID, Subject: commit.Subject()})
+	}
+	return list
 }
 
 // changedBy returns the files that a commit has in a form that none of its parents has.
@@ -165,22 +174,23 @@ func (r *Repo) DroppedFiles() (files []gitfmt.FileChange) {
 	return files
 }
 
-// FilesOf returns what a commit changes from its first parent.
-func (r *Repo) FilesOf(c Commit) ([]File, error) {
+// Expand adds a commit's body, and what it changes from its first parent.
+func (r *Repo) Expand(c Commit) (Commit, error) {
 	commit, err := r.store.Commit(c.ID)
 	if err != nil {
-		return nil, err
+		return c, err
 	}
+	c.Body = strings.TrimSpace(strings.TrimPrefix(commit.Message, c.Subject))
 	files, err := r.sinceParent(commit)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		c.Files, err = r.Describe(files)
 	}
-	return r.Describe(files)
+	return c, err
 }
 
 // Describe finds the renames among some changes, and makes each one's patch.
 func (r *Repo) Describe(files []gitfmt.FileChange) (described []File, _ error) {
-	changes, err := merge.WithRenames(r.changesOf(files))
+	changes, err := r.renames.Join(r.changesOf(files))
 	if err != nil {
 		return nil, err
 	}

@@ -214,7 +214,8 @@ func (c *Checkout) withHostsStats(merged index) []gitfmt.IndexEntry {
 			e.Cached, e.Assumed = [40]byte{}, e.Assumed && known
 		}
 		// Outside a sparse checkout, that bit only keeps a file's edits out of `git status`.
-		if inside := x.find(e.Path); sparse && inside != nil && inside.ID == e.ID && slices.Contains(x.paths, e.Path) {
+		_, changed := slices.BinarySearch(x.paths, e.Path)
+		if inside := x.find(e.Path); sparse && changed && inside != nil && inside.ID == e.ID {
 			e.Extended = inside.Extended
 		}
 	}

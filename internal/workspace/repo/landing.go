@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -22,6 +23,8 @@ type Landing struct {
 	Left []string
 	// Unknown are the refs that a pull leaves different on the two sides.
 	Unknown []tree.Key
+	// Joins name each merge that a pull makes of one of the user's branches into another.
+	Joins []string
 
 	// values are the host's refs to set, and indexes those to write.
 	values  map[string]string
@@ -55,9 +58,8 @@ func (r *Repo) Merge(choices merge.Choices) (*Landing, error) {
 		l.Refs = append(l.Refs, ref)
 	}
 	for _, c := range r.Checkouts {
-		// The sandbox's own branch moves on with the one that it was made from.
-		if r.Purpose == Pull && c.course == follow && c.host.ID != c.base.ID && !c.isNew() {
-			if err := l.combine(&Ref{Name: c.sandbox.Ref, checkout: c}, choices); err != nil {
+		if r.Purpose == Pull && c.course == follow && !c.isNew() {
+			if err := l.carryOn(c, choices); err != nil {
 				return nil, err
 			}
 		}
@@ -74,6 +76,22 @@ func (r *Repo) Merge(choices merge.Choices) (*Landing, error) {
 		}
 	}
 	return l, nil
+}
+
+// carryOn keeps the sandbox on its own branch in a pull, and moves that on with the one that it was made from.
+func (l *Landing) carryOn(c *Checkout, choices merge.Choices) error {
+	if c.sandbox.ID != "" {
+		l.values[c.sandbox.Ref] = string(c.sandbox.ID) // its files need it, even if the host has deleted it
+	}
+	if c.host.ID == c.base.ID {
+		return nil
+	}
+	ref := Ref{Name: c.sandbox.Ref, checkout: c}
+	err := l.combine(&ref, choices)
+	if ref.Combined == Merged && l.host.Ref(ref.Name) != "" {
+		l.Joins = append(l.Joins, shortName(c.host.Ref)+" into "+c.Branch())
+	}
+	return err
 }
 
 func (l *Landing) combine(ref *Ref, choices merge.Choices) error {
@@ -110,6 +128,10 @@ func (l *Landing) Settled() []layer.File {
 	}
 	for _, c := range l.Checkouts {
 		if c.course == apart {
+			// The base's files stay as they are, so its HEAD must not move with its branch.
+			if head := l.base.Head(c.prefix); head.Ref != c.prefix+"HEAD" && values[head.Ref] != "" {
+				values[c.prefix+"HEAD"] = cmp.Or(string(head.ID), gitfmt.Symbolic+savedRefs+"unborn")
+			}
 			continue
 		}
 		if c.stages() {
@@ -124,6 +146,9 @@ func (l *Landing) Settled() []layer.File {
 				files = append(files, layer.File{Path: l.base.At(name)}, layer.File{Path: l.base.At(topOfOperation(name))})
 			}
 		}
+	}
+	if e, _ := l.sandbox.Files.Find(l.sandbox.At("info/exclude")); l.IsNew() && e.Kind == tree.File {
+		files = append(files, layer.FileOf(e)) // `git init` made it, so it is no change to hold back later
 	}
 	maps.DeleteFunc(values, func(name, value string) bool { return l.base.Ref(name) == value })
 	return append(files, l.base.SetRefs(values)...)

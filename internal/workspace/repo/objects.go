@@ -37,7 +37,7 @@ func (r *Repo) newGatherer() *gatherer {
 	for _, line := range r.owner().Lines("shallow") {
 		g.shallow[strings.TrimSpace(line)] = true
 	}
-	g.partial = slices.ContainsFunc(r.owner().Config(), func(e gitconfig.Entry) bool { return e.Name == "promisor" || e.Name == "partialclone" })
+	g.partial = r.owner().IsPartial()
 	return g
 }
 

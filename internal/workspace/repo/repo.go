@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/workspace/gitdir"
 	"github.com/sandpit-project/sandpit/internal/workspace/gitfmt"
 	"github.com/sandpit-project/sandpit/internal/workspace/layer"
+	"github.com/sandpit-project/sandpit/internal/workspace/merge"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
 
@@ -87,11 +88,13 @@ type Repo struct {
 	// touched are the paths that differ between base and sandbox, by role.
 	touched map[gitdir.Role][]string
 	stash   stashChange
+	renames merge.RenameCache
 }
 
 // Open starts on the git folder dir of a root. Give it the touched paths with Take, and Close it after use.
 func Open(c *Context, root *Root, dir string) *Repo {
 	r := &Repo{Path: root.Display(dir), Context: c, root: root, touched: map[gitdir.Role][]string{}}
+	r.renames = merge.RenameCache{}
 	r.base, r.host, r.sandbox = &gitdir.Dir{Files: root.Base, Path: dir}, &gitdir.Dir{Files: root.Host, Path: dir},
 		&gitdir.Dir{Files: root.Sandbox, Path: dir}
 	format := gitfmt.FormatNamed(r.owner().Config().Get("extensions.objectformat"))

@@ -59,7 +59,7 @@ func (c *Checkout) mergeAll(m *merge.Merger, changes []merge.Change, found *[]me
 	}
 	m.Driver = func(name string) merge.Driver { return c.repo.Settings(c.Root).Driver(c.At(name)) }
 	m.Label = func(name string) string { return c.Root.Display(c.At(name)) }
-	if changes, err = merge.WithRenames(changes); err != nil {
+	if changes, err = c.repo.renames.Join(changes); err != nil {
 		return nil, err
 	}
 	for _, change := range changes {

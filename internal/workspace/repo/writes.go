@@ -159,7 +159,7 @@ func (w *writeList) addFile(name string, role transaction.Role, content []byte) 
 func (w *writeList) addCheckout(c *Checkout) {
 	if entries, merged := w.indexes[c]; merged {
 		write := transaction.Write{Content: constant(w.store.Format.EncodeIndex(entries)), Step: transaction.Step{
-			Key: w.key(c.prefix + "index"), Role: transaction.Index, Format: w.store.Format,
+			Key: w.key(c.prefix + "index"), Role: transaction.Index, Format: w.store.Format, GitDir: w.Key(),
 			New: tree.Node{Kind: tree.File, Perm: 0o644, Digest: gitfmt.IndexDigest(entries)},
 		}}
 		if w.host.Files.Is(w.host.At(c.prefix+"index"), tree.File) {

@@ -21,7 +21,7 @@ func (p *planner) chooseFiles() error {
 		isNamed := slices.ContainsFunc(c.halves(), func(half *Change) bool { return p.accepted[half.Path] }) || p.accepted[c.Group]
 		withCommits := p.wanted[c.repo] && (c.standing == repo.Committed || c.source().standing == repo.Committed)
 		// Files that are named without their repository land as files, whatever git has made of them.
-		alone := len(p.Paths)+len(p.Hunks)+len(p.Skip) > 0 && !p.wanted[c.repo]
+		alone := !p.wanted[c.repo] && (len(p.Paths) > 0 || len(p.Hunks)+len(p.Skip) > 0 && c.Branch == "")
 		held := slices.DeleteFunc(c.halves(), func(half *Change) bool { return p.isAccepted(half.Flag, half.Path, half.Group) })
 		switch {
 		case c.Implied, c.RenamedTo != nil, p.Skip[c.Path], !p.CoversChange(c) && !isNamed && !withCommits:
@@ -75,14 +75,15 @@ func (p *planner) mergeFile(m *merge.Merger, c *Change, held bool) error {
 		m.Choices = merge.Choices{Prefer: merge.Sandbox}
 	}
 	result, err := c.root.mergeOne(m, c, change)
-	landing.writes, landing.overruled, landing.marked = result.Writes, result.Conflict != nil, result.Marked
+	landing.writes, landing.overruled = result.Writes, result.Conflict != nil
+	landing.marked, landing.survives = result.Marked, result.Survives
 	switch overwrites := len(result.Writes) > 0; {
 	case err != nil:
 		return err
 	case held && overwrites:
 		p.Held = append(p.Held, c)
 	case result.Open(), c.secret && overwrites && !p.accepted[c.Path]:
-		p.Conflicts = merge.Join(p.Conflicts, []merge.Conflict{*result.Conflict})
+		p.Conflicts = append(p.Conflicts, *result.Conflict)
 	default:
 		p.landing[c] = landing
 	}

@@ -74,6 +74,8 @@ func (r *root) findChanges() error {
 			}
 		case p.New.Kind == tree.Special:
 			r.leave(name, "pipes and sockets are left out")
+		case path.Base(name) == layer.Partial && p.Old.Kind == tree.Absent && p.New.Kind != tree.Dir:
+			r.leave(name, "what an interrupted pull was writing is left out")
 		case r.repos[name] == nil || isLeaf(p.Old.Kind):
 			changes = append(changes, &Change{Path: r.Display(name), Old: p.Old.Node(), New: p.New.Node(), root: r, name: name, old: p.Old, now: p.New})
 		}

@@ -20,8 +20,8 @@ func (one *Repo) Commits(ref repo.Ref) (commits iter.Seq[repo.Commit], leftOut i
 	}
 	return func(yield func(repo.Commit) bool) {
 		for _, commit := range shown {
-			var err error
-			if commit.Files, err = one.FilesOf(commit); err != nil {
+			commit, err := one.Expand(commit)
+			if err != nil {
 				commit.Subject += " (its files can't be read: " + err.Error() + ")"
 			}
 			if !yield(commit) {

@@ -22,8 +22,8 @@ type Plan struct {
 	Repos   []*Repo
 	// Dropped are changes that need no write: the host wins their conflict, or has them within its own.
 	Dropped []*Change
-	// Marked are the files that get conflict markers.
-	Marked []string
+	// Marked are the files that get conflict markers, and Survivors those that are kept though one side deleted them.
+	Marked, Survivors []string
 
 	// The rest is chosen, and stays behind. Held are flagged, and Unaccepted the files for which commits are.
 	Held, Ignored []*Change
@@ -99,8 +99,8 @@ type fileLanding struct {
 	writes []merge.Write
 	// settled is what the base holds afterwards.
 	settled layer.File
-	// overruled means that a conflict was settled, and marked that markers were part of that.
-	overruled, marked bool
+	// overruled means that a conflict was settled. marked and survives are as in merge.Result.
+	overruled, marked, survives bool
 }
 
 func (r *Review) newPlanner(s Selection) (*planner, error) {
@@ -130,6 +130,7 @@ func (p *planner) plan() error {
 	if err := p.chooseFiles(); err != nil {
 		return err
 	}
+	p.Conflicts = merge.Join(nil, p.Conflicts)
 	for again := true; again; {
 		again = p.dropBlocked() || p.dropUntied()
 	}

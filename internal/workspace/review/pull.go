@@ -17,6 +17,8 @@ type Pulled struct {
 	Files [][]layer.File
 	// Unknown are the paths that both sides changed, and that the sandbox keeps as it has them.
 	Unknown []tree.Key
+	// Joins are as in repo.Landing.
+	Joins []string
 	// Busy means that the sandbox's git holds a lock.
 	Busy bool
 }
@@ -58,7 +60,7 @@ func (r *Review) PlanPull(choices merge.Choices) (Pulled, error) {
 	}
 	for one, landing := range p.repos {
 		add(one.root.Number, landing.RefFiles()...)
-		pulled.Unknown = append(pulled.Unknown, landing.Unknown...)
+		pulled.Unknown, pulled.Joins = append(pulled.Unknown, landing.Unknown...), append(pulled.Joins, landing.Joins...)
 	}
 	for c, landing := range p.landing {
 		if c.Ignored && landing.overruled {

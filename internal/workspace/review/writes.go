@@ -193,6 +193,9 @@ func (p *planner) settleFiles(r *root) {
 		if c.Old.Kind == tree.Dir && c.New.Kind == tree.Absent && !c.landed && r.Host.Is(c.name, tree.Dir) && !o.goes(c.name) {
 			p.Notes = append(p.Notes, "kept the folder "+c.Path+", which holds files that the sandbox didn't have")
 		}
+		if landing != nil && landing.survives && c.RenamedTo == nil {
+			p.Survivors = append(p.Survivors, c.Path)
+		}
 		if landing != nil && (len(landing.writes) > 0 || (c.IsFolder() || c.New.Kind == tree.Dir) && !landing.overruled) {
 			if changes = append(changes, c); landing.marked && c.RenamedTo == nil {
 				p.Marked = append(p.Marked, cmp.Or(c.LandsAt, c.Path))

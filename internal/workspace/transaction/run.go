@@ -2,7 +2,6 @@ package transaction
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -16,9 +15,18 @@ type Outcome struct {
 	Files, Refs int
 	// Refused are the paths that were left alone, because the host changed them meanwhile.
 	Refused []string
+	// Pruned are the refs and indexes that an undo left, because git no longer has what they held.
+	Pruned []string
+	// LeftCommits means that refs stayed as they were, since their commits change a file that was refused.
+	LeftCommits bool
+	// BuiltOn means that an undo left a ref, which the user has moved or checked out since.
+	BuiltOn bool
 	// Taken marks the steps whose result the host now holds.
 	Taken []bool
 }
+
+// Blocked reports whether an undo took nothing back, because of what was built on the apply.
+func (o Outcome) Blocked() bool { return o.BuiltOn && o.Files+o.Refs == 0 }
 
 // Run takes the steps, and puts the result on disk. Each looks before it writes, so all can be taken again.
 func (l *Log) Run(backwards bool) (Outcome, error) {
@@ -27,9 +35,10 @@ func (l *Log) Run(backwards bool) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer closeAll()
-	all, out := l.moves(hosts, backwards), writer{store: store}
+	all, out := l.moves(hosts, backwards), writer{store: store, backwards: backwards}
 	stays := func(*move) bool { return false }
 	if backwards {
+		markPruned(store, all)
 		stays = l.staysOnUndo(hosts, all)
 	}
 	for _, m := range all {
@@ -54,7 +63,9 @@ func (l *Log) Run(backwards bool) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
-	return l.outcomeOf(all), nil
+	outcome := l.outcomeOf(all)
+	outcome.LeftCommits = out.leftCommits
+	return outcome, nil
 }
 
 func (l *Log) moves(hosts []*tree.Tree, backwards bool) (moves []*move) {
@@ -67,45 +78,15 @@ func (l *Log) moves(hosts []*tree.Tree, backwards bool) (moves []*move) {
 	for i := range l.Steps {
 		st := &l.Steps[i]
 		root, name := st.Key.Split()
-		m := &move{Step: st, host: hosts[root], name: name, from: st.Old, to: st.New, content: newName(i), owner: owners[root]}
+		m := &move{Step: st, host: hosts[root], name: name, from: st.Old, to: st.New, owner: owners[root]}
+		m.replaced, m.content = OldName(i), newName(i)
 		m.temp = tree.Join(path.Dir(name), fmt.Sprintf(".sandpit-%d-%d", l.Serial, i))
 		if backwards {
-			m.from, m.to, m.content = m.to, m.from, OldName(i)
+			m.from, m.to, m.replaced, m.content = m.to, m.from, m.content, m.replaced
 		}
 		moves = append(moves, m)
 	}
 	return moves
-}
-
-// staysOnUndo picks the steps that an undo doesn't take back. Objects stay, since later work may need them. So do the
-// files of a commit that the user has built on. A repository that the apply made goes whole, or stays whole if it was used.
-func (l *Log) staysOnUndo(hosts []*tree.Tree, moves []*move) func(*move) bool {
-	builtOn, byKey := map[int]bool{}, map[tree.Key]*move{}
-	for _, m := range moves {
-		if byKey[m.Key] = m; m.Role == Ref && m.isInUse() {
-			m.refused, builtOn[m.Group] = true, m.Group != 0
-		}
-	}
-	used, unused := tree.Set{}, tree.Set{}
-	for _, k := range l.NewRepos {
-		root, dir := k.Split()
-		err := hosts[root].Walk(dir, func(name string, info tree.Info, err error) error {
-			m := byKey[tree.KeyOf(root, name)]
-			if err != nil || info.Kind == tree.Dir || info.Name == "index" || strings.HasSuffix(name, ".lock") ||
-				strings.HasPrefix(info.Name, ".sandpit-") || m != nil && !m.refused && (m.Role == Object || m.Role == Ref) {
-				return err
-			}
-			if now, _ := hosts[root].NodeAt(name); m == nil || now != m.from {
-				return fs.ErrExist
-			}
-			return nil
-		})
-		used[l.pathOf(k)], unused[l.pathOf(k)] = err != nil, err == nil
-	}
-	return func(m *move) bool {
-		name := l.pathOf(m.Key)
-		return m.refused || builtOn[m.Group] || used.Covers(name) || m.Role == Object && !unused.Covers(name)
-	}
 }
 
 func (l *Log) outcomeOf(moves []*move) (outcome Outcome) {
@@ -117,8 +98,10 @@ func (l *Log) outcomeOf(moves []*move) (outcome Outcome) {
 		name := l.pathOf(m.Key)
 		implied := m.from.Kind+m.to.Kind == tree.Dir && parents[name] // a folder that only comes or goes with its entries
 		switch outcome.Taken = append(outcome.Taken, m.done); {
+		case m.pruned && !m.inUse:
+			outcome.Pruned = append(outcome.Pruned, name)
 		case m.refused && m.reported():
-			outcome.Refused = append(outcome.Refused, name)
+			outcome.Refused, outcome.BuiltOn = append(outcome.Refused, name), outcome.BuiltOn || m.inUse
 		case m.done && m.Role == Ref:
 			outcome.Refs++
 		case m.done && m.Role == File && !implied:

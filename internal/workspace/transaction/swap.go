@@ -28,21 +28,52 @@ func (w *writer) swap(m *move) error {
 	}
 	defer m.pruneRefFolders()
 	return m.underGitLock(m.name, func(replace func([]byte) error) (err error) {
-		current := m.gitValue()
-		if m.done, m.refused = current == m.to.Digest, current != m.to.Digest && current != m.from.Digest; m.done || m.refused {
-			return nil
-		}
 		content := []byte(m.to.Digest + "\n")
-		if m.to.Kind == tree.Absent {
-			err = m.remove()
-		} else if m.Role == Index {
+		switch current := m.gitValue(); {
+		case current == m.to.Digest:
+			m.done = true
+			return nil
+		case current != m.from.Digest && m.Role == Index:
+			content = w.mergedIndex(m)
+			m.refused = content == nil
+		case current != m.from.Digest:
+			m.refused = true
+		case m.to.Kind == tree.Absent:
+			err, content = m.remove(), nil
+		case m.Role == Index:
 			content, err = w.store.ReadFile(m.content, gitdir.MaxIndex)
 		}
-		if err == nil && m.to.Kind != tree.Absent {
+		if err == nil && content != nil && !m.refused {
 			err = replace(content)
 		}
-		m.done = err == nil
+		m.done = err == nil && !m.refused
 		return err
+	})
+}
+
+// mergedIndex takes the step in an index in which the user has staged something since. It returns nil if it can't.
+func (w *writer) mergedIndex(m *move) []byte {
+	current, err := (&gitdir.Dir{Files: layer.Of(m.host), Path: path.Dir(m.name), Format: m.Format}).Index("")
+	from, fromErr := m.readIndex(w.store, m.from, m.replaced)
+	to, toErr := m.readIndex(w.store, m.to, m.content)
+	merged, ok := gitfmt.Restage(current, from, to)
+	if !ok || errors.Join(err, fromErr, toErr) != nil {
+		return nil
+	}
+	return m.Format.EncodeIndex(merged)
+}
+
+// readIndex reads one version of an index from the transaction's folder.
+func (m *move) readIndex(store *tree.Tree, version tree.Node, name string) ([]gitfmt.IndexEntry, error) {
+	if version.Kind == tree.Absent {
+		return nil, nil
+	}
+	content, err := store.ReadFile(name, gitdir.MaxIndex)
+	if err != nil {
+		return nil, err
+	}
+	return m.Format.ReadIndex(content, func(shared string) ([]byte, error) {
+		return m.host.ReadFile(tree.Join(path.Dir(m.name), shared), gitdir.MaxIndex)
 	})
 }
 
@@ -56,7 +87,7 @@ func (m *move) ref() string {
 func (m *move) gitValue() string {
 	files := layer.Of(m.host)
 	if _, gitDir := m.GitDir.Split(); m.Role == Ref {
-		return (&gitdir.Dir{Files: files, Path: gitDir}).Ref(m.ref())
+		return (&gitdir.Dir{Files: files, Path: gitDir}).OneRef(m.ref())
 	} else if !m.host.Is(m.name, tree.File) {
 		return ""
 	}
@@ -75,15 +106,40 @@ func (m *move) isInUse() bool {
 	return value != m.to.Digest && (value != m.from.Digest || m.Aside && slices.ContainsFunc(dir.Checkouts(), isCheckedOut))
 }
 
-func (m *move) remove() error {
+// deletePacked takes the refs that go out of packed-refs at once, where that still has their old values.
+func deletePacked(refs []*move) (err error) {
+	going := map[tree.Key][]*move{}
+	for _, m := range refs {
+		if m.Role == Ref && m.to.Kind == tree.Absent {
+			going[m.GitDir] = append(going[m.GitDir], m)
+		}
+	}
+	for _, moves := range going {
+		old := map[string]string{}
+		for _, m := range moves {
+			old[m.ref()] = m.from.Digest
+		}
+		err = errors.Join(err, moves[0].unpack(func(name, value string) bool { return value != "" && old[name] == value }))
+	}
+	return err
+}
+
+// unpack takes refs out of the packed-refs of the step's git folder.
+func (m *move) unpack(goes func(name, value string) bool) error {
 	_, gitDir := m.GitDir.Split()
 	packed := tree.Join(gitDir, "packed-refs")
 	read := func() string { return layer.Of(m.host).Text(packed, gitdir.MaxList) }
-	if m.Role == Ref && gitfmt.PackedRefs(read())[m.ref()] != "" {
-		err := m.underGitLock(packed, func(replace func([]byte) error) error {
-			return replace([]byte(gitfmt.WithoutPackedRef(read(), m.ref())))
-		})
-		if err != nil {
+	if text := read(); gitfmt.WithoutPackedRefs(text, goes) == text {
+		return nil
+	}
+	return m.underGitLock(packed, func(replace func([]byte) error) error {
+		return replace([]byte(gitfmt.WithoutPackedRefs(read(), goes)))
+	})
+}
+
+func (m *move) remove() error {
+	if ref := m.ref(); m.Role == Ref {
+		if err := m.unpack(func(name, _ string) bool { return name == ref }); err != nil {
 			return err
 		}
 	}

@@ -17,12 +17,14 @@ type move struct {
 	host     *tree.Tree
 	name     string
 	from, to tree.Node
-	// content names to's copy in the transaction's folder.
-	content string
+	// replaced and content name the copies of those two in the transaction's folder.
+	replaced, content string
 	// temp is beside name, and the same on every attempt, so that a later one clears it away.
 	temp string
 	// done means that the host holds to; refused, that it holds something that is neither.
 	done, refused bool
+	// inUse and pruned are why an undo refused a ref.
+	inUse, pruned bool
 	owner         *tree.Info // set when root writes for another user
 	// seen is what name held when this attempt last compared or wrote it. The user may save it during the rest.
 	seen stamp
@@ -30,8 +32,11 @@ type move struct {
 
 // writer takes a transaction's steps on the host. Each looks before it writes, so all can be taken again.
 type writer struct {
-	store *tree.Tree
-	moves []*move // sorted by path
+	store     *tree.Tree
+	moves     []*move // sorted by path
+	backwards bool
+	// leftCommits is as in Outcome.
+	leftCommits bool
 }
 
 func (w *writer) run() error {
@@ -50,17 +55,22 @@ func (w *writer) run() error {
 		return err
 	}
 	// A branch that moved without one of its files would have the user's next commit revert that file.
+	// One that goes back merely leaves it with uncommitted changes.
 	broken := map[int]bool{}
 	for _, m := range files {
-		broken[m.Group] = broken[m.Group] || m.Group != 0 && m.refused && m.from.Kind != tree.Dir
+		broken[m.Group] = broken[m.Group] || m.Group != 0 && m.refused && m.from.Kind != tree.Dir && !w.backwards
 	}
 	staysBehind := func(m *move) bool {
-		m.refused = m.refused || broken[m.Group]
+		w.leftCommits = w.leftCommits || broken[m.Group]
 		return broken[m.Group]
 	}
 	// Refs move once their objects are there, and a branch a/b goes before a branch a comes.
 	slices.SortStableFunc(refs, func(a, b *move) int { return len(a.to.Kind) - len(b.to.Kind) })
-	for _, m := range slices.DeleteFunc(refs, staysBehind) {
+	refs = slices.DeleteFunc(refs, staysBehind)
+	if err := deletePacked(refs); err != nil {
+		return err
+	}
+	for _, m := range refs {
 		if err := w.swap(m); err != nil {
 			return err
 		}

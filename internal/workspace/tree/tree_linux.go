@@ -102,7 +102,14 @@ func (t *Tree) atUnlocked(name string, do func(dir int, base string) error) erro
 	}
 	dir := t.fd
 	unlock(dir)
-	for part := range strings.SplitSeq(name, "/") {
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
+		// Where only the folders around it were closed, name is to be seen with its own mode.
+		if i == len(parts)-1 {
+			if err := t.atParent(name, do); !errors.Is(err, unix.EACCES) {
+				return err
+			}
+		}
 		fd, err := openBeneath(dir, part, unix.O_PATH|unix.O_NOFOLLOW)
 		if err != nil {
 			break
