@@ -16,11 +16,12 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "unshare", "util-linux")
 	testenv.Program(t, "curl", "curl")
-	releases, _ := filepath.Glob(testenv.Repo(t, "e2e/testdata/formats/*"))
-	if len(releases) == 0 {
+	states, _ := filepath.Glob(testenv.Repo(t, "e2e/testdata/formats/*/state.tar.gz"))
+	if len(states) == 0 {
 		t.Fatal("there are no samples")
 	}
-	for _, release := range releases {
+	for _, state := range states {
+		release := filepath.Dir(state)
 		for name, check := range map[string]func(sample){"sandbox": sample.sandbox, "rehearsal": sample.rehearsal, "gate": sample.gate, "server": sample.server} {
 			t.Run(filepath.Base(release)+"/"+name, func(t *testing.T) {
 				t.Parallel()

@@ -9,9 +9,8 @@ module.exports = async function run(checks) {
     } catch (error) {
       const text = inspect(error, { depth: 6 });
       const loud = error.code !== "ERR_ASSERTION" && /simulator \S+: |sandpit[-_]error/i.test(text);
-      console.log(
-        `${loud ? "loud" : "WRONG"}: ${name}: ${(text.match(/simulator \S+: [^"\\]*/)?.[0] ?? text).replace(/\s+/g, " ").slice(0, 500)}`,
-      );
+      const cause = text.match(/simulator \S+: [^"\\]*/)?.[0] ?? text;
+      console.log(`${loud ? "loud" : "WRONG"}: ${name}: ${cause.replace(/\s+/g, " ").slice(0, 500)}`);
     }
   }
 };

@@ -18,9 +18,11 @@ export async function setUp(program, port, start, call) {
   fs.writeFileSync(
     "live/app.ini",
     `I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
-[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = ${port}\nROOT_URL = http://service.example/\nDISABLE_SSH = true\nOFFLINE_MODE = true
+[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = ${port}
+ROOT_URL = http://service.example/\nDISABLE_SSH = true\nOFFLINE_MODE = true
 [database]\nDB_TYPE = sqlite3\nPATH = ${path.resolve("live/gitea.db")}\nSQLITE_JOURNAL_MODE = WAL
-[security]\nINSTALL_LOCK = true\n[cron]\nENABLED = false\n[indexer]\nISSUE_INDEXER_TYPE = db\n[queue]\nTYPE = channel\n`,
+[security]\nINSTALL_LOCK = true\n[cron]\nENABLED = false
+[indexer]\nISSUE_INDEXER_TYPE = db\n[queue]\nTYPE = channel\n`,
   );
   const gitea = (...args) =>
     execFileSync(program, [...options, ...args], { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });

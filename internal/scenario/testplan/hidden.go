@@ -34,7 +34,10 @@ func (p *Plan) Parts() []string {
 	}
 	for _, simulator := range p.Simulators {
 		named = append(named, s.SeedsOf(simulator.Name)...)
-		parts := []string{sim.FileName, drift.CheckFileName, infer.SourceFileName, simulator.Seed, simulator.Rules}
+		parts := []string{
+			sim.FileName, sim.SchemasFileName, drift.CheckFileName, infer.SourceFileName,
+			simulator.Seed, simulator.Rules,
+		}
 		for _, part := range parts {
 			if part != "" {
 				named = append(named, scenario.FileOf(simulator, part))

@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sandpit-project/sandpit/internal/testenv"
+)
+
+// vendorDocument unpacks one of the public documents into the desk.
+func (d *desk) vendorDocument(name string) string {
+	d.t.Helper()
+	packed, err := os.Open(testenv.Data(d.t, "vendors", name+".gz"))
+	d.must(err)
+	defer packed.Close()
+	unpacked, err := gzip.NewReader(packed)
+	d.must(err)
+	text, err := io.ReadAll(unpacked)
+	d.must(err)
+	return d.write("~/"+name, string(text))
+}
+
+func TestSimulatorsFromDocumentsServeTheVendorsOwnSDKs(t *testing.T) {
+	t.Parallel()
+	d, modules := newDesk(t), testenv.NodeModule(t, "vendors")
+	node, scripts := testenv.Program(t, "node", "Node.js 24"), testenv.Repo(t, "e2e/testdata/simulated")
+	var rules []string
+	for host, document := range map[string]string{
+		"api.stripe.com": d.vendorDocument("stripe.yaml"),
+		"api.twilio.com": d.vendorDocument("twilio.json"),
+		"slack.com":      d.vendorDocument("slack.json"),
+		"api.github.com": filepath.Join(modules, "@octokit/openapi/generated/api.github.com.json"),
+	} {
+		d.sandpit("sim", "new", "sims/"+host, "--from", document).ok()
+		rules = append(rules, fmt.Sprintf("{host: %s, simulate: sims/%[1]s}", host))
+	}
+	d.policy("network: ["+strings.Join(rules, ", ")+"]", fmt.Sprintf("files: {read: [%q, %q]}", modules, scripts))
+	ran := d.closed("run", "--", node, filepath.Join(scripts, "vendors.cjs"), modules).ok()
+	if works := strings.Count(ran.stdout, "works: "); works != 24 {
+		t.Errorf("%d of 24 work:\n%s", works, ran.stdout)
+	}
+	d.sandpit("diff").ok().says("customers", "cus_00000000000005")
+}
+
+func TestSimulatorsLearnRealServices(t *testing.T) {
+	for name, program := range map[string]func(*testing.T) string{
+		"json-server": func(t *testing.T) string {
+			return testenv.NodeModule(t, "vendors", "json-server/lib/cli/bin.js")
+		},
+		"gitea": func(t *testing.T) string { return testenv.Program(t, "gitea", "gitea 1.25 from conda-forge") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d, node := newDesk(t), testenv.Program(t, "node", "Node.js 24")
+			testenv.Program(t, "unshare", "util-linux")
+			testenv.Program(t, "ip", "iproute2")
+			// Its own namespaces close the network, and end the servers with the script.
+			args := []string{
+				"--net", "--pid", "--fork", "--kill-child", "sh", "-ec", `ip link set lo up; exec "$@"`, "sh",
+			}
+			if os.Geteuid() != 0 {
+				args = append([]string{"--map-current-user", "--keep-caps"}, args...)
+			}
+			script := testenv.Repo(t, "e2e/testdata/simulated/learned.mjs")
+			ran := d.finish(d.command("unshare", append(args, node, script, binary, name, program(t), "1")...)).ok()
+			var score struct{ Right, Loud, Wrong int }
+			d.must(json.Unmarshal([]byte(ran.stdout), &score))
+			calls := score.Right + score.Loud + score.Wrong
+			if calls < 120 || score.Right*100 < calls*95 || score.Wrong*100 > calls*2 {
+				t.Errorf("%+v\n%s", score, ran.stderr)
+			}
+			ran.says("on calls held out: ")
+		})
+	}
+}
