@@ -38,6 +38,9 @@ type line struct {
 
 // Mailbox is one sandbox's captured mail. A copy of its file is a copy of it.
 type Mailbox struct {
+	// Approve, if set before the first client, is asked before each message is taken. An error refuses it.
+	Approve func(Message) error
+
 	path     string
 	sessions atomic.Int64
 
@@ -79,6 +82,18 @@ func (m *Mailbox) Captured() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.recent
+}
+
+// approve returns why a message must not be taken, or nil.
+func (m *Mailbox) approve(message Message, events journal.Recorder) error {
+	if m.Approve == nil {
+		return nil
+	}
+	why := m.Approve(message)
+	if why != nil {
+		_ = events.Append(journal.WithDetail(refusal(why.Error()), message)) // the refusal stands either way
+	}
+	return why
 }
 
 func (m *Mailbox) keep(message Message, events journal.Recorder) error {

@@ -101,7 +101,12 @@ func (s *session) Data(body io.Reader) error {
 		return err
 	}
 	slices.Sort(s.to)
-	if err := s.mailbox.keep(decode(s.from, slices.Compact(s.to), raw), s.events); err != nil {
+	message := decode(s.from, slices.Compact(s.to), raw)
+	if why := s.mailbox.approve(message, s.events); why != nil {
+		text := "sandpit: " + strings.Join(strings.Fields(why.Error()), " ")
+		return &smtp.SMTPError{Code: 550, EnhancedCode: smtp.EnhancedCode{5, 7, 1}, Message: text}
+	}
+	if err := s.mailbox.keep(message, s.events); err != nil {
 		return s.refuse(err.Error())
 	}
 	return nil

@@ -70,6 +70,8 @@ type Call struct {
 	Cost *float64 `json:"cost"`
 	// Charged is what the budget was charged: the cost or, if that is unknown, a high estimate.
 	Charged float64 `json:"charged,omitempty"`
+	// Rehearsed marks an answer from a script or a recording, for which nobody is billed.
+	Rehearsed bool `json:"rehearsed,omitempty"`
 	// Incomplete marks a reply that ended before its final token counts.
 	Incomplete bool `json:"incomplete,omitempty"`
 	// Refused is why the request was not sent.

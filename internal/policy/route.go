@@ -115,6 +115,14 @@ func (n Network) RouteName(name string) Route {
 	return route
 }
 
+// Grants returns the rules that permit something here, the strongest first, each with where it really leads.
+func (r Route) Grants() []Rule {
+	if r.Refusal != "" {
+		return nil
+	}
+	return r.grants
+}
+
 // Inspected reports whether some rule for this destination needs HTTP to be read.
 func (r Route) Inspected() bool {
 	return len(r.denies) > 0 || slices.ContainsFunc(r.grants, Rule.Inspects)

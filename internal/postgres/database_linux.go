@@ -18,6 +18,10 @@ const (
 
 // Database is one sandbox's clone of a seed. Its agent's role has the same name, and may enter no other.
 type Database struct {
+	// Approve, if set before the first client, is asked before each statement that may write. An error refuses it.
+	Approve func(Statement) error
+	writes  writeFinder
+
 	server   *Server
 	template *template
 	name     string
@@ -44,6 +48,7 @@ type Database struct {
 func (d *Database) begin() {
 	t := d.template
 	d.name, d.saved, d.edits, d.closing = t.cluster.newName("sandbox"), t.start, d.earlier, make(chan struct{})
+	d.writes.learn(t.start)
 	d.cloned = sync.OnceValue(func() error {
 		t.entered.RLock()
 		defer t.entered.RUnlock()

@@ -23,7 +23,7 @@ func FuzzWire(f *testing.F) {
 	f.Fuzz(func(t *testing.T, sent []byte) {
 		var events summaries
 		var server bytes.Buffer
-		_ = (&watcher{events: &events, count: new(atomic.Int64), prepared: map[string]string{}}).pass(&server, bytes.NewReader(sent))
+		_ = (&watcher{events: &events, count: new(atomic.Int64), approve: new(Database).approve, prepared: map[string]string{}}).pass(&server, bytes.NewReader(sent))
 		if !bytes.HasPrefix(sent, server.Bytes()) {
 			t.Fatalf("the server got %q", &server)
 		}

@@ -277,7 +277,7 @@ func TestReplacedUnnamedStatementIsJournaled(t *testing.T) {
 		sent, _ = message.Encode(sent)
 	}
 	var got summaries
-	w := &watcher{events: &got, count: new(atomic.Int64), prepared: map[string]string{}}
+	w := &watcher{events: &got, count: new(atomic.Int64), approve: new(Database).approve, prepared: map[string]string{}}
 	if err := w.pass(io.Discard, bytes.NewReader(sent)); err != nil || !slices.Equal(got, summaries{"prepare DELETE FROM orders", "SELECT 1", "SELECT 2"}) {
 		t.Errorf("journaled %q, %v", got, err)
 	}

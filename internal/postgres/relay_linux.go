@@ -127,7 +127,7 @@ func (d *Database) relay(client, server net.Conn, events journal.Recorder) error
 		d.passReplies(client, server)
 		_ = client.SetReadDeadline(time.Unix(1, 0))
 	}()
-	watcher := &watcher{events: events, count: &d.statements, prepared: map[string]string{}}
+	watcher := &watcher{events: events, count: &d.statements, approve: d.approve, prepared: map[string]string{}}
 	err := watcher.pass(patientWriter{server, client}, client)
 	if err != nil {
 		d.abandoned.Store(true)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -31,6 +32,8 @@ type Statement struct {
 	Parameters []*string `json:"parameters,omitempty"`
 	// Prepared is the name under which the statement was only prepared.
 	Prepared string `json:"prepared,omitempty"`
+
+	callsByNumber bool
 }
 
 // refusal is something that Sandpit itself won't pass on.
@@ -38,12 +41,16 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
+// denial is a statement that wasn't approved. Unlike a refusal, it leaves the connection open.
+type denial struct{ error }
+
 const errNotPostgres = refusal("this host is a PostgreSQL database, and what was sent isn't its protocol")
 
 // watcher journals what one client sends, before the server has it.
 type watcher struct {
 	events        journal.Recorder
 	count         *atomic.Int64
+	approve       func(Statement) error
 	prepared      map[string]string
 	preparedBytes int
 	// unbound is set while the journal lacks the unnamed statement.
@@ -57,6 +64,9 @@ func (w *watcher) pass(server io.Writer, client io.Reader) error {
 		message, err := readMessage(from)
 		if err == nil {
 			err = w.note(message[0], message[headerBytes:])
+		}
+		if denied, ok := errors.AsType[denial](err); ok {
+			message, err = failingMessage(message[0], denied)
 		}
 		if err == nil {
 			_, err = to.Write(message)
@@ -114,7 +124,7 @@ func (w *watcher) note(kind byte, body []byte) error {
 		}
 		return w.journal(Statement{SQL: sql, Parameters: parametersOf(bind)})
 	case 'F':
-		return w.journal(Statement{SQL: fmt.Sprintf("-- call the function with oid %#.4x", body)})
+		return w.journal(Statement{SQL: fmt.Sprintf("-- call the function with oid %#.4x", body), callsByNumber: true})
 	}
 	return nil
 }
@@ -160,6 +170,10 @@ func (w *watcher) journal(s Statement) error {
 	summary := strings.Join(strings.Fields(fmt.Sprintf("%.300s", s.SQL)), " ")
 	if s.Prepared != "" {
 		summary = "prepare " + summary
+	} else if why := w.approve(s); why != nil {
+		event := journal.Event{Kind: KindSQL, Decision: journal.Deny, Summary: summary, Reason: why.Error()}
+		_ = w.events.Append(journal.WithDetail(event, s)) // the denial stands either way
+		return denial{why}
 	} else {
 		w.count.Add(1)
 	}

@@ -14,8 +14,10 @@ import (
 	"github.com/sandpit-project/sandpit/internal/jail"
 	"github.com/sandpit-project/sandpit/internal/jail/wall"
 	"github.com/sandpit-project/sandpit/internal/journal"
+	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/profile"
 	"github.com/sandpit-project/sandpit/internal/profile/keys"
 	"github.com/sandpit-project/sandpit/internal/recording"
@@ -36,6 +38,10 @@ type DoorOptions struct {
 	Middleware func(host string, next http.Handler) http.Handler
 	// InspectAll inspects every host, though the policy doesn't need it.
 	InspectAll bool
+	// ApproveMail and ApproveStatement, if set, are asked before a message is captured, and before a statement that
+	// may change a database. An error refuses it.
+	ApproveMail      func(mail.Message) error
+	ApproveStatement func(database string, s postgres.Statement) error
 
 	// parent is the sandbox whose MCP server this one runs.
 	parent *Live

@@ -119,6 +119,7 @@ func (l *Live) isModelHost(host string) bool {
 }
 
 func (l *Live) reportCall(host string, call model.Call, rehearsed bool) {
+	call.Rehearsed = rehearsed
 	t := call.Tokens
 	use := ModelUse{
 		Model: fmt.Sprintf("%.100s", cmp.Or(call.Model, "a model")), Calls: 1,

@@ -85,6 +85,7 @@ func (l *Live) openServices() error {
 			if s.mailbox, err = mail.Open(l.mailPath()); err != nil {
 				return fmt.Errorf("mail: %w", err)
 			}
+			s.mailbox.Approve = l.door.options.ApproveMail
 			continue
 		}
 		database, err := store.postgres.Open(string(rule.Postgres), l.databaseFile(name))
@@ -92,6 +93,9 @@ func (l *Live) openServices() error {
 			return fmt.Errorf("postgres: %w", err)
 		}
 		s.databases[name] = database
+		if approve := l.door.options.ApproveStatement; approve != nil {
+			database.Approve = func(statement postgres.Statement) error { return approve(name, statement) }
+		}
 		if _, chosen := l.env["PGSSLROOTCERT"]; !chosen { // libpq looks in no list of the system's
 			l.env["PGSSLROOTCERT"] = caDir + "/" + bundleFile
 		}

@@ -126,6 +126,16 @@ func (c *Change) Patch(literal bool) (patch.File, error) {
 	return patch.Make(before, after, format, literal), errors.Join(err, otherErr)
 }
 
+// Contents returns what the path held in the base, and holds now. It fails for content over most bytes.
+func (c *Change) Contents(most int64) (old, now []byte, err error) {
+	if max(c.Old.Size, c.New.Size) > min(most, merge.MaxText) {
+		return nil, nil, merge.ErrTooLarge
+	}
+	before, err := sideOf(c.Path, c.old)
+	after, otherErr := sideOf(c.Path, c.now)
+	return before.Content, after.Content, errors.Join(err, otherErr)
+}
+
 func sideOf(path string, e layer.Entry) (side patch.Side, err error) {
 	switch side.Path = strings.TrimPrefix(path, "/"); e.Kind {
 	case tree.Link:
