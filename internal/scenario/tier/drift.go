@@ -22,7 +22,9 @@ func (t Tier) Drift(f *Findings, simulator *sim.Simulator, called []string, now 
 	case evidence.Failure() != nil:
 		problem, advice = describeFailure(*evidence.Failure())
 	case t.DriftDays > 0:
-		problem = t.lacking(evidence, simulator, called, now)
+		if problem = t.lacking(evidence, simulator, called, now); problem == "" {
+			t.warnOfOldTraffic(f, evidence, simulator, called, now)
+		}
 	}
 	if problem == "" {
 		return
@@ -81,6 +83,23 @@ func (t Tier) lacking(evidence drift.Evidence, simulator *sim.Simulator, called 
 		return fmt.Sprintf("has no comparison with production for %s, which the trials called", some(unchecked))
 	}
 	return ""
+}
+
+// warnOfOldTraffic says where a fresh check shows only how production once was.
+func (t Tier) warnOfOldTraffic(
+	f *Findings,
+	evidence drift.Evidence,
+	simulator *sim.Simulator,
+	called []string,
+	now time.Time,
+) {
+	for _, tool := range called {
+		c := evidence.Vouching(simulator, tool)
+		if !c.Recorded.IsZero() && now.Sub(c.Recorded.Time) > time.Duration(t.DriftDays)*24*time.Hour {
+			f.Warn("the simulator %s was compared with %s, whose traffic is from %s; record production again",
+				simulator.Name, c.Against, scenario.DateOf(c.Recorded.Time))
+		}
+	}
 }
 
 func some(names []string) string { return result.Clip(strings.Join(names, ", "), 300) }

@@ -44,12 +44,14 @@ func TestDrift(t *testing.T) {
 			t.Errorf("%s: %s, want %s", name, got, expected)
 		}
 	}
+	var recorded time.Time
 	save := func(days int, tool string, count drift.Count) {
 		check := drift.Check{
-			Kind:   drift.Recording,
-			Source: tool,
-			Time:   sim.Time{Time: now.AddDate(0, 0, -days)},
-			Tools:  map[string]drift.Count{tool: count},
+			Recorded: sim.Time{Time: recorded},
+			Kind:     drift.Recording,
+			Source:   tool,
+			Time:     sim.Time{Time: now.AddDate(0, 0, -days)},
+			Tools:    map[string]drift.Count{tool: count},
 		}
 		if _, err := drift.Save(shop, check); err != nil {
 			t.Fatal(err)
@@ -63,6 +65,10 @@ func TestDrift(t *testing.T) {
 		save(days, "get_order", clean)
 		want("aged", expected, "get_order")
 	}
+	recorded = now.AddDate(0, 0, -10)
+	save(0, "get_order", clean)
+	want("a new check of old traffic", "..WW", "get_order")
+	recorded = time.Time{}
 	save(10, "get_order", clean)
 	want("another tool", ".FFF", "get_order", "refund_order")
 	save(0, "refund_order", clean)

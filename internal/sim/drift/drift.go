@@ -33,9 +33,10 @@ type Report struct {
 	Own int `json:"own,omitempty"`
 
 	check Check
-	// made holds the digests of the simulator's source. isOwn is set while a call of it is compared.
-	made  map[string]bool
-	isOwn bool
+	// made holds the digests of the simulator's source. isOwn is set while a call of it is compared, and isRefused
+	// while one is that production answered with an error.
+	made             map[string]bool
+	isOwn, isRefused bool
 }
 
 // Tool is one tool's part of a report.
@@ -45,7 +46,7 @@ type Tool struct {
 	Matching    int          `json:"matching"`
 	Differences []Difference `json:"differences,omitempty"`
 
-	own int
+	own, refused int
 }
 
 // Difference is one way in which a tool departs from production, with its first example.
@@ -114,8 +115,7 @@ func (r *Report) Check(simulator *sim.Simulator) Check {
 		if simulator.Tools[name] == nil { // its path may hold production's data
 			name = Unsimulated
 		}
-		sum := check.Tools[name]
-		check.Tools[name] = Count{sum.Calls + tool.Calls, sum.Matching + tool.Matching, sum.Own + tool.own}
+		check.Tools[name] = check.Tools[name].plus(Count{tool.Calls, tool.Matching, tool.own, tool.refused})
 	}
 	return check
 }
@@ -137,6 +137,8 @@ func (r *Report) count(name, where string, differences ...Difference) {
 	r.Calls, tool.Calls = r.Calls+1, tool.Calls+1
 	if r.isOwn {
 		r.Own, tool.own = r.Own+1, tool.own+1
+	} else if r.isRefused {
+		tool.refused++
 	}
 	if len(differences) == 0 {
 		r.Matching, tool.Matching = r.Matching+1, tool.Matching+1

@@ -70,6 +70,12 @@ type Count struct {
 	Matching int `json:"matching"`
 	// Own counts the calls that the simulator was made from. They can fail it, and can't vouch for it.
 	Own int `json:"own,omitempty"`
+	// Refused counts the other calls that production answered with an error, which say nothing of its successes.
+	Refused int `json:"refused,omitempty"`
+}
+
+func (c Count) plus(more Count) Count {
+	return Count{c.Calls + more.Calls, c.Matching + more.Matching, c.Own + more.Own, c.Refused + more.Refused}
 }
 
 func (c Count) failed() bool  { return c.Matching < c.Calls }
@@ -79,7 +85,7 @@ func (c Count) vouches() bool { return !c.failed() && c.Own < c.Calls }
 func (c Check) Total() (sum Count) {
 	for name, count := range c.Tools {
 		if name != APIVersion {
-			sum = Count{sum.Calls + count.Calls, sum.Matching + count.Matching, sum.Own + count.Own}
+			sum = sum.plus(count)
 		}
 	}
 	return sum
@@ -146,5 +152,5 @@ func (c Check) supersedes(old Check, tool string, simulator *sim.Simulator) bool
 		total := c.Total()
 		return (old.Hash != c.Hash || tool == Unnamed && total.Calls >= old.Tools[tool].Calls) && total.vouches()
 	}
-	return now.vouches()
+	return now.vouches() && (now.Own+now.Refused < now.Calls || old.Tools[tool].Refused == old.Tools[tool].Calls)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestAFailureStandsUntilItsOwnKindClearsIt(t *testing.T) {
-	clean, own, bad := Count{1, 1, 0}, Count{1, 1, 1}, Count{3, 1, 0}
+	clean, own, bad := Count{1, 1, 0, 0}, Count{1, 1, 1, 0}, Count{3, 1, 0, 0}
 	on := func(day int) sim.Time { return sim.Time{Time: time.Date(2026, 3, day, 0, 0, 0, 0, time.UTC)} }
 	for name, c := range map[string]struct {
 		failed  string
@@ -49,6 +49,44 @@ func TestAFailureStandsUntilItsOwnKindClearsIt(t *testing.T) {
 	}
 }
 
+func TestARecordingOfErrorsAloneClearsNoFailure(t *testing.T) {
+	dir := t.TempDir()
+	write := func(name, text string) string {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	write(sim.FileName, `{version: 1, name: a, seed: data, errors: {default: {body: {}}},
+  tools: {get: {http: "GET /{id}", get: items}}}`)
+	if err := os.Mkdir(filepath.Join(dir, "data"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	write("data/items.json", `[{"id":"1"}]`)
+	simulator, err := sim.Load(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		id, body         string
+		status           int
+		differs, drifted bool
+	}{{"1", `{"key":1}`, 200, true, true}, {"2", `{}`, 404, false, true}, {"1", `{"id":"1"}`, 200, false, false}} {
+		const text = `{"format":"sandpit-recording","version":1}
+{"http":{"method":"GET","url":"http://a.example/%s","status":%d,"response":{"text":%q}}}`
+		against := write("real.jsonl", fmt.Sprintf(text, c.id, c.status, c.body))
+		report, err := Compare(t.Context(), simulator, against, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		e, err := Save(simulator, report.Check(simulator))
+		if err != nil || report.Drifted != c.differs || e.Drifted != c.drifted {
+			t.Errorf("%+v: %+v, %v", c, e, err)
+		}
+	}
+}
+
 func TestVersion1Opens(t *testing.T) {
 	simulator := &sim.Simulator{Dir: t.TempDir(), Definition: sim.Definition{Tools: map[string]*sim.Tool{"get": {}}}}
 	load := func(counts string) Evidence {
@@ -71,7 +109,7 @@ func TestVersion1Opens(t *testing.T) {
 		}
 		e, err := Save(
 			simulator,
-			Check{Kind: Recording, Against: against, Source: "a", Tools: map[string]Count{"get": {1, 1, 0}}},
+			Check{Kind: Recording, Against: against, Source: "a", Tools: map[string]Count{"get": {1, 1, 0, 0}}},
 		)
 		if err != nil || (e.Failure() == nil) != cleared {
 			t.Errorf("after %s: %+v, %v", against, e, err)

@@ -56,6 +56,7 @@ func (r *Report) compareRecording(
 							versus("value", "(isError)", strconv.FormatBool(failed), strconv.FormatBool(call.IsError)),
 						)
 					}
+					r.isRefused = call.IsError
 					r.count(call.Tool, fmt.Sprintf("conversation %d, %s", n+1, brief(call.Arguments)), found...)
 				}
 			case exchange != nil && !infer.IsMCP(exchange):
@@ -106,6 +107,7 @@ func (r *Report) compareExchange(
 		}
 	}
 	r.checkVersion(simulator, exchange.Response.Header.Get(simulator.Mirrors.Header))
+	r.isRefused = exchange.Status >= http.StatusBadRequest
 	r.count(name, request.Method+" "+request.URL.Path, found...)
 	return nil
 }

@@ -44,7 +44,8 @@ func (e Evidence) addsUp() bool {
 			return false
 		}
 		for _, count := range c.Tools {
-			if min(count.Matching, count.Own) < 0 || max(count.Matching, count.Own) > count.Calls {
+			if min(count.Matching, count.Own, count.Refused) < 0 ||
+				max(count.Matching, count.Own+count.Refused) > count.Calls {
 				return false
 			}
 		}
@@ -69,7 +70,7 @@ func fromVersion1(text []byte) (Evidence, error) {
 	default:
 		old.Kind = Recording
 	}
-	old.Tools = map[string]Count{Unnamed: {old.Calls, old.Matching, old.Calls}}
+	old.Tools = map[string]Count{Unnamed: {Calls: old.Calls, Matching: old.Matching, Own: old.Calls}}
 	if old.Drifted && old.Matching == old.Calls {
 		old.Tools[APIVersion] = Count{Calls: 1}
 	}
