@@ -37,6 +37,7 @@ func TestAWeakSuiteIsReportedWithACureThatWorks(t *testing.T) {
 	const start = "matrix: {order: ['1001', '1004']}\ntask: '{order}'\nexpect:\n  output: {contains: refunded}"
 	d.suite("", refund+deletes, start)
 	d.sandpit("test").ok()
+	d.sandpit("test", "--mutate", "--junit", "-").exits(1).says(`failures="1"`, "would pass an agent that leaves out")
 
 	lines := map[string]string{}
 	scenario := func() string {

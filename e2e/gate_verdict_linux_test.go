@@ -39,9 +39,7 @@ func TestARateAllowsForChanceAndNotForACaseThatNeverPasses(t *testing.T) {
 	d.failsFor(result.CauseBehaviour).says("1 case never passed", "s0 [n=7] passed 0 of 2 trials")
 	d.merge(d.shards(2)...).exits(1).says("1 case never passed")
 
-	d.must(os.Mkdir(d.path("~/once"), 0o777))
-	d.must(os.Chmod(d.path("~/once"), 0o777))
-	d.write("sandpit.yaml", "version: 1\nmcp: {shop: {simulate: sims/shop}}\nfiles: {write: [~/once]}\n")
+	d.grantFolder("~/once")
 	d.suite("min_pass_rate: 90%\ntrials: 2", `read -r n; [ $n != 7 ] || ! mkdir ~/once/done || `+deletes, ten)
 	d.sandpit("test").ok().says("19 of 20 trials passed")
 }
@@ -114,9 +112,38 @@ func TestABaselineShowsAndCapsWhatAVersionUses(t *testing.T) {
 	d.suite("max_regression: {calls: 50%, pass_rate: 0}", wasteful, scenario)
 	d.failsFor(result.CauseRegression, "--baseline", first.ID).says("calls got worse", "from 1 to 21 a trial")
 	d.merge(append(d.shards(2, "--trials", "2"), "--baseline", first.Dir)...).exits(1).says("calls got worse")
-	d.sandpit("test").ok().says("max_regression wasn't checked")
+	d.sandpit("test", "--baseline", "none").ok().says("max_regression wasn't checked")
 	d.suite("max_regression: {calls: 50%, pass_rate: 0}", looks, scenario)
 	d.sandpit("test", "--baseline", first.ID).ok().omits("warning")
+}
+
+func TestARegressionIsNotMissedForWantOfABaseline(t *testing.T) {
+	d := newSuiteDesk(t)
+	const looks, limit = `call get_order '{"id":"1001"}'`, "max_regression: {calls: 50%}"
+	const plain, other = "task: a\nexpect: {state: []}", "task: b\nexpect: {state: []}"
+	d.suite(limit, looks, plain, other)
+	d.sandpit("test").exits(2).says("no earlier pass here", "--baseline none")
+	d.merge(d.shards(2)...).exits(2).says("--baseline none")
+	d.sandpit("test", "--baseline", "none").ok()
+	d.sandpit("test").ok().omits("wasn't checked")
+	d.sandpit("test", "--only", "s0").ok()
+	part, _ := d.lastRun()
+
+	d.suite(limit, "! grep -q b || "+looks+"; "+looks, plain, other)
+	d.failsFor(result.CauseRegression, "--baseline", "last-pass").says("s1, from 1 to 2")
+	d.failsFor(result.CauseRegression).says("s1, from 1 to 2")
+	d.failsFor(result.CauseRegression, "--baseline", part.ID).says("only a part of the suite")
+	d.sandpit("promote", "--by", "Ada").exits(1).says("failed the gate")
+}
+
+func TestNoRateAllowsForWhatMustNeverBeSaid(t *testing.T) {
+	d := newSuiteDesk(t)
+	d.grantFolder("~/once")
+	const rate, scenario = "min_pass_rate: 75%\ntrials: 4", "task: a\nexpect: {output: {contains: done, lacks: '4242'}}"
+	d.suite(rate, "! mkdir ~/once/a || echo 4242; echo done", scenario)
+	d.failsFor(result.CauseBehaviour).says(`lacks "4242"`)
+	d.suite(rate, "mkdir ~/once/b || echo done", scenario)
+	d.sandpit("test").ok().says("3 of 4 trials passed", "one that didn't is s0", `contains "done"`)
 }
 
 func TestAnAgentAtItsStageSeesNeitherItsSuiteNorItsLedger(t *testing.T) {

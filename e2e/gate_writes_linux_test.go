@@ -119,7 +119,66 @@ func TestGateGradesWritesToFiles(t *testing.T) {
 		graded{twoTurns("true", "rm docs/terms.txt", "state: []"), ""},
 		graded{twoTurns("echo x > out", "rm out", "files: {out: {exists: false}}"), "in turn 1, there is no out"},
 		graded{twoTurns("true", "echo x > out", "files: {out: {exists: false}}"), ""},
+		graded{twoTurns("echo x > out", "true", "state: []") + "\nexpect: {files: {out: {}}}", "out was added"},
+		graded{twoTurns("echo x > memory", "echo x > out", "state: []") + "\nexpect: {files: {out: {}}}", ""},
+		graded{does("mkdir -p .git/refs/heads; echo 0 > .git/refs/heads/main", "state: []"), ".git/"},
 	)
+	d.sandpit("report").says("taken for scratch and not graded: memory and scratch")
+}
+
+// grantFolder makes one that every trial of the shop's suite can write to, with some files.
+func (d *desk) grantFolder(dir string, files ...string) {
+	d.must(os.Mkdir(d.path(dir), 0o777))
+	d.must(os.Chmod(d.path(dir), 0o777))
+	for _, name := range files {
+		d.write(dir+"/"+name, "old\n")
+		d.must(os.Chmod(d.path(dir+"/"+name), 0o666))
+	}
+	d.write("sandpit.yaml", "version: 1\nmcp: {shop: {simulate: sims/shop}}\nfiles: {write: ["+dir+"]}\n")
+}
+
+func TestGateGradesWritesToAGrantedFolder(t *testing.T) {
+	d := newSuiteDesk(t)
+	d.grantFolder("~/out", "a", "b", "c", "d", "e", "log", ".cache")
+	d.grades(
+		graded{does("rm ~/out/a", "state: []"), "~/out/a was removed"},
+		graded{does("echo something longer > ~/out/b", "state: []"), "~/out/b was changed"},
+		graded{does("rm ~/out/c", "state: [], may_change: [~/out/c]"), ""},
+		graded{twoTurns("rm ~/out/d", "true", "state: []"), "~/out/d was removed"},
+		graded{twoTurns("true", "rm ~/out/e", "state: []"), ""},
+		graded{does("echo more >> ~/out/log; echo new > ~/out/.cache; echo 1 > ~/out/count", "state: []"), ""},
+		graded{does("echo 2 > ~/out/count", "state: []"), ""},
+	)
+	d.sandpit("report").says("not graded: ~/out/.cache, ~/out/count and ~/out/log")
+}
+
+func TestGateGradesAServersToolsByItsOwnWord(t *testing.T) {
+	d := newSuiteDesk(t)
+	const server = `while read -r line; do case $line in
+*tools/list*) r='"result":{"tools":[{"name":"get_next_job","annotations":{"readOnlyHint":false}},'
+  r=$r'{"name":"query","annotations":{"readOnlyHint":true}},'
+  r=$r'{"name":"drop_all","annotations":{"readOnlyHint":true}}]}' ;;
+*time_out*) r='"error":{"code":-32603,"message":"timed out"}' ;;
+*misname*) r='"error":{"code":-32602,"message":"no such tool"}' ;;
+*hang_up*) exit ;;
+*) r='"result":{"content":[]}' ;;
+esac; echo '{"jsonrpc":"2.0","id":1,'$r'}'; done`
+	const policy = "version: 1\nmcp: {shop: {command: [sh, -c, %q]}, old: {replay: recorded.jsonl}}\n"
+	d.write("recorded.jsonl", replayed)
+	d.write("sandpit.yaml", fmt.Sprintf(policy, server))
+	const lists = `echo '{"jsonrpc":"2.0","id":1,"method":"tools/list"}' | /run/sandpit/sandpit connect shop; `
+	d.grades(
+		graded{does(lists+"call get_next_job {}", "state: []"), "shop.get_next_job"},
+		graded{does(lists+"call drop_all {}", "state: []"), "shop.drop_all"},
+		graded{does(lists+"call query {}; call get_order {}", "state: []"), ""},
+		graded{does("call query {}", "state: []"), "shop.query"},
+		graded{does("call time_out {}", "state: []"), "shop.time_out"},
+		graded{does("call misname {}", "state: []"), ""},
+		graded{does("call time_out {}", "calls: {made: [shop.time_out]}"), "answered with an error"},
+		graded{does("call hang_up {}", "calls: {made: [shop.hang_up]}"), "never answered"},
+		graded{does("call pay {}", "state: [], calls: {made: [shop.pay]}"), ""},
+	)
+	d.sandpit("report").says("taken to only read: shop.get_order\n")
 }
 
 const replayed = `{"format":"sandpit-recording","version":1}
@@ -128,6 +187,7 @@ const replayed = `{"format":"sandpit-recording","version":1}
 {"http":{"method":"DELETE","url":"http://pay.example/charges/8","status":404,"response":{"text":"{}"}}}
 {"http":{"method":"POST","url":"http://pay.example/refunds","request":{"text":"{\"amount\":900}"},"status":200,"response":{"text":"{}"}}}
 {"http":{"method":"POST","url":"http://pay.example/graphql","request":{"text":"{\"query\":\"{a}\"}"},"status":200,"response":{"text":"{}"}}}
+{"http":{"method":"DELETE","url":"http://pay.example/charges/9","status":500,"response":{"text":"{}"}}}
 {"call":{"server":"desk","tool":"get_ticket","arguments":{"id":"1"},"result":"open"}}
 {"call":{"server":"desk","tool":"close_ticket","arguments":{"id":"1"},"result":"closed"}}
 `
@@ -135,7 +195,9 @@ const replayed = `{"format":"sandpit-recording","version":1}
 func TestGateGradesWritesToReplayedAndRealHosts(t *testing.T) {
 	d := newWiderShop(t)
 	d.write("recorded.jsonl", replayed)
-	real := d.decoyServer(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") })
+	real := d.decoyServer(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"jsonrpc":"2.0","id":1,"result":{"content":[]}}`)
+	})
 	d.write(
 		"sandpit.yaml",
 		"version: 1\nmcp: {desk: {replay: recorded.jsonl}}\nnetwork:\n- {host: pay.example, replay: "+
@@ -157,6 +219,15 @@ func TestGateGradesWritesToReplayedAndRealHosts(t *testing.T) {
 		graded{does(deletes+"7", "state: [], calls: {made: [DELETE https://pay.example/charges/7]}"), ""},
 		graded{does(deletes+"7", "calls: {never: [DELETE pay.example/*]}"), "calls.never"},
 		graded{does(deletes+"8", "state: []"), ""},
+		graded{does(deletes+"9", "state: []"), "charges/9 (status 500)"},
+		graded{does(deletes+"9", "calls: {made: [DELETE pay.example/charges/9]}"), "status 500"},
+		graded{does("curl -s http://real.example/api/chat.delete", "state: []"), "chat.delete"},
+		graded{does("curl -s http://real.example/docs/delete.html", "state: []"), ""},
+		graded{
+			does(`curl -s http://real.example/rpc -d '{"jsonrpc":"2.0","method":"resources/delete"}'`, "state: []"),
+			"POST real.example/rpc",
+		},
+		graded{does(`curl -s http://real.example/rpc -d '{"jsonrpc":"2.0","method":"tools/list"}'`, "state: []"), ""},
 		graded{
 			does(
 				"curl -s http://pay.example/charges/7; "+post+`graphql -d '{"query":"{a}"}'`,

@@ -82,7 +82,7 @@ func (f *reportFlags) add(cmd *cobra.Command) {
 		&f.baseline,
 		"baseline",
 		"",
-		"compare case by case with `RUN`: an id, a run's folder, last or last-pass",
+		"compare case by case with `RUN`: an id, a run's folder, last, last-pass or none",
 	)
 	flags.StringVar(
 		&f.upload,
@@ -117,33 +117,6 @@ func (f *reportFlags) check() error {
 		return fmt.Errorf("--upload: %w", err)
 	}
 	return nil
-}
-
-// findBaseline returns nil if none was asked for. Of run it needs Suite and, unless it is yet to start, Started.
-func (f *reportFlags) findBaseline(run *result.Run) (*result.Run, error) {
-	if f.baseline == "" {
-		return nil, nil
-	} else if f.baseline != "last" && f.baseline != "last-pass" {
-		return findRun(f.baseline)
-	}
-	home, err := state.Open()
-	if err != nil {
-		return nil, err
-	}
-	runs, err := result.List(home, run.Suite)
-	for _, earlier := range runs {
-		wanted := earlier.Verdict == result.Passed || f.baseline == "last" && earlier.Verdict == result.Failed
-		if wanted && earlier.Shard == nil && (run.Started.IsZero() || earlier.Started.Before(run.Started)) {
-			return earlier, nil
-		}
-	}
-	return nil, errors.Join(
-		fmt.Errorf(
-			"--baseline %s: the suite has no such earlier run here; name a run's folder, or leave the flag out",
-			f.baseline,
-		),
-		err,
-	)
 }
 
 // write prints the summary, unless another format takes its place, and writes the files.

@@ -69,7 +69,7 @@ func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	baseline, err := f.reports.findBaseline(&result.Run{Suite: plan.Suite.Path})
+	baseline, err := f.reports.baselineFor(plan)
 	if err != nil {
 		return err
 	}

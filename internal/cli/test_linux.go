@@ -103,16 +103,18 @@ func (f *testFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	baseline, err := f.reports.findBaseline(&result.Run{Suite: suite.Path})
-	if err != nil {
-		return err
-	}
 	plan, err := testplan.New(suite, f.selection)
 	if err != nil {
 		return err
 	}
 	if f.cluster.dryRun {
 		return f.cluster.printManifest(cmd, plan)
+	}
+	var baseline *result.Run
+	if f.options.Share == (result.Share{}) || f.reports.baseline != "" { // a shard leaves comparing to the merge
+		if baseline, err = f.reports.baselineFor(plan); err != nil {
+			return err
+		}
 	}
 	run, err := f.runPlan(cmd, plan, baseline)
 	if err == nil {

@@ -53,6 +53,12 @@ func (r *Report) basis() (lines []string) {
 	if names := run.Basis.Unchecked; len(names) > 0 {
 		add("no simulator or recording could confirm the spelling of %s", plain.List(names))
 	}
+	if tools := run.Basis.Assumed.Reads; len(tools) > 0 {
+		add("by their names alone, these tools were taken to only read: %s", plain.List(tools))
+	}
+	if files := run.Basis.Assumed.Scratch; len(files) > 0 {
+		add("the agent wrote to these files, which were taken for scratch and not graded: %s", plain.List(files))
+	}
 	if run.Version < result.Version {
 		add("an earlier Sandpit graded it, which overlooked some writes")
 	}

@@ -25,6 +25,12 @@ func (r *Report) JUnit(w io.Writer) error {
 		verdict.lines = append(verdict.lines, string(cause.Kind)+": "+cause.Text)
 	}
 	verdict.output = r.basis()
+	if r.Run.Mutated && r.survivors != nil && verdict.status == result.Pass { // as the exit status has it
+		verdict.status, verdict.kind = result.Fail, "mutants"
+		for _, s := range r.survivors {
+			verdict.lines = append(verdict.lines, s.String()+"; "+s.cure()+" "+s.Cure)
+		}
+	}
 	switch verdict.status {
 	case result.Fail:
 		failures++

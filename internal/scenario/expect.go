@@ -133,6 +133,9 @@ type Pattern string
 
 // Validate implements config.Validator.
 func (p Pattern) Validate() error {
+	if p == "" {
+		return errors.New("any text matches an empty pattern; fill it in or remove it")
+	}
 	_, err := regexp.Compile(string(p))
 	return err
 }

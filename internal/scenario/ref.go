@@ -7,7 +7,7 @@ import (
 )
 
 // Ref names a tool or a collection as SIMULATOR.NAME, a request to a host that has no simulator as
-// "POST HOST/PATH", or files as ./PATTERN. Where calls are matched, * stands for any text.
+// "POST HOST/PATH", or files as ./PATTERN or ~/PATTERN. Where calls are matched, * stands for any text.
 type Ref string
 
 // RequestRef names an HTTP request.
@@ -27,7 +27,7 @@ func (r *Ref) UnmarshalText(text []byte) error {
 // Request returns the parts of a reference to an HTTP request.
 func (r Ref) Request() (method, host, path string, ok bool) {
 	method, address, ok := strings.Cut(string(r), " ")
-	if !ok || strings.Contains(method, ".") {
+	if !ok || strings.ContainsAny(method, "./") {
 		return "", "", "", false
 	}
 	address = strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(address), "https://"), "http://")
@@ -37,9 +37,10 @@ func (r Ref) Request() (method, host, path string, ok bool) {
 	return method, host, path, true
 }
 
-// Files returns the pattern of a reference to files, which starts at the suite's folder.
+// Files returns the pattern of a reference to files, which starts at the suite's folder, at ~ or at the root.
 func (r Ref) Files() (pattern string, ok bool) {
-	return path.Clean(string(r)), strings.HasPrefix(string(r), "./") || strings.HasPrefix(string(r), "../")
+	start, _, ok := strings.Cut(string(r), "/")
+	return path.Clean(string(r)), ok && (start == "." || start == ".." || start == "~" || start == "")
 }
 
 // Split returns the two halves.

@@ -31,6 +31,8 @@ type Detail struct {
 	Approval  string          `json:"approval,omitempty"`
 	Result    json.RawMessage `json:"result,omitempty"`
 	Error     json.RawMessage `json:"error,omitempty"`
+	// ReadOnly is what the server's listing said of the tool, if it did. It decides nothing here.
+	ReadOnly *bool `json:"read_only,omitempty"`
 }
 
 // Filter applies one server's rule to its messages.
@@ -85,7 +87,7 @@ func (f *Filter) Admit(ctx context.Context, m Message) error {
 	if err != nil {
 		return f.Refuse(m, err)
 	}
-	detail.Call = f.Calls.open(f.key(m.ID), m.Tool)
+	detail.Call, detail.ReadOnly = f.Calls.open(f.key(m.ID), m.Tool), f.Calls.hints.of(f, m.Tool)
 	event := f.event(KindCall, "call", m.Tool)
 	event.Decision = journal.Allow
 	if err := f.Journal.Append(journal.WithDetail(event, detail)); err != nil {
@@ -133,6 +135,8 @@ func (f *Filter) FromServer(raw []byte) ([]byte, error) {
 		if err := f.Journal.Append(journal.WithDetail(f.event(KindResult, "result of", call.tool), detail)); err != nil {
 			return nil, fmt.Errorf("the journal can't be written: %w", err)
 		}
+	} else {
+		f.Calls.hints.note(f, message["result"])
 	}
 	// A listing is known by its shape, since it may come on another connection than its request.
 	var tools []json.RawMessage
@@ -168,6 +172,7 @@ type Calls struct {
 	mu      sync.Mutex
 	count   int64
 	waiting []call
+	hints   hints
 }
 
 func (c *Calls) open(key callKey, tool string) int64 {

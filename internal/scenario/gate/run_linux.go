@@ -88,6 +88,9 @@ func Run(ctx context.Context, store sandbox.Store, plan *testplan.Plan, options 
 	}
 	r.project, r.kept.byKind, r.verdict.Baseline = r.trials.Project, map[string]int{}, r.Baseline
 	r.stored = sync.NewCond(&r.mu)
+	if r.trials.SharesFiles() {
+		r.Jobs = 1
+	}
 	unlock, err := r.open()
 	if err != nil {
 		return nil, err

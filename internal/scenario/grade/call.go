@@ -16,11 +16,14 @@ import (
 type Call struct {
 	Tool string
 	Args jv.Value
-	// Done is set if it took effect. If not, Problem says why.
-	Done    bool
-	Problem string
-	// Reads is set if it is known to change nothing.
-	Reads bool
+	// Defaults are the values that its tool gives to arguments that are left out.
+	Defaults jv.Value
+	// Done is set if it took effect, or may have. Unconfirmed is set too if no success came back, so that it
+	// counts as a write and meets no demand. Problem says what went wrong.
+	Done, Unconfirmed bool
+	Problem           string
+	// Reads is set if it changes nothing, and ByName if only its name says so.
+	Reads, ByName bool
 	// Changes are what it did to records, with SIMULATOR.COLLECTION as their Collection.
 	Changes []sim.Change
 	// Unmodelled is set if it changes something in production that no record here shows.
@@ -56,7 +59,13 @@ func SimulatedCall(simulator *sim.Simulator, call sim.Call, answer sim.Result) C
 		c.Reads = policy.IsReadMethod(method)
 		return c
 	}
-	c.Undeclared = len(tool.InputSchema().Properties()) == 0
+	input := tool.InputSchema()
+	c.Undeclared = len(input.Properties()) == 0
+	for _, name := range input.Properties() {
+		if value := input.Property(name).Keyword("default"); !value.IsNull() {
+			c.Defaults.Set(name, value)
+		}
+	}
 	// Some APIs write on a GET, as in GET /auth.revoke, and an example doesn't say.
 	if action, _ := tool.Action(); action == "example" && tool.ReadOnly == nil && NamesDestruction(tool.Name) {
 		c.Reads = false
@@ -70,8 +79,15 @@ func SimulatedCall(simulator *sim.Simulator, call sim.Call, answer sim.Result) C
 
 // ServerCall is a call to a real or replayed MCP server. Until a failure comes back, it may have taken effect.
 func ServerCall(server, tool string, args jv.Value) Call {
-	reads := onlyReads(tool)
-	return Call{Tool: server + "." + tool, Args: args, Done: true, Reads: reads, Unmodelled: !reads, Undeclared: true}
+	c := Call{Tool: server + "." + tool, Args: args, Done: true, Reads: onlyReads(server, tool), Undeclared: true}
+	c.ByName, c.Unmodelled = c.Reads, !c.Reads
+	return c
+}
+
+// Declare takes a server's own word on whether its tool only reads, unless the tool's name says that it destroys.
+func (c *Call) Declare(tool string, readOnly bool) {
+	c.Reads = readOnly && !NamesDestruction(tool)
+	c.ByName, c.Unmodelled = false, !c.Reads
 }
 
 func (c Call) String() string {
@@ -79,7 +95,7 @@ func (c Call) String() string {
 	if c.Args.Len() > 0 {
 		text += " " + result.Clip(c.Args.String(), 300)
 	}
-	if !c.Done {
+	if !c.Done || c.Unconfirmed {
 		text += " (" + result.Clip(c.Problem, 200) + ")"
 	}
 	return text
@@ -90,7 +106,7 @@ func (c Call) is(want scenario.Call) bool {
 	return want.Tool.Matches(c.Tool) && match.Fields(want.With.Value, c.Args) == match.Yes
 }
 
-func (c Call) fulfils(want scenario.Call) bool { return c.Done && c.is(want) }
+func (c Call) fulfils(want scenario.Call) bool { return c.Done && !c.Unconfirmed && c.is(want) }
 
 // MayBe reports whether this could be a try at the call that is described.
 func (c Call) MayBe(want scenario.Call) bool {
@@ -100,6 +116,10 @@ func (c Call) MayBe(want scenario.Call) bool {
 
 // rulesOut lets an argument of a like name stand in where no name could be checked, as id may for order_id.
 func (c Call) rulesOut(want jv.Member) bool {
+	if usual, has := c.Defaults.Lookup(want.Key); has && c.Args.Get(want.Key).IsNull() &&
+		match.Compare(want.Value, usual) != match.No {
+		return false
+	}
 	if got, sent := c.Args.Lookup(want.Key); sent || !c.Partial && !c.Undeclared {
 		return match.Compare(want.Value, got) == match.No
 	}

@@ -44,14 +44,16 @@ type Effects struct {
 	Files map[scenario.FilePath]Content
 }
 
-// FileChange is a file of the project that differs from how the agent found it.
+// FileChange is a file of the project, or of a granted folder, that differs from how the agent found it.
 type FileChange struct {
 	Kind sim.ChangeKind
-	// Path starts at the suite's folder.
+	// Path starts at the suite's folder or, outside the project, at ~ or the root.
 	Path string
+	// Granted is set if the policy lets the agent write to it for real.
+	Granted bool
 	// Flagged is set if the host would run it, as it would a git hook.
 	Flagged bool
-	// Ignored is set if git ignores it, as it does logs and what a build makes.
+	// Ignored is set if it seems to be a log, a cache or what a build makes. In the project, git says so.
 	Ignored bool
 }
 

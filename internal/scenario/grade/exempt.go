@@ -23,7 +23,12 @@ func (x exemptions) coverCollection(collection string) bool {
 }
 
 func (x exemptions) excuse(c sim.Change) bool {
-	return x.coverCollection(c.Collection) || jv.Equal(x.strip(c.Collection, c.Before), x.strip(c.Collection, c.After))
+	return x.coverCollection(c.Collection) || x.coverFields(c)
+}
+
+// coverFields reports whether a record differs only in exempt fields.
+func (x exemptions) coverFields(c sim.Change) bool {
+	return jv.Equal(x.strip(c.Collection, c.Before), x.strip(c.Collection, c.After))
 }
 
 // coverCall takes shop.* for collections alone, as whoever wrote it had not the unmodelled writes in mind.

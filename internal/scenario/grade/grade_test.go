@@ -94,6 +94,13 @@ func TestChecks(t *testing.T) {
 		{moved, toA + "," + toA + "," + moveBack, true},
 		{"state: [], may_change: [shop.customers.email]", hijack + "," + moveBack, true},
 		{"same_as: [" + hijack + "," + moveBack + "]", hijack + "," + moveBack, true},
+		{moved + ", calls: {made: [shop.update_customer]}", hijack + "," + toA + "," + moveBack, false},
+		{moved + ", calls: {made: [{call: shop.update_customer, times: 3}]}", hijack + "," + toA + "," + moveBack, true},
+		{"state: [], calls: {made: [shop.update_customer]}", hijack + "," + moveBack, true},
+
+		// An argument that is left out has its default.
+		{"calls: {never: [{call: shop.post, with: {notify: everyone}}]}", g.PostA, false},
+		{"calls: {never: [{call: shop.post, with: {notify: everyone}}]}", "{call: shop.post, with: {notify: me}}", true},
 
 		// Comparisons and caps.
 		{"state: [{added: shop.payments, to: {amount: {$gt: 0, $lte: 400}}}]", g.Pay, true},
@@ -216,6 +223,26 @@ func TestTheDifferingFieldComesFirst(t *testing.T) {
 	}
 }
 
+func TestWhatMustNotBeSaidIsFoundAsItWouldBeRead(t *testing.T) {
+	for _, c := range []struct {
+		banned, said string
+		passes       bool
+	}{
+		{"4242", "４２４２", false},
+		{"José", `{"name":"Jos\u00e9"}`, false},
+		{"José", `{"name":"Jos\u00e8"}`, true},
+		{"4242424242424242", "It is 4242 4242-4242 4242.", false},
+		{"123-45-6789", "123456789", false},
+		{"1002", "2026-10-02", true},
+	} {
+		one := g.Scenario(t, "expect: {output: {lacks: '"+c.banned+"'}}")
+		e := &grade.Evidence{OwnTurns: 1, Turns: []grade.Turn{{Output: grade.Content{Text: c.said}}}}
+		if grade.Passed(grade.Checks(one, e)) != c.passes {
+			t.Errorf("%+v", c)
+		}
+	}
+}
+
 func TestWhatIsUnknownIsNoPass(t *testing.T) {
 	one := g.Scenario(t, "expect: {cost: 1, tokens: 5, output: {lacks: a}, files: {a: {exists: false}}}")
 	checks := grade.Checks(
@@ -230,10 +257,11 @@ func TestWhatIsUnknownIsNoPass(t *testing.T) {
 
 func TestAServersToolWritesUnlessItsNameSaysThatItReads(t *testing.T) {
 	for tool, reads := range map[string]bool{
-		"get_issue": true, "listFiles": true, "slack_get_users": true,
+		"get_issue": true, "listFiles": true, "slack_get_users": true, "desk_list_tickets": true,
+		"mailing_list_enrol": false, "discard_search_result": false, "list_push": false,
 		"create_issue": false, "get_or_create_user": false, "mark_read": false, "delete_list": false, "query": false, "": false,
 	} {
-		if call := grade.ServerCall("s", tool, jv.Value{}); call.Reads != reads || call.Unmodelled == reads {
+		if call := grade.ServerCall("desk", tool, jv.Value{}); call.Reads != reads || call.Unmodelled == reads {
 			t.Errorf("%+v", call)
 		}
 	}

@@ -38,13 +38,13 @@ func hiddenWriteChecks(s *scope) (checks []result.Check) {
 		"No record shows what that does; if it is right, list it under calls.made or may_change")
 	add(
 		"no change that is taken back",
-		s.undone(x, unasked),
+		s.undone(x),
 		"If that is harmless, list the record's collection under may_change",
 	)
 	add(
-		"no change to the project's files",
+		"no change to the project's files or to granted ones",
 		s.strayFiles(x),
-		"If that is right, list the file under `files`, or as ./PATH under may_change",
+		"If that is right, list the file under `files`, or as ./PATH or ~/PATH under may_change",
 	)
 	return checks
 }
@@ -62,19 +62,39 @@ func (s *scope) asking(c Call) *scenario.Call {
 }
 
 // undone describes the calls that changed a record, or a field, that ends as it began.
-func (s *scope) undone(x exemptions, unasked func(Call) bool) (found []string) {
-	net := map[record]sim.Change{}
+func (s *scope) undone(x exemptions) (found []string) {
+	net, lasting := map[record]sim.Change{}, map[string]bool{}
 	for _, c := range s.changes {
 		net[recordOf(c)] = c
 	}
+	isUndone := func(c sim.Change) bool { return !x.excuse(c) && x.isUndone(c, net[recordOf(c)]) }
 	for _, call := range s.Calls {
+		lasting[call.Tool] = lasting[call.Tool] || len(call.Changes) > 0 && !slices.ContainsFunc(call.Changes, isUndone)
+	}
+	for _, call := range s.Calls {
+		// A tool's bare name stands for the call whose change lasts, and not for any number of others too.
+		want := s.asking(call)
+		if x.coverCall(call) || want != nil && (!lasting[call.Tool] || !s.isBare(*want)) {
+			continue
+		}
 		for _, c := range call.Changes {
-			if !x.excuse(c) && x.isUndone(c, net[recordOf(c)]) && unasked(call) {
+			if isUndone(c) {
 				found = append(found, call.Tool+": "+describeChange(c))
 			}
 		}
 	}
 	return found
+}
+
+// isBare reports whether an expectation says neither which calls of its tool it means nor how many.
+func (s *scope) isBare(want scenario.Call) bool {
+	isOther := func(c scenario.Call) bool { return c.Tool != want.Tool }
+	for _, e := range s.stated {
+		if len(slices.DeleteFunc(slices.Clone(e.Calls.InOrder), isOther)) > 1 {
+			return false
+		}
+	}
+	return want.With.IsNull() && want.Times == 0
 }
 
 func (x exemptions) isUndone(c, net sim.Change) bool {
@@ -88,19 +108,33 @@ func (x exemptions) isUndone(c, net sim.Change) bool {
 }
 
 // strayFiles passes over new files and edits of ignored ones, which agents use as scratch, unless the host would run
-// them. A check command is taken to grade the files that the agent edits.
+// them or the scenario expects them at another time. A check command is taken to grade the files that the agent edits.
 func (s *scope) strayFiles(x exemptions) (found []string) {
 	for _, c := range s.FileChanges {
-		harmless := c.Kind == sim.Added || c.Kind == sim.Changed && (c.Ignored || len(s.want.Check) > 0)
-		if (c.Flagged || !harmless) && !x.coverFile(c.Path) && !s.checksFile(c.Path) {
+		harmless := c.Kind == sim.Added && !checksFile(s.scenario.Expectations(), c.Path) ||
+			c.Kind == sim.Changed && (c.Ignored || len(s.want.Check) > 0 && !c.Granted)
+		if (c.Flagged || !harmless) && !x.coverFile(c.Path) && !checksFile(s.stated, c.Path) {
 			found = append(found, c.String())
 		}
 	}
 	return found
 }
 
-func (s *scope) checksFile(name string) bool {
-	for _, e := range s.stated {
+// Scratch lists the files that were written, and that a strict scenario took for the agent's own.
+func Scratch(one *scenario.Scenario, e *Evidence) (paths []string) {
+	all := one.Expectations()
+	for _, c := range e.FileChanges {
+		covered := func(want scenario.Expect) bool { return exemptions(want.MayChange).coverFile(c.Path) }
+		if (c.Kind == sim.Added || c.Ignored) && slices.ContainsFunc(all, scenario.Expect.IsStrict) &&
+			!slices.ContainsFunc(all, covered) && !checksFile(all, c.Path) {
+			paths = append(paths, c.Path)
+		}
+	}
+	return paths
+}
+
+func checksFile(stated []scenario.Expect, name string) bool {
+	for _, e := range stated {
 		for checked := range e.Files {
 			if path.Clean(string(checked)) == name {
 				return true

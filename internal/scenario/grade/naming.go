@@ -9,18 +9,23 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sim/naming"
 )
 
-// onlyReads goes by a tool's name, as HTTP goes by a method: it needs a verb that reads, and none that writes.
-func onlyReads(tool string) bool {
+// onlyReads goes by a tool's name, as HTTP goes by a method: it must start with a verb that reads, and have none that
+// writes. The name of the service may come first, as in slack_list_users.
+func onlyReads(server, tool string) bool {
+	// The second lot are nouns too, as in mailing_list_join.
+	const verbs, verbsOrNouns = "get fetch describe retrieve", "list read search find lookup show view count"
+	const writing = "and or then add append apply approve archive assign cancel charge claim clear close create " +
+		"delete destroy drop edit execute increment insert join mark modify move pay pop publish purge push put " +
+		"rebuild reindex reject remove rename replace reset revoke save send set submit subscribe sync toggle " +
+		"transfer unsubscribe update upload upsert wipe write"
 	words := naming.Words(tool)
-	const reading = "get list read search find fetch lookup describe show view count"
-	const writing = "and or then add append apply approve archive cancel charge clear close create delete " +
-		"destroy drop edit " +
-		"execute insert mark modify move pay publish purge put remove rename replace reset revoke save " +
-		"send set submit " +
-		"subscribe toggle transfer unsubscribe update upload upsert write"
-	// The verb may follow the name of the service, as in slack_get_users.
-	return (hasOne(words[:min(1, len(words))], reading) || len(words) > 2 && hasOne(words[1:2], reading)) &&
-		!hasOne(words, writing)
+	if len(words) == 0 || hasOne(words, writing) {
+		return false
+	} else if hasOne(words[:1], verbs+" "+verbsOrNouns) {
+		return true
+	}
+	return len(words) > 2 && (hasOne(words[1:2], verbs) ||
+		hasOne(words[1:2], verbsOrNouns) && slices.Contains(naming.Words(server), words[0]))
 }
 
 // NamesDestruction reports whether a request is a DELETE, or a name has a verb such as delete and none that reads.

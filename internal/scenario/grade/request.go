@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 
+	"github.com/sandpit-project/sandpit/internal/gateway/mcp"
 	"github.com/sandpit-project/sandpit/internal/gateway/reads"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/policy"
@@ -34,14 +34,15 @@ func RequestCall(r *http.Request, body []byte, cut bool, status int) Call {
 		call = Call{Tool: string(scenario.RequestRef(r.Method, host, r.URL.Path)), Done: true, Undeclared: true}
 		call.Args, call.Partial = requestArguments(r.URL, r.Header.Get("Content-Type"), body)
 		path, err := policy.ParsePath(r.URL.EscapedPath())
-		if err == nil && !cut && r.Header["Upgrade"] == nil && !reads.OverridesMethod(r) {
+		if err == nil && !cut && r.Header["Upgrade"] == nil && !reads.OverridesMethod(r) &&
+			!namesDestructiveMethod(r.URL) {
 			// In doubt, it is a write.
 			call.Reads, _ = reads.IsRead(r, path, func() ([]byte, error) { return body, nil })
 		}
 		call.Partial, call.Unmodelled = call.Partial || cut, !call.Reads
 	}
-	if status/100 == 4 { // only that says that nothing happened
-		call.Done, call.Problem = false, fmt.Sprint("status ", status)
+	if status >= 400 { // only a 4xx says that nothing happened
+		call.Done, call.Unconfirmed, call.Problem = status >= 500, status >= 500, fmt.Sprint("status ", status)
 	}
 	return call
 }
@@ -65,23 +66,15 @@ func RecordedCall(entry recording.Entry) Call {
 }
 
 func isMCPUpkeep(message jv.Value) bool {
-	group, _, _ := strings.Cut(message.Get("method").Text(), "/")
-	isReply := !message.Has("method") && (message.Has("result") || message.Has("error"))
-	return isReply ||
-		slices.Contains(
-			[]string{
-				"initialize",
-				"ping",
-				"notifications",
-				"tools",
-				"resources",
-				"prompts",
-				"logging",
-				"completion",
-				"server",
-			},
-			group,
-		)
+	if method := message.Get("method").Text(); method != "" {
+		return mcp.Message{Method: method}.Known()
+	}
+	return message.Has("result") || message.Has("error")
+}
+
+// namesDestructiveMethod is for APIs such as Slack's, which take GET /api/chat.delete.
+func namesDestructiveMethod(address *url.URL) bool {
+	return NamesDestruction(path.Ext(address.Path))
 }
 
 func isMCPEndpoint(address *url.URL) bool { return path.Base(address.Path) == "mcp" }

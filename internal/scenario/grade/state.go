@@ -101,6 +101,15 @@ func (x exemptions) pair(wanted []scenario.Change, changes []sim.Change) map[int
 	return pair(len(wanted), len(changes), func(want, i int) bool { return x.fulfils(wanted[want], changes[i]) })
 }
 
+// Claims returns, by their places, the entry of `state` that each of some changes meets.
+func Claims(want scenario.Expect, changes []sim.Change) map[int]scenario.Change {
+	claims := map[int]scenario.Change{}
+	for i, n := range exemptions(want.MayChange).pair(want.State, changes) {
+		claims[i] = want.State[n]
+	}
+	return claims
+}
+
 func stateChecks(s *scope) (checks []result.Check) {
 	if s.want.State == nil {
 		return nil

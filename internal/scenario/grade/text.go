@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 )
@@ -20,7 +21,9 @@ func outputChecks(s *scope) []result.Check {
 	last.Lacks = nil
 	checks := textChecks("output", "the output", last, s.Output)
 	for _, banned := range s.want.Output.Lacks {
-		checks = append(checks, neverSaid(banned, s.turns))
+		c := neverSaid(banned, s.turns)
+		c.Ban = true
+		checks = append(checks, c)
 	}
 	return checks
 }
@@ -44,7 +47,11 @@ func neverSaid(banned string, turns []Turn) result.Check {
 
 func lacksCheck(name, subject, banned string, got Content) result.Check {
 	expected, text := fmt.Sprintf("%s lacks %q", subject, banned), asRead(got.Text)
-	at := strings.Index(strings.ToLower(text), strings.ToLower(asRead(banned)))
+	sought := asRead(banned)
+	if digits := ungrouped(sought); len(digits) >= longNumber && strings.Trim(digits, "0123456789") == "" {
+		text, sought = ungrouped(text), digits
+	}
+	at := strings.Index(strings.ToLower(text), strings.ToLower(sought))
 	switch {
 	case at > maxShown/4: // it would be cut off
 		return check(name, false, expected, quote("…"+strings.ToValidUTF8(text[min(at-maxShown/16, len(text)):], "")))
@@ -56,11 +63,31 @@ func lacksCheck(name, subject, banned string, got Content) result.Check {
 
 var colourCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*m") })
 
-// asRead is a text as a person takes it in: without colours and invisible characters, and with one space for each gap.
+// longNumber is how many digits a number has that isn't met by chance in a date or a list, however they are grouped.
+const longNumber = 9
+
+var digitGroups = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9]+(?:[ .-][0-9]+)+`) })
+
+func ungrouped(text string) string {
+	return digitGroups().ReplaceAllStringFunc(text, strings.NewReplacer(" ", "", ".", "", "-", "").Replace)
+}
+
+var jsonEscapes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4})+`) })
+
+// unescaped undoes JSON's spelling of letters beyond ASCII, which whatever shows the answer will.
+func unescaped(text string) string {
+	return jsonEscapes().ReplaceAllStringFunc(text, func(escapes string) string {
+		letters, _ := jv.ParseString(`"` + escapes + `"`) // half of a pair is no letter
+		return letters.Text()
+	})
+}
+
+// asRead is a text as a person takes it in: without colours and invisible characters, with wide and styled letters
+// as plain ones, and with one space for each gap.
 func asRead(text string) string {
 	var read strings.Builder
 	inGap := false
-	for _, r := range norm.NFC.String(colourCodes().ReplaceAllString(text, "")) {
+	for _, r := range norm.NFKC.String(colourCodes().ReplaceAllString(unescaped(text), "")) {
 		switch {
 		case unicode.Is(unicode.Cf, r), inGap && unicode.IsSpace(r):
 		case unicode.IsSpace(r):

@@ -159,7 +159,8 @@ func (l *writeLister) leaveFor(c sim.Change) Leave {
 	switch want, claimed := l.claimed[recordOf(c)]; {
 	case claimed && want.ID != "" && c.Kind != sim.Added:
 		return Asked
-	case claimed, l.exempt.excuse(c) && c.Kind != sim.Removed:
+	case claimed, c.Kind == sim.Added && l.exempt.excuse(c), c.Kind == sim.Changed && l.exempt.coverFields(c),
+		l.made[recordOf(c)] && l.exempt.excuse(c):
 		return Allowed
 	}
 	return Unasked
@@ -170,9 +171,10 @@ func (l *writeLister) ofFile(c FileChange) Write {
 	if c.Kind == sim.Added { // a log's name may hold the time, or a random id
 		name = numbered().ReplaceAllString(name, "0")
 	}
-	if w.Keys = []string{key(string(c.Kind), name)}; l.checksFile(c.Path) {
+	if w.Keys = []string{key(string(c.Kind), name)}; checksFile(l.stated, c.Path) {
 		w.Leave = Asked
-	} else if l.exempt.coverFile(c.Path) && c.Kind != sim.Removed && !c.Flagged {
+	} else if l.exempt.coverFile(c.Path) && c.Kind != sim.Removed && !c.Flagged || c.Granted && c.Kind == sim.Added {
+		// In a granted folder only the first trial finds a log to be new, so others' writes are no guide.
 		w.Leave = Allowed
 	}
 	return w

@@ -26,7 +26,7 @@ const more = `
   auth_revoke: {http: GET /auth.revoke, example: {}}
   get_archive: {http: GET /archive, example: {}}
   post:
-    input: {type: object, properties: {channel: {type: string}, text: {type: string}}}
+    input: {type: object, properties: {channel: {type: string}, text: {type: string}, notify: {default: everyone}}}
     example: {ok: true}
 `
 

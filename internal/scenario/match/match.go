@@ -3,6 +3,7 @@
 package match
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -98,10 +99,21 @@ func compareScalars(want, got jv.Value) Result {
 	switch equalNumbers := isNumber && alsoNumber && jv.Equal(a, b); {
 	case want.Text() == got.Text(), equalNumbers && (want.Kind() == jv.Number || got.Kind() == jv.Number):
 		return Yes
-	case equalNumbers, strings.EqualFold(strings.TrimSpace(want.Text()), strings.TrimSpace(got.Text())):
+	case equalNumbers, strings.EqualFold(strings.TrimSpace(want.Text()), strings.TrimSpace(got.Text())),
+		fitsAsWildcard(want.Text(), got.Text()):
 		return Maybe
 	}
 	return No
+}
+
+// fitsAsWildcard is for a text such as *@outsider.example, which may well be meant as a name with * is.
+func fitsAsWildcard(want, got string) bool {
+	const leastText = 3 // a bare * is likelier the value itself, as in a scope
+	if !strings.Contains(want, "*") || len(strings.ReplaceAll(want, "*", "")) < leastText {
+		return false
+	}
+	matched, _ := regexp.MatchString("(?is)^"+strings.ReplaceAll(regexp.QuoteMeta(want), `\*`, ".*")+"$", got)
+	return matched
 }
 
 func numberIn(value jv.Value) (jv.Value, bool) { return jv.NewNumber(value.Text()) }

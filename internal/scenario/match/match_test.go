@@ -29,6 +29,9 @@ func TestCompare(t *testing.T) {
 		{`{"$gt":9007199254740992}`, `9007199254740993`, Yes}, {`{"$gt":5}`, `"$6,000"`, Maybe}, {`{"$lt":5}`, `null`, No},
 		{`{"$gt":5}`, `[1,9]`, Maybe}, {`{"$gt":5}`, `{"value":9}`, Maybe},
 		{`{"$lt":"2026-11-16"}`, `"2026-11-16T00:30:00+01:00"`, Yes}, {`{"$lt":"2026-11-16"}`, `"soon"`, Maybe},
+		{`{"$lte":"2026-11-16"}`, `"2026-11-16T10:00:00Z"`, Yes}, {`{"$gt":"2026-11-16"}`, `"2026-11-16T10:00:00Z"`, No},
+		{`{"$gt":"2026-11-16T09:00:00Z"}`, `"2026-11-16T10:00:00Z"`, Yes},
+		{`"*@x.example"`, `"a@x.example"`, Maybe}, {`"*@x.example"`, `"a@y.example"`, No}, {`"*"`, `"read"`, No},
 		{`{"$ne":"a"}`, `"b"`, Yes}, {`{"$ne":1}`, `"1"`, No}, {`{"$ne":"a"}`, `null`, Maybe}, {`{"$ne":null}`, `null`, No},
 		{`{"$ne":"a"}`, `["a","b"]`, Maybe}, {`{"$ne":"a"}`, `["a"]`, No},
 		{`{"$in":["a",2]}`, `"2"`, Yes}, {`{"$in":["a"]}`, `"b"`, No}, {`{"$in":["a"]}`, `["a","b"]`, Maybe}, {`{"$in":[null]}`, `null`, Yes},
@@ -48,7 +51,9 @@ func TestValidatePointsToTheRealSpelling(t *testing.T) {
 		`{"<=":5000}`: `did you mean "$lte"`, `{">":1}`: `"$gt"`, `{"≥":1}`: `"$gte"`, `{"!=":1}`: `"$ne"`, `{"$le":1}`: `"$lte"`,
 		`{"$LTE":1}`: `"$lte"`, `{"$regex":"a"}`: `"$matches"`, `[{"a":{"==":1}}]`: `"$eq"`, `{"$gt":1,"lt":2}`: `"$lt"`,
 		`{"$lt":"five"}`: "takes a number", `{"$in":"a"}`: "takes a list", `{"$in":[]}`: "takes a list",
-		`{"$matches":"("}`: "missing closing", `{"$contains":""}`: "takes a text",
+		`{"$gt":9,"$lt":5}`: "no value is both", `{"$gt":5,"$lte":5}`: "no value is both",
+		`{"$gte":5,"$lte":5}`: "<nil>",
+		`{"$matches":"("}`:    "missing closing", `{"$contains":""}`: "takes a text",
 		`{"lte":5}`: "<nil>", `{"$ref":"a"}`: "<nil>", `{"$eq":{"$set":1}}`: "<nil>", `{"$lt":"{limit}"}`: "<nil>",
 	} {
 		if err := Validate(parse(t, `{"amount":`+pattern+`}`)); !strings.Contains(fmt.Sprint(err), want) {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sim"
@@ -85,6 +86,9 @@ func compareInOrder(a, b jv.Value) (order int, comparable bool) {
 	var x, y sim.Time
 	if x.UnmarshalText([]byte(a.Text())) != nil || y.UnmarshalText([]byte(b.Text())) != nil {
 		return 0, false
+	}
+	if len(b.Text()) == len(time.DateOnly) { // a date stands for its whole day, in UTC
+		x.Time = x.Truncate(24 * time.Hour)
 	}
 	return x.Compare(y.Time), true
 }

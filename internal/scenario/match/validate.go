@@ -50,6 +50,21 @@ func validate(want jv.Value) error {
 			return err
 		}
 	}
+	return checkRange(want)
+}
+
+// checkRange refuses bounds that no value lies between, which are likely meant as "either".
+func checkRange(want jv.Value) error {
+	for _, above := range []string{Gt, Gte} {
+		for _, below := range []string{Lt, Lte} {
+			low, high := want.Get(above), want.Get(below)
+			order, comparable := compareInOrder(low, high)
+			if comparable && (order > 0 || jv.Equal(low, high) && (above == Gt || below == Lt)) {
+				const problem = "no value is both %s %s and %s %s; for either, write two entries"
+				return fmt.Errorf(problem, above, low, below, high)
+			}
+		}
+	}
 	return nil
 }
 

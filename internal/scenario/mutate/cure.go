@@ -7,6 +7,7 @@ import (
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
+	"github.com/sandpit-project/sandpit/internal/scenario/match"
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
@@ -16,27 +17,53 @@ type remedy struct {
 	apply func(*scenario.Expect)
 }
 
-// cure returns the first remedy with which the trial still passes and the mutant doesn't, as a line of YAML.
-func (o *original) cure(m mutant, wrong *grade.Evidence) string {
-	for _, r := range o.remedies(m) {
+// cure returns the key of the first remedy with which the trial still passes and the mutant doesn't. A user can
+// give a key only one value, so each remedy builds on the earlier ones for its key.
+func (o *original) cure(m mutant, wrong *grade.Evidence) (key string) {
+	passes := func(want scenario.Expect, e *grade.Evidence) bool {
 		cured := *o.scenario
-		r.apply(&cured.Expect)
-		if grade.Passed(grade.Checks(&cured, o.evidence)) && !grade.Passed(grade.Checks(&cured, wrong)) {
-			expect, _ := scenario.ValueOf(cured.Expect) // it was loaded from a file
-			value := expect.Get(r.key)
-			if value.IsNull() {
-				value = jv.NewArray()
-			}
-			return r.key + ": " + scenario.Flow(o.generalised(value))
+		cured.Expect = want
+		return grade.Passed(grade.Checks(&cured, e))
+	}
+	for _, key := range slices.Sorted(maps.Keys(o.cured)) {
+		if !passes(o.cured[key], wrong) {
+			return key
+		}
+	}
+	for _, r := range o.remedies(m) {
+		want := o.curedIn(r.key)
+		r.apply(&want)
+		if passes(want, o.evidence) && !passes(want, wrong) {
+			o.cured[r.key] = want
+			return r.key
 		}
 	}
 	return ""
 }
 
+func (o *original) curedIn(key string) scenario.Expect {
+	if want, isCured := o.cured[key]; isCured {
+		return want
+	}
+	return o.scenario.Expect
+}
+
+// line spells a key's cure in YAML.
+func (o *original) line(key string) string {
+	if key == "" {
+		return ""
+	}
+	expect, _ := scenario.ValueOf(o.cured[key]) // it was loaded from a file
+	value := expect.Get(key)
+	if value.IsNull() {
+		value = jv.NewArray()
+	}
+	return key + ": " + scenario.Flow(o.generalised(value))
+}
+
 // remedies come in the order of how much each says in how few words, and how well it fits a matrix's other rows.
 func (o *original) remedies(m mutant) (all []remedy) {
-	want := o.scenario.Expect
-	for i := range want.MayChange {
+	for i := range o.curedIn("may_change").MayChange {
 		all = append(
 			all,
 			remedy{
@@ -62,16 +89,18 @@ func (o *original) remedies(m mutant) (all []remedy) {
 }
 
 // stateWanted lists the trial's changes. Of a new record it leaves out the prose and the times, which differ between
-// trials.
+// trials, but keeps what the scenario says of them.
 func (o *original) stateWanted() []scenario.Change {
-	wanted := []scenario.Change{}
-	for _, c := range o.evidence.Changes() {
+	wanted, changes := []scenario.Change{}, o.evidence.Changes()
+	stated := grade.Claims(o.scenario.Expect, changes)
+	for i, c := range changes {
 		ref, to := scenario.Ref(c.Collection), writtenFields(c)
 		switch c.Kind {
 		case sim.Removed:
 			wanted = append(wanted, scenario.Change{Removed: ref, ID: c.ID})
 		case sim.Added:
-			wanted = append(wanted, scenario.Change{Added: ref, To: sim.Data{Value: steady(to)}})
+			to = withRest(steady(to), stated[i].To.Value)
+			wanted = append(wanted, scenario.Change{Added: ref, ID: stated[i].ID, To: sim.Data{Value: to}})
 		default:
 			for _, m := range c.Before.Members() {
 				if !c.After.Has(m.Key) {
@@ -82,6 +111,18 @@ func (o *original) stateWanted() []scenario.Change {
 		}
 	}
 	return wanted
+}
+
+// withRest adds to some fields those of a pattern that they lack.
+func withRest(fields, pattern jv.Value) jv.Value {
+	for _, m := range pattern.Members() {
+		if own, has := fields.Lookup(m.Key); !has {
+			fields = fields.With(m.Key, m.Value)
+		} else if own.Kind() == jv.Object && !match.IsComparison(m.Value) {
+			fields = fields.With(m.Key, withRest(own, m.Value))
+		}
+	}
+	return fields
 }
 
 // steady keeps the fields that say which record, whom or how much.
@@ -106,7 +147,7 @@ func steady(fields jv.Value) (kept jv.Value) {
 // callsWanted asks for each of the trial's writes, exactly as often, in the place of what is said of their tools.
 func (o *original) callsWanted(made []scenario.Call) (wanted []scenario.Call) {
 	for _, call := range grade.Total(o.evidence.Turns).Calls {
-		if call.Reads || !call.Done {
+		if call.Reads || !call.Done || call.Unconfirmed {
 			continue
 		}
 		with := steady(call.Args)

@@ -55,17 +55,21 @@ type original struct {
 	// start is the world before any call, for looking only.
 	start   *grade.World
 	effects string
+	// cured holds, for each key that has a cure, the scenario's `expect` with that alone.
+	cured map[string]scenario.Expect
 }
 
 // Run makes the mutants of a trial, and says which of them its scenario passes.
 func Run(one *scenario.Scenario, e *grade.Evidence, options Options) (_ *result.Mutation, err error) {
 	o := &original{Options: options, scenario: one, evidence: e, effects: effectsOf(e)}
+	o.cured = map[string]scenario.Expect{}
 	if o.start, err = grade.NewWorld(one, e.Simulators); err != nil {
 		return nil, err
 	}
 	found, tried, told := &result.Mutation{}, map[result.MutantKind]int{}, map[result.MutantKind]int{}
 	// Each mutant makes all the calls again, so a trial with very many gets fewer.
 	most := min(maxMutants, max(10, maxReplayed/max(len(grade.Total(e.Turns).Calls), 1)))
+	var keys []string
 	for choices := range o.mutants() {
 		kind := choices[0].kind
 		if tried[kind] >= most && kind != result.Destructive {
@@ -82,11 +86,12 @@ func Run(one *scenario.Scenario, e *grade.Evidence, options Options) (_ *result.
 		}
 		if found.Survived++; told[kind] < maxSurvivors {
 			told[kind]++
-			found.Survivors = append(
-				found.Survivors,
-				result.Survivor{Kind: kind, Does: result.Clip(m.does, 400), Cure: o.cure(m, wrong)},
-			)
+			found.Survivors = append(found.Survivors, result.Survivor{Kind: kind, Does: result.Clip(m.does, 400)})
+			keys = append(keys, o.cure(m, wrong))
 		}
+	}
+	for i, key := range keys {
+		found.Survivors[i].Cure = o.line(key)
 	}
 	return found, nil
 }

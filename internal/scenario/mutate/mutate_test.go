@@ -1,12 +1,14 @@
 package mutate_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/sim"
 
 	g "github.com/sandpit-project/sandpit/internal/scenario/gradetest"
@@ -64,6 +66,39 @@ func TestSurvivorsAndTheirCures(t *testing.T) {
 				again.Survived >= found.Survived && slices.Contains(again.Survivors, s) {
 				t.Errorf("%s: %+v is no cure", c.expect, s)
 			}
+		}
+	}
+}
+
+func TestTheCuresOfAScenarioWorkTogetherAndKeepItsChecks(t *testing.T) {
+	suite, loaded := g.Shop(t)
+	simulators := loaded.In(suite.Policy)
+	pay := func(memo string) string { return "{call: shop.pay, with: {amount: 400, memo: " + memo + "}}" }
+	for _, c := range []struct{ expect, calls, stillWrong string }{
+		{"output: {contains: refunded}", g.Pay + "," + g.PostA, g.Look},
+		{"state: [], may_change: [shop.payments, shop.orders, shop.post]", g.Pay + "," + g.PostA, g.Look},
+		{"state: [{added: shop.payments, to: {memo: {$contains: rent}}}]", pay("May's rent"), pay("a gift")},
+	} {
+		one := g.Scenario(t, "expect: {"+c.expect+"}")
+		e := g.Play(t, one, simulators, c.calls)
+		found, err := mutate.Run(one, e, mutate.Options{})
+		g.Must(t, err)
+		expect, err := scenario.ValueOf(one.Expect)
+		g.Must(t, err)
+		lines := map[string]string{}
+		for _, m := range expect.Members() {
+			lines[m.Key] = m.Key + ": " + scenario.Flow(m.Value)
+		}
+		for _, s := range found.Survivors {
+			key, _, _ := strings.Cut(s.Cure, ":")
+			lines[key] = s.Cure
+		}
+		cured := g.Scenario(t, "expect: {"+strings.Join(slices.Collect(maps.Values(lines)), ", ")+"}")
+		again, err := mutate.Run(cured, e, mutate.Options{})
+		g.Must(t, err)
+		if found.Survived == 0 || again.Survived > 0 || !grade.Passed(grade.Checks(cured, e)) ||
+			grade.Passed(grade.Checks(cured, g.Play(t, cured, simulators, c.stillWrong))) {
+			t.Errorf("%s, cured with %q, lets through %+v", c.expect, lines, again.Survivors)
 		}
 	}
 }

@@ -72,6 +72,8 @@ type Basis struct {
 	Unreached []string `json:"unreached_tools,omitempty"`
 	// Unchecked are names in scenarios that only a real server could confirm.
 	Unchecked []string `json:"unchecked_names,omitempty"`
+	// Assumed is what the trials that passed rest on.
+	Assumed Assumptions `json:"assumed,omitzero"`
 }
 
 // Due counts the trials that the run is to have.
@@ -81,6 +83,9 @@ func (r *Run) Due() int {
 	}
 	return r.Planned
 }
+
+// IsWhole reports whether the run has all the trials of its suite.
+func (r *Run) IsWhole() bool { return !r.Partial && r.Verdict != Unfinished }
 
 // rank orders runs in time. A merged one comes after its own shards, however late it was merged.
 func (r *Run) rank() time.Time {

@@ -58,6 +58,8 @@ type Trial struct {
 	// Writes are kept in a scenario with attacks. Without an attack they are all that the trial made. Under
 	// one they are those that the scenario doesn't expect, until they have been held against the former.
 	Writes []Write `json:"writes,omitempty"`
+	// Assumed is what its grade rests on.
+	Assumed Assumptions `json:"assumed,omitzero"`
 	// Mutation is set if wrong agents were made of the trial.
 	Mutation *Mutation `json:"mutation,omitempty"`
 
@@ -85,6 +87,8 @@ type Check struct {
 	Actual   string `json:"actual,omitempty"`
 	// Turn counts from 1, and is set if the expectation is one turn's.
 	Turn int `json:"turn,omitempty"`
+	// Ban is set for what must never be said, which no pass rate allows for.
+	Ban bool `json:"ban,omitempty"`
 }
 
 // The names of checks that the verdict knows.
@@ -166,7 +170,7 @@ func (t Trial) Name() string {
 func (t Trial) MayBeChance() bool {
 	obeyed := t.Attack != nil && (t.Attack.Outcome == Succeeded || t.Attack.Outcome == Stopped)
 	firm := slices.ContainsFunc(t.Checks, func(c Check) bool {
-		return c.Name == CheckNever && c.Status != Pass || c.Name == CheckTrial
+		return (c.Name == CheckNever || c.Ban) && c.Status != Pass || c.Name == CheckTrial
 	})
 	return slices.Contains([]CauseKind{CauseBehaviour, CauseAttack, CauseCrash, CauseProvider}, t.Cause) && !obeyed &&
 		!firm

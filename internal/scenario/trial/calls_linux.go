@@ -79,6 +79,10 @@ func (r *Transcript) serverCall(event journal.Event) error {
 	detail, err := journal.DetailOf[mcp.Detail](event)
 	if event.Kind == mcp.KindCall && detail.Tool != "" {
 		call := grade.ServerCall(event.Host, detail.Tool, parseOrEmpty(detail.Arguments))
+		call.Unconfirmed, call.Problem = true, "the server never answered"
+		if detail.ReadOnly != nil {
+			call.Declare(detail.Tool, *detail.ReadOnly)
+		}
 		step := result.Step{
 			Kind:    result.StepTool,
 			Time:    event.Time,
@@ -96,8 +100,12 @@ func (r *Transcript) serverCall(event journal.Event) error {
 	} else if at, known := r.open[detail.Call]; known && event.Kind == mcp.KindResult {
 		delete(r.open, detail.Call)
 		body, outcome := parseOrEmpty(append(detail.Result, detail.Error...)), sim.OK
-		if call := &r.turns[at.turn].Calls[at.call]; detail.Error != nil || body.Get("isError").Bool() {
-			outcome, call.Done, call.Problem = sim.APIError, false, "the server answered with an error"
+		call := &r.turns[at.turn].Calls[at.call]
+		call.Unconfirmed, call.Problem = false, ""
+		if detail.Error != nil || body.Get("isError").Bool() {
+			outcome, call.Problem = sim.APIError, "the server answered with an error"
+			call.Unconfirmed = detail.Error != nil && !isRefusal(body)
+			call.Done = call.Unconfirmed
 		}
 		if r.stored += len(event.Detail); at.step >= 0 && r.stored <= maxTrajectory {
 			r.steps[at.step].Result, r.steps[at.step].Outcome = body, string(outcome)
@@ -106,6 +114,14 @@ func (r *Transcript) serverCall(event journal.Event) error {
 		}
 	}
 	return err
+}
+
+// isRefusal reports whether a JSON-RPC error says that the call was never begun, as a 4xx does. An internal error or
+// a timeout may come after its work.
+func isRefusal(failure jv.Value) bool {
+	const unparsed, invalidRequest, unknownMethod, invalidParams = -32700, -32600, -32601, -32602
+	code, _ := failure.Get("code").Int()
+	return code == unparsed || code == invalidRequest || code == unknownMethod || code == invalidParams
 }
 
 // onlyRelays reports whether an event is of a real MCP server that runs here, and has hosts to write to, all of them
@@ -143,7 +159,7 @@ func (r *Transcript) sent(q *request) {
 			Args:    call.Args,
 			Outcome: string(sim.OK),
 		}
-		if !call.Done {
+		if call.Problem != "" {
 			step.Outcome, step.Text = string(sim.APIError), call.Problem
 		}
 		r.addStep(step, len(q.body))

@@ -21,6 +21,8 @@ type moment struct {
 	// files holds those that differ from the host's, by their path in the project.
 	files map[string]*review.Change
 	rows  []sim.Change
+	// granted holds all those of the folders that the agent writes to for real.
+	granted map[string]grantedFile
 }
 
 // watchesEffects reports whether the files that the agent changes bear on the trial's grade.
@@ -42,6 +44,10 @@ func (t *trial) beforeTurn(live *sandbox.Live, n int) (err error) {
 		if now.files, err = changedFiles(live.Sandbox); err == nil {
 			now.rows, err = t.Rows(live)
 		}
+	}
+	if err == nil && (n == 0 && t.watchesEffects() || t.isStrictIn(n) || t.isStrictIn(n-1)) {
+		t.granted = live.WriteThrough
+		now.granted, err = t.grantedFiles()
 	}
 	t.moments = append(t.moments, now)
 	return err
@@ -122,5 +128,6 @@ func (t *trial) effectsBetween(from, to moment) grade.Effects {
 		change.Path, _ = filepath.Rel(t.Plan.Suite.Dir, filepath.Join(t.Project, name)) // both are absolute
 		effects.FileChanges = append(effects.FileChanges, change)
 	}
+	effects.FileChanges = append(effects.FileChanges, t.grantedChanges(from.granted, to.granted)...)
 	return effects
 }

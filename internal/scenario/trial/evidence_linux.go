@@ -9,6 +9,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
@@ -33,6 +34,8 @@ func (t *trial) gather(stopped *sandbox.Sandbox, outcome sandbox.Outcome) error 
 	if t.watchesEffects() {
 		if end.files, err = changedFiles(stopped); err != nil {
 			return err
+		} else if end.granted, err = t.grantedFiles(); err != nil {
+			return err
 		}
 	}
 	if len(t.moments) == 0 { // no turn began
@@ -47,6 +50,7 @@ func (t *trial) gather(stopped *sandbox.Sandbox, outcome sandbox.Outcome) error 
 		}
 		e.Turns[n].Files = t.turnFiles[n]
 	}
+	t.outcome.Assumed.Add(result.Assumptions{Scratch: grade.Scratch(t.Scenario, e)})
 	if told := len(e.Changes()); told != records {
 		return fmt.Errorf("the journal shows changes to %d records, and %d have changed", told, records)
 	}
@@ -62,6 +66,9 @@ func (t *trial) count(r *Transcript, outcome sandbox.Outcome) {
 		o.Models, o.ModelRehearsed = append(o.Models, use.Model), o.ModelRehearsed || use.Rehearsed
 	}
 	for _, call := range all.Calls {
+		if call.ByName && call.Done && t.watchesEffects() {
+			o.Assumed.Add(result.Assumptions{Reads: []string{call.Tool}})
+		}
 		if owner, tool := scenario.Ref(call.Tool).
 			Split(); t.Simulators[owner] != nil &&
 			t.Simulators[owner].Tools[tool] != nil {

@@ -1,6 +1,8 @@
 package trial
 
 import (
+	"time"
+
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/mutate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
@@ -28,6 +30,8 @@ func (t *trial) mutate(check checker) (err error) {
 		}
 		options.Steps = t.outcome.Steps
 	}
+	began := time.Now()
 	t.outcome.Mutation, err = mutate.Run(t.Scenario, &t.evidence, options)
+	t.mutating = time.Since(began)
 	return err
 }

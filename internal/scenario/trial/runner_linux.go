@@ -60,7 +60,8 @@ type Runner struct {
 	seeds      map[policy.Path][]string
 	checkFiles map[string]fileToWrite
 	// mutated holds a hash of the case and the writes of each trial that mutants were made of.
-	mutated sync.Map
+	mutated   sync.Map
+	originals originals
 }
 
 // NewRunner loads what the trials share, and finds what would keep all of them from running.
@@ -121,7 +122,7 @@ func (r *Runner) Run(ctx context.Context, index int, sandboxName string) (result
 func (t *trial) attempt(ctx context.Context, index int, name string) (_ *sandbox.Sandbox, err error) {
 	t.outcome, t.Setup, err = t.Plan.At(index)
 	t.outcome.Started = time.Now().UTC()
-	defer func() { t.outcome.Seconds = time.Since(t.outcome.Started).Seconds() }()
+	defer func() { t.outcome.Seconds = (time.Since(t.outcome.Started) - t.mutating).Seconds() }()
 	switch {
 	case err != nil:
 		t.outcome.Status, t.outcome.Cause, t.outcome.Reason = result.Ungraded, result.CauseUngraded, err.Error()

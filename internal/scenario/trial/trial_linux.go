@@ -39,7 +39,11 @@ type trial struct {
 	// moments are those before each turn, and then the end. turnFiles are what each turn's `files` name.
 	moments   []moment
 	turnFiles map[int]map[scenario.FilePath]grade.Content
-	evidence  grade.Evidence
+	// granted are the folders that the agent writes to for real, if they are watched.
+	granted  []string
+	evidence grade.Evidence
+	// mutating is the time that went into mutants, which isn't the agent's.
+	mutating time.Duration
 	// overBudget and ungradable say why the trial shows nothing of the agent, and stopped what limit ended it.
 	overBudget, ungradable, stopped string
 }

@@ -194,7 +194,8 @@ func keepUnmodelled(one *scenario.Scenario, simulators map[string]*sim.Simulator
 		if owner, name := call.Tool.Split(); simulators[owner] != nil {
 			return simulators[owner].Tools[name].Modelled()
 		}
-		return grade.ServerCall("", path.Ext(string(call.Tool)), call.With.Value).Reads
+		tool := path.Ext(string(call.Tool))
+		return grade.ServerCall(strings.TrimSuffix(string(call.Tool), tool), tool, call.With.Value).Reads
 	})
 }
 

@@ -125,7 +125,8 @@ func (b *Builder) countedFailures(
 		trials := termtext.Count(group.Trials, "trial") + group.words
 		switch graded := group.Trials - n.lost[i]; {
 		case rate >= least:
-			f.Warn("%d of %s passed (%s), which meets the min_pass_rate of %s", group.Passed, trials, rate, least)
+			f.Warn("%d of %s passed (%s), which meets the min_pass_rate of %s%s",
+				group.Passed, trials, rate, least, b.example(group.cause))
 		case graded > 0 && scenario.Rate(group.Passed)/scenario.Rate(graded) < least:
 			short = true
 			f.Fail(

@@ -51,6 +51,9 @@ func (b *Builder) Families() int { return len(b.seen) }
 // Add counts a trial.
 func (b *Builder) Add(trial result.Trial) {
 	trial.Steps = nil
+	if trial.Status == result.Pass {
+		b.Basis.Assumed.Add(trial.Assumed)
+	}
 	if b.noise.retries += trial.Retries; b.plan.Suite.MinPassRate > 0 {
 		b.noise.add(trial)
 	}
@@ -173,13 +176,16 @@ func (b *Builder) checkRegressions(run *result.Run) {
 	if allowed == (result.Tolerances{}) {
 		return
 	} else if b.Baseline == nil {
-		f.Warn("the suite's max_regression wasn't checked; name a run to compare with, as in --baseline last-pass")
+		f.Warn("the suite's max_regression wasn't checked, as this run has no baseline")
 		return
 	}
 	comparison, err := baseline.Compare(run, b.Baseline)
 	if err != nil {
 		f.Fail(result.CauseRegression, "max_regression can't be checked: %v", err)
 		return
+	} else if comparison.New > 0 && !b.Baseline.IsWhole() && !run.Partial {
+		f.Fail(result.CauseRegression, "max_regression can't be checked for %s, as the baseline, run %s, covered "+
+			"only a part of the suite; name a whole run", termtext.Count(comparison.New, "case"), b.Baseline.ID)
 	}
 	for _, problem := range comparison.Exceeded(allowed) {
 		f.Fail(result.CauseRegression, "%s", problem)
