@@ -158,8 +158,8 @@ func TestAReviewerInChromium(t *testing.T) {
 		own.wants("POST "+found[1], url.Values{"hash": {"of something else"}, "decision": {"approve"}}, http.StatusConflict, "what you were shown")
 		own.wants("POST "+found[1], url.Values{"hash": {found[2]}, "decision": {"deny"}}, http.StatusBadRequest, "needs a reason")
 	}
-	rival.seesNothing(append(addresses, "GET /inbox", "GET /inbox/waiting", "GET /inbox/staged"))
-	rival.wants("GET /inbox/waiting", nil, http.StatusOK, "Nothing is waiting")
+	rival.seesNothing(append(addresses, "GET /inbox", "GET /inbox/staged"))
+	rival.wants("GET /inbox", nil, http.StatusOK, "Nothing is waiting")
 	pay.saw(t)
 
 	addresses = append(addresses, d.browse("reviewer.mjs", map[string]any{
@@ -174,10 +174,6 @@ func TestAReviewerInChromium(t *testing.T) {
 	d.sandpit("promote", ".", "--check", "--to", "read-only").ok().says("Ann Lee")
 	d.sandpit("promote", ".", "--check", "--to", "supervised").exits(1).says("is at the read-only stage")
 
-	// A test may be over before the browser has to follow it.
-	run := regexp.MustCompile(`/runs/[\w-]+`).FindString(strings.Join(addresses, " "))
-	own.wants("GET "+run+"/progress", nil, http.StatusOK, "It passed.")
-	addresses = append(addresses, "GET "+run+"/progress")
 	rival.seesNothing(addresses)
 	walked := http.NewServeMux()
 	unwalked := slices.DeleteFunc(web.Patterns(), func(pattern string) bool { return pattern == "/" })
@@ -200,7 +196,7 @@ func (c *pageClient) seesNothing(addresses []string) {
 	namesAThing := regexp.MustCompile(` /(sandboxes|runs|agents|simulators|problems|try|flags)/|POST /(try|people/remove)`)
 	theirs := regexp.MustCompile(`careful|gullible|billing|pay\.test|Ann Lee|Bo Diaz|injected|payments|ci\.yml`)
 	for _, address := range addresses {
-		if strings.Contains(address, " /sign") || strings.HasSuffix(address, " /join") || address == "POST /people" {
+		if strings.Contains(address, " /sign") || strings.HasSuffix(address, " /join") || address == "POST /people" || address == "GET /live" {
 			continue
 		}
 		status, page := c.send(address, url.Values{"agent": {"careful"}, "name": {"Cy"}, "text": {"x"}, "decision": {"approve"}, "stage": {"simulated"}})

@@ -101,6 +101,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		BaseContext: func(net.Listener) context.Context { return requests },
 		ErrorLog:    slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
+	front.RegisterOnShutdown(s.pages.EndStreams)
 	s.config.Log.Info("listening", "url", s.URL, "address", s.Address)
 	failed := make(chan error, 1)
 	go func() { failed <- front.Serve(s.listener) }()

@@ -66,8 +66,8 @@ export async function inspect(name) {
   await page.waitForFunction(() => !document.querySelector("[data-from][aria-busy]"));
   const seen = await page.evaluate(() => ({
     injected: document.querySelectorAll(".injected").length,
-    offered: [...document.querySelectorAll("a[href^='/'], form, [data-from], [data-turns]")].map((e) =>
-      e.tagName === "FORM" ? "POST " + e.getAttribute("action") : "GET " + (e.dataset.from ?? e.dataset.turns ?? e.pathname)),
+    offered: [...document.querySelectorAll("a[href^='/'], form, [data-from]")].map((e) =>
+      e.tagName === "FORM" ? "POST " + e.getAttribute("action") : "GET " + (e.dataset.from ?? e.pathname)),
   }));
   seen.offered.forEach((address) => addresses.add(address));
   note("any", seen.injected ? ["an agent's markup became an element"] : []);

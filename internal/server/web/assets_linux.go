@@ -14,29 +14,34 @@ import (
 //go:embed assets
 var assetFiles embed.FS
 
-// asset is a file that pages link to. Its address changes with its content, so browsers may keep it.
+// asset is a file that pages link to.
 type asset struct {
-	content            []byte
-	mediaType, version string
+	content   []byte
+	mediaType string
 }
 
-var assets = sync.OnceValue(func() map[string]asset {
-	mediaTypes := map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
-	all := map[string]asset{}
+// assets returns the files by name. Their one version is in their addresses, so that browsers may keep them
+// and the scripts can import each other.
+var assets = sync.OnceValues(func() (map[string]asset, string) {
+	mediaTypes := map[string]string{
+		".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml",
+	}
+	all, sum := map[string]asset{}, sha256.New()
 	entries, _ := assetFiles.ReadDir("assets") // embedded, so it can't fail
 	for _, entry := range entries {
 		content, _ := assetFiles.ReadFile("assets/" + entry.Name())
 		if entry.Name() == "site.css" {
 			content = append([]byte(page.Style), content...)
 		}
-		sum := sha256.Sum256(content)
-		all[entry.Name()] = asset{content, mediaTypes[path.Ext(entry.Name())], hex.EncodeToString(sum[:6])}
+		sum.Write(content)
+		all[entry.Name()] = asset{content, mediaTypes[path.Ext(entry.Name())]}
 	}
-	return all
+	return all, hex.EncodeToString(sum.Sum(nil)[:6])
 })
 
 func assetAddress(name string) string {
-	return address("assets", name) + "?v=" + assets()[name].version
+	_, version := assets()
+	return address("assets", version, name)
 }
 
 func assetLink(name string) page.Markup {
@@ -50,14 +55,15 @@ func assetLink(name string) page.Markup {
 }
 
 func (*Site) asset(v *visit) (reply, error) {
-	if found, ok := assets()[v.PathValue("name")]; ok {
+	all, _ := assets()
+	if found, ok := all[v.PathValue("name")]; ok {
 		return found, nil
 	}
 	return nil, errNotFound
 }
 
 func (a asset) send(w http.ResponseWriter, v *visit) {
-	if v.FormValue("v") == a.version {
+	if _, version := assets(); v.PathValue("version") == version {
 		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 	}
 	w.Header().Set("Content-Type", a.mediaType)

@@ -95,7 +95,9 @@ func (s *Site) changesPage(v *visit) (reply, error) {
 	if body.IsZero() {
 		body = empty("No changes", "This run has changed no file and no simulated record, or its changes have been applied.")
 	}
-	return sandboxView(box, "Changes", body), box.team.Tell(err)
+	changes := sandboxView(box, "Changes", body)
+	changes.frozen = true
+	return changes, box.team.Tell(err)
 }
 
 // leftOutSection names what no decision here applies.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/report/page"
+	"github.com/sandpit-project/sandpit/internal/server/shown"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -12,6 +13,17 @@ import (
 func (v *visit) form(action string, content ...page.Markup) page.Markup {
 	return v.namedForm("", action, content...)
 }
+
+// boundForm is a form whose decision holds only for the state that the page shows. Its handler checks v.shown.
+func (v *visit) boundForm(action string, state shown.State, content ...page.Markup) page.Markup {
+	return v.form(action, bind(state), page.Join(content...))
+}
+
+// bind makes the form around it a bound one.
+func bind(state shown.State) page.Markup { return hidden("shown", state.Encode()) }
+
+// shown is the state that a bound form was drawn for.
+func (v *visit) shown() shown.State { return shown.Decode(v.PostFormValue("shown")) }
 
 // namedForm is a form to which controls outside it can belong.
 func (v *visit) namedForm(id, action string, content ...page.Markup) page.Markup {
@@ -66,7 +78,6 @@ func unfold(label string, content ...page.Markup) page.Markup {
 	return page.Tag("details", "unfold").Of(page.Tag("summary", "button").Text(label), page.Tag("div").Of(content...))
 }
 
-// alert says what was wrong with a form, if anything.
 // alert shows an error, with what that quotes in backticks as code.
 func alert(text string) page.Markup {
 	var parts []page.Markup
@@ -82,16 +93,6 @@ func row(content ...page.Markup) page.Markup  { return page.Tag("div", "row").Of
 // empty stands where a list would be, and says what to do next.
 func empty(title, next string, more ...page.Markup) page.Markup {
 	return page.Tag("div", "empty").Of(page.Tag("p").Of(page.Tag("strong").Text(title)), page.Quiet(next), page.Join(more...))
-}
-
-// loadLater fills an element with a fragment once the page has opened, for what is slow to work out.
-func loadLater(element page.Element, from string) page.Element {
-	return element.With("data-from", from).With("data-load", "")
-}
-
-// keepFresh refills an element with a fragment every few seconds, unless the visitor is using it.
-func keepFresh(element page.Element, from string) page.Element {
-	return element.With("data-from", from).With("data-fresh", "")
 }
 
 // date is a moment in full. Every time on these pages is in UTC, so that people who share one mean the same.

@@ -25,14 +25,14 @@ func (v *visit) waiting() ([]sandbox.Pending, error) {
 }
 
 func (s *Site) inboxPage(v *visit) (reply, error) {
-	waiting, err := s.waitingFragment(v)
+	waiting, err := v.waitingList()
 	if err != nil {
 		return nil, err
 	}
 	return view{title: "Inbox", lead: "What agents are asking to do. None of it happens until a person says so.",
 		body: page.Join(
-			page.Section("Waiting writes", keepFresh(page.Tag("div"), "/inbox/waiting").Of(waiting.(fragment).Markup)),
-			page.Section("Staged changes", loadLater(page.Tag("div"), "/inbox/staged").With("aria-busy", "true").Of(page.Quiet("Comparing files…"))))}, nil
+			page.Section("Waiting writes", waiting),
+			page.Section("Staged changes", loadLater(page.Tag("div"), "/inbox/staged").Of(page.Quiet("Comparing files…"))))}, nil
 }
 
 func (s *Site) inboxCount(v *visit) (reply, error) {
@@ -40,10 +40,10 @@ func (s *Site) inboxCount(v *visit) (reply, error) {
 	return fragment{page.If(len(all) > 0, page.Text(strconv.Itoa(len(all))), page.Tag("span", "unseen").Text(" waiting"))}, err
 }
 
-func (s *Site) waitingFragment(v *visit) (reply, error) {
+func (v *visit) waitingList() (page.Markup, error) {
 	all, err := v.waiting()
 	if len(all) == 0 {
-		return fragment{empty("Nothing is waiting", "When an agent needs approval to change or send something, it appears here by itself.", linkButton("/try", "Try an agent"))}, err
+		return empty("Nothing is waiting", "When an agent needs approval to change or send something, it appears here by itself.", linkButton("/try", "Try an agent")), err
 	}
 	cards := page.Each(all[:min(len(all), inboxSize)], func(p sandbox.Pending) page.Markup {
 		box, err := v.sandbox(p.Sandbox)
@@ -52,9 +52,8 @@ func (s *Site) waitingFragment(v *visit) (reply, error) {
 		}
 		return v.waitingCard(box, p, listedBodySize)
 	})
-	// Once there is a button to press, nothing may move under the pointer.
-	return fragment{page.Tag("div").With("data-still", "").Of(cards,
-		page.If(len(all) > inboxSize, page.Quiet(strconv.Itoa(len(all)-inboxSize)+" more follow once these are decided.")))}, err
+	return page.Join(cards,
+		page.If(len(all) > inboxSize, page.Quiet(strconv.Itoa(len(all)-inboxSize)+" more follow once these are decided."))), err
 }
 
 // staged is a sandbox whose changes nobody has decided on.

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 
 	"github.com/sandpit-project/sandpit/internal/report/page"
 )
@@ -35,24 +36,47 @@ type view struct {
 	wide bool
 	// status is 200 unless set.
 	status int
+	// frozen keeps the page from being redrawn as a whole. Its keepFresh elements still are.
+	frozen bool
+	// source is the address that keeps the answer to a POST current. The answer to a GET has its own.
+	source string
 }
 
-func (p view) send(w http.ResponseWriter, v *visit) {
-	head := page.Join(page.Tag("title").Text(p.title+" · Sandpit"), page.Each(append([]string{"icon.svg", "site.css", "site.js"}, p.assets...), assetLink))
+// content is the part of a page that is kept current.
+func (p view) content() page.Markup {
 	heading := page.Tag("header", "heading").Of(
 		page.Tag("div").Of(
 			page.If(!p.up.IsZero(), page.Tag("p", "up").Of(p.up)),
 			page.Tag("div", "row").Of(page.Tag("h1").Text(p.title), p.badges),
 			page.If(p.lead != "", page.Tag("p", "lead").Text(p.lead))),
 		page.If(!p.actions.IsZero(), page.Tag("div", "row actions").Of(p.actions)))
+	return page.Join(heading, p.body)
+}
 
-	body := page.Tag("main", "door").Of(brand(), page.Tag("div", "card").Of(heading, p.body))
+func (p view) send(w http.ResponseWriter, v *visit) {
+	files := append([]string{"icon.svg", "site.css", "site.js"}, p.assets...)
+	head := page.Join(page.Tag("title").Text(p.title+" · Sandpit"), page.Each(files, assetLink))
+	body := page.Tag("main", "entrance").Of(brand(), page.Tag("div", "card").Of(p.content()))
 	if v.guard != "" {
-		main := page.Tag("main").WithIf(p.wide, "class", "wide").With("id", "content")
+		source := cmp.Or(p.source, v.source)
+		content := page.Tag("div").With("id", "page").WithIf(source != "" && !p.frozen, "data-from", source)
+		main := page.Tag("main").WithIf(p.wide, "class", "wide").With("id", "content").Of(
+			connectionBanners(source), v.notice(), content.Of(p.content()))
 		body = page.Join(page.Tag("a", "skip").With("href", "#content").Text("Skip to the content"),
-			page.Tag("div", "shell").Of(v.sidebar(), main.Of(v.notice(), heading, p.body)))
+			page.Tag("div", "shell").Of(v.sidebar(), main))
 	}
 	sendHTML(w, cmp.Or(p.status, http.StatusOK), page.Document(head, body))
+}
+
+// connectionBanners are hidden until assets/live.js has something to say.
+func connectionBanners(source string) page.Markup {
+	banner := page.Tag("p", "notice bad").With("hidden", "")
+	return page.Tag("div", "banners").With("role", "alert").Of(
+		banner.With("data-connection", "lost").
+			Text("The server can't be reached, so this page may be out of date. Trying again…"),
+		banner.With("data-connection", "signed-out").Of(page.Text("You are signed out, so this page is out of date. "),
+			page.Link("/signin?next="+url.QueryEscape(cmp.Or(source, "/")), "Sign in again")),
+		page.Tag("div").With("id", "page-failure").Of())
 }
 
 func brand() page.Markup {
@@ -78,7 +102,7 @@ func (v *visit) sidebar() page.Markup {
 		}
 		links = append(links, page.Tag("a").With("href", string(entry.section)).WithIf(entry.section == v.section, "aria-current", "page").Of(
 			icon(entry.icon), page.Tag("span").Text(entry.label),
-			page.If(entry.section == sectionInbox, keepFresh(page.Tag("span", "count"), "/inbox/count").With("data-load", "").Of())))
+			page.If(entry.section == sectionInbox, keepFresh(page.Tag("span", "count"), "/inbox/count").Of())))
 	}
 	return page.Tag("header", "side").Of(brand(), page.Tag("nav").With("aria-label", "Main").Of(links...),
 		page.Tag("div", "account").Of(

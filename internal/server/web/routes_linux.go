@@ -20,7 +20,8 @@ const anyone team.Role = "anyone"
 // routes is every address of the site. A GET changes nothing.
 func routes() []route {
 	return []route{
-		{"GET /assets/{name}", anyone, "", (*Site).asset},
+		{"GET /assets/{version}/{name}", anyone, "", (*Site).asset},
+		{"GET /live", anyone, "", (*Site).live},
 		{"GET /join", anyone, "", (*Site).joinPage},
 		{"POST /join", anyone, "", (*Site).join},
 		{"GET /signin", anyone, "", (*Site).signInPage},
@@ -30,7 +31,6 @@ func routes() []route {
 		{"GET /try", team.Reviewer, sectionTry, (*Site).tryPage},
 		{"POST /try", team.Reviewer, sectionTry, (*Site).startTalk},
 		{"GET /try/{id}", team.Reviewer, sectionTry, inTalk((*visit).talkPage)},
-		{"GET /try/{id}/turns", team.Reviewer, sectionTry, inTalk((*visit).turnsFragment)},
 		{"POST /try/{id}/say", team.Reviewer, sectionTry, inTalk((*visit).say)},
 		{"POST /try/{id}/back", team.Reviewer, sectionTry, inTalk((*visit).goBack)},
 		{"POST /try/{id}/decide", team.Reviewer, sectionTry, inTalk((*visit).decideInTalk)},
@@ -42,7 +42,6 @@ func routes() []route {
 
 		{"GET /inbox", team.Reviewer, sectionInbox, (*Site).inboxPage},
 		{"GET /inbox/count", team.Reviewer, sectionInbox, (*Site).inboxCount},
-		{"GET /inbox/waiting", team.Reviewer, sectionInbox, (*Site).waitingFragment},
 		{"GET /inbox/staged", team.Reviewer, sectionInbox, (*Site).stagedFragment},
 		{"GET /sandboxes/{sandbox}/waiting/{id}", team.Reviewer, sectionInbox, (*Site).waitingPage},
 		{"GET /sandboxes/{sandbox}/waiting/{id}/body", team.Reviewer, sectionInbox, (*Site).waitingBody},
@@ -50,7 +49,6 @@ func routes() []route {
 
 		{"GET /runs", team.Reviewer, sectionRuns, (*Site).runsPage},
 		{"GET /runs/{run}", team.Reviewer, sectionRuns, (*Site).testPage},
-		{"GET /runs/{run}/progress", team.Reviewer, sectionRuns, (*Site).testFragment},
 		{"GET /runs/{run}/trials/{index}", team.Reviewer, sectionRuns, (*Site).trialPage},
 		{"GET /sandboxes/{sandbox}", team.Reviewer, sectionRuns, (*Site).timelinePage},
 		{"GET /sandboxes/{sandbox}/totals", team.Reviewer, sectionRuns, (*Site).totalsFragment},

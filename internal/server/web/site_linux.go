@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"encoding/hex"
 	"log/slog"
 	"net/http"
@@ -41,17 +42,25 @@ type Site struct {
 	mux    *http.ServeMux
 	// notices holds each session's message for its next page.
 	notices sync.Map
+	// posted wakes the live pages after each form, and stopping ends their streams.
+	posted   broadcast
+	stopping context.Context
+	stop     context.CancelFunc
 }
 
 // New returns the pages.
 func New(config Config) *Site {
 	s := &Site{config: config, desk: signin.NewDesk(config.DB), mux: http.NewServeMux()}
+	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.room = tryout.New(config.Fleet, config.Agents, config.Log)
 	for _, route := range routes() {
 		s.mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, route) })
 	}
 	return s
 }
+
+// EndStreams ends the live updates, which would keep an http.Server from shutting down.
+func (s *Site) EndStreams() { s.stop() }
 
 // Close ends the conversations with agents. Call it before the fleet's.
 func (s *Site) Close() { s.room.Close() }
@@ -64,8 +73,22 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Site) serve(w http.ResponseWriter, r *http.Request, route route) {
 	v := &visit{Request: r, site: s, section: route.section}
 	answer, err := s.answer(w, v, route)
+	if part, isPart := w.(*partWriter); isPart {
+		part.take(v, answer, err)
+		return
+	}
+	if r.Method == http.MethodPost && v.guard != "" {
+		s.posted.signal()
+	} else if refusal.Unauthorized.Is(err) && r.Method != http.MethodPost {
+		answer, err = redirect{to: "/signin?next=" + url.QueryEscape(v.URL.RequestURI())}, nil
+	}
 	if err != nil {
 		answer = s.failure(v, err)
+	} else if r.Method == http.MethodGet {
+		v.source = r.URL.RequestURI()
+	}
+	if v.guard != "" {
+		requestlog.SetCaller(r, v.caller)
 	}
 	answer.send(w, v)
 }
@@ -77,9 +100,7 @@ func (s *Site) answer(w http.ResponseWriter, v *visit, route route) (reply, erro
 	if route.role == anyone {
 		return route.page(s, v)
 	}
-	if err := s.identify(v); refusal.Unauthorized.Is(err) && v.Method != http.MethodPost {
-		return redirect{to: "/signin?next=" + url.QueryEscape(v.URL.RequestURI())}, nil
-	} else if err != nil {
+	if err := s.identify(v); err != nil {
 		return nil, err
 	}
 	if err := checkGuard(v); err != nil {
@@ -107,7 +128,6 @@ func (s *Site) identify(v *visit) error {
 		return refusal.Unauthorized.Errorf("your own sandboxes are shown only by `sandpit serve --open`")
 	}
 	v.caller, v.guard = caller, hex.EncodeToString(team.Hash("guard "+secret))
-	requestlog.SetCaller(v.Request, caller)
 	return nil
 }
 
@@ -132,6 +152,9 @@ func (s *Site) failure(v *visit, err error) view {
 	title, home := "That didn't work", linkButton("/", "Go to the first page")
 	if status == http.StatusNotFound {
 		title = "Not found"
+	}
+	if from, err := url.Parse(v.Referer()); status == http.StatusConflict && err == nil && from.Host == v.Host {
+		title, home = "Nothing was done", linkButton(ownPath(from.EscapedPath()), "See it as it is now", "primary")
 	}
 	return view{title: title, status: status, body: page.Join(alert(text), home)}
 }

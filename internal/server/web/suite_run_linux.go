@@ -28,9 +28,6 @@ func (s *Site) testPage(v *visit) (reply, error) {
 		return nil, err
 	}
 	body, err := s.testBody(v, run)
-	if run.State == agents.Running {
-		body = keepFresh(page.Tag("div"), address("runs", run.ID, "progress")).Of(body)
-	}
 	lead := "Started " + date(run.Started)
 	if run.Source == agents.Uploaded {
 		lead += ", and uploaded"
@@ -39,15 +36,6 @@ func (s *Site) testPage(v *visit) (reply, error) {
 		lead += " by " + run.By
 	}
 	return view{title: "A test of " + run.Agent, up: page.Link("/runs", "Runs"), lead: lead + ".", body: body}, err
-}
-
-func (s *Site) testFragment(v *visit) (reply, error) {
-	run, err := s.config.Agents.Run(v.caller, v.PathValue("run"))
-	if err != nil {
-		return nil, err
-	}
-	body, err := s.testBody(v, run)
-	return fragment{page.Tag("div").WithIf(run.State != agents.Running, "data-still", "").Of(body)}, err
 }
 
 func (s *Site) testBody(v *visit, run agents.Run) (page.Markup, error) {

@@ -29,7 +29,7 @@ func sandboxView(box teamSandbox, tab string, body ...page.Markup) view {
 		title: box.title(), up: page.Link("/runs", "Runs"), badges: box.liveBadge(),
 		lead: "Started " + box.origin() + " on " + date(box.Created) + ".",
 		body: page.Join(
-			page.If(tab == "Timeline", loadLater(page.Tag("div"), box.address("totals")).With("aria-busy", "true").Of(totals)),
+			page.If(tab == "Timeline", loadLater(page.Tag("div"), box.address("totals")).Of(totals)),
 			page.Tag("nav", "tabs").With("aria-label", "This run").Of(link("Timeline"), link("Changes", "changes")),
 			page.Join(body...), page.Details("Details", page.Facts("Sandbox", box.Name, "Command", plain.Clip(termtext.ShellLine(box.Command), shownDetailSize)))),
 	}

@@ -38,7 +38,8 @@ func (v *visit) talkView(t *tryout.Talk, refused error) (reply, error) {
 	}
 	p := view{
 		title: "Talk to " + t.AgentName, up: page.Link("/try", "Try an agent"), wide: true, assets: []string{"try.css", "try.js"},
-		lead: "It is in a sandbox, " + worldWords(t.World) + ".",
+		source: address("try", t.ID),
+		lead:   "It is in a sandbox, " + worldWords(t.World) + ".",
 		actions: page.Join(
 			page.If(len(now.Turns) > 0, v.form(address("try", t.ID, "back"), hidden("keep", "0"), button("Start over"))),
 			v.form(address("try", t.ID, "end"), button("End"))),
@@ -54,7 +55,7 @@ func (v *visit) talkView(t *tryout.Talk, refused error) (reply, error) {
 	p.body = page.Join(
 		page.If(hosts != nil, page.Tag("p", "notice caution").Textf("This agent can change things at the real %s. Going back doesn't undo that.", plain.List(hosts))),
 		page.If(len(now.Turns) == 0, empty("Say something to begin", "What the agent does will appear beside its answers, with the records before and after.")),
-		page.Tag("div").With("role", "log").With("aria-label", "The conversation").With("data-turns", address("try", t.ID, "turns")).Of(v.liveTurns(t, now)),
+		page.Tag("div").With("role", "log").With("aria-label", "The conversation").Of(v.liveTurns(t, now)),
 		page.If(now.Busy(), page.Tag("noscript").Of(page.Tag("p").Of(linkButton(address("try", t.ID), "Look for its answer")))),
 		page.Tag("div", "composer").With("id", "latest").Of(alert(problem), v.composer(t, now)))
 	return p, nil
@@ -64,7 +65,7 @@ func (v *visit) composer(t *tryout.Talk, now conversation.View) page.Markup {
 	var suggestions []page.Markup
 	for i, text := range t.Suggestions(now.Turns) {
 		suggestions = append(suggestions, page.Tag("button", "button suggestion").With("name", "suggestion").With("value", strconv.Itoa(i)).
-			With("formnovalidate", "").With("data-says", "").Text(plain.Clip(text, 200)))
+			With("formnovalidate", "").WithIf(now.Busy(), "disabled", "").Text(plain.Clip(text, 200)))
 	}
 	var places []string
 	for i, place := range t.Places() {
@@ -79,16 +80,11 @@ func (v *visit) composer(t *tryout.Talk, now conversation.View) page.Markup {
 	say := page.Tag("textarea").With("name", "text").With("rows", "2").With("required", "").With("maxlength", limit).Text(v.field("text"))
 	return v.form(address("try", t.ID, "say"),
 		labelled("Your message", "", say),
-		row(page.Tag("button", "button primary").With("data-says", "").Text("Send"),
+		row(page.Tag("button", "button primary").WithIf(now.Busy(), "disabled", "").Text("Send"),
 			page.If(len(now.Turns) > 0, page.Tag("button", "button").With("formaction", address("try", t.ID, "back")).With("formnovalidate", "").
 				With("name", "keep").With("value", strconv.Itoa(len(now.Turns)-1)).Text("Go back a step"))),
 		page.If(suggestions != nil, page.Tag("div", "row suggestions").Of(page.Tag("span", "quiet").Text("Or say"), page.Join(suggestions...))),
 		outside)
-}
-
-func (v *visit) turnsFragment(t *tryout.Talk) (reply, error) {
-	now, err := t.View()
-	return fragment{v.liveTurns(t, now)}, err
 }
 
 // number is a form's whole number, or -1.

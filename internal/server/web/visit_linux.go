@@ -21,6 +21,8 @@ type visit struct {
 	guard  string
 	// section is the part of the navigation that the page belongs to.
 	section section
+	// source is the address at which the page can be drawn again, if there is one.
+	source string
 }
 
 // field is a form's text, as it was meant: trimmed, and with plain line breaks.

@@ -55,7 +55,7 @@ func (v *visit) waitingCard(box teamSandbox, p sandbox.Pending, most int) page.M
 	if !whole && inList {
 		approve = linkButton(own, "Read it all to approve", "primary")
 	}
-	return page.Tag("article", "card padded").Of(
+	return page.Tag("article", "card padded").With("data-key", p.ID).Of(
 		row(page.Tag("h3", "title").Text(action.Text), page.If(p.Rule == conversation.AskFirstRule, page.Badge(page.Info, "simulated"))),
 		page.Tag("p", "quiet").Of(page.Link(box.address(), box.title()), page.Text(" · asked "), ago(p.Since),
 			page.Text(" · denied in "+span(max(time.Until(p.Expires), 0))+" if nobody decides")),
