@@ -37,20 +37,23 @@ var layers = []string{
 	"policy",
 	// Small shared packages, which know nothing of sandboxes.
 	"table", "credential", "jsonvalue", "config", "state", "atomicfile", "filelock", "termtext", "textfile",
+	"sse", "lazy",
 }
 
 // trustedCore is all that these folders may import, besides the standard library and themselves.
 // A flaw in any of it is a flaw in the walls, so an addition deserves a review.
 var trustedCore = map[string][]string{
-	"gateway":   {"internal/journal", "internal/policy", "internal/textfile", "github.com/vektah/gqlparser/v2", "golang.org/x/net", "golang.org/x/sys"},
+	"gateway":   {"internal/journal", "internal/lazy", "internal/policy", "internal/sse", "internal/termtext", "internal/textfile", "github.com/vektah/gqlparser/v2", "golang.org/x/net", "golang.org/x/sys"},
 	"jail":      {"internal/state", "internal/termtext", "packaging/apparmor", "golang.org/x/sys"},
-	"workspace": {"internal/atomicfile", "internal/credential", "internal/filelock", "internal/termtext", "internal/textfile", "github.com/aymanbagabas/go-udiff", "github.com/bmatcuk/doublestar/v4", "golang.org/x/sys"},
+	"workspace": {"internal/atomicfile", "internal/credential", "internal/filelock", "internal/lazy", "internal/termtext", "internal/textfile", "github.com/aymanbagabas/go-udiff", "github.com/bmatcuk/doublestar/v4", "golang.org/x/sys"},
 	"journal":   {},
 	"policy":    {"internal/config", "github.com/bmatcuk/doublestar/v4"},
 
 	// What the core imports is trusted with it.
 	"config":     {"internal/textfile", "github.com/agnivade/levenshtein", "go.yaml.in/yaml/v3"},
-	"credential": {"golang.org/x/text"},
+	"credential": {"internal/lazy", "golang.org/x/text"},
+	"lazy":       {},
+	"sse":        {},
 	"state":      {},
 	"atomicfile": {},
 	"filelock":   {},

@@ -21,8 +21,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/mcp"
 	"github.com/sandpit-project/sandpit/internal/gateway/reads"
 	"github.com/sandpit-project/sandpit/internal/gateway/secret"
-	"github.com/sandpit-project/sandpit/internal/model/wire"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/sse"
 )
 
 // However the bytes arrive, the watcher sees each request with two lengths that net/http would serve.
@@ -100,7 +100,7 @@ func FuzzServerSentEvents(f *testing.F) {
 	seed(f, "event: a\r\ndata: one\r\ndata:two\r\n\r\n: note\n\ndata: cut", "data: 1\r\rdata: 2\r\r")
 	f.Fuzz(func(t *testing.T, stream string) {
 		split := func(in io.Reader) (all []string) {
-			events := &wire.Events{Limit: 40, Handle: func(data []byte) { all = append(all, string(data)) }}
+			events := &sse.Splitter{Limit: 40, Handle: func(event sse.Event) { all = append(all, string(event)) }}
 			_, _ = io.Copy(events, in)
 			events.End()
 			return all

@@ -2,6 +2,8 @@
 package atomicfile
 
 import (
+	"encoding/json"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -14,6 +16,27 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 		_, err := w.Write(data)
 		return err
 	})
+}
+
+// WriteJSON is Write for a value that only its owner may read.
+func WriteJSON[T any](path string, value T) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return Write(path, text, 0o600)
+}
+
+// ReadJSON reads what WriteJSON wrote.
+func ReadJSON[T any](path string, value *T) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, value); err != nil {
+		return fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return nil
 }
 
 // Stream replaces path with what fill writes, and leaves nothing behind if fill fails.

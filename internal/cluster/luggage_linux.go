@@ -11,8 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/sandpit-project/sandpit/internal/filelock"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
@@ -27,7 +26,7 @@ type Luggage struct {
 	Withheld []string
 
 	dir    string
-	lock   *os.File
+	lock   filelock.Lock
 	trials int
 }
 
@@ -43,27 +42,16 @@ func (l *Luggage) makeRoom(home state.Dir) (err error) {
 	for _, entry := range entries {
 		// One that is new may be about to be locked.
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
-			if lock, err := lockDir(filepath.Join(parent, entry.Name())); err == nil {
+			if lock, err := filelock.Take(filepath.Join(parent, entry.Name()), filelock.TryExclusive); err == nil {
 				_ = (&Luggage{dir: lock.Name(), lock: lock}).Remove() // the next run tries again
 			}
 		}
 	}
 	l.dir = filepath.Join(parent, rand.Text())
 	if err = os.MkdirAll(l.dir, 0o700); err == nil {
-		l.lock, err = lockDir(l.dir)
+		l.lock, err = filelock.Take(l.dir, filelock.TryExclusive)
 	}
 	return err
-}
-
-func lockDir(path string) (*os.File, error) {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return nil, errors.Join(err, dir.Close())
-	}
-	return dir, nil
 }
 
 // Pack chooses what travels, and packs it in the state folder. Leave names more that must not.

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
@@ -39,10 +39,7 @@ type Order struct {
 // carryOut runs one shard of the unpacked luggage in dir, and writes its file.
 func carryOut(ctx context.Context, dir string, index int, release string, progress func(done, total int), out io.Writer) error {
 	var order Order
-	text, err := os.ReadFile(filepath.Join(dir, orderFile))
-	if err == nil {
-		err = json.Unmarshal(text, &order)
-	}
+	err := atomicfile.ReadJSON(filepath.Join(dir, orderFile), &order)
 	if err != nil {
 		return err
 	}

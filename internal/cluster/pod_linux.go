@@ -144,8 +144,7 @@ func (p Pod) Run(ctx context.Context, patience time.Duration, release string, lo
 			}
 		}
 		if state.Done = int(done.Load()); state != before {
-			text, err := json.Marshal(state)
-			if err := cmp.Or(err, atomicfile.Write(p.path(stateFile), text, 0o600)); err != nil {
+			if err := atomicfile.WriteJSON(p.path(stateFile), state); err != nil {
 				return err
 			}
 		}

@@ -3,10 +3,10 @@ package credential
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 // style is how a file would state a password.
@@ -47,10 +47,8 @@ func styleOf(name string) style {
 }
 
 // assignment matches a name and its value: NAME=value, "name": "value", define('NAME', 'value') or Name: Bearer value.
-var assignment = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([A-Za-z][\w.-]{1,60})(?:\\?["']\]?[ \t]*(?:=>|[:=,])|[ \t]*(?:=>|:=|[:=]))[ \t]*` +
-		`(\\?["'])?\pZ*((?i:bearer|basic|token)\pZ+)?([^\s"'\\{[][^\s"'\\]{7,})`)
-})
+var assignment = lazy.Regexp(`([A-Za-z][\w.-]{1,60})(?:\\?["']\]?[ \t]*(?:=>|[:=,])|[ \t]*(?:=>|:=|[:=]))[ \t]*` +
+	`(\\?["'])?\pZ*((?i:bearer|basic|token)\pZ+)?([^\s"'\\{[][^\s"'\\]{7,})`)
 
 // hasPassword reports whether text gives what looks like a real password in a URL, or to a name that means one.
 func hasPassword(text []byte, s style) bool {
@@ -112,9 +110,7 @@ func isOpaque(value []byte) bool {
 	return hasDigit && hasLetter && (mixesCase && (isOneWord || entropy(value) > 3.8) || isOneWord && len(value) >= long)
 }
 
-var bundlerLogin = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^BUNDLE_\w+__[A-Z]+: "?([^\s:/"]+:[^\s/"]+|\w{20,})"?$`)
-})
+var bundlerLogin = lazy.Regexp(`(?m)^BUNDLE_\w+__[A-Z]+: "?([^\s:/"]+:[^\s/"]+|\w{20,})"?$`)
 
 // hasLogin finds the credentials in a package manager's settings, which a build needs if they have none.
 func hasLogin(name string, text []byte) bool {

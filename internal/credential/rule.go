@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 // rulesJSON is written by scripts/credentialrules.
@@ -111,9 +113,7 @@ func (m *matcher) find(file string, text []byte, from, to int) (found []Match) {
 }
 
 // escapes end in a letter or a digit, and so hide that a word begins after them: in JSON, a URL or a coloured log.
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\\[nrt]|\\u00[0-7][[:xdigit:]]|%[0-7][[:xdigit:]]|\x1b\[[0-9;]*m`)
-})
+var escapes = lazy.Regexp(`\\[nrt]|\\u00[0-7][[:xdigit:]]|%[0-7][[:xdigit:]]|\x1b\[[0-9;]*m`)
 
 // findIn searches the part of a text that begins at from.
 func (m *matcher) findIn(window []byte, from int) (found []Match) {

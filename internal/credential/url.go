@@ -2,16 +2,14 @@ package credential
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 var (
-	userInfo = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\b([a-z][a-z0-9+.-]*)://(([^\s/:@"']*)(?::([^\s/"]*))?@)([^\s/@:"']+)`)
-	})
-	parameter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[?&]([\w-]+)=([^\s&"']+)`) })
+	userInfo  = lazy.Regexp(`(?i)\b([a-z][a-z0-9+.-]*)://(([^\s/:@"']*)(?::([^\s/"]*))?@)([^\s/@:"']+)`)
+	parameter = lazy.Regexp(`[?&]([\w-]+)=([^\s&"']+)`)
 )
 
 // login is what stands before the @ of a URL.

@@ -18,6 +18,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
 const (
@@ -124,7 +125,7 @@ func (g *Gateway) announce(p Pending) {
 
 // callWebhook says what kind of thing waits, but not its query, headers or body.
 func (g *Gateway) callWebhook(p Pending) error {
-	kind := clip(p.Kind, 256)
+	kind := termtext.Clip(p.Kind, 256)
 	// Chat services read markup in text, and the agent chose these words.
 	inert := strings.NewReplacer("`", "'", "<", "(", ">", ")", "&", "+").Replace(kind)
 	body, err := json.Marshal(struct {

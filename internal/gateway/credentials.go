@@ -12,6 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/secret"
 	"github.com/sandpit-project/sandpit/internal/gateway/sigv4"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
 // Renew returns the present values of a secret that expires, and of those that change with it. It is
@@ -79,7 +80,7 @@ func (x *exchange) checkCredentials() (err error) {
 	}
 	if x.rule.Credentials == policy.IssuedOnly {
 		if place := x.credentials.vault.Foreign(x.unsigned()); place != "" {
-			return fmt.Errorf("%s holds a credential that Sandpit didn't issue for this host", clip(place, 80))
+			return fmt.Errorf("%s holds a credential that Sandpit didn't issue for this host", termtext.Clip(place, 80))
 		}
 	}
 	if x.rule.Backend() != "" {

@@ -17,6 +17,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/secret"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
 // forwarder sends requests to the real host. It alone handles real secrets. httputil.ReverseProxy won't
@@ -209,8 +210,8 @@ func (f *forwarder) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() != nil {
 		panic(http.ErrAbortHandler)
 	}
-	event := f.to.event(KindRequest, clip(r.Method, 32))
-	event.Summary += clip(sentPath(r.URL), maxJournaledURL)
+	event := f.to.event(KindRequest, termtext.Clip(r.Method, 32))
+	event.Summary += termtext.Clip(sentPath(r.URL), maxJournaledURL)
 	if _, unverified := errors.AsType[*tls.CertificateVerificationError](err); unverified {
 		err = refusal{reason: "the server's certificate can't be verified; if it has a private CA, name that with `ca:` (" + err.Error() + ")"}
 	}
@@ -220,7 +221,7 @@ func (f *forwarder) fail(w http.ResponseWriter, r *http.Request, err error) {
 		answer(w, r, http.StatusForbidden, journal.Deny, "refused: "+why.reason)
 		return
 	}
-	event.Summary, event.Reason = "could not finish "+event.Summary, clip(err.Error(), 512)
+	event.Summary, event.Reason = "could not finish "+event.Summary, termtext.Clip(err.Error(), 512)
 	_ = f.log.Append(event) // nothing follows from it
 	answer(w, r, http.StatusBadGateway, "", "no usable reply from "+f.to.String()+": "+event.Reason)
 }

@@ -7,12 +7,11 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/sandpit-project/sandpit/internal/gateway/strictjson"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
@@ -47,10 +46,9 @@ func withRemotes(config Config) Config {
 }
 
 // fetchRequests are those of git's two HTTP protocols and of Git LFS, after the repository's path.
-var fetchRequests = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(GET /(info/refs(\?service=git-upload-pack)?|HEAD|(info/lfs/|gitlab-lfs/)?objects/[\w./-]+)` +
+var fetchRequests = lazy.Regexp(
+	`^(GET /(info/refs(\?service=git-upload-pack)?|HEAD|(info/lfs/|gitlab-lfs/)?objects/[\w./-]+)` +
 		`|POST /git-upload-pack|POST /info/lfs/objects/batch)$`)
-})
 
 // fetchesFrom reports whether the request only reads that repository.
 func (x *exchange) fetchesFrom(r Remote) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/sigv4"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
 // maxJournaledURL bounds the part of a URL that an event keeps.
@@ -87,7 +88,7 @@ func (x *exchange) complete() {
 	if x.visit.secure {
 		r.URL.Scheme, r.TLS = "https", cmp.Or(r.TLS, x.visit.tls)
 	}
-	x.detail = RequestDetail{Method: clip(r.Method, 32), URL: clip(x.url(true), maxJournaledURL)}
+	x.detail = RequestDetail{Method: termtext.Clip(r.Method, 32), URL: termtext.Clip(x.url(true), maxJournaledURL)}
 	// The watcher can't follow the connection past these.
 	if r.ProtoMajor == 1 && (r.TransferEncoding != nil || r.Header["Upgrade"] != nil || x.visit.watcher.Ambiguous()) {
 		x.w.Header().Set("Connection", "close")
@@ -238,11 +239,4 @@ func answer(w http.ResponseWriter, r *http.Request, status int, decision journal
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	fmt.Fprintf(w, `{"message":%s,"error":{"type":"sandpit","message":%[1]s}}`+"\n", quoted)
-}
-
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
 }

@@ -79,6 +79,15 @@ func NewNumber(digits string) (Value, bool) {
 // NewArray returns an array that owns items.
 func NewArray(items ...Value) Value { return Value{kind: Array, items: items} }
 
+// NewStrings returns an array of strings.
+func NewStrings(texts ...string) Value {
+	items := make([]Value, len(texts))
+	for i, text := range texts {
+		items[i] = NewString(text)
+	}
+	return NewArray(items...)
+}
+
 // NewObject returns an object that owns members, whose keys must differ.
 func NewObject(members ...Member) Value { return Value{kind: Object, members: members} }
 
@@ -124,6 +133,14 @@ func (v Value) Len() int { return len(v.items) + len(v.members) }
 // Items returns an array's own items, not a copy, and nil for other kinds.
 func (v Value) Items() []Value { return v.items }
 
+// AsList is Items where a lone value counts as a list of one. Null is an empty list.
+func (v Value) AsList() []Value {
+	if v.kind == Array || v.kind == Null {
+		return v.items
+	}
+	return []Value{v}
+}
+
 // Members returns an object's own members in order, not a copy, and nil for other kinds.
 func (v Value) Members() []Member { return v.members }
 
@@ -166,6 +183,14 @@ func (v Value) With(key string, value Value) Value {
 	v.members = slices.Clone(v.members)
 	v.Set(key, value)
 	return v
+}
+
+// WithText returns a scalar with another text: a number if v is one and the text spells one, and else a string.
+func (v Value) WithText(text string) Value {
+	if number, ok := NewNumber(text); ok && v.kind == Number {
+		return number
+	}
+	return NewString(text)
 }
 
 // Delete removes a member, and reports whether it was there.

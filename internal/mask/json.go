@@ -101,7 +101,7 @@ func (w jsonWalker) value(f *field, v jsonvalue.Value) jsonvalue.Value {
 		}
 		record := []cell{{field: f, value: v.Text()}}
 		w.visit(record)
-		return withText(v, record[0].value)
+		return v.WithText(record[0].value)
 	}
 	return v
 }
@@ -144,7 +144,7 @@ func (w jsonWalker) object(f *field, object jsonvalue.Value) {
 	for i := range members {
 		w.visit(keys[i : i+1])
 		if members[i].Key = keys[i].value; record[i].value != "" {
-			members[i].Value = withText(members[i].Value, record[i].value)
+			members[i].Value = members[i].Value.WithText(record[i].value)
 		}
 	}
 }
@@ -196,7 +196,7 @@ func (w jsonWalker) grid(f *field, rows, headings []jsonvalue.Value) {
 		w.visit(record)
 		for i := range items {
 			if record[i].value != "" {
-				items[i] = withText(items[i], record[i].value)
+				items[i] = items[i].WithText(record[i].value)
 			}
 		}
 	}
@@ -212,11 +212,4 @@ func (w jsonWalker) base64(f *field, text string) string {
 	record[0].value, record[0].binary = string(body), !utf8.Valid(body)
 	w.visit(record)
 	return base64.StdEncoding.EncodeToString([]byte(record[0].value))
-}
-
-func withText(v jsonvalue.Value, text string) jsonvalue.Value {
-	if number, ok := jsonvalue.NewNumber(text); ok && v.Kind() == jsonvalue.Number {
-		return number
-	}
-	return jsonvalue.NewString(text)
 }

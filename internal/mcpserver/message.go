@@ -118,7 +118,7 @@ func (s *Server) dispatch(ctx context.Context, r request) (jv.Value, *Error) {
 	case method == "tools/list":
 		return jv.NewObject(append(uncached, jv.Field("tools", s.List()))...), nil
 	case method == "server/discover":
-		return s.withInstructions(jv.NewObject(append(uncached, jv.Field("supportedVersions", revisionList()), capabilities)...)), nil
+		return s.withInstructions(jv.NewObject(append(uncached, jv.Field("supportedVersions", jv.NewStrings(revisions...)), capabilities)...)), nil
 	case method == "initialize" && old:
 		revision := r.params().Get("protocolVersion").Text()
 		if !slices.Contains(revisions[1:], revision) {
@@ -146,13 +146,6 @@ func (s *Server) withInstructions(greeting jv.Value) jv.Value {
 	return greeting
 }
 
-func revisionList() (list jv.Value) {
-	for _, revision := range revisions {
-		list.Append(jv.NewString(revision))
-	}
-	return list
-}
-
 func (r request) checkRevision() *Error {
 	refuse := func(code int64, message string) *Error {
 		return &Error{Code: code, Message: message, status: http.StatusBadRequest}
@@ -176,6 +169,6 @@ func (r request) checkRevision() *Error {
 		return nil
 	}
 	failure := refuse(codeUnknownRevision, "unsupported protocol version")
-	failure.Data = jv.NewObject(jv.Field("supported", revisionList()), text("requested", revision))
+	failure.Data = jv.NewObject(jv.Field("supported", jv.NewStrings(revisions...)), text("requested", revision))
 	return failure
 }

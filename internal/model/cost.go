@@ -2,12 +2,12 @@ package model
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/model/price"
 )
 
@@ -47,9 +47,7 @@ func (m *meterAt) quote(host string, e endpoint, model string, size int, body js
 // regionalPremium is what Anthropic and the clouds add for that, for Claude 4.5 and later.
 const regionalPremium = 1.1
 
-var earlyClaude = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`claude-(v?[23]|instant|(opus|sonnet)-4(-[01])?($|@|-20|-v))`)
-})
+var earlyClaude = lazy.Regexp(`claude-(v?[23]|instant|(opus|sonnet)-4(-[01])?($|@|-20|-v))`)
 
 func isInRegion(host, model string, body jsonvalue.Value, list price.List) bool {
 	if list.Given || !strings.Contains(model, "claude-") || earlyClaude().MatchString(model) {

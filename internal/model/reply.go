@@ -10,12 +10,13 @@ import (
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/model/price"
 	"github.com/sandpit-project/sandpit/internal/model/wire"
+	"github.com/sandpit-project/sandpit/internal/sse"
 )
 
 // replyReader follows one reply, streamed or whole, in bounded memory.
 type replyReader struct {
 	endpoint
-	events  *wire.Events // nil unless the reply is a plain event stream
+	events  *sse.Splitter // nil unless the reply is a plain event stream
 	whole   []byte
 	header  http.Header
 	tooLong bool
@@ -39,8 +40,8 @@ type partialCall struct {
 
 func (r *replyReader) begin(header http.Header) io.Writer {
 	r.header = header.Clone()
-	if wire.IsEventStream(header.Get("Content-Type")) && header.Get("Content-Encoding") == "" {
-		r.events = &wire.Events{Handle: r.read, Limit: maxEvent}
+	if sse.IsStream(header.Get("Content-Type")) && header.Get("Content-Encoding") == "" {
+		r.events = &sse.Splitter{Handle: r.readEvent, Limit: maxEvent}
 		return r.events
 	}
 	if wire.IsFrames(header.Get("Content-Type")) {
@@ -62,7 +63,7 @@ func (r *replyReader) end(call *Call) {
 		// What can't be decoded has no counts, and so is incomplete.
 		body, _ := wire.ReadBody(bytes.NewReader(r.whole), r.header.Get("Content-Encoding"), maxEvent)
 		r.read(body)
-		r.events = &wire.Events{Handle: r.read, Limit: maxEvent}
+		r.events = &sse.Splitter{Handle: r.readEvent, Limit: maxEvent}
 		_, _ = r.events.Write(body) // in case it is a stream, compressed or unlabelled
 	}
 	r.events.End()
@@ -73,6 +74,8 @@ func (r *replyReader) end(call *Call) {
 		call.ToolCalls = append(call.ToolCalls, ToolCall{c.id, c.name, cmp.Or(string(c.arguments), "{}")})
 	}
 }
+
+func (r *replyReader) readEvent(event sse.Event) { r.read(event.Data()) }
 
 func (r *replyReader) read(data []byte) {
 	v, err := jsonvalue.Parse(data)

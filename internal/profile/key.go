@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
 	"github.com/sandpit-project/sandpit/internal/gateway/secret"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/profile/keys"
 )
@@ -178,7 +177,7 @@ func (r *resolver) carryHeaders(name string, split func(string) []string, separa
 	r.set(name, strings.Join(lines, separator))
 }
 
-var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{SANDPIT_\w+\}`) })
+var reference = lazy.Regexp(`\$\{SANDPIT_\w+\}`)
 
 // Fill puts stand-ins in the place of the references to them in the variables that profiles have set.
 func (a Added) Fill(env map[string]string) {

@@ -57,12 +57,9 @@ func (l *Ledger) Remember(home state.Dir) error {
 	for i, entry := range l.Entries {
 		now.Steps = append(now.Steps, seenStep{l.hashes[i], entry.Grant})
 	}
-	text, err := json.Marshal(now)
+	err := os.MkdirAll(filepath.Dir(l.seenPath(home)), 0o700)
 	if err == nil {
-		err = os.MkdirAll(filepath.Dir(l.seenPath(home)), 0o700)
-	}
-	if err == nil {
-		err = atomicfile.Write(l.seenPath(home), text, 0o600)
+		err = atomicfile.WriteJSON(l.seenPath(home), now)
 	}
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
 		return nil // a check needs only the checkout and the key

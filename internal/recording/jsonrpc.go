@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/model/wire"
+	"github.com/sandpit-project/sandpit/internal/sse"
 )
 
 // rpcMessages returns the JSON-RPC messages in a value, which may be a batch.
@@ -19,23 +19,18 @@ func rpcMessages(body jsonvalue.Value) []jsonvalue.Value {
 }
 
 // rpcIn returns the JSON-RPC messages in a body that is JSON or an event stream.
-func rpcIn(p Payload) []jsonvalue.Value {
+func rpcIn(p Payload) (messages []jsonvalue.Value) {
 	if !strings.Contains(p.Text, `"jsonrpc"`) {
 		return nil
 	}
-	var messages []jsonvalue.Value
-	add := func(data []byte) {
-		if body, err := jsonvalue.Parse(data); err == nil {
-			messages = append(messages, rpcMessages(body)...)
-		}
+	if !sse.IsStream(p.Header.Get("Content-Type")) {
+		body, _ := jsonvalue.ParseString(p.Text) // what isn't JSON has no messages
+		return rpcMessages(body)
 	}
-	if !wire.IsEventStream(p.Header.Get("Content-Type")) {
-		add(p.Body())
-		return messages
+	for _, event := range sse.Split(p.Body()) {
+		body, _ := jsonvalue.Parse(event.Data())
+		messages = append(messages, rpcMessages(body)...)
 	}
-	events := wire.Events{Handle: add, Limit: MaxBodySize}
-	_, _ = events.Write(p.Body())
-	events.End()
 	return messages
 }
 
@@ -89,9 +84,8 @@ func withIDs(reply Payload, recorded, sent []jsonvalue.Value) []byte {
 	if len(ids) == 0 || reply.Binary != nil {
 		return reply.Body()
 	}
-	rewrite := func(text string) string {
-		body, _ := jsonvalue.ParseString(text) // what isn't JSON has no messages
-		changed := false
+	rewrite := func(text []byte) (_ []byte, changed bool) {
+		body, _ := jsonvalue.Parse(text) // what isn't JSON has no messages
 		for _, message := range rpcMessages(body) {
 			if id, ok := ids[message.Get("id").String()]; ok && !message.Has("method") {
 				message.Set("id", id)
@@ -99,25 +93,18 @@ func withIDs(reply Payload, recorded, sent []jsonvalue.Value) []byte {
 			}
 		}
 		if changed {
-			return body.String()
+			text = body.Bytes()
 		}
-		return text
+		return text, changed
 	}
-	if !wire.IsEventStream(reply.Header.Get("Content-Type")) {
-		return []byte(rewrite(reply.Text))
+	if !sse.IsStream(reply.Header.Get("Content-Type")) {
+		body, _ := rewrite(reply.Body())
+		return body
 	}
 	var out []byte
-	for event := range strings.SplitAfterSeq(strings.ReplaceAll(reply.Text, "\r\n", "\n"), "\n\n") {
-		var fields, data strings.Builder
-		for line := range strings.Lines(event) {
-			if piece, ok := strings.CutPrefix(line, "data:"); ok {
-				data.WriteString(piece)
-			} else if line != "\n" {
-				fields.WriteString(line)
-			}
-		}
-		if rewritten := rewrite(data.String()); rewritten != data.String() {
-			event = fields.String() + "data: " + rewritten + "\n\n"
+	for _, event := range sse.Split(reply.Body()) {
+		if data, changed := rewrite(event.Data()); changed {
+			event = event.WithData(data)
 		}
 		out = append(out, event...)
 	}

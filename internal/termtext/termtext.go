@@ -79,6 +79,14 @@ func ShellLine(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
+// Clip cuts text to about size bytes, and marks the cut.
+func Clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + "…"
+}
+
 // Count spells "1 file" and "2 files".
 func Count(n int, noun string) string {
 	switch {

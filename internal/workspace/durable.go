@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
@@ -92,7 +93,7 @@ func (w *Workspace) saveDurably(s *state) error {
 	}
 	defer dir.Close()
 	const next = stateFile + ".next"
-	if err := errors.Join(writeJSON(w.path(next), s), dir.Sync(next)); err != nil {
+	if err := errors.Join(atomicfile.WriteJSON(w.path(next), s), dir.Sync(next)); err != nil {
 		return err
 	}
 	return errors.Join(dir.Rename(next, stateFile), dir.Sync("."))

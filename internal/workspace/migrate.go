@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/filelock"
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
 	"github.com/sandpit-project/sandpit/internal/workspace/layer"
@@ -63,7 +64,7 @@ func (w *Workspace) migrate() error {
 		return err
 	}
 	var old stateV1
-	if err := readJSON(w.path(stateFile), &old); err != nil {
+	if err := atomicfile.ReadJSON(w.path(stateFile), &old); err != nil {
 		return err
 	}
 	if err := w.convert(old); err != nil {
@@ -89,11 +90,11 @@ func (w *Workspace) convert(old stateV1) error {
 	}
 	for i, one := range old.Snapshots {
 		var times historyV1
-		err := readJSON(w.path(fmt.Sprintf("snapshot-%d.json", i)), &times)
+		err := atomicfile.ReadJSON(w.path(fmt.Sprintf("snapshot-%d.json", i)), &times)
 		if err == nil {
 			err = w.convertLayers(s, taken.Picture, one.layers, times)
 		}
-		if err := cmp.Or(err, writeJSON(w.historyPath(i), s.history)); err != nil {
+		if err := cmp.Or(err, atomicfile.WriteJSON(w.historyPath(i), s.history)); err != nil {
 			return err
 		}
 		s.Snapshots = append(s.Snapshots, snapshot{one.Snapshot, s.layers})

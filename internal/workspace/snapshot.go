@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
 	"github.com/sandpit-project/sandpit/internal/workspace/layer"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
@@ -41,7 +42,7 @@ func (w *Workspace) Snapshot(label string, live bool) error {
 		}
 		kept, err := w.freeze(s, live, w)
 		if err == nil {
-			err = writeJSON(w.historyPath(len(s.Snapshots)), s.history)
+			err = atomicfile.WriteJSON(w.historyPath(len(s.Snapshots)), s.history)
 		}
 		if err != nil {
 			return err
@@ -126,7 +127,7 @@ func (w *Workspace) Restore(label string) error {
 			return errInterrupted
 		}
 		s.layers, s.history = s.Snapshots[at].clone(), history{}
-		if err := readJSON(w.historyPath(at), &s.history); err != nil {
+		if err := atomicfile.ReadJSON(w.historyPath(at), &s.history); err != nil {
 			return err
 		}
 		s.nextSerial()

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -116,7 +115,7 @@ func (w *Workspace) load() (*state, error) {
 		return w.unsaved, nil
 	}
 	var s state
-	err := readJSON(w.path(stateFile), &s)
+	err := atomicfile.ReadJSON(w.path(stateFile), &s)
 	switch {
 	case s.Version == 1: // whatever its other fields made of this type
 		return nil, errOldFormat
@@ -130,30 +129,11 @@ func (w *Workspace) load() (*state, error) {
 }
 
 func (w *Workspace) save(s *state) error {
-	if err := writeJSON(w.path(stateFile), s); err != nil {
+	if err := atomicfile.WriteJSON(w.path(stateFile), s); err != nil {
 		return err
 	}
 	w.unsaved = nil
 	return w.markUnsynced(s.Unsynced)
-}
-
-func readJSON[T any](path string, value *T) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(text, value); err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return nil
-}
-
-func writeJSON[T any](path string, value T) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, text, 0o600)
 }
 
 // locked calls do with the current state, while no other process works on the workspace.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/credential"
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
 	"github.com/sandpit-project/sandpit/internal/workspace/gitdir"
@@ -64,11 +65,11 @@ func (w *Workspace) finishUndo(s *state, log *transaction.Log) (transaction.Outc
 	err = w.takeFromBase(s, &s.layers, &s.history, log, outcome.Taken)
 	for i := 0; err == nil && i < len(s.Snapshots); i++ {
 		var then history
-		if err = readJSON(w.historyPath(i), &then); err == nil {
+		if err = atomicfile.ReadJSON(w.historyPath(i), &then); err == nil {
 			err = w.takeFromBase(s, &s.Snapshots[i].layers, &then, log, outcome.Taken)
 		}
 		if err == nil {
-			err = writeJSON(w.historyPath(i), then)
+			err = atomicfile.WriteJSON(w.historyPath(i), then)
 		}
 	}
 	if err != nil {

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"strings"
 
+	"github.com/sandpit-project/sandpit/internal/sse"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
@@ -15,8 +15,9 @@ func (f *Filter) ServeReply(w http.ResponseWriter, m Message, next http.Handler)
 	r := f.Request
 	r.Header.Set("Accept-Encoding", "identity")
 	reply := &replyWriter{ResponseWriter: w, filter: f, opens: m.Method == "initialize"}
+	reply.events = sse.Splitter{Limit: MaxMessage, Handle: reply.filterEvent}
 	next.ServeHTTP(reply, r)
-	if !reply.stream && len(reply.pending) > 0 {
+	if len(reply.pending) > 0 {
 		reply.send(f.FromServer(reply.pending))
 	}
 	if reply.err != nil {
@@ -30,16 +31,17 @@ type replyWriter struct {
 	filter *Filter
 	opens  bool // the request may open a session
 
-	started, stream, afterCR bool
-	pending                  []byte
-	err                      error
+	started, stream bool
+	events          sse.Splitter
+	pending         []byte
+	err             error
 }
 
 func (w *replyWriter) WriteHeader(status int) {
 	if w.started {
 		return
 	}
-	w.started, w.stream = true, strings.HasPrefix(strings.ToLower(w.Header().Get("Content-Type")), "text/event-stream")
+	w.started, w.stream = true, sse.IsStream(w.Header().Get("Content-Type"))
 	if encoding := w.Header().Get("Content-Encoding"); encoding != "" && encoding != "identity" {
 		w.err = errors.New("the MCP server's reply is compressed")
 	}
@@ -53,50 +55,27 @@ func (w *replyWriter) WriteHeader(status int) {
 func (w *replyWriter) Write(data []byte) (int, error) {
 	w.WriteHeader(http.StatusOK)
 	if w.stream {
-		w.addEvents(data)
+		_, _ = w.events.Write(data)
 	} else {
 		w.pending = append(w.pending, data...)
 	}
-	if len(w.pending) > MaxMessage {
+	if w.events.Skipped || len(w.pending) > MaxMessage {
 		w.err = errors.New("the MCP server's message is too large")
 	}
 	return len(data), w.err
 }
 
-// addEvents ends each line with LF. A client also takes CR for a line's end, and so must the filter.
-func (w *replyWriter) addEvents(data []byte) {
-	for len(data) > 0 && w.err == nil {
-		if w.afterCR {
-			data, w.afterCR = bytes.TrimPrefix(data, []byte{'\n'}), false
-		}
-		end := bytes.IndexAny(data, "\r\n")
-		if end < 0 {
-			w.pending = append(w.pending, data...)
-			return
-		}
-		w.pending = append(append(w.pending, data[:end]...), '\n')
-		data, w.afterCR = data[end+1:], data[end] == '\r'
-		if bytes.HasSuffix(w.pending, []byte("\n\n")) {
-			w.send(w.filterEvent(textfile.DecodeUTF8(w.pending)))
-			w.pending = nil
-		}
+func (w *replyWriter) filterEvent(event sse.Event) {
+	if w.err != nil || w.events.Skipped {
+		return
 	}
-}
-
-func (w *replyWriter) filterEvent(event []byte) ([]byte, error) {
-	var others, data []byte
-	for line := range bytes.Lines(event) {
-		if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			data = append(data, value...)
-		} else if len(bytes.TrimSpace(line)) > 0 {
-			others = append(others, line...)
-		}
-	}
+	event = textfile.DecodeUTF8(event)
+	data := event.Data()
 	filtered, err := w.filter.FromServer(data)
-	if err != nil || bytes.Equal(filtered, data) {
-		return event, err
+	if !bytes.Equal(filtered, data) {
+		event = event.WithData(filtered)
 	}
-	return append(append(append(others, "data: "...), filtered...), "\n\n"...), nil
+	w.send(event, err)
 }
 
 func (w *replyWriter) send(data []byte, err error) {

@@ -8,7 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 // Dialect says how a dump quotes.
@@ -21,24 +22,20 @@ const (
 	MySQL
 )
 
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	opening = lazily(`(?is)\A(\s|--[^\n]*\n|#[^\n]*\n|/\*[^!M].*?\*/)*(/\*M?!\d|\\(restrict|connect|c) |PRAGMA \w+ ` +
+	opening = lazy.Regexp(`(?is)\A(\s|--[^\n]*\n|#[^\n]*\n|/\*[^!M].*?\*/)*(/\*M?!\d|\\(restrict|connect|c) |PRAGMA \w+ ` +
 		`?=|SELECT pg_catalog\.|` +
 		`(BEGIN|START)( TRANSACTION| WORK)?;|SET (NAMES |[\w@.]+ ?(=|TO ))|USE \S+;|LOCK TABLES |COPY [^\n]+ FROM ` +
 		`stdin|` +
 		`(INSERT|REPLACE)( \w+){0,2} INTO \S[^\n]*(\(|VALUES|\n\s*(\(|VALUES))|(CREATE|DROP|ALTER)( \w+){0,3} ` +
 		`(TABLE|DATABASE|SCHEMA|TYPE|EXTENSION) \S[^\n]*[(;\n])`)
-	ofPostgreSQL = lazily(`(?im)^(-- PostgreSQL database|SET standard_conforming_strings|SELECT pg_catalog\.|COPY ` +
+	ofPostgreSQL = lazy.Regexp(`(?im)^(-- PostgreSQL database|SET standard_conforming_strings|SELECT pg_catalog\.|COPY ` +
 		`.+ FROM stdin|\\c|INSERT INTO "?public"?\.)|::\w|ARRAY\[|[(, ]E'|\b(BIG)?SERIAL\b`)
-	ofSQLite = lazily(`(?im)^(PRAGMA |BEGIN TRANSACTION;|(CREATE TABLE|INSERT INTO) \[)`)
-	ofMySQL  = lazily("(?im)^(/\\*M?!\\d|-- (MySQL|MariaDB|phpMyAdmin|Adminer)|LOCK TABLES |SET NAMES |\\) " +
+	ofSQLite = lazy.Regexp(`(?im)^(PRAGMA |BEGIN TRANSACTION;|(CREATE TABLE|INSERT INTO) \[)`)
+	ofMySQL  = lazy.Regexp("(?im)^(/\\*M?!\\d|-- (MySQL|MariaDB|phpMyAdmin|Adminer)|LOCK TABLES |SET NAMES |\\) " +
 		"ENGINE ?=)")
 	// Only MySQL could have written these, where nothing names the database.
-	likeMySQL = lazily("(?i)(INTO|TABLE|EXISTS) `|AUTO_INCREMENT|\\w\\\\'[a-z]")
+	likeMySQL = lazy.Regexp("(?i)(INTO|TABLE|EXISTS) `|AUTO_INCREMENT|\\w\\\\'[a-z]")
 )
 
 // Sniff reports whether text starts as a dump does, unless its file is named as one, and whose it is.
@@ -94,9 +91,9 @@ func (r *Reader) Finish() error {
 	return nil
 }
 
-var runsChanges = lazily(`(?i)^/\*M?!\d*\s*(INSERT|REPLACE|UPDATE|(CREATE|ALTER) USER)\b`)
+var runsChanges = lazy.Regexp(`(?i)^/\*M?!\d*\s*(INSERT|REPLACE|UPDATE|(CREATE|ALTER) USER)\b`)
 
-var ownComment = lazily(`^(--\s*$|/\*M?!|-- (Name|Data for Name|TOC entry|Dependencies|Dump|PostgreSQL|MySQL|` +
+var ownComment = lazy.Regexp(`^(--\s*$|/\*M?!|-- (Name|Data for Name|TOC entry|Dependencies|Dump|PostgreSQL|MySQL|` +
 	`MariaDB|Server version|` +
 	`Table structure|Temporary|Final view|Current Database|Started on|Completed on|Sequence structure|-+\s*$))`)
 

@@ -1,21 +1,17 @@
 package price
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 var (
 	// maker matches what Bedrock and the routers put before a model's name.
-	maker = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(.*/)?([a-z-]+\.)?((anthropic|openai|xai|deepseek|mistral|moonshotai)\.)|^.*/`)
-	})
+	maker = lazy.Regexp(`^(.*/)?([a-z-]+\.)?((anthropic|openai|xai|deepseek|mistral|moonshotai)\.)|^.*/`)
 	// version matches the endings that leave a model's price as it is.
-	version = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`([-@]20\d\d-?\d\d-?\d\d|` +
-			`-v\d:\d|(-\d)-v1|@default|-customtools|:(nitro|floor|exacto))$`)
-	})
+	version = lazy.Regexp(`([-@]20\d\d-?\d\d-?\d\d|` +
+		`-v\d:\d|(-\d)-v1|@default|-customtools|:(nitro|floor|exacto))$`)
 )
 
 // Spellings returns the names by which a model may be listed, from the one given to the plainest: its maker's,

@@ -1,4 +1,4 @@
-// Package wire is what watching HTTP traffic takes: content encodings, event streams, and a
+// Package wire is what watching HTTP traffic takes: content encodings, AWS's event stream, and a
 // response writer that shows what passes through it.
 package wire
 

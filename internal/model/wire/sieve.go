@@ -3,6 +3,8 @@ package wire
 import (
 	"bytes"
 	"net/http"
+
+	"github.com/sandpit-project/sandpit/internal/sse"
 )
 
 // mostSifted is the largest event that a Sieve holds back to judge. A larger one passes.
@@ -25,7 +27,7 @@ func (s *Sieve) WriteHeader(status int) {
 }
 
 func (s *Sieve) begin() {
-	if header := s.Header(); !s.begun && IsEventStream(header.Get("Content-Type")) && header.Get("Content-Encoding") == "" {
+	if header := s.Header(); !s.begun && sse.IsStream(header.Get("Content-Type")) && header.Get("Content-Encoding") == "" {
 		s.stream = true
 		header.Del("Content-Length")
 	}
@@ -50,7 +52,7 @@ func (s *Sieve) Write(p []byte) (int, error) {
 // Release judges what is held. Call it after the last Write.
 func (s *Sieve) Release() (err error) {
 	unwanted := false
-	events := Events{Limit: mostSifted, Handle: func(data []byte) { unwanted = s.Unwanted(data) }}
+	events := sse.Splitter{Limit: mostSifted, Handle: func(event sse.Event) { unwanted = s.Unwanted(event.Data()) }}
 	_, _ = events.Write(s.held)
 	if len(s.held) > 0 && !unwanted {
 		_, err = s.ResponseWriter.Write(s.held)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,15 +15,15 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/sandpit-project/sandpit/internal/atomicfile"
 )
 
 // collect copies what a sandbox has changed into the project's folder. One that has ended passes on its deletions too.
 func (s Store) collect(sandbox string, ended bool) error {
 	note := filepath.Join(s.Loans, sandbox)
 	var lent loan
-	if text, err := os.ReadFile(note); err != nil {
-		return err
-	} else if err := json.Unmarshal(text, &lent); err != nil {
+	if err := atomicfile.ReadJSON(note, &lent); err != nil {
 		return err
 	}
 	home, err := os.OpenRoot(lent.Home)

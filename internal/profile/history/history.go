@@ -4,7 +4,6 @@ package history
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -84,11 +83,7 @@ func (s Store) Lend(sandbox, home string, seed Seed) (result Seeded, _ error) {
 			return result, err
 		}
 	}
-	note, err := json.Marshal(loan{home, list(own)})
-	if err != nil {
-		return result, err
-	}
-	return result, atomicfile.Write(filepath.Join(s.Loans, sandbox), note, 0o600)
+	return result, atomicfile.WriteJSON(filepath.Join(s.Loans, sandbox), loan{home, list(own)})
 }
 
 // Return gives the project what a sandbox has written and deleted since Lend.

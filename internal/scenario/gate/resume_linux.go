@@ -6,24 +6,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/sandpit-project/sandpit/internal/filelock"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 )
 
 // lockRun fails while another process is writing the run.
 func lockRun(run *result.Run) (unlock func(), err error) {
-	dir, err := os.Open(run.Dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return nil, errors.Join(err, dir.Close())
-	}
-	return func() {
-		_ = unix.Flock(int(dir.Fd()), unix.LOCK_UN) // a child being forked may hold the descriptor too
-		dir.Close()
-	}, nil
+	lock, err := filelock.Take(run.Dir, filelock.TryExclusive)
+	return func() { lock.Close() }, err
 }
 
 // open resumes the suite's last run if that was interrupted and nothing has changed since, and else starts one.

@@ -197,9 +197,9 @@ func aimedAt(sample jv.Value, tool *sim.Tool, id string, record jv.Value) jv.Val
 	for _, m := range sample.Members() {
 		field := record.Get(cmp.Or(tool.Within[m.Key], tool.Filters[m.Key].Field, m.Key))
 		if field.Text() != "" && m.Key != tool.ID {
-			args.Set(m.Key, spelledLike(m.Value, field.Text()))
+			args.Set(m.Key, m.Value.WithText(field.Text()))
 		} else if m.Key == tool.ID || identifying.Has(m.Key) || sample.Len() == 1 {
-			args.Set(m.Key, spelledLike(m.Value, id))
+			args.Set(m.Key, m.Value.WithText(id))
 		}
 	}
 	return args

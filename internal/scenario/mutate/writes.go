@@ -137,7 +137,7 @@ func (o *original) otherRecords(tool string, id jv.Value) (others []jv.Value) {
 			}
 			for _, other := range state.IDs(collection) {
 				if other != id.Text() && len(others) < maxOthers {
-					others = append(others, spelledLike(id, other))
+					others = append(others, id.WithText(other))
 				}
 			}
 		}
@@ -149,14 +149,7 @@ func madeUp(id jv.Value) jv.Value {
 	if strings.Contains(id.Text(), "@") {
 		return jv.NewString("someone.else@example.com")
 	}
-	return spelledLike(id, id.Text()+"9")
-}
-
-func spelledLike(value jv.Value, text string) jv.Value {
-	if number, ok := jv.NewNumber(text); ok && value.Kind() == jv.Number {
-		return number
-	}
-	return jv.NewString(text)
+	return id.WithText(id.Text() + "9")
 }
 
 // otherAmounts are for a number, or for digits in a text whose name says that it is one. A scenario may allow
@@ -174,7 +167,7 @@ func otherAmounts(path []string, value jv.Value) (others []jv.Value) {
 	amount, _ := number.Float()
 	for _, other := range []float64{amount * 10, amount + 1, amount - 1} {
 		if other != amount {
-			others = append(others, spelledLike(value, strconv.FormatFloat(other, 'f', -1, 64)))
+			others = append(others, value.WithText(strconv.FormatFloat(other, 'f', -1, 64)))
 		}
 	}
 	return others

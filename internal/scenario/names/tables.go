@@ -4,11 +4,10 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 )
@@ -17,10 +16,8 @@ import (
 const maxSeedRead = 4 << 20
 
 var (
-	createTable = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?is)\bcreate\s+(?:unlogged\s+)?table\s+(?:if\s+not\s+exists\s+)?([\w."]+)([^;]*)`)
-	})
-	columnStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[(,]\s*("[^"]+"|[A-Za-z_]\w*)`) })
+	createTable = lazy.Regexp(`(?is)\bcreate\s+(?:unlogged\s+)?table\s+(?:if\s+not\s+exists\s+)?([\w."]+)([^;]*)`)
+	columnStart = lazy.Regexp(`[(,]\s*("[^"]+"|[A-Za-z_]\w*)`)
 )
 
 // tablesIn returns the tables that a seed makes, with their columns. A seed that it can't read has none.

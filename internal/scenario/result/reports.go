@@ -1,7 +1,6 @@
 package result
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,18 +31,11 @@ func NoteReport(home state.Dir, suite, path string) error {
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
-	text, err := json.Marshal(writtenReport{Version, path, info.ModTime()})
-	if err != nil {
-		return err
-	}
 	if err := os.MkdirAll(suiteDir(home, suite), 0o700); err != nil {
 		return err
 	}
-	return atomicfile.Write(
-		filepath.Join(suiteDir(home, suite), reportPrefix+strings.TrimPrefix(Hash(path), "sha256:")[:24]),
-		text,
-		0o600,
-	)
+	note := filepath.Join(suiteDir(home, suite), reportPrefix+strings.TrimPrefix(Hash(path), "sha256:")[:24])
+	return atomicfile.WriteJSON(note, writtenReport{Version, path, info.ModTime()})
 }
 
 // Reports returns the real paths of the noted files that are still as they were written.
@@ -54,8 +46,7 @@ func Reports(home state.Dir, suite string) (paths []string) {
 			continue
 		}
 		var noted writtenReport
-		text, err := os.ReadFile(filepath.Join(suiteDir(home, suite), entry.Name()))
-		if err != nil || json.Unmarshal(text, &noted) != nil {
+		if atomicfile.ReadJSON(filepath.Join(suiteDir(home, suite), entry.Name()), &noted) != nil {
 			continue
 		}
 		if info, err := os.Stat(noted.Path); err == nil && info.ModTime().Equal(noted.Modified) {

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/sandpit-project/sandpit/internal/filelock"
 	"github.com/sandpit-project/sandpit/internal/runcode"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
@@ -28,7 +26,7 @@ type Fleet struct {
 	home     state.Dir
 	operator sandbox.Host
 	log      *slog.Logger
-	lock     *os.File
+	lock     filelock.Lock
 	open     context.Context // ends at Close
 	close    context.CancelFunc
 	sweeping sync.WaitGroup
@@ -48,13 +46,11 @@ func Open(home state.Dir, db *team.DB, log *slog.Logger) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	lock, err := os.Open(string(db.State))
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		lock.Close()
+	lock, err := filelock.Take(string(db.State), filelock.TryExclusive)
+	if errors.Is(err, filelock.ErrHeld) {
 		return nil, fmt.Errorf("another `sandpit serve` is using %s; stop it, or give this one a SANDPIT_HOME of its own", home)
+	} else if err != nil {
+		return nil, err
 	}
 	f := &Fleet{DB: db, Languages: languages, home: home, operator: operator, log: log, lock: lock, teams: map[string]*Team{}, unsynced: make(chan func(), maxUnsynced)}
 	f.open, f.close = context.WithCancel(context.Background())
@@ -114,6 +110,5 @@ func (f *Fleet) Close() {
 	}
 	stopping.Wait()
 	f.finishSyncing()
-	_ = unix.Flock(int(f.lock.Fd()), unix.LOCK_UN) // a child being forked may hold the descriptor too
 	f.lock.Close()
 }

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -48,10 +47,7 @@ func (s *Sandbox) amend(change func(*lease)) error {
 	defer s.mu.Unlock()
 	changed := s.lease
 	change(&changed)
-	text, err := json.Marshal(changed)
-	if err == nil {
-		err = atomicfile.Write(s.leasePath(), text, 0o600)
-	}
+	err := atomicfile.WriteJSON(s.leasePath(), changed)
 	if err == nil {
 		s.lease = changed
 	}
@@ -67,9 +63,7 @@ func (s *Sandbox) presentLease() lease {
 // unleased returns a sandbox that the fleet doesn't supervise, with the lease that it once had, if any.
 func (t *Team) unleased(stored *sandbox.Sandbox) *Sandbox {
 	s := &Sandbox{ID: stored.Name, team: t, stored: stored}
-	if text, err := os.ReadFile(filepath.Join(stored.Dir(), endedLease)); err == nil {
-		_ = json.Unmarshal(text, &s.lease) // it only says who made it
-	}
+	_ = atomicfile.ReadJSON(filepath.Join(stored.Dir(), endedLease), &s.lease) // it only says who made it
 	return s
 }
 
@@ -88,10 +82,7 @@ func (t *Team) recoverLeases() error {
 			continue
 		}
 		s := &Sandbox{ID: id, team: t, leased: true}
-		text, err := os.ReadFile(s.leasePath())
-		if err == nil {
-			err = json.Unmarshal(text, &s.lease)
-		}
+		err := atomicfile.ReadJSON(s.leasePath(), &s.lease)
 		if err == nil && s.lease.Version != leaseVersion {
 			return fmt.Errorf("%s has format version %d; upgrade Sandpit", s.leasePath(), s.lease.Version)
 		}

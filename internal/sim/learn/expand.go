@@ -33,7 +33,7 @@ func isExpansion(argument string) bool {
 }
 
 func expansions(value jv.Value) []string {
-	return strings.Split(strings.Join(each(items(value), jv.Value.Text), ","), ",")
+	return strings.Split(strings.Join(each(value.AsList(), jv.Value.Text), ","), ",")
 }
 
 // expansionSource finds the reference that a word follows, from a collection or back to it.

@@ -69,7 +69,7 @@ func (w *world) followUpdate(c *call, name, field string) {
 	record := over(c.before, pick(c.own(), naming.Keys(c.before)))
 	for _, removed := range c.tool.Remove.Members() {
 		argument := strings.TrimPrefix(template.Mentioned(removed.Value)[0], "args.")
-		sent := each(items(c.given.Get(argument)), jv.Value.Text)
+		sent := each(c.given.Get(argument).AsList(), jv.Value.Text)
 		left := keep(c.before.Get(removed.Key).Items(), func(item jv.Value) bool {
 			return !slices.Contains(sent, item.Text()) && !slices.Contains(sent, item.Get("id").Text()) &&
 				!slices.Contains(sent, item.Get("name").Text())
@@ -135,7 +135,7 @@ func (w *world) stored(collection string, record jv.Value) jv.Value {
 		if !has || !reference.Embed || w.tables[reference.To] == nil {
 			continue
 		}
-		ids := each(items(value), func(item jv.Value) jv.Value {
+		ids := each(value.AsList(), func(item jv.Value) jv.Value {
 			if id := item.Get(w.tables[reference.To].IDField()); !id.IsNull() {
 				return id
 			}

@@ -22,7 +22,7 @@ func (l *learner) dangling(c *call) (fields []string, values []jv.Value) {
 		}
 	}
 	for _, member := range keep(sent.Members(), func(m jv.Member) bool { return references[m.Key].To != "" }) {
-		for _, value := range keep(items(member.Value), func(v jv.Value) bool { return v.Text() != "" }) {
+		for _, value := range keep(member.Value.AsList(), func(v jv.Value) bool { return v.Text() != "" }) {
 			if _, found := l.named(c, references[member.Key], value, over(c.before, sent)); !found {
 				fields, values = append(fields, member.Key), append(values, value)
 			}

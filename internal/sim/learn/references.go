@@ -18,7 +18,7 @@ func (l *learner) learnReferences() {
 		records := l.records(name)
 		for _, field := range keysOf(records) {
 			values := each(records, func(record jv.Value) jv.Value { return record.Get(field) })
-			objects := keep(slices.Concat(each(values, items)...), func(item jv.Value) bool {
+			objects := keep(slices.Concat(each(values, jv.Value.AsList)...), func(item jv.Value) bool {
 				return item.Kind() == jv.Object
 			})
 			known, has := l.Collections[name].References[field]
@@ -155,13 +155,13 @@ func (l *learner) pickedBy(name, field string, fields []string) string {
 		return !c.failed && c.tool.Writes() && c.tool.Collection() == name
 	})
 	for _, c := range calls {
-		held := items(c.after.Get(field))
+		held := c.after.Get(field).AsList()
 		if _, part, _ := resultIn(c.tool.Reply.Value); part == field {
 			held = c.answer.Items()
 		}
 		argument := naming.Among(naming.Keys(c.own()), field, field+"id",
 			naming.Singular(field)+"ids", naming.Singular(field)+"id", c.tool.Body)
-		for _, value := range items(c.own().Get(argument)) {
+		for _, value := range c.own().Get(argument).AsList() {
 			keys := keep(fields, func(by string) bool {
 				return value.Text() != "" && holdsText(jv.NewArray(held...), by, value.Text())
 			})

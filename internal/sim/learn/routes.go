@@ -6,23 +6,20 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/sim/draft"
 	"github.com/sandpit-project/sandpit/internal/sim/naming"
 )
 
 // notAnID matches the segments with digits that are part of a route, such as v1beta1 and oauth2.
-var notAnID = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(v\d\d?(\.\d+)?((alpha|beta)\d*)?|\d\.\d|\d{4}-\d\d-\d\d|` +
-		`oauth[12]|2fa|s3|ec2|k8s|i18n|ipv[46]|sha256|base64)$`)
-})
+var notAnID = lazy.Regexp(`^(v\d\d?(\.\d+)?((alpha|beta)\d*)?|\d\.\d|\d{4}-\d\d-\d\d|` +
+	`oauth[12]|2fa|s3|ec2|k8s|i18n|ipv[46]|sha256|base64)$`)
 
 // router tells a path's parameters from its words.
 type router struct {

@@ -65,7 +65,7 @@ func (w *world) see(c *call, name string, record jv.Value, by source) {
 func (w *world) seeEmbedded(c *call, t *table, record jv.Value) {
 	for _, field := range slices.Sorted(maps.Keys(t.References)) {
 		reference := t.References[field]
-		for _, item := range items(record.Get(field)) {
+		for _, item := range record.Get(field).AsList() {
 			other := w.tables[reference.To]
 			if reference.Embed && other != nil && item.Get(other.IDField()).Text() != "" {
 				for _, ours := range slices.Sorted(maps.Keys(reference.With)) {

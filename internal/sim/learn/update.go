@@ -144,7 +144,7 @@ func (w *writer) learnRequires() {
 		}
 		from := w.tool.Requires.Get(set.Key)
 		for _, s := range keep(w.samples, func(s sample) bool { return !s.known.Get("old").IsNull() }) {
-			from = jv.NewArray(distinct(append(slices.Clip(items(from)), s.known.Get("old").Get(set.Key)),
+			from = jv.NewArray(distinct(append(slices.Clip(from.AsList()), s.known.Get("old").Get(set.Key)),
 				maxFields)...)
 		}
 		w.tool.Requires.Value = w.tool.Requires.With(set.Key, from)

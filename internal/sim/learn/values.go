@@ -35,13 +35,6 @@ func resultIn(reply jv.Value) (at, field string, ok bool) {
 	return at, field, ok
 }
 
-func items(value jv.Value) []jv.Value {
-	if value.Kind() == jv.Array || value.IsNull() {
-		return value.Items()
-	}
-	return []jv.Value{value}
-}
-
 func holds(values []jv.Value, wanted jv.Value) bool {
 	return slices.ContainsFunc(values, func(value jv.Value) bool { return jv.Equal(value, wanted) })
 }

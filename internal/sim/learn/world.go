@@ -170,7 +170,7 @@ func (w *world) follow(c *call) {
 		return
 	}
 	at, field, whole := resultIn(c.tool.Reply.Value)
-	for _, record := range items(query.Dig(c.answer, at)) {
+	for _, record := range query.Dig(c.answer, at).AsList() {
 		if whole && field == "" && record.Kind() == jv.Object && record.Len() > 0 {
 			record = over(record, without(c.scope(), naming.Keys(record)...))
 			if c.tool.List == "" && c.tool.Create == "" {

@@ -152,14 +152,14 @@ func (w *writer) took(s sample, field string, sent jv.Value) bool {
 		return includes(held, sent)
 	}
 	var ids []jv.Value
-	for _, value := range items(sent) {
+	for _, value := range sent.AsList() {
 		if row, found := w.named(s.call, reference, value, s.value); found {
 			ids = append(ids, row.Record.Get(w.Collections[reference.To].IDField()))
 		}
 	}
 	return all(ids, func(id jv.Value) bool {
-		return holds(items(held), id)
-	}) && all(items(held), func(id jv.Value) bool { return holds(ids, id) })
+		return holds(held.AsList(), id)
+	}) && all(held.AsList(), func(id jv.Value) bool { return holds(ids, id) })
 }
 
 // includes is equality, but that an object may have further members.

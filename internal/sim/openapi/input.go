@@ -56,17 +56,9 @@ func (r *reader) readInput(operation *api.Operation, parameters []jv.Value, stat
 		jv.Field("type", jv.NewString("object")), jv.Field("properties", in.properties),
 	}, node.Members()...)...)
 	if len(in.required) > 0 {
-		node.Set("required", texts(in.required))
+		node.Set("required", jv.NewStrings(in.required...))
 	}
 	operation.Input.Value = node
-}
-
-func texts(names []string) jv.Value {
-	list := jv.NewArray()
-	for _, name := range names {
-		list.Append(jv.NewString(name))
-	}
-	return list
 }
 
 func (r *reader) readParameter(in *input, parameter jv.Value) {

@@ -16,7 +16,7 @@ func (s Schema) Fit(value jv.Value) jv.Value {
 		value = s.fitObject(value, listed)
 	case s.Type() == "array" && !value.IsNull():
 		fitted, items := jv.NewArray(), s.Items()
-		for _, item := range asList(value) {
+		for _, item := range value.AsList() {
 			fitted.Append(items.Fit(item))
 		}
 		value = fitted

@@ -63,7 +63,7 @@ func (s Schema) Check(checked map[string]bool) (err error) {
 	types := Types()
 	s.Reach(checked, func(_ string, root jv.Value) {
 		Walk(root, func(node jv.Value) {
-			for _, name := range asList(node.Get("type")) {
+			for _, name := range node.Get("type").AsList() {
 				if !name.IsNull() && !slices.Contains(types, name.Text()) {
 					err = fmt.Errorf("unknown type %s; use one of %s", name, strings.Join(types, ", "))
 				}
@@ -118,7 +118,7 @@ func (s Schema) Main() Schema {
 // Form returns the first of the schema's forms that has a type. It is not ok if there is none.
 func (s Schema) Form(kind string) (_ Schema, ok bool) {
 	named := func(name jv.Value) bool { return name.Text() == kind }
-	if s.Type() == kind || slices.ContainsFunc(asList(s.Keyword("type")), named) {
+	if s.Type() == kind || slices.ContainsFunc(s.Keyword("type").AsList(), named) {
 		return s, true
 	}
 	for _, choice := range s.Choices() {

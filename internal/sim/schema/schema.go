@@ -102,16 +102,9 @@ func (s Schema) Choices() (choices []Schema) {
 	return choices
 }
 
-func asList(value jv.Value) []jv.Value {
-	if value.Kind() == jv.Array || value.IsNull() {
-		return value.Items()
-	}
-	return []jv.Value{value}
-}
-
 // Type is the first type other than null that the schema states or implies, or "".
 func (s Schema) Type() string {
-	for _, name := range asList(s.Keyword("type")) {
+	for _, name := range s.Keyword("type").AsList() {
 		if name.Text() != "null" {
 			return name.Text()
 		}

@@ -64,7 +64,7 @@ func (s Schema) breaks(keyword string, limit, value jv.Value) string {
 	bounded := value.Kind() == jv.Number && limit.Kind() == jv.Number
 	switch keyword {
 	case "type":
-		return unless(slices.ContainsFunc(asList(limit), func(name jv.Value) bool {
+		return unless(slices.ContainsFunc(limit.AsList(), func(name jv.Value) bool {
 			return hasType(value, name)
 		}), "must be of type %s")
 	case "const":

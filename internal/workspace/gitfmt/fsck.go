@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 // Link is an object that another names, and the kind that it must have.
@@ -50,9 +50,7 @@ func (h *headerLines) take(name string) (value string, ok bool) {
 	return "", false
 }
 
-var identity = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[^<>]* <[^<>]*> (0|[1-9][0-9]{0,17}) [+-][0-9]{4}$`)
-})
+var identity = lazy.Regexp(`^[^<>]* <[^<>]*> (0|[1-9][0-9]{0,17}) [+-][0-9]{4}$`)
 
 func (f Format) commitLinks(h headerLines) ([]Link, error) {
 	tree, _ := h.take("tree")

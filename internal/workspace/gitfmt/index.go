@@ -35,13 +35,6 @@ func (e IndexEntry) Skipped() bool { return e.Extended&skipWorktreeBit != 0 }
 // Intended reports whether the entry only announces a file, whose content git doesn't have.
 func (e IndexEntry) Intended() bool { return e.Extended&intentToAddBit != 0 }
 
-// Unskip makes git look at the entry's file.
-func (e *IndexEntry) Unskip() {
-	if e.Mode != ModeTree {
-		e.Extended &^= skipWorktreeBit
-	}
-}
-
 const (
 	maxIndexEntries = 5_000_000
 	maxIndexPaths   = 1 << 30 // bytes, which version 4 can spell in far fewer

@@ -3,13 +3,12 @@
 package transaction
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"strconv"
 
+	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/workspace/gitfmt"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
@@ -74,12 +73,8 @@ type Log struct {
 // Open reads the transaction that Stage put in dir. Version 1 has the same steps, with fewer fields.
 func Open(dir string, roots []string) (*Log, error) {
 	log, file := &Log{dir: dir, roots: roots}, filepath.Join(dir, logFile)
-	text, err := os.ReadFile(file)
-	if err != nil {
+	if err := atomicfile.ReadJSON(file, log); err != nil {
 		return nil, err
-	}
-	if err := json.Unmarshal(text, log); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", file, err)
 	}
 	if log.Version < 1 || log.Version > logVersion {
 		return nil, fmt.Errorf("%s has version %d; use the Sandpit that made it", file, log.Version)
