@@ -34,6 +34,16 @@ func isCredentialHeader(name string) bool {
 			strings.HasSuffix(strings.ToLower(name), "token"))
 }
 
+var protocolKey = lazily(`(?i)((?:bearer|token|api-?key|authorization)(?:, *|\.))[^, ]{6,}`)
+
+// withoutProtocolKey cleans the header in which browsers, which can set no other, give a WebSocket its key.
+func withoutProtocolKey(name, value string) string {
+	if !strings.EqualFold(name, "Sec-WebSocket-Protocol") {
+		return value
+	}
+	return protocolKey().ReplaceAllString(value, "${1}"+Redacted)
+}
+
 // seen remembers credentials that were known by their names, to remove them where they have none. It may be nil.
 type seen struct {
 	mu      sync.Mutex
@@ -165,9 +175,10 @@ func (r *redactor) takes(certainty credential.Certainty, value string) bool {
 // clean cleans text of any format, and as many layers of formats within it.
 func (r *redactor) clean(text string, layers int) string {
 	switch start := strings.TrimLeft(text, " \t\r\n"); {
-	case layers == 0 || !strings.ContainsAny(text, ":=> "):
+	case layers == 0 || !strings.ContainsAny(text, ":=> \n"):
 		return text
 	case isJSONStart(start):
+		r.nameVariables(text)
 		return r.json(text, layers-1)
 	case strings.HasPrefix(start, "data:") && strings.Contains(start, "\n") || strings.Contains(start, "\ndata:"):
 		var out strings.Builder
@@ -181,7 +192,7 @@ func (r *redactor) clean(text string, layers int) string {
 		}
 		return out.String()
 	}
-	return r.markup(text, layers-1)
+	return r.markup(r.columns(text), layers-1)
 }
 
 // isJSONStart tells JSON from GraphQL's `{ login(...) }` and a log's `[INFO]`.

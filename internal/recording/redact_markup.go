@@ -22,7 +22,9 @@ func (r *redactor) markup(text string, layers int) string {
 		case '>':
 			found = r.element(text, i, layers)
 		case ' ':
-			found = r.announced(text, i)
+			if found = r.announced(text, i); found.end == 0 {
+				found = r.argument(text, i)
+			}
 		}
 		if found.end > 0 {
 			changes, i = append(changes, found), max(i, found.end-1)
@@ -185,7 +187,9 @@ func (r *redactor) declared(text string, colon int) edit {
 		stops = "\r\n"
 	}
 	value := edit{start: colon + 2, end: upTo(text, colon+2, stops)}
-	if raw := text[value.start:value.end]; isProgram(raw) ||
+	if raw := text[value.start:value.end]; raw != "" && len(raw) <= 3 && strings.Trim(raw, "|>+-") == "" {
+		value = block(text, value.start, line)
+	} else if isProgram(raw) ||
 		stops != "\r\n" && !strings.ContainsAny(raw, "0123456789!@#%^&*") {
 		return edit{}
 	}

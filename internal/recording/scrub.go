@@ -144,7 +144,7 @@ func (s Scrubber) payload(p *Payload, clean func(string) string) {
 	for name, values := range p.Header {
 		if !isCredentialHeader(name) && s.text(name) == name {
 			for _, value := range values {
-				header.Add(name, s.url(value))
+				header.Add(name, s.url(withoutProtocolKey(name, value)))
 			}
 		}
 	}

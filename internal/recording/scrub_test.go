@@ -53,6 +53,8 @@ func TestCredentialsGoFromEveryFormat(t *testing.T) {
 		`mutation { keep(%s: "%s") { ok } }`, `{ keep(input: {%s:"""%s"""}) }`, "keep: 1\n  %s: %s\n",
 		"Server=keep;%s=%s;", "keep=1\n%s = %s\n",
 		`https://keep.example/#%s=%s`, `{'keep': 1, '%s': '%s'}`,
+		"db:\n  %s: |\n    x\n    %s\n  keep: 1\n", "User name,%s\nkeep,%s\nbob,\n", "keep --%s %s -v",
+		`{"query":"mutation($p: String!) { keep(%s: $p) }","variables":{"p":"%s"}}`,
 	}
 	names := strings.Fields("password user[password] user%5Bpassword%5D pwd password1 password_confirmation " +
 		"SAMLResponse Password newPassword " +
@@ -60,7 +62,8 @@ func TestCredentialsGoFromEveryFormat(t *testing.T) {
 		"authenticity_token")
 	for _, format := range formats {
 		for _, name := range names {
-			if strings.ContainsAny(name, "[%") && strings.Contains(format, "<") {
+			if strings.ContainsAny(name, "[%") && strings.Contains(format, "<") ||
+				strings.ContainsAny(name, "[%") && strings.Contains(format, "$p") {
 				continue
 			}
 			body := fmt.Sprintf(format, name, "decoy")
@@ -82,6 +85,7 @@ func TestCredentialsWithoutTheUsualShape(t *testing.T) {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("<Password>decoy</Password>")
 	for body, gone := range map[string]string{
 		`{"pin":482193}`: "482193", `{"note":"use ` + token + `"}`: token, "postgres://app:decoy@db/x": "decoy",
+		"ALTER ROLE a PASSWORD 'decoy'": "decoy", "create user a identified by 'decoy';": "decoy",
 		"name=J\xf6&pwd=decoy": "decoy",
 		wide:                   "d\x00e\x00c", "\x81\xa8password\xa5decoy\x01": "decoy",
 		"my password is decoy99.":                                  "decoy99",
@@ -134,7 +138,8 @@ func TestImportedKeysAndCookiesGoWhereverTheyAppear(t *testing.T) {
 			Response: Payload{Text: code}}},
 		{HTTP: &Exchange{URL: "https://a.example/s/" + session, Request: Payload{
 			Header: http.Header{"Authorization": {"Bearer " + key}, "Cookie": {"a=b; sessionid=" + session},
-				"Content-Type": {"multipart/form-data; boundary=b"}},
+				"Sec-Websocket-Protocol": {"realtime, openai-insecure-api-key.decoy-1, bearer, decoy-2"},
+				"Content-Type":           {"multipart/form-data; boundary=b"}},
 			Text: "--b\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\ndecoy\r\n--b--\r\n",
 		}}},
 	}}
