@@ -9,11 +9,11 @@ import (
 	"github.com/sandpit-project/sandpit/internal/mask/sqldump"
 )
 
-// dumpFormat masks the rows of a dump by column, and its comments as text. The rest is only searched.
+// dumpFormat masks the rows of a dump by column, and its comments as text.
 func dumpFormat(dialect sqldump.Dialect, novel bool) format {
 	return func(p *pass, root *field, in io.Reader, out io.Writer) error {
 		reader := sqldump.NewReader(dialect)
-		schema, comments := root.part("schema", Keep), root.part("comments", Text)
+		comments := root.part("comments", Text)
 		column := func(table, name string) *field {
 			if novel {
 				return root.all.group(table).novelChild(name)
@@ -25,11 +25,10 @@ func dumpFormat(dialect sqldump.Dialect, novel bool) format {
 			case part.Problem != "":
 				line := c.line + strings.Count(c.text[:len(c.text)-len(strings.TrimLeft(c.text, " \t\r\n"))], "\n")
 				return nil, fmt.Errorf("line %d: %s", line, part.Problem)
+			case part.Rows == nil && !part.Comment:
+				return []byte(maskSchema(root, dialect, c.text, visit)), checkText(c.text, c.line)
 			case part.Rows == nil:
-				record := []cell{{field: schema, value: c.text}}
-				if part.Comment {
-					record[0].field = comments
-				}
+				record := []cell{{field: comments, value: c.text}}
 				visit(record)
 				return []byte(record[0].value), checkText(c.text, c.line)
 			case part.Rows.Unnamed:

@@ -29,6 +29,10 @@ func (m *Masker) judge(f *field, text string) []detect.Span {
 	switch core := strings.TrimSpace(text); {
 	case f.rule == Keep || detect.Blank(core):
 		return nil
+	case f.rule == definitionString:
+		return m.peopleIn(text)
+	case f.rule == Product && !f.numeric():
+		return detect.Merge(append(m.recognise(text, false), dedications(text)...))
 	case f.rule == Plain && shapeOf(core) != otherShape,
 		f.rule != Text && f.rule != Replace && f.rule != Plain && f.numeric() && m.stays(f, core):
 		return detect.Merge(m.knownIn(text))

@@ -75,7 +75,10 @@ func (r *replacer) fitted(f *field, value string) string {
 		made = r.value(&field{rule: f.rule, survey: survey{values: 1, quantities: 1}}, made)
 	}
 	if c := f.column; c != nil && made != value {
-		return r.suit(f, c, value, made)
+		made = r.suit(f, c, value, made)
+	}
+	if c := f.column; c != nil && c.Members != nil { // they are spelled as the masked schema has them
+		return r.value(&field{rule: definitionString}, made)
 	}
 	return made
 }

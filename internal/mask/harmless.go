@@ -173,8 +173,13 @@ func hasPrefix(id string) bool {
 }
 
 func dateRule(f *field) (Rule, string) {
-	if f.topic == detect.Event || f.shapes[oldDate]*20 <= f.values &&
-		f.share(func(v string) bool { return shapeOf(v) == oldDate }) <= 0.05 {
+	recent := f.shapes[oldDate]*20 <= f.values &&
+		f.share(func(v string) bool { return shapeOf(v) == oldDate }) <= 0.05
+	timed := f.share(func(v string) bool { return strings.Contains(v, ":") && !strings.Contains(v, "00:00:00") }) > 0.5
+	// Children were born recently too, so beside a name the heading must be understood.
+	unexplained := f.topic != detect.Event && !screen.IsUnderstood(f.key) && f.hasSibling(detect.Name, detect.MaybeName)
+	if recent && timed || !detect.AbbreviatesBirth(f.key) &&
+		(recent && !unexplained || f.topic == detect.Event && (timed || screen.IsUnderstood(f.key))) {
 		return Plain, "dates"
 	}
 	return birthDateRule(f), "dates that may be births"
@@ -183,7 +188,9 @@ func dateRule(f *field) (Rule, string) {
 func numberRule(f *field) (Rule, string) {
 	whole := f.share(func(value string) bool { return strings.Trim(value, "0123456789") == "" }) == 1
 	width := len(f.samples[0])
-	uniform := whole && width >= 5 && f.share(func(value string) bool {
+	// Four digits are a PIN's, or a year's, unless the heading is understood.
+	uniform := whole && (width >= 5 || width == 4 && f.topic == detect.NoTopic && !screen.IsUnderstood(f.key) &&
+		f.key != anyKey) && f.share(func(value string) bool {
 		return len(value) == width &&
 			!strings.HasSuffix(value, "00")
 	}) > 0.7
@@ -199,6 +206,8 @@ func numberRule(f *field) (Rule, string) {
 	case f.mostly(degrees) && f.parent.topic != detect.Amount &&
 		f.share(func(v string) bool { return len(v)-strings.IndexByte(v, '.') > 4 }) > 0.5:
 		return Rule(detect.Coordinate), "numbers that may be places"
+	case width == 4 && whole && detect.AbbreviatesBirth(f.key):
+		return birthDateRule(f), "years that may be births"
 	case uniform && f.falls == 0 && f.values > 2 && isConsecutive(f):
 		return RowID, "rising numbers"
 	case uniform && f.parent.topic != detect.Amount:

@@ -60,6 +60,10 @@ func isPersonKey(f *field, member jsonvalue.Member, members []jsonvalue.Member) 
 		return other.Value.Kind() == jsonvalue.Object && slices.EqualFunc(other.Value.Members(), member.Value.Members(),
 			func(a, b jsonvalue.Member) bool { return a.Key == b.Key })
 	}
+	if words.Of(words.Fold(member.Key)).Is(words.Given) && len(members) > 1 &&
+		(screen.NamesSomeone(members[0].Key) || screen.NamesSomeone(members[len(members)-1].Key)) {
+		return true
+	}
 	if screen.IsHeading(member.Key) && !strings.Contains(member.Key, "_") {
 		return false
 	}

@@ -59,6 +59,7 @@ func originals(record []cell, found func(fingerprint, detect.Kind), part func(*f
 // learn remembers a record's originals, to find them in text and in the output, and what text may keep.
 func (k *known) learn(record []cell) {
 	k.kept.learn(record)
+	k.learnNumbers(record)
 	values := make([]sighting, 0, 16)
 	originals(record, func(sum fingerprint, kind detect.Kind) {
 		values = append(values,

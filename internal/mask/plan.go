@@ -33,6 +33,8 @@ const (
 
 	// heading is for the names of columns, keys and files, which are replaced only if they name someone.
 	heading Rule = "heading"
+	// definitionString is for the strings of a schema, from which only people are taken out.
+	definitionString Rule = "definition"
 )
 
 // UnmarshalText implements encoding.TextUnmarshaler.
@@ -56,7 +58,7 @@ func (r Rule) Validate() error {
 // kind is what every value of the field is, or "".
 func (r Rule) kind() detect.Kind {
 	switch r {
-	case Keep, Scan, Product, RowID, Code, Plain, Text, Replace, heading:
+	case Keep, Scan, Product, RowID, Code, Plain, Text, Replace, heading, definitionString:
 		return ""
 	case BirthDateDayFirst:
 		return detect.BirthDate

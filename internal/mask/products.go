@@ -31,6 +31,23 @@ func namesProducts(f *field) bool {
 	}) < 0.3
 }
 
+// dedications finds the people and addresses in a product's name, as in "Gift card for Maria Gonzalez".
+// A name at the start is a brand's.
+func dedications(product string) []detect.Span {
+	_, rest, _ := strings.Cut(product, " ")
+	if !strings.Contains(rest, " ") {
+		return nil
+	}
+	return slices.DeleteFunc(detect.Prose(product, nil), func(span detect.Span) bool {
+		before := strings.TrimSpace(product[:span.Start])
+		introduced := before != "" && (strings.ContainsAny(before[len(before)-1:], `-:(,/|"`) ||
+			isDedication(words.Fold(before[strings.LastIndexByte(before, ' ')+1:])))
+		return !introduced || span.Kind != detect.Address && span.Kind != detect.Name
+	})
+}
+
+var isDedication = words.NewSet("for to from with attn – — für an pour para per voor dla для till cho untuk")
+
 var strongProduct = lazily(`(?i)produ|prodotto|item|sku|upc|ean|isbn|gtin|catalog|artikel|s[aả]n.?ph|h[aà]ng|` +
 	`[^\x00-\x{24f}]`)
 

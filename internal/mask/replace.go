@@ -37,7 +37,7 @@ func (m *Masker) replacer() *replacer {
 func (r *replacer) record(record []cell) {
 	for i := range record {
 		switch c := &record[i]; {
-		case c.field.rule == Keep || c.value == "":
+		case c.value == "", c.field.rule == Keep && (c.field.column == nil || c.field.column.Members == nil):
 		case c.binary:
 			c.value = r.bytes(c.field, c.value)
 		case (c.field.rule == Code || c.field.rule == heading) && len(c.value) < 64:

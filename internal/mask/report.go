@@ -105,6 +105,10 @@ type LeakError struct {
 }
 
 func (e *LeakError) Error() string {
-	return "nothing was written, because originals were left in:" + indented(e.Places) +
-		"Give those fields a rule that replaces them in " + e.Plan + ", such as text."
+	advice := "Give those fields a rule that replaces them in " + e.Plan + ", such as text."
+	if strings.Contains(strings.Join(e.Places, ""), "("+schemaPart+")") {
+		advice = "No rule reaches the names and the functions of a schema, so take the originals out of those in a " +
+			"copy of the input. Other fields get their rules in " + e.Plan + "."
+	}
+	return "nothing was written, because originals were left in:" + indented(e.Places) + advice
 }

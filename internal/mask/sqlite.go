@@ -96,7 +96,7 @@ func (s sqliteSource) walk(p *pass, output string) error {
 			return fmt.Errorf("%s is a virtual table, which can't be masked; drop it from a copy, mask that, and "+
 				"rebuild it", name)
 		}
-		visit([]cell{{field: s.root.part("schema", Keep), value: definition}})
+		definition = maskSchema(s.root, sqldump.SQLite, definition, visit)
 		if name == "sqlite_sequence" {
 			definition = "DELETE FROM sqlite_sequence"
 		}

@@ -140,6 +140,8 @@ func (k *known) repeatedKind(f *field) detect.Kind {
 		return len(value) > 3 && k.has(sum, nameWord) && !words.Of(words.Fold(value)).Is(words.English|words.Place)
 	}
 	switch {
+	case k.repeatsNumbers(f):
+		return detect.ID
 	case f.numeric():
 	case repeats(0.9, func(sum fingerprint, _ string) bool { return k.has(sum, anyLogin) }):
 		return detect.Username

@@ -34,10 +34,6 @@ func (s *workbookSource) walk(p *pass, output string) error {
 	if err != nil {
 		return err
 	}
-	if len(book.LeftOut) > 0 {
-		p.note(s.name() + ": a masked workbook leaves out its " + strings.Join(book.LeftOut, ", ") +
-			", which can't be masked")
-	}
 	visit := p.visitor()
 	masker := func(f *field) func(string) string {
 		return func(text string) string {
@@ -54,6 +50,10 @@ func (s *workbookSource) walk(p *pass, output string) error {
 	book.MaskRest(masker(s.root.part("names", heading)), masker(s.root.part("formulas", Text)))
 	if output == "" {
 		return nil
+	}
+	if len(book.LeftOut) > 0 {
+		p.note(s.name() + ": a masked workbook leaves out its " + strings.Join(book.LeftOut, ", ") +
+			", which can't be masked")
 	}
 	return writeText(output, encoding.Nop, book.Write)
 }

@@ -57,9 +57,9 @@ var endings = sync.OnceValue(func() map[string]Topic {
 			vin plate platenumber numberplate registration routing routingnumber aba sortcode bsb acct acctno acctnum
 			acctnumber policynumber policyno nhs nhsnumber medicare medicaid tin itin ein sin vat vatnumber taxnumber
 			wallet license licence frequentflyer loyaltynumber insurancenumber idnumber documentnumber kennzeichen
-			kontonummer`,
+			kontonummer badge badgeno badgenumber lastfour`,
 		Position: `coordinates coordinate coords coord geo gps latlng latlon latlong lonlat geolocation geopoint`,
-		Birthday: `bday bdate bdt dateborn`,
+		Birthday: `bday bdate bdt dateborn yob`,
 		Amount: `amount amt total subtotal sum price cost fee tax discount balance revenue profit budget salary wage
 			income credit debit refund paid due charge spend spent limit rate ratio percent percentage pct score rating
 			points weight height width length depth size bytes duration elapsed latency ms milliseconds seconds minutes
@@ -101,7 +101,7 @@ var (
 	isTracked = words.NewSet(`device hardware machine advertising advertiser ad idfa session visitor cookie browser
 		install installation tax national government gov voter insurance insurer policy license licence passport social
 		citizen resident personal apple google facebook telegram skype discord twitter paypal wechat wallet vehicle
-		sim`)
+		sim reset verification activation recovery invite invitation`)
 	isRecord = words.NewSet(`order invoice ticket booking reservation flight transaction txn payment shipment po
 		purchase line row record receipt quote rma issue confirmation request call trace span message event parent
 		account conversation bestellung rechnung commande pedido donhang`)
@@ -133,7 +133,8 @@ func About(heading, owner string) Topic {
 		return Private
 	case last == "line" && strings.ContainsAny(heading, "123") && len(parts) == 1:
 		return Private
-	case credential.Named(heading) == credential.Surely, topic == Identifier:
+	case credential.Named(heading) == credential.Surely, topic == Identifier,
+		last == "last" && strings.HasSuffix(heading, "4"):
 		return Identifier
 	case isIDWord(last) || isNumberWord(last):
 		return idTopic(before, last)
@@ -163,6 +164,14 @@ func About(heading, owner string) Topic {
 	}
 	return topic
 }
+
+// AbbreviatesBirth reports whether a heading has the start of a word for birth, as "Geb.-Datum" and b_date do.
+func AbbreviatesBirth(heading string) bool {
+	return slices.ContainsFunc(labelWords(heading), isBirthStem)
+}
+
+var isBirthStem = words.NewSet(`b bd bday birth brth born dob dn ddn geb gebdat gebdatum geburt geburtsjahr jahrgang ur
+	urodz nac nacim nasc naiss ne nee nato fodd dogum lahir sinh рожд др`)
 
 func mentionsPrivate(parts []string) bool {
 	for i, part := range parts {

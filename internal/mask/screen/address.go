@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
@@ -70,6 +71,37 @@ func (p *passage) street(i int) {
 			p.hideWord(j)
 		}
 		p.tokens[j].kind = detect.Address
+	}
+}
+
+// namesStreet reports whether a word is a street's whole name before its number, as Kerkstraat is.
+func (p *passage) namesStreet(i int) bool {
+	t, next := p.at(i), p.at(i+1)
+	return next.digits && len(next.gap) <= 2 && t.size > 5 && !t.usage.Is(words.InEnglish) &&
+		slices.ContainsFunc(words.List(words.StreetEnding), func(ending string) bool {
+			return len(t.folded) > len(ending)+2 && strings.HasSuffix(t.folded, ending)
+		})
+}
+
+// plainStreet hides "18 oak drive", in which only the order of the words shows an address. Its number is token i.
+func (p *passage) plainStreet(i int) {
+	first := i + 1
+	if t := p.at(first); t.gap == "" && t.size <= 2 { // 18b, 5th
+		first++
+	}
+	for j := first; j < first+4 && p.at(j).gap == " "; j++ {
+		t := p.at(j)
+		if j > first && t.isStreet() && !t.class.Is(words.Vietnamese) && t.folded != "via" && t.size > 1 {
+			for k := i; k < j; k++ {
+				p.hideWord(k)
+				p.tokens[k].kind = detect.Address
+			}
+			t.kind = detect.Address
+			return
+		} else if !t.isWord() || isFunctionWord(t.folded) || isUnit(t.folded) ||
+			detect.About(t.folded+"s", "") == detect.Amount {
+			return
+		}
 	}
 }
 

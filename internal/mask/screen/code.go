@@ -57,7 +57,10 @@ func (p *passage) code(i int) {
 		measure := p.at(j-1).digits && isUnit(t.folded)
 		glued := j > i && t.gap == "" || j < last && p.at(j+1).gap == ""
 		if t.isWord() && !measure {
-			harmless = harmless && (t.size <= 2 || p.ordinary(t) && !t.nameLike()) &&
+			// A word with two digits on its end is a login as likely as not.
+			login := t.size > 3 && p.at(j+1).gap == "" && p.at(j+1).size > 1 && !t.usage.Is(words.Term) &&
+				!isKnownHeading(t.folded)
+			harmless = harmless && (t.size <= 2 || p.ordinary(t) && !t.nameLike()) && !login &&
 				(count <= 2 || !glued && t.size > 3 && !t.shouted)
 		}
 	}

@@ -26,7 +26,21 @@ var (
 	isPersonVerb = words.NewSet(`said says asked asks told wrote writes called calls rang phoned emailed replied lives
 		lived thinks thought wants wanted who confirmed mentioned reported complained agreed signed spoke paid sent came
 		went left`)
-	isIntroduction = words.NewSet(`named surname heisse heiße appelle llamo chamo chiamo heet heter nazywam зовут
+	isSpeech     = words.NewSet(`said says asked asks told wrote writes rang phoned emailed replied thinks wants spoke`)
+	isBeforeVerb = words.NewSet(`i we you they please pls can could will would should must not t ll`)
+	isHousehold  = words.NewSet(`family families household residence brothers sisters twins familie`)
+	isDwelling   = words.NewSet(`flat apt apartment unit suite`)
+	// isRole is for the words that say who someone is without naming them.
+	isRole = words.NewSet(`customer client caller agent user guest patient tenant driver manager colleague neighbour
+		neighbor nurse doctor technician engineer courier boss wife husband partner son daughter brother sister mum mom
+		dad mother father friend bot system assistant support everyone someone nobody somebody team`)
+	// isControl is for the words before the name of a button or a page.
+	isControl = words.NewSet(`click clicked tap tapped press pressed select selected choose open under`)
+	// isOpener is for the words that start sentences far more often than they name anyone.
+	isOpener = words.NewSet(`ask tell help come just even good best kind nice great more love long well let look see
+		call per set`)
+	isIntroduction = words.NewSet(`named surname heisse heiße appelle llamo llama chamo chama chiamo chiama heisst heißt
+		 heet heter nazywam зовут
 		monsieur madame senor senora senhor senhora signor signora signore meneer mevrouw pan pani pania`)
 	isGreeting = words.NewSet(`dear hi hello hey hiya thanks regards sincerely cheers attn hallo liebe lieber bonjour
 		salut hola ciao ola hej merhaba chao привет`)
@@ -39,7 +53,8 @@ var (
 		min pls plz thx lol btw fyi asap tbh imo omg ur im ive dont cant wont didnt doesnt isnt wasnt thats whats gonna
 		wanna yeah yep nope attn exp git ip cust ops acct amt qty sku iban ssn dob cvv atm sms vat gst iso visa
 		mastercard paypal iata ids workaround proactive whatsapp linkedin facebook instagram twitter github youtube
-		tiktok gmail nbsp amp quot apos lt gt charset urlencoded sandpit redacted vcard vcalendar vevent`)
+		tiktok gmail google microsoft windows android iphone chrome firefox safari linux timeout
+		 nbsp amp quot apos lt gt charset urlencoded sandpit redacted vcard vcalendar vevent`)
 	// isShapeWord is for the words of a geometry that is written out.
 	isShapeWord = words.NewSet(`point linestring polygon multipoint multilinestring multipolygon srid`)
 
@@ -74,7 +89,7 @@ var (
 		facture pedido factura ordine fattura bestelling заказ`)
 	isOrderFiller = words.NewSet(`number no nr num id ids code ref reference is was s numero`)
 	isNumberCue   = words.NewSet(`pin cvv cvc otp passcode zip zipcode postcode plz ext extension apt apartment suite
-		flat unit box badge locker account acct plate ssn password`)
+		flat unit box badge locker account acct plate ssn password member membership policy`)
 	isUnit = words.NewSet(`usd eur gbp jpy cny inr vnd chf aud cad brl sek pln rub dollars dollar euros euro pounds yen
 		cents dong km kg mg ml cm mm kb mb gb tb ms bytes miles meters metres feet points units items rows records
 		tokens seconds steps users people times words kwh am pm st nd rd th h m s k x p g px em pt fps hz khz mhz ghz

@@ -11,13 +11,17 @@ import (
 func (p *passage) labelled(i int) {
 	gap := p.tokens[i].gap
 	sign := strings.TrimLeft(gap, `"'*] `)
-	if i == 0 || sign == "" || sign[0] != ':' && sign[0] != '=' || strings.ContainsAny(gap, "/\n") ||
+	if i == 0 || sign == "" || sign[0] != ':' && sign[0] != '=' || strings.Contains(gap, "/") ||
 		p.at(i-1).digits && sign[0] == ':' && len(sign) == 1 {
 		return
 	}
 	first := i - 1
 	for first > max(0, i-4) && len(p.at(first).gap) <= 1 && strings.Trim(p.at(first).gap, " _-") == "" {
 		first--
+	}
+	if strings.Contains(gap, "\n") {
+		p.block(first, i)
+		return
 	}
 	stops := "\r\n;|<"
 	switch quote := sign[len(sign)-1:]; {
@@ -33,6 +37,9 @@ func (p *passage) labelled(i int) {
 	if sentence := strings.Index(p.text[p.tokens[i].start:end], ". "); sentence > 3 {
 		end = p.tokens[i].start + sentence
 	}
+	if request := strings.Index(p.text[p.tokens[i].start:end], " HTTP/"); request >= 0 {
+		end = p.tokens[i].start + request
+	}
 	last := i - 1
 	for p.at(last+1).size > 0 && p.at(last+1).start < end {
 		if next := p.after(last + 1); last >= i && (strings.HasPrefix(next, ": ") || strings.HasPrefix(next, "=")) {
@@ -43,6 +50,29 @@ func (p *passage) labelled(i int) {
 	if label := p.at(i - 1); p.judge(p.text[p.tokens[first].start:label.end], i, last) && p.ordinary(label) &&
 		!label.class.Is(words.Given) {
 		p.keep(i-1, i-1)
+	}
+}
+
+// block judges the lines that are indented under a label, as YAML's long values and lists are. The label
+// is tokens first to i-1. Lines with labels of their own are left to those.
+func (p *passage) block(first, i int) {
+	label := p.text[p.tokens[first].start:p.tokens[i-1].end]
+	if !detect.Label(label).Personal() && !detect.About(label, "").Sensitive() {
+		return
+	}
+	indent := func(at int) int {
+		line := p.text[strings.LastIndexByte(p.text[max(0, at-200):at], '\n')+1+max(0, at-200) : at]
+		return len(line) - len(strings.TrimLeft(line, " \t-"))
+	}
+	for outer, lines := indent(p.tokens[first].start), 0; i < len(p.tokens) && lines < 100 &&
+		(lines == 0 && !strings.Contains(p.tokens[i].gap, "\n\n") || indent(p.tokens[i].start) > outer); lines++ {
+		end := p.upTo(p.tokens[i].start, "\n")
+		last := p.lastBefore(i, end)
+		if !strings.Contains(p.text[p.tokens[i].start:end]+" ", ": ") && !strings.Contains(p.text[p.tokens[i].start:end], ":\r") &&
+			(indent(p.tokens[i].start) > outer || !IsSentence(p.text[p.tokens[i].start:end])) {
+			p.judge(label, i, last)
+		}
+		i = last + 1
 	}
 }
 
@@ -74,8 +104,12 @@ func (p *passage) judge(label string, first, last int) bool {
 			}
 		}
 	case kind == detect.Person || kind == detect.MaybeName && topic != detect.Thing:
-		if last-first < 3 && isTitled(p.tokens[first:last+1]) && !isFunctionWord(p.tokens[first].folded) &&
-			!strings.ContainsAny(p.after(last), ".!?") && !p.tokens[first].shouted {
+		t := &p.tokens[first]
+		titled := isTitled(p.tokens[first:last+1]) && !isFunctionWord(t.folded) && !t.shouted
+		login := last == p.codeEnd(first) && t.isWord() && !isCodeWord(t.folded) &&
+			(t.borne() && (!isFunctionWord(t.folded) || t.givenName()) || strings.Contains(t.gap, "=") &&
+				kind == detect.Person && !p.mixed(first, last))
+		if last-first < 3 && (titled || login) && !strings.ContainsAny(p.after(last), ".!?") {
 			p.hideAll(first, last)
 		}
 	case topic == detect.RowID && last == p.codeEnd(first) && IsPlainID(value),
@@ -175,6 +209,7 @@ func (p *passage) describes(i int) bool {
 var (
 	isSocialSite = words.NewSet(`twitter x facebook fb instagram github gitlab tiktok medium behance dribbble pinterest
 		telegram t threads venmo paypal cash calendly linktr soundcloud twitch vk snapchat about keybase youtube wa`)
+	isLoginCue   = words.NewSet(`user username login handle player nick gamertag member`)
 	isPeoplePath = words.NewSet(`in u user users profile profiles people person member members author authors home ` +
 		`staff customer customers`)
 )
@@ -186,7 +221,8 @@ func (p *passage) profile(i int) {
 	handle := strings.HasSuffix(t.gap, "@") && (len(t.gap) > 1 || i == 0) || strings.HasSuffix(t.gap, "/~")
 	path := (t.gap == "/" || t.gap == `\`) && isPeoplePath(before.folded) &&
 		(strings.HasSuffix(before.gap, "/") || before.gap == `:\`)
-	if !site && !handle && !path {
+	login := isLoginCue(before.folded) && t.gap == " " && t.isWord() && strings.HasPrefix(p.after(i), "_")
+	if !site && !handle && !path && !login {
 		return
 	}
 	last := p.lastBefore(i, p.upTo(t.start, "/\\?#& \t\r\n\"'<>),:;"))

@@ -18,6 +18,10 @@ func (p *passage) markup(i int) {
 		p.formPart(i)
 		return
 	}
+	if t.digits && strings.HasSuffix(t.gap, "&#") && strings.HasPrefix(p.after(i), ";") {
+		t.fate = kept // one character, of which a stand-in might be none that XML allows
+		return
+	}
 	opening := strings.TrimRight(t.gap, "/?![")
 	if !strings.HasSuffix(opening, "<") || t.digits {
 		return
@@ -76,7 +80,7 @@ func (p *passage) element(name string, first, offset int) {
 	if !IsSentence(value) && !IsStandardCode(value) && !detect.Quantity(value) &&
 		p.tables.Kept(value, true) < len(value) {
 		for i := first; i <= last; i++ {
-			if p.tokens[i].gap != "" && strings.HasSuffix(p.tokens[i].gap, "&") {
+			if strings.HasSuffix(strings.TrimSuffix(p.tokens[i].gap, "#"), "&") {
 				p.tokens[i].fate = kept
 			}
 		}

@@ -16,7 +16,7 @@ func (p *passage) standsAsName(i int) bool {
 	switch {
 	case t.class.Is(words.Honorific), t.class.Is(words.Calendar) && p.inDate(i):
 		return false
-	case near && p.introduces(i-1) && (marked || t.nameLike() || !p.cased && !t.usage.Is(words.Common)):
+	case near && p.introduces(i-1) && (marked || t.borne() || !p.cased && !t.usage.Is(words.Common)):
 		return !function || marked && t.givenName()
 	case near && isGreeting(before.folded) && !isAudience(t.folded):
 		return marked && (!function || t.givenName()) || t.givenName() && !function
@@ -25,8 +25,14 @@ func (p *passage) standsAsName(i int) bool {
 		return true // Min-jun
 	case marked:
 		return p.capitalisedName(i)
-	case function || !t.nameLike():
-		return false
+	case p.speaks(i), t.shouted && t.nameLike() && !function && p.at(i+1).class.Is(words.Honorific):
+		return true
+	case function:
+		return t.givenName() && !p.casedAt(i) && p.acts(i) && p.at(i+1).folded != "s"
+	case !t.nameLike():
+		return !p.casedAt(i) && t.borne() && !t.usage.Is(words.Common|words.Term) && !p.usedAsWord(i) &&
+			!t.class.Is(words.Calendar) &&
+			(isCompanion(before.folded) || p.acts(i) || !t.usage.Is(words.InEnglish))
 	}
 	return p.uncapitalisedName(i)
 }
@@ -45,65 +51,6 @@ func (p *passage) inDate(i int) bool {
 	return !t.givenName() || p.at(i-1).digits || p.at(i+1).digits || isTimeWord(p.at(i-1).folded)
 }
 
-func (p *passage) capitalisedName(i int) bool {
-	t, before, next := p.at(i), p.at(i-1), p.at(i+1)
-	acts := isPersonVerb(next.folded) && next.gap == " " || next.folded == "s" && isApostrophe(next.gap) ||
-		p.at(i+2).folded == "born"
-	commands := next.gap == " " && (isObject(next.folded) || next.digits) // as in "Mark the box" and "Will you"
-	label := strings.HasPrefix(strings.TrimLeft(p.after(i), "*"), ":")
-	if p.opensSentence(i) {
-		switch {
-		case isFunctionWord(t.folded):
-			return t.givenName() && (acts && next.folded != "s" || next.capital && next.nameLike() && next.gap == " ")
-		case t.givenName() || t.known:
-			return !commands && (t.class.Is(words.Given) || t.known || acts || !isCodeWord(t.folded))
-		}
-		return t.nameLike() && (acts || !t.usage.Is(words.Common) && !commands) ||
-			acts && t.usage.Is(words.Proper) && !t.usage.Is(words.Common) ||
-			!commands && t.usage&^words.Proper == words.InEnglish && !t.class.Is(words.English) && !isJargon(t.folded)
-	}
-	determined := isDeterminer(before.folded) && t.gap == " "
-	alone := t.gap == " " && !before.capital && !determined && !label
-	titled := t.usage.Is(words.Common) && (before.capital && t.gap == " " && !p.opensSentence(i-1) ||
-		next.capital && next.gap == " ")
-	switch {
-	case t.class.Is(words.People), isJargon(t.folded):
-		return false
-	case isFunctionWord(t.folded) && !t.givenName():
-		return alone && t.usage.Is(words.Proper) && t.folded != "the"
-	case p.languages.Is(words.InVietnamese), t.class.Is(words.Given), t.known && !label, acts && !determined:
-		return true
-	case t.givenName():
-		return !determined
-	case p.languages.Is(words.InGerman):
-		return t.nameLike() && !determined
-	case t.nameLike() || t.usage.Is(words.Proper) && !t.usage.Is(words.Term):
-		return !label && (!determined || !t.usage.Is(words.Common|words.Everyday)) && !titled &&
-			(!isCodeWord(t.folded) || t.class.Is(words.Family)) &&
-			(before.fate == hidden || !before.capital || t.gap != " " || !t.usage.Is(words.Common))
-	}
-	if !determined && !label && !p.inTitle(i) && !t.usage.Is(words.Common|words.Term) && !isCodeWord(t.folded) &&
-		t.class&^words.English == 0 && !isJargon(t.folded) {
-		return true
-	}
-	// Other languages than English have no list of their everyday words, and write few with a capital.
-	return !t.usage.Is(words.Common|words.Everyday|words.Term) &&
-		!t.class.Is(words.English|words.Company|words.Calendar) && !isJargon(t.folded)
-}
-
-// inTitle reports whether a capitalised word is a plural, or stands among common ones, as in "Upgrade Cabin Class".
-func (p *passage) inTitle(i int) bool {
-	for step := -1; step <= 1; step += 2 {
-		for j := i + step; p.at(j).capital && p.at(max(j, j-step)).gap == " " && j > i-4 && j < i+4; j += step {
-			if t := p.at(j); t.usage.Is(words.Common) && !t.nameLike() && !isDeterminer(t.folded) {
-				return true
-			}
-		}
-	}
-	stem, plural := strings.CutSuffix(p.at(i).folded, "s")
-	return plural && plainWord(stem, words.Common|words.Everyday)
-}
-
 // isDerived reports whether a word is an ordinary one with an ending, as "baggages" is.
 func isDerived(folded string) bool {
 	for _, ending := range [...]string{"s", "ly", "ing", "ed", "able", "ness"} {
@@ -119,8 +66,8 @@ func isDerived(folded string) bool {
 func (p *passage) uncapitalisedName(i int) bool {
 	t, next := p.at(i), p.at(i+1)
 	joined := next.gap == "." || next.gap == "_" || next.gap == "-"
-	everyday := t.usage.Is(words.Common|words.Everyday) || t.class.Is(words.English) ||
-		t.usage.Is(p.languages&^words.InEnglish)
+	everyday := t.usage.Is(words.Common|words.Everyday) || t.class.Is(words.English|words.Calendar) ||
+		t.usage.Is(p.languages&^words.InEnglish) && (p.cased || t.usage.Is(words.Common))
 	switch {
 	case isJargon(t.folded):
 		return false
@@ -132,18 +79,31 @@ func (p *passage) uncapitalisedName(i int) bool {
 	case t.givenName() && t.gap != " " && p.after(i) != " " && !joined && strings.ContainsAny(t.gap, `'"-`) &&
 		!isCodeWord(t.folded) && len(t.gap) > 1:
 		return true // on its own, as a login is in a log
-	case p.cased && !t.shouted && !joined, isDeterminer(p.at(i-1).folded) && p.at(i-1).folded != "its",
+	case t.givenName() && !joined && !p.usedAsWord(i) && (isSpeech(next.folded) || isRole(p.at(i-1).folded)):
+		return true
+	case p.casedAt(i) && !t.shouted && !joined, isDeterminer(p.at(i-1).folded) && p.at(i-1).folded != "its",
 		strings.HasPrefix(p.after(i), "="):
 		return false
 	case t.givenName() && next.nameLike() && !isFunctionWord(next.folded) && (joined || next.gap == " "):
 		return !strings.HasPrefix(p.after(i+1), "=")
 	case t.class.Is(words.VietFamily) && next.class.Is(words.Vietnamese):
 		return true
+	case joined:
+		return false
+	case p.acts(i), (t.givenName() || isCompanion(p.at(i-1).folded)) && !p.usedAsWord(i) && !isCodeWord(t.folded):
+		return true
 	}
-	listed := t.class.Is(words.Given) || t.known
-	return !joined && ((listed || t.givenName()) && !t.usage.Is(words.Common) ||
-		t.class.Is(words.Family) && !p.cased && !t.usage.Is(words.Common) ||
-		t.givenName() && (isPersonVerb(next.folded) || listed && isCompanion(p.at(i-1).folded)))
+	return !t.usage.Is(words.Common) && (t.known || t.class.Is(words.Family) && !p.cased)
+}
+
+// usedAsWord reports whether its neighbours make a word a verb or a thing, as in "the bill", "mark it"
+// and "3 miles".
+func (p *passage) usedAsWord(i int) bool {
+	t, before, next := p.at(i), p.at(i-1), p.at(i+1)
+	return t.gap == " " && (isDeterminer(before.folded) && before.folded != "its" || before.digits ||
+		isBeforeVerb(before.folded) || isDeterminer(p.at(i-2).folded) && before.gap == " " &&
+		!isRole(before.folded) && !p.acts(i-2) && !isFunctionWord(before.folded) && !isInflected(before.folded)) ||
+		next.gap == " " && (next.digits || isObject(next.folded) && !isCompanion(before.folded))
 }
 
 // place keeps a country, a state or a large city.

@@ -77,10 +77,36 @@ func (p *passage) number(i int) {
 		p.keep(i, last)
 	case count >= longNumber || count == longNumber-1 && last >= i+2 && p.at(i+1).gap != ".":
 		p.hideNumber(i, last)
-	case t.size >= postcodeDigits && !strings.HasSuffix(t.folded, "000"),
-		(count >= 2 || p.at(i-1).class.Is(words.Unit)) && p.follows(i, isNumberCue):
+	case t.size >= postcodeDigits && !strings.HasSuffix(t.folded, "000"), p.mayBePIN(i, last),
+		(count >= 2 || p.at(i-1).class.Is(words.Unit)) && p.follows(i, isNumberCue),
+		p.at(i-1).shouted && p.at(i-1).size <= 3 && t.gap == " " && p.follows(i-1, isNumberCue):
 		p.hide(i, last, detect.ID)
 	}
+}
+
+func (t *token) isYear() bool {
+	return t.digits && t.size == 4 && "1900" <= t.folded && t.folded <= "2100"
+}
+
+// mayBePIN reports whether tokens have a group of four digits that is no year, no round number, and
+// not said to count or measure anything. It could be a PIN, an extension or the end of a card.
+func (p *passage) mayBePIN(first, last int) bool {
+	for i := first - 1; i >= first-4 && i >= 0 && !strings.ContainsAny(p.at(i+1).gap, ".,;\n"); i-- {
+		if t := p.at(i); t.isWord() && t.size > 2 && detect.About(t.folded, "") == detect.Amount {
+			return false
+		}
+	}
+	next := p.at(last + 1)
+	if len(next.gap) <= 1 && (isUnit(next.folded) || isPlural(next.folded) && !next.capital) ||
+		strings.ContainsAny(p.at(first).gap+p.after(last), "+*") {
+		return false
+	}
+	for i := first; i <= last; i++ {
+		if t := p.at(i); t.size == 4 && !t.isYear() && !strings.HasSuffix(t.folded, "00") && t.gap != "." {
+			return true
+		}
+	}
+	return false
 }
 
 // follows reports whether token i comes after a cue, as in "order 1" and "my order number is #1".

@@ -206,9 +206,19 @@ func (p *passage) hideWord(i int) {
 
 func (p *passage) opensSentence(i int) bool {
 	before := p.at(i - 1)
-	abbreviated := before.class.Is(words.Honorific) || before.size == 1 && before.capital && before.folded != "i"
+	abbreviated := before.class.Is(words.Honorific) || before.size == 1 && before.capital && before.folded != "i" ||
+		before.class.Is(words.StreetFirst) && before.size <= 3
 	return i == 0 || strings.ContainsAny(p.tokens[i].gap, "\n\\!?:\"*“«#|(>=•¿¡") ||
 		strings.Contains(p.tokens[i].gap, ". ") && !abbreviated || strings.Contains(p.tokens[i].gap, " - ")
+}
+
+// casedAt reports whether the sentence around token i is written with capitals. In a chat, only some are.
+func (p *passage) casedAt(i int) bool {
+	for limit := i - 30; p.cased && i > limit && !p.opensSentence(i); {
+		i--
+	}
+	t := p.at(i)
+	return p.cased && (t.capital || t.digits || !p.opensSentence(i) || !strings.ContainsAny(t.gap, "\n:>") && i > 0)
 }
 
 // chooseLanguages settles whose words are ordinary here. A word of a language that the text isn't in

@@ -32,7 +32,7 @@ func Text(text string, found []detect.Span, tables Tables) Result {
 	p.chooseLanguages()
 	p.cardLines()
 	p.tableCells()
-	p.apply(p.markup, p.announced)
+	p.apply(p.markup, p.announced, p.spokenEmail)
 	for i := range p.tokens { // a value of which only the start was recognised goes too
 		if p.tokens[i].fate != kept {
 			p.labelled(i)
@@ -40,7 +40,9 @@ func Text(text string, found []detect.Span, tables Tables) Result {
 		}
 	}
 	p.apply(p.vouchedFor, p.date, p.code, p.number, p.spelledOut, p.place, p.word)
+	p.repeats()
 	p.spread()
+	p.clusters()
 	return Result{p.result(found), p.unlisted}
 }
 

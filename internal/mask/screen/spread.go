@@ -13,6 +13,8 @@ func (p *passage) spread() {
 	for i := range p.tokens {
 		if p.tokens[i].isStreet() && p.tokens[i].kind != detect.Address {
 			p.street(i)
+		} else if t := &p.tokens[i]; t.digits && t.fate != kept && t.kind != detect.Address && t.size <= 5 {
+			p.plainStreet(i)
 		}
 	}
 	for i := range p.tokens {
@@ -89,10 +91,9 @@ func (p *passage) join(neighbour, i int, gap string) {
 	switch {
 	case t.digits:
 		// A number beside a rare word is a house's, unless it is a year or counts something.
-		year, counts := t.size == 4 && "1900" <= t.folded && t.folded <= "2100",
-			isUnit(p.at(i+1).folded) || i > neighbour && (name.nameLike() || !name.capital) && p.counts(i)
-		if (gap == " " || gap == ". " && name.size == 1) && (name.capital || i > neighbour || t.size > 1) && !year &&
-			!counts {
+		counts := isUnit(p.at(i+1).folded) || i > neighbour && (name.nameLike() || !name.capital) && p.counts(i)
+		if (gap == " " || gap == ". " && name.size == 1) && (name.capital || i > neighbour || t.size > 1) &&
+			!t.isYear() && !counts {
 			p.hide(i, i, detect.ID)
 			t.kind = detect.Address
 		}
@@ -103,12 +104,18 @@ func (p *passage) join(neighbour, i int, gap string) {
 		}
 	case isGreeting(t.folded), t.class.Is(words.Honorific) || t.class.Is(words.Street) && !t.nameLike():
 	case gap == "_" || gap == "." && t.size > 1:
-		part = t.nameLike() && !isFunctionWord(t.folded) && !isJargon(t.folded)
+		part = t.nameLike() && !isFunctionWord(t.folded) && !isJargon(t.folded) ||
+			gap == "_" && i > neighbour && (name.givenName() || name.gap == "_" && p.at(i-2).givenName()) &&
+				!isKnownHeading(t.folded)
 	case gap == ", " || gap == "/":
-		part = t.capital && name.capital && t.nameLike() && !isFunctionWord(t.folded) && !t.usage.Is(words.Common)
+		part = t.capital && name.capital && t.shouted == name.shouted && t.borne() && !isFunctionWord(t.folded) &&
+			!isOpener(t.folded) && !t.class.Is(words.Calendar)
 	case gap == "-" && i > neighbour && !t.capital && !t.usage.Is(words.InEnglish):
 		part = true
 	case !tight:
+	case t.size <= 3 && !t.capital && !t.usage.Is(words.InEnglish|words.Common) && name.capital && beyond.capital &&
+		beyond.fate == hidden:
+		part = true // as the "ap" or "bin" between two names
 	case t.class.Is(words.Particle):
 		part = beyond.fate == hidden || beyond.class.Is(words.Particle) || t.capital && !p.opensSentence(i) ||
 			t.folded == "van" || t.folded == "von"
@@ -126,7 +133,7 @@ func (p *passage) join(neighbour, i int, gap string) {
 		uncommon := !t.usage.Is(words.Common|words.Everyday|words.Term) && !t.class.Is(words.English) &&
 			!t.usage.Is(p.languages&^words.InEnglish)
 		surname := i > neighbour && name.givenName() &&
-			(t.nameLike() || t.usage.Is(words.Proper) && !t.usage.Is(words.Common))
+			(t.borne() || t.shouted && p.hasLower)
 		part = !isFunctionWord(t.folded) && !isJargon(t.folded) &&
 			(surname || t.size > 3 && uncommon || t.givenName() && i < neighbour ||
 				t.nameLike() && !t.usage.Is(words.Common))
@@ -145,6 +152,8 @@ func (p *passage) inSameCode(neighbour, i int, gap string) bool {
 			"年月日時时分円元個个件원년월일개") || t.size > 4)
 	case gap == "":
 		return !t.unspaced && code.kind != detect.BirthDate && (t.digits || !p.ordinary(t) && !isUnit(t.folded))
+	case (gap == "-" || gap == "/") && t.capital && (t.shouted || t.size == 1) && t.size <= 4 && code.digits:
+		return code.kind != detect.BirthDate
 	case t.digits:
 		return code.digits && joins(gap) && code.kind != detect.BirthDate && code.kind != detect.Coordinate &&
 			(i < neighbour || !p.counts(i))

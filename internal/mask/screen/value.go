@@ -157,6 +157,21 @@ func NamesSomeone(name string) bool {
 	return named+rare > 0 && named+rare+uncommon >= 2 && (plain == 0 || named >= 2)
 }
 
+// IsUnderstood reports whether a heading is all ordinary words, with no abbreviation that could be anything.
+func IsUnderstood(heading string) bool {
+	p := read(heading, nil, NoTables{})
+	p.languages = words.InAnyLanguage
+	return p.at(0).isWord() && !slices.ContainsFunc(p.tokens, func(t token) bool {
+		return t.isWord() && !isKnownHeading(t.folded) && !isFunctionWord(t.folded) &&
+			!(t.size > 3 && (p.ordinary(&t) || p.isCamelCase(heading[t.start:t.end]) ||
+				isCompound(t.folded, words.InAnyLanguage, 4))) && !t.class.Is(words.English)
+	})
+}
+
+func isKnownHeading(word string) bool {
+	return detect.Label(word) != "" || detect.About(word, "") != detect.NoTopic
+}
+
 // IsHeading reports whether a cell surely reads as the name of a column.
 func IsHeading(cell string) bool {
 	p := read(cell, nil, NoTables{})
@@ -166,5 +181,5 @@ func IsHeading(cell string) bool {
 	programmed := strings.Contains(cell, "_") ||
 		len(p.tokens) == 2 && p.tokens[0].size <= 3 && p.tokens[1].digits && p.tokens[1].size <= 2
 	return len(p.tokens) > 0 && p.tokens[0].isWord() &&
-		(detect.Label(cell) != "" || detect.About(cell, "") != detect.NoTopic || !named && (plain || programmed))
+		(isKnownHeading(cell) || !named && (plain || programmed))
 }

@@ -31,6 +31,8 @@ func (p *passage) word(i int) {
 	case p.contracted(i):
 		t.fate = kept
 	case t.size == 1 || t.folded == "":
+	case p.namesStreet(i):
+		p.hideWord(i)
 	case !p.ordinary(t) && !p.excused(i), p.ordinary(t) && p.standsAsName(i),
 		p.introduces(i-1) && t.gap == " " && !p.ordinary(t):
 		p.hideWord(i)

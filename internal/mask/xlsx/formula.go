@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"html"
 	"slices"
 	"strings"
 )
@@ -8,11 +9,14 @@ import (
 var (
 	// spelledOut finds the values in a formula: its strings, and numbers long enough to be someone's.
 	spelledOut = lazily(`"(?:[^"]|"")*"|\d[\d+\-() ]{5,}\d`)
-	pointsAt   = lazily(`[A-Za-z]\$?\d|[A-Z]:\$?[A-Z]`)
+	// quotedInFormat finds the text that a number format shows beside the number.
+	quotedInFormat = lazily(`&quot;[^"<]*?&quot;`)
+	pointsAt       = lazily(`[A-Za-z]\$?\d|[A-Z]:\$?[A-Z]`)
 )
 
-// MaskRest masks the names of the sheets, and drops each formula that would give something away or no
-// longer work. Its cell keeps the value. name and text return the stand-in for a name and for text.
+// MaskRest masks the names of the sheets and the text in number formats, and drops each formula that would give
+// something away or no longer work. Its cell keeps the value.
+// name and text return the stand-in for a name and for text.
 func (w *Workbook) MaskRest(name, text func(string) string) {
 	var stale []string
 	for _, sheet := range w.Sheets {
@@ -40,6 +44,14 @@ func (w *Workbook) MaskRest(name, text func(string) string) {
 	for _, sheet := range w.Sheets {
 		sheet.dropFormulas(unfit)
 	}
+	w.styles = quotedInFormat().ReplaceAllFunc(w.styles, func(quoted []byte) []byte {
+		const mark = "&quot;"
+		shown := html.UnescapeString(string(quoted[len(mark) : len(quoted)-len(mark)]))
+		if masked := name(shown); masked != shown {
+			return []byte(mark + escape(masked) + mark)
+		}
+		return quoted
+	})
 }
 
 func (s *Sheet) dropFormulas(unfit func(string) bool) {
@@ -53,6 +65,7 @@ func (s *Sheet) dropFormulas(unfit func(string) bool) {
 			shared, text := attribute(c.formula.Attributes, "si"), c.formula.Text
 			if c.changed || broken[shared] || unfit(text) ||
 				c.text == "" && text != "" && !pointsAt().MatchString(text) && !strings.Contains(text, "()") {
+				s.book.leaveOut("formulas that hold or give masked values")
 				c.formula, broken[shared] = nil, shared != "" && (broken[shared] || text != "")
 			}
 		}
