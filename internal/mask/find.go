@@ -32,7 +32,7 @@ func (m *Masker) judge(f *field, text string) []detect.Span {
 	case f.rule == definitionString:
 		return m.peopleIn(text)
 	case f.rule == Product && !f.numeric():
-		return detect.Merge(append(m.recognise(text, false), dedications(text)...))
+		return detect.Merge(append(m.recognise(text, false), f.dedications(text)...))
 	case f.rule == Plain && shapeOf(core) != otherShape,
 		f.rule != Text && f.rule != Replace && f.rule != Plain && f.numeric() && m.stays(f, core):
 		return detect.Merge(m.knownIn(text))

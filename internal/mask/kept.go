@@ -97,14 +97,15 @@ func (k *kept) startOf(text string, cued bool) (length int) {
 // sparse reports whether so few numbers of this length are ids that a match is no accident. The shortest
 // are given the benefit of the doubt, as a small shop's orders use up most of them.
 func (k *kept) sparse(digits int) bool {
-	return digits == shortestKeptNumber || float64(k.numbers[min(digits, len(k.numbers)-1)].Load())*100 < math.Pow10(digits)
+	return digits == shortestKeptNumber ||
+		float64(k.numbers[min(digits, len(k.numbers)-1)].Load())*100 < math.Pow10(digits)
 }
 
 func (k *kept) learn(record []cell) {
 	for _, c := range record {
 		switch f := c.field; {
 		case c.binary || c.value == "":
-		case f.rule == Product && len(dedications(c.value)) == 0, f.rule == RowID && screen.IsPlainID(c.value):
+		case f.rule == Product && len(f.dedications(c.value)) == 0, f.rule == RowID && screen.IsPlainID(c.value):
 			k.add(c.value)
 		case f.rule == Code && f.codes[c.value] && !f.codesKept.Swap(true):
 			for code := range f.codes {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
 	"github.com/sandpit-project/sandpit/internal/mask/screen"
@@ -20,7 +21,7 @@ func namesProducts(f *field) bool {
 		return false
 	}
 	// A heading such as "service" or "part" may as well be over something else.
-	sure := f.label == detect.MaybeName || strings.HasSuffix(f.key, "itle") || strongProduct().MatchString(f.key)
+	sure := f.isTitle() || strongProduct().MatchString(f.key)
 	return f.share(func(value string) bool {
 		if !sure && (screen.NamesSomeone(value) || strings.Contains(value, " ") && !hasPlainWord(value) ||
 			digitsIn(value) > 6 || strings.ContainsAny(value, ",:") || strings.ContainsFunc(value, isNonLatin)) {
@@ -31,22 +32,34 @@ func namesProducts(f *field) bool {
 	}) < 0.3
 }
 
+// isTitle reports whether a field names the rows of a catalogue, rather than what someone ordered.
+func (f *field) isTitle() bool {
+	return f.label == detect.MaybeName || strings.HasSuffix(f.key, "itle")
+}
+
 // dedications finds the people and addresses in a product's name, as in "Gift card for Maria Gonzalez".
-// A name at the start is a brand's.
-func dedications(product string) []detect.Span {
+// A name at the start is a brand's. In a catalogue, one after a dash or in brackets is an author's.
+func (f *field) dedications(product string) []detect.Span {
 	_, rest, _ := strings.Cut(product, " ")
 	if !strings.Contains(rest, " ") {
 		return nil
 	}
 	return slices.DeleteFunc(detect.Prose(product, nil), func(span detect.Span) bool {
 		before := strings.TrimSpace(product[:span.Start])
-		introduced := before != "" && (strings.ContainsAny(before[len(before)-1:], `-:(,/|"`) ||
-			isDedication(words.Fold(before[strings.LastIndexByte(before, ' ')+1:])))
-		return !introduced || span.Kind != detect.Address && span.Kind != detect.Name
+		last, _ := utf8.DecodeLastRuneInString(before)
+		dedicated := isDedication(words.Fold(before[strings.LastIndexByte(before, ' ')+1:]))
+		found := product[span.Start:span.End]
+		switch {
+		case span.Kind != detect.Address && span.Kind != detect.Name:
+			return true
+		case f.isTitle():
+			return !dedicated || !isFullName(found) && (span.Kind == detect.Name || digitsIn(found) == 0)
+		}
+		return !dedicated && !strings.ContainsRune(`-–—:(,/|"`, last)
 	})
 }
 
-var isDedication = words.NewSet("for to from with attn – — für an pour para per voor dla для till cho untuk")
+var isDedication = words.NewSet("for to from with attn fur an pour para per voor dla для till cho untuk")
 
 var strongProduct = lazily(`(?i)produ|prodotto|item|sku|upc|ean|isbn|gtin|catalog|artikel|s[aả]n.?ph|h[aà]ng|` +
 	`[^\x00-\x{24f}]`)

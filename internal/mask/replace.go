@@ -191,7 +191,7 @@ func unescape(text string) (plain string, offsets []int) {
 	for i := 0; i < len(text); i++ {
 		offsets = append(offsets, i)
 		c := text[i]
-		if inQuery = c == '=' || inQuery && c > ' '; c == '+' && inQuery && text[i-1] != '=' &&
+		if inQuery = c == '=' || inQuery && c > ' ' && c != '"'; c == '+' && inQuery && text[i-1] != '=' &&
 			!strings.Contains(text[i:min(len(text), i+40)], "@") {
 			c = ' '
 		} else if c == '%' && i+2 < len(text) {

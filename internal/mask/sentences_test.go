@@ -106,7 +106,7 @@ func TestPublicSentences(t *testing.T) {
 func TestOtherSentences(t *testing.T) {
 	unlisted := words.NewSet("zh ja ko th ar hi fi el he cs any")
 	parts := map[string][]sentence{}
-	for _, name := range []string{"sentences", "earlier", "tickets"} {
+	for _, name := range []string{"sentences", "earlier", "tickets", "messages"} {
 		raw, err := os.ReadFile("testdata/" + name + ".txt")
 		must(t, err)
 		for _, line := range strings.Split(strings.TrimSpace(string(raw)), "\n")[1:] {

@@ -56,6 +56,7 @@ func (p *passage) street(i int) {
 	case word.capital && !word.shouted && (before || behind || first < i && named && !p.languages.Is(words.InGerman) ||
 		!ordinary):
 	case (before || behind) && (!ordinary || last > i && p.at(last).capital ||
+		behind && !p.casedAt(i) && !word.usage.Is(words.InEnglish) ||
 		!p.cased && first == i-1 && word.folded == "lane"):
 	default:
 		return
@@ -105,6 +106,14 @@ func (p *passage) plainStreet(i int) {
 	}
 }
 
+// startOfAddress hides the "301 east" before token i.
+func (p *passage) startOfAddress(i int) {
+	if isCompassPoint(p.at(i-1).folded) && p.at(i-1).gap == " " && p.at(i-2).digits && len(p.at(i).gap) <= 2 {
+		p.hideWord(i - 2)
+		p.hideWord(i - 1)
+	}
+}
+
 // restOfAddress hides the flat, town and postcode after token i.
 func (p *passage) restOfAddress(i int) {
 	for j := i + 1; j < i+14 && j < len(p.tokens); j++ {
@@ -122,6 +131,9 @@ func (p *passage) restOfAddress(i int) {
 		case t.isWord() && t.size <= 3 && !t.capital &&
 			(p.after(j) == ". " && p.at(j+1).digits || p.at(j+1).capital && !t.usage.Is(words.InEnglish)):
 			p.hideWord(j)
+		case !p.casedAt(j) && t.isWord() && p.at(j+1).gap == " " && isPlace(t.folded+" "+p.at(j+1).folded):
+			p.hideWord(j)
+			p.hideWord(j + 1)
 		case t.digits && t.fate == open, !p.cased && (t.class.Is(words.Place|words.People) || t.size == 2 &&
 			!p.ordinary(t)), t.capital && (!isFunctionWord(t.folded) || t.shouted) && !t.class.Is(words.Calendar):
 			if !t.class.Is(words.Street) {

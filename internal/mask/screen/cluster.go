@@ -33,7 +33,8 @@ func (p *passage) inCluster(i int) bool {
 	case t.fate == kept:
 		return false
 	case t.digits:
-		return (!p.counts(i) || !next.usage.Is(words.InEnglish) && next.size <= 3) && !t.isYear() && !(isUnit(next.folded) && next.size > 1 && len(next.gap) <= 1)
+		return (!p.counts(i) || !next.usage.Is(words.InEnglish) && next.size <= 3) && !t.isYear() &&
+			(!isUnit(next.folded) || next.size <= 1 || len(next.gap) > 1)
 	case t.isStreet() && !t.usage.Is(words.InEnglish):
 		return true
 	case t.size <= 4 && next.digits && (next.gap == ". " || next.gap == "." || t.size <= 2 && next.gap == ": "):
@@ -77,11 +78,11 @@ func (p *passage) hideCluster(first, last int) {
 			t.digits && t.fate == hidden
 	}
 	// A name beside a number could be anything's, unless the number comes first, as a house's does.
-	if numbers == 0 || names == 0 || !marked && !(p.at(first).digits && p.at(first+1).capital) {
+	if numbers == 0 || names == 0 || !marked && (!p.at(first).digits || !p.at(first+1).capital) {
 		return
 	}
 	for i := first; i <= last; i++ {
-		if t := &p.tokens[i]; t.fate == open && !t.isAddressWord() && !(isFunctionWord(t.folded) && t.size > 2) {
+		if t := &p.tokens[i]; t.fate == open && !t.isAddressWord() && (!isFunctionWord(t.folded) || t.size <= 2) {
 			p.hideWord(i)
 		}
 	}
@@ -101,7 +102,7 @@ func (p *passage) repeats() {
 	}
 	for i := 0; names != nil && i < len(p.tokens); i++ {
 		if t := &p.tokens[i]; t.fate == open && names[t.folded] && !p.usedAsWord(i) &&
-			!(t.class.Is(words.Calendar) && p.inDate(i)) && (!isFunctionWord(t.folded) || t.capital || p.acts(i)) {
+			(!t.class.Is(words.Calendar) || !p.inDate(i)) && (!isFunctionWord(t.folded) || t.capital || p.acts(i)) {
 			p.hideWord(i)
 		}
 	}
@@ -111,7 +112,7 @@ func (p *passage) repeats() {
 func (p *passage) spokenEmail(i int) {
 	bracketed := strings.HasSuffix(p.at(i).gap, "[") || strings.HasSuffix(p.at(i).gap, "(")
 	if p.at(i).folded != "at" || i == 0 || p.at(i+2).folded != "dot" && p.at(i+3).folded != "dot" &&
-		!(bracketed && p.at(i+2).gap == ".") {
+		(!bracketed || p.at(i+2).gap != ".") {
 		return
 	}
 	first := i - 1

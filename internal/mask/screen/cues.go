@@ -26,10 +26,11 @@ var (
 	isPersonVerb = words.NewSet(`said says asked asks told wrote writes called calls rang phoned emailed replied lives
 		lived thinks thought wants wanted who confirmed mentioned reported complained agreed signed spoke paid sent came
 		went left`)
-	isSpeech     = words.NewSet(`said says asked asks told wrote writes rang phoned emailed replied thinks wants spoke`)
-	isBeforeVerb = words.NewSet(`i we you they please pls can could will would should must not t ll`)
-	isHousehold  = words.NewSet(`family families household residence brothers sisters twins familie`)
-	isDwelling   = words.NewSet(`flat apt apartment unit suite`)
+	isSpeech       = words.NewSet(`said says asked asks told wrote writes rang phoned emailed replied thinks wants spoke`)
+	isBeforeVerb   = words.NewSet(`i we you they please pls can could will would should must not t ll`)
+	isHousehold    = words.NewSet(`family families household residence brothers sisters twins familie`)
+	isDwelling     = words.NewSet(`flat apt apartment unit suite`)
+	isCompassPoint = words.NewSet(`north south east west n s e w ne nw se sw`)
 	// isRole is for the words that say who someone is without naming them.
 	isRole = words.NewSet(`customer client caller agent user guest patient tenant driver manager colleague neighbour
 		neighbor nurse doctor technician engineer courier boss wife husband partner son daughter brother sister mum mom

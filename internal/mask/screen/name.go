@@ -118,9 +118,13 @@ func (p *passage) place(i int) {
 		last = i
 	}
 	for j := i + 1; j < i+3 && t.capital && p.at(j).fate == open && p.at(j).isWord() && len(p.at(j).gap) == 1; j++ {
-		if phrase += " " + p.at(j).folded; words.Of(phrase).Is(words.Place) || words.UsageOf(phrase).Is(words.Region) {
+		if phrase += " " + p.at(j).folded; isPlace(phrase) {
 			last = j
 		}
 	}
 	p.keep(i, last)
+}
+
+func isPlace(folded string) bool {
+	return words.Of(folded).Is(words.Place) || words.UsageOf(folded).Is(words.Region)
 }

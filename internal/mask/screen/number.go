@@ -98,7 +98,8 @@ func (p *passage) mayBePIN(first, last int) bool {
 	}
 	next := p.at(last + 1)
 	if len(next.gap) <= 1 && (isUnit(next.folded) || isPlural(next.folded) && !next.capital) ||
-		strings.ContainsAny(p.at(first).gap+p.after(last), "+*") {
+		strings.ContainsAny(p.at(first).gap+p.after(last), "+*") || p.bracketedOperation(first) ||
+		p.bracketedOperation(last+1) {
 		return false
 	}
 	for i := first; i <= last; i++ {
@@ -107,6 +108,13 @@ func (p *passage) mayBePIN(first, last int) bool {
 		}
 	}
 	return false
+}
+
+// bracketedOperation reports whether the gap before token i is the middle of "4103 - (53" or "53) / 4103".
+func (p *passage) bracketedOperation(i int) bool {
+	gap := p.at(i).gap
+	sign := strings.Trim(gap, " ()")
+	return p.at(i-1).digits && p.at(i).digits && strings.ContainsAny(gap, "()") && (sign == "-" || sign == "/")
 }
 
 // follows reports whether token i comes after a cue, as in "order 1" and "my order number is #1".

@@ -31,6 +31,9 @@ func (p *passage) spread() {
 			p.houseNumber(i, -1)
 			p.houseNumber(i, 1)
 		}
+		if p.tokens[i].kind == detect.Address && p.at(i-1).kind != detect.Address {
+			p.startOfAddress(i)
+		}
 		if t := &p.tokens[i]; t.kind == detect.Address && p.at(i+1).kind != detect.Address ||
 			t.shouted && t.class.Is(words.Unit) && t.size == 3 {
 			p.restOfAddress(i)
@@ -110,7 +113,8 @@ func (p *passage) join(neighbour, i int, gap string) {
 	case gap == ", " || gap == "/":
 		part = t.capital && name.capital && t.shouted == name.shouted && t.borne() && !isFunctionWord(t.folded) &&
 			!isOpener(t.folded) && !t.class.Is(words.Calendar)
-	case gap == "-" && i > neighbour && !t.capital && !t.usage.Is(words.InEnglish):
+	case gap == "-" && i > neighbour && !t.capital && (!t.usage.Is(words.InEnglish) ||
+		name.capital && !name.shouted && t.size <= 5 && !isInflected(t.folded)): // Ji-won, but not Oslo-based
 		part = true
 	case !tight:
 	case t.size <= 3 && !t.capital && !t.usage.Is(words.InEnglish|words.Common) && name.capital && beyond.capital &&
@@ -121,7 +125,7 @@ func (p *passage) join(neighbour, i int, gap string) {
 			t.folded == "van" || t.folded == "von"
 	case t.size == 1:
 		part = t.capital == name.capital && (t.folded != "i" && t.folded != "a" ||
-			strings.HasPrefix(p.after(i), ".")) &&
+			strings.HasPrefix(p.after(i), ".") || t.folded == "a" && t.capital && name.size == 1) &&
 			(t.capital || beyond.fate == hidden || i < neighbour && !strings.Contains("urnxey", t.folded)) ||
 			i > neighbour && p.after(i) == ". " && beyond.digits
 	case t.capital && !t.shouted && name.capital:
@@ -135,7 +139,7 @@ func (p *passage) join(neighbour, i int, gap string) {
 		surname := i > neighbour && name.givenName() &&
 			(t.borne() || t.shouted && p.hasLower)
 		part = !isFunctionWord(t.folded) && !isJargon(t.folded) &&
-			(surname || t.size > 3 && uncommon || t.givenName() && i < neighbour ||
+			(surname || (t.size > 3 || t.shouted && i > neighbour) && uncommon || t.givenName() && i < neighbour ||
 				t.nameLike() && !t.usage.Is(words.Common))
 	}
 	if part {

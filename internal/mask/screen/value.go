@@ -143,7 +143,11 @@ func NamesSomeone(name string) bool {
 			(t.givenName() || named+rare > 0 || !p.ordinary(t)):
 			named++
 		case !p.ordinary(t) && t.capital && !t.shouted && t.size > 3 && !isCompound(t.folded, words.InAnyLanguage, 3):
-			rare++
+			if before := p.at(i - 1); before.capital && before.givenName() && t.gap == " " {
+				named++ // a surname, as in "Notes for Jo Oduya"
+			} else {
+				rare++
+			}
 		case t.usage&^words.Proper == words.InEnglish && !t.class.Is(words.English),
 			t.usage.Is(words.Proper) && named > 0:
 			uncommon++
@@ -162,9 +166,10 @@ func IsUnderstood(heading string) bool {
 	p := read(heading, nil, NoTables{})
 	p.languages = words.InAnyLanguage
 	return p.at(0).isWord() && !slices.ContainsFunc(p.tokens, func(t token) bool {
-		return t.isWord() && !isKnownHeading(t.folded) && !isFunctionWord(t.folded) &&
-			!(t.size > 3 && (p.ordinary(&t) || p.isCamelCase(heading[t.start:t.end]) ||
-				isCompound(t.folded, words.InAnyLanguage, 4))) && !t.class.Is(words.English)
+		spelledOut := t.size > 3 && (p.ordinary(&t) || p.isCamelCase(heading[t.start:t.end]) ||
+			isCompound(t.folded, words.InAnyLanguage, 4))
+		return t.isWord() && !spelledOut && !isKnownHeading(t.folded) && !isFunctionWord(t.folded) &&
+			!t.class.Is(words.English)
 	})
 }
 

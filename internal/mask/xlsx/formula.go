@@ -11,7 +11,9 @@ var (
 	spelledOut = lazily(`"(?:[^"]|"")*"|\d[\d+\-() ]{5,}\d`)
 	// quotedInFormat finds the text that a number format shows beside the number.
 	quotedInFormat = lazily(`&quot;[^"<]*?&quot;`)
-	pointsAt       = lazily(`[A-Za-z]\$?\d|[A-Z]:\$?[A-Z]`)
+	// hasWord tells text from a unit or the mark in a date, such as kWh or 年.
+	hasWord  = lazily(`[\p{Lu}\p{Ll}]{4}|\d{5}`)
+	pointsAt = lazily(`[A-Za-z]\$?\d|[A-Z]:\$?[A-Z]`)
 )
 
 // MaskRest masks the names of the sheets and the text in number formats, and drops each formula that would give
@@ -47,7 +49,11 @@ func (w *Workbook) MaskRest(name, text func(string) string) {
 	w.styles = quotedInFormat().ReplaceAllFunc(w.styles, func(quoted []byte) []byte {
 		const mark = "&quot;"
 		shown := html.UnescapeString(string(quoted[len(mark) : len(quoted)-len(mark)]))
-		if masked := name(shown); masked != shown {
+		masked := name(shown)
+		if hasWord().MatchString(shown) {
+			masked = text(shown)
+		}
+		if masked != shown {
 			return []byte(mark + escape(masked) + mark)
 		}
 		return quoted
