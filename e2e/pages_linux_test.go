@@ -193,7 +193,7 @@ func TestAReviewerInChromium(t *testing.T) {
 // seesNothing sends each address, with a form that would do something. One that names a thing must not find it.
 func (c *pageClient) seesNothing(addresses []string) {
 	c.d.t.Helper()
-	namesAThing := regexp.MustCompile(` /(sandboxes|runs|agents|simulators|problems|try|flags)/|POST /(try|people/remove)`)
+	namesAThing := regexp.MustCompile(` /(sandboxes|runs|agents|simulators|problems|try|flags)/|POST /(try|people/)`)
 	theirs := regexp.MustCompile(`careful|gullible|billing|pay\.test|Ann Lee|Bo Diaz|injected|payments|ci\.yml`)
 	for _, address := range addresses {
 		if strings.Contains(address, " /sign") || strings.HasSuffix(address, " /join") || address == "POST /people" || address == "GET /live" {

@@ -20,7 +20,8 @@ func newTeamInvite() *cobra.Command {
 		Use:   "invite TEAM PERSON",
 		Short: "Print a link by which a person joins the review pages",
 		Long: `Print a link that works once, for seven days. The person chooses a password
-there. To give someone a new password or role, invite them again.`,
+there. To give someone a new password or role, invite them again. A new role
+holds at once, and lowers those of their tokens that could do more.`,
 		Example: `  sandpit team invite payments "Ann Lee"
   sandpit team invite payments Bo --role admin
   sandpit team invite payments "Ann Lee" --revoke`,
@@ -28,7 +29,11 @@ there. To give someone a new password or role, invite them again.`,
 		RunE: withTeams(func(cmd *cobra.Command, args []string, db *team.DB) error {
 			operator, name := team.Operator(args[0]), strings.TrimSpace(args[1])
 			if revoke {
-				return db.RemoveMember(operator, name)
+				member, err := signin.NewDesk(db).Find(args[0], name)
+				if err != nil {
+					return err
+				}
+				return db.RemoveMember(operator, member.Name)
 			}
 			var role team.Role
 			if err := role.UnmarshalText([]byte(roleName)); err != nil && roleName != "" {
@@ -37,6 +42,10 @@ there. To give someone a new password or role, invite them again.`,
 			link, err := signin.NewDesk(db).Invite(operator, name, role)
 			if err != nil {
 				return err
+			}
+			if link.Renews {
+				note(cmd, fmt.Sprintf("%s is a member already, now as %s; whoever opens this link takes over "+
+					"that account", link.Name, link.Role))
 			}
 			address := link.Address(cmp.Or(strings.TrimSuffix(serverURL, "/"), server.LastURL(db)))
 			if asJSON {

@@ -79,7 +79,7 @@ func (a *API) admit(route route, c *call, cancel func()) (err error) {
 		}
 		c.caller = held.Caller
 		requestlog.SetCaller(c.r, c.caller)
-		a.db.WatchToken(c.r.Context(), held.ID, cancel)
+		a.db.WatchToken(c.r.Context(), held, cancel)
 		if c.team, err = a.Fleet.Team(c.caller.Team); err != nil {
 			return err
 		}

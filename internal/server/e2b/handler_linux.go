@@ -96,7 +96,7 @@ func (h *Handler) serve(route route, w http.ResponseWriter, r *http.Request) {
 	c := &call{Handler: h, w: w, r: r.WithContext(ctx)}
 	err := route.admit(c, route.role)
 	if err == nil {
-		h.fleet.DB.WatchToken(ctx, c.token.ID, func() { cancel(refusal.Unauthorized.Errorf("the API key has expired or was revoked")) })
+		h.fleet.DB.WatchToken(ctx, c.token, func() { cancel(refusal.Unauthorized.Errorf("the API key has expired or was revoked")) })
 		err = route.serve(c)
 	}
 	if err != nil {

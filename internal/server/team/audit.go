@@ -28,8 +28,18 @@ func (db *DB) Audit(by Caller, action, subject string) error {
 
 // Acts returns up to most of a team's acts, newest first, from below the id before unless that is 0.
 func (db *DB) Acts(team string, before int64, most int) ([]Act, error) {
-	return Collect(func(row *sql.Rows, a *Act) error { return row.Scan(&a.ID, &a.Time, &a.By, &a.Action, &a.Subject) })(
-		db.SQL.Query(`SELECT id, time, member, action, subject FROM audit WHERE team = ?1 AND (?2 = 0 OR id < ?2) ORDER BY id DESC LIMIT ?3`, team, before, most))
+	return db.acts(team, `TRUE`, before, most)
+}
+
+// AccessChanges returns the latest acts on a team's members and tokens, newest first.
+func (db *DB) AccessChanges(team string, most int) ([]Act, error) {
+	return db.acts(team, `(action LIKE 'member.%' OR action LIKE 'token.%')`, 0, most)
+}
+
+func (db *DB) acts(team, condition string, before int64, most int) ([]Act, error) {
+	scan := func(row *sql.Rows, a *Act) error { return row.Scan(&a.ID, &a.Time, &a.By, &a.Action, &a.Subject) }
+	return Collect(scan)(db.SQL.Query(`SELECT id, time, member, action, subject FROM audit
+		WHERE team = ?1 AND (?2 = 0 OR id < ?2) AND `+condition+` ORDER BY id DESC LIMIT ?3`, team, before, most))
 }
 
 // administer makes a change that takes an admin, and records it.

@@ -1,37 +1,13 @@
 package team
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
-	"slices"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 )
-
-// Role is what a member may do. Each may do all that the ones before it may.
-type Role string
-
-const (
-	Reviewer  Role = "reviewer"  // reads, approves and signs off
-	Developer Role = "developer" // makes sandboxes and runs things
-	Admin     Role = "admin"     // sets the policy, secrets and tokens
-)
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (r *Role) UnmarshalText(text []byte) (err error) {
-	*r, err = config.OneOf(text, Admin, Developer, Reviewer)
-	return err
-}
-
-func (r Role) rank() int { return slices.Index([]Role{Reviewer, Developer, Admin}, r) }
-
-// Includes reports whether this role may do what the other may. An unknown role may do nothing.
-func (r Role) Includes(other Role) bool { return other.rank() >= 0 && r.rank() >= other.rank() }
 
 // Caller is a member of a team: a named person, or a CI job.
 type Caller struct {
@@ -62,23 +38,9 @@ func (c Caller) NeedPerson() error {
 	return nil
 }
 
-func (c Caller) validate() error {
-	const longest = 100
-	unseen := func(r rune) bool { return !unicode.IsPrint(r) }
-	switch {
-	case c.Name == "" || len(c.Name) > longest || c.Name != strings.TrimSpace(c.Name) || !utf8.ValidString(c.Name) || strings.ContainsFunc(c.Name, unseen):
-		return refusal.Invalid.Errorf("%.100q can't name a person or a CI job; use up to %d printable characters, with no space around them", c.Name, longest)
-	case strings.EqualFold(c.Name, operatorName):
-		return refusal.Invalid.Errorf("%q stands for the server's command line; choose another name", c.Name)
-	case c.Role.rank() < 0:
-		return refusal.Invalid.Errorf("name a role: admin, developer or reviewer")
-	}
-	return nil
-}
-
 // Join adds a member within a transaction. One who is there already keeps their role.
 func Join(tx *sql.Tx, member Caller) error {
-	if err := member.validate(); err != nil {
+	if err := cmp.Or(checkMemberName(member.Name), member.Role.validate()); err != nil {
 		return err
 	}
 	if _, err := readTeam(tx, member.Team); err != nil {
@@ -89,10 +51,15 @@ func Join(tx *sql.Tx, member Caller) error {
 	return changedAny(result, err, refusal.Conflict.Errorf("%q can't be both a person and a CI job; choose another name", member.Name))
 }
 
+// selectMembers prefers the role with which a person signs in: version 0.1 left the member's own as it first was.
+const selectMembers = `SELECT team, name, coalesce(accounts.role, links.role, members.role), ci FROM members
+	LEFT JOIN accounts USING (team, name) LEFT JOIN links USING (team, name) WHERE team = ? `
+
 // Member returns a member as they are now.
-func (db *DB) Member(team, name string) (Caller, error) {
-	c := Caller{Team: team, Name: name}
-	err := db.SQL.QueryRow(`SELECT role, ci FROM members WHERE team = ? AND name = ?`, team, name).Scan(&c.Role, &c.CI)
+func (db *DB) Member(team, name string) (Caller, error) { return readMember(db.SQL, team, name) }
+
+func readMember(from querier, team, name string) (c Caller, err error) {
+	err = from.QueryRow(selectMembers+`AND name = ?`, team, name).Scan(&c.Team, &c.Name, &c.Role, &c.CI)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = noMember(name)
 	}
@@ -106,7 +73,7 @@ func noMember(name string) error {
 // Members lists a team by name.
 func (db *DB) Members(team string) ([]Caller, error) {
 	return Collect(func(row *sql.Rows, c *Caller) error { return row.Scan(&c.Team, &c.Name, &c.Role, &c.CI) })(
-		db.SQL.Query(`SELECT team, name, role, ci FROM members WHERE team = ? ORDER BY name`, team))
+		db.SQL.Query(selectMembers+`ORDER BY name`, team))
 }
 
 // RemoveMember also revokes their tokens.

@@ -134,9 +134,12 @@ func readTeams(query func(string, ...any) (*sql.Rows, error), name string) ([]Te
 	})(query(`SELECT name, created, settings FROM teams WHERE ?1 IN ('*', name) ORDER BY name`, name))
 }
 
-func readTeam(from interface {
-	Query(string, ...any) (*sql.Rows, error)
-}, name string) (Team, error) {
+// querier is a database or a transaction.
+type querier interface {
+	QueryRow(query string, args ...any) *sql.Row
+}
+
+func readTeam(from querier, name string) (Team, error) {
 	teams, err := readTeams(from.Query, name)
 	if err == nil && (len(teams) != 1 || teams[0].Name != name) {
 		err = refusal.NotFound.Errorf("there is no team %.60q; `sandpit team ls` lists them, and `sandpit team add` makes one", name)

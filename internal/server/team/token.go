@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
@@ -54,6 +55,17 @@ func (db *DB) CreateToken(by, holder Caller, life Period) (token Token, secret s
 		return token, "", refusal.Invalid.Errorf("a token lasts for at most %s", longestTokenLife)
 	} else if by.CI && !holder.CI { // which could then approve and sign off
 		return token, "", refusal.Forbidden.Errorf("%s is a CI job, and can't make a person's token; ask a person who is an admin", by.Name)
+	}
+	members, err := db.Members(by.Team)
+	if err != nil {
+		return token, "", err
+	}
+	// A second spelling would keep its tokens when the person's role is lowered.
+	if !slices.ContainsFunc(members, func(m Caller) bool { return m.Name == holder.Name }) {
+		same := func(m Caller) bool { return FoldName(m.Name) == FoldName(holder.Name) }
+		if at := slices.IndexFunc(members, same); at >= 0 && checkMemberName(holder.Name) == nil {
+			holder.Name = members[at].Name
+		}
 	}
 	holder.Team = by.Team
 	now := time.Now().UTC().Truncate(time.Microsecond)
@@ -116,14 +128,15 @@ func (db *DB) RevokeToken(by Caller, id string) error {
 	})
 }
 
-// WatchToken calls lapsed within a second of a token's end, unless ctx ends first. It is for requests that last.
-func (db *DB) WatchToken(ctx context.Context, id string, lapsed func()) {
+// WatchToken calls lapsed within a second of a token's end or change of role, unless ctx ends first.
+// It is for requests that last.
+func (db *DB) WatchToken(ctx context.Context, token Token, lapsed func()) {
 	const interval = time.Second
 	first := time.AfterFunc(interval, func() {
 		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
 		for ctx.Err() == nil {
-			if _, err := db.ValidToken(id); refusal.Unauthorized.Is(err) {
+			if now, err := db.ValidToken(token.ID); refusal.Unauthorized.Is(err) || err == nil && now.Role != token.Role {
 				lapsed()
 				return
 			}

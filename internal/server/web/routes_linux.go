@@ -71,7 +71,9 @@ func routes() []route {
 
 		{"GET /people", team.Admin, sectionPeople, (*Site).peoplePage},
 		{"POST /people", team.Admin, sectionPeople, (*Site).invite},
-		{"POST /people/remove", team.Admin, sectionPeople, (*Site).removePerson},
+		{"POST /people/link", team.Admin, sectionPeople, onMember((*Site).renewLink)},
+		{"POST /people/role", team.Admin, sectionPeople, onMember((*Site).changeRole)},
+		{"POST /people/remove", team.Admin, sectionPeople, onMember((*Site).removeMember)},
 
 		{"GET /{$}", team.Reviewer, "", func(*Site, *visit) (reply, error) { return redirect{to: string(sectionInbox)}, nil }},
 		{"/", team.Reviewer, "", func(*Site, *visit) (reply, error) { return nil, errNotFound }},

@@ -42,6 +42,8 @@ type Site struct {
 	mux    *http.ServeMux
 	// notices holds each session's message for its next page.
 	notices sync.Map
+	// newLinks holds the code of the invitation that each session made last.
+	newLinks sync.Map
 	// posted wakes the live pages after each form, and stopping ends their streams.
 	posted   broadcast
 	stopping context.Context

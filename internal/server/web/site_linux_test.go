@@ -158,8 +158,8 @@ func TestSigningInAgainUntilRemoved(t *testing.T) {
 	admin := newVisitor(t)
 	ann := *admin
 	admin.join("Root", team.Admin)
-	shown := admin.send("POST", "/people", url.Values{guardField: {admin.guard}, "name": {"Ann"}, "role": {"reviewer"}})
-	code := regexp.MustCompile(`http://` + ownHost + `/join\?code=(\w+)`).FindStringSubmatch(shown.Body.String())[1]
+	admin.post("/people", "name", "Ann", "role", "reviewer")
+	code := admin.find("/people", `http://`+ownHost+`/join\?code=(\w+)`)
 	ann.keep(ann.send("POST", "/join", url.Values{"code": {code}, "password": {goodPassword}}))
 
 	signIn := func(password, next string) *httptest.ResponseRecorder {
@@ -171,7 +171,7 @@ func TestSigningInAgainUntilRemoved(t *testing.T) {
 	ann.keep(again)
 	ann.wants(ann.send("GET", "/nothing", nil), http.StatusNotFound, "<strong>Ann</strong>")
 
-	admin.wants(admin.send("POST", "/people/remove", url.Values{guardField: {admin.guard}, "name": {"Ann"}}), http.StatusSeeOther, "/people")
+	admin.wants(admin.post("/people/remove?name=Ann", "shown", admin.shownOf("Ann")), http.StatusSeeOther, "/people")
 	ann.wants(ann.send("GET", "/nothing", nil), http.StatusSeeOther, "/signin")
 	ann.wants(signIn(goodPassword, ""), http.StatusUnauthorized, "isn&#39;t right")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
+	"github.com/sandpit-project/sandpit/internal/server/team"
 )
 
 // How many wrong passwords are heard in one window.
@@ -54,6 +55,15 @@ func (a *attempts) count(person, address string) (forgive func(), err error) {
 		fromOne.count--
 		forOne.count = 0
 	}, nil
+}
+
+func personKey(teamName, name string) string { return teamName + "/" + team.FoldName(name) }
+
+// reset lifts a lock-out, for a person who has chosen a new password.
+func (a *attempts) reset(teamName, name string) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.tally("for " + personKey(teamName, name)).count = 0
 }
 
 func (a *attempts) tally(name string) *tally {

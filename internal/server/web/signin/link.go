@@ -5,8 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
@@ -26,6 +24,8 @@ type Link struct {
 	Expires   time.Time `json:"expires"`
 	// Code is the secret, known only when the link is made.
 	Code string `json:"-"`
+	// Renews is set in a new link for somebody who was a member already.
+	Renews bool `json:"-"`
 }
 
 // NeedsPassword is false for the local user, who can always make another link.
@@ -34,23 +34,44 @@ func (l Link) NeedsPassword() bool { return l.Team != team.LocalName }
 // Address is the link itself, below a server's URL.
 func (l Link) Address(server string) string { return server + "/join?code=" + l.Code }
 
-// Invite makes a link for a person to join by's team. For one who has joined, it is the way to a new password or role.
-// With no role they keep theirs, and a newcomer is a reviewer.
+// Invite makes a link for a person to join by's team. For a member it is the way to a new password, and a role that
+// is given holds at once. With no role they keep theirs, and a newcomer is a reviewer.
 func (d *Desk) Invite(by team.Caller, name string, role team.Role) (Link, error) {
-	if err := by.Need(team.Admin); err != nil {
-		return Link{}, err
-	} else if by.Team == team.LocalName {
-		return Link{}, refusal.Forbidden.Errorf("nobody can be invited to your own sandboxes; make a team with `sandpit team add`")
-	}
-	people, err := d.People(by.Team)
-	if err != nil {
+	member, err := d.Find(by.Team, name)
+	if refusal.NotFound.Is(err) {
+		return d.InviteNewcomer(by, name, cmp.Or(role, team.Reviewer))
+	} else if err := cmp.Or(err, mayInvite(by)); err != nil {
 		return Link{}, err
 	}
-	// Signing in ignores case, so "ann lee" must not become a second Ann Lee.
-	if at := slices.IndexFunc(people, func(p Person) bool { return strings.EqualFold(p.Name, name) }); at >= 0 {
-		name, role = people[at].Name, cmp.Or(role, people[at].Role)
+	person := team.Caller{Team: by.Team, Name: member.Name, Role: cmp.Or(role, member.Role)}
+	link, err := d.makeLink(by, person, InvitationLife, func(tx *sql.Tx) error {
+		if role == "" {
+			return nil
+		}
+		return team.SetRole(tx, by, member.Name, role)
+	})
+	link.Renews = true
+	return link, err
+}
+
+// InviteNewcomer is Invite that refuses a member's name, as the link would hand over their account.
+func (d *Desk) InviteNewcomer(by team.Caller, name string, role team.Role) (Link, error) {
+	if err := mayInvite(by); err != nil {
+		return Link{}, err
+	} else if member, err := d.Find(by.Team, name); err == nil {
+		return Link{}, refusal.Conflict.Errorf("the team has a member named %s already; "+
+			"give a newcomer another name, or use the buttons beside the member's", member.Name)
+	} else if !refusal.NotFound.Is(err) {
+		return Link{}, err
 	}
-	return d.makeLink(by, team.Caller{Team: by.Team, Name: name, Role: cmp.Or(role, team.Reviewer)}, InvitationLife)
+	return d.makeLink(by, team.Caller{Team: by.Team, Name: name, Role: role}, InvitationLife, nil)
+}
+
+func mayInvite(by team.Caller) error {
+	if by.Team == team.LocalName {
+		return refusal.Forbidden.Errorf("nobody can be invited to your own sandboxes; make a team with `sandpit team add`")
+	}
+	return by.Need(team.Admin)
 }
 
 // LocalLink makes a link for the user whose sandboxes the local team stands for.
@@ -58,12 +79,19 @@ func (d *Desk) LocalLink(name string) (Link, error) {
 	if err := d.db.AddLocalTeam(); err != nil {
 		return Link{}, err
 	}
-	return d.makeLink(team.Operator(team.LocalName), team.Caller{Team: team.LocalName, Name: name, Role: team.Admin}, localLinkLife)
+	user := team.Caller{Team: team.LocalName, Name: name, Role: team.Admin}
+	return d.makeLink(team.Operator(team.LocalName), user, localLinkLife, nil)
 }
 
-func (d *Desk) makeLink(by, person team.Caller, life time.Duration) (Link, error) {
+// makeLink does first, if that is given, in the same transaction.
+func (d *Desk) makeLink(by, person team.Caller, life time.Duration, first func(*sql.Tx) error) (Link, error) {
 	link := Link{Caller: person, InvitedBy: by.Name, Expires: now().Add(life).Truncate(time.Second), Code: team.RandomHex(secretBytes)}
 	return link, d.db.Write(func(tx *sql.Tx) error {
+		if first != nil {
+			if err := first(tx); err != nil {
+				return err
+			}
+		}
 		if err := team.Join(tx, person); err != nil {
 			return err
 		}
@@ -105,7 +133,9 @@ func (d *Desk) Accept(ctx context.Context, code, password string) (session strin
 		}
 	}
 	err = d.db.Write(func(tx *sql.Tx) error {
-		if _, err := scanLink(tx.QueryRow(`DELETE FROM links WHERE hash = ? RETURNING `+linkColumns, team.Hash(code))); err != nil {
+		// The role may have changed while the password was hashed.
+		link, err = scanLink(tx.QueryRow(`DELETE FROM links WHERE hash = ? RETURNING `+linkColumns, team.Hash(code)))
+		if err != nil {
 			return err
 		}
 		if _, err := tx.Exec(`DELETE FROM sessions WHERE team = ? AND name = ?`, link.Team, link.Name); err != nil {
@@ -119,22 +149,8 @@ func (d *Desk) Accept(ctx context.Context, code, password string) (session strin
 		session, err = startSession(tx, link.Caller)
 		return err
 	})
+	if err == nil {
+		d.attempts.reset(link.Team, link.Name)
+	}
 	return session, err
-}
-
-// Person is someone who can sign in, or has been invited to.
-type Person struct {
-	Name   string
-	Role   team.Role
-	Joined bool
-	// Lapsed is set for one whose invitation no longer works.
-	Lapsed bool
-}
-
-// People lists those of a team by name.
-func (d *Desk) People(teamName string) ([]Person, error) {
-	return team.Collect(func(row *sql.Rows, p *Person) error { return row.Scan(&p.Name, &p.Role, &p.Joined, &p.Lapsed) })(
-		d.db.SQL.Query(`SELECT name, role, TRUE, FALSE FROM accounts WHERE team = ?1
-			UNION ALL SELECT name, role, FALSE, NOT (`+linkWorks+`) FROM links WHERE team = ?1 AND name NOT IN (SELECT name FROM accounts WHERE team = ?1)
-			ORDER BY 1`, teamName, now(), team.Operator("").Name))
 }

@@ -24,6 +24,10 @@ const (
 	storedForm = "pbkdf2-sha256 %d %s %x"
 )
 
+var errWrongPassword error = &refusal.Error{
+	Kind: refusal.Unauthorized, Message: "the team, the name or the password isn't right",
+}
+
 func (d *Desk) derive(ctx context.Context, password, salt string, rounds int) ([]byte, error) {
 	select {
 	case d.hashing <- struct{}{}:
@@ -55,25 +59,35 @@ func (d *Desk) matches(ctx context.Context, password, stored string) (bool, erro
 
 // SignIn checks a password, and returns a new session's secret. from is the visitor's network address.
 func (d *Desk) SignIn(ctx context.Context, teamName, name, password, from string) (session string, err error) {
-	person := team.Caller{Team: strings.ToLower(teamName)}
-	forgive, err := d.attempts.count(person.Team+"/"+strings.ToLower(name), from)
+	teamName = strings.ToLower(teamName)
+	forgive, err := d.attempts.count(personKey(teamName, name), from)
 	if err != nil {
 		return "", err
 	}
 	var stored string
-	err = d.db.SQL.QueryRow(`SELECT name, role, password FROM accounts WHERE team = ?1 AND name = ?2 COLLATE NOCASE ORDER BY name = ?2 DESC`, person.Team, name).
-		Scan(&person.Name, &person.Role, &stored)
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+	person, err := d.Find(teamName, name)
+	if err == nil {
+		err = d.db.SQL.QueryRow(`SELECT password FROM accounts WHERE team = ? AND name = ?`, teamName, person.Name).
+			Scan(&stored)
+	}
+	if err != nil && !errors.Is(err, sql.ErrNoRows) && !refusal.NotFound.Is(err) {
 		return "", err
 	}
 	if right, err := d.matches(ctx, password, stored); err != nil {
 		return "", err
 	} else if !right {
-		return "", refusal.Unauthorized.Errorf("the team, the name or the password isn't right")
+		return "", errWrongPassword
 	}
 	forgive()
 	err = d.db.Write(func(tx *sql.Tx) error {
-		session, err = startSession(tx, person)
+		// The role or the password may have changed while that was checked.
+		err := tx.QueryRow(`SELECT role FROM accounts WHERE team = ? AND name = ? AND password = ?`,
+			teamName, person.Name, stored).Scan(&person.Role)
+		if errors.Is(err, sql.ErrNoRows) {
+			return errWrongPassword
+		} else if err == nil {
+			session, err = startSession(tx, person.Caller)
+		}
 		return err
 	})
 	return session, err
