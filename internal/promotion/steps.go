@@ -26,10 +26,11 @@ type SignOff struct {
 func (s SignOff) Validate() error {
 	by := strings.TrimSpace(s.By)
 	switch {
-	case !strings.ContainsFunc(by, unicode.IsLetter):
+	case !strings.ContainsFunc(by, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }):
 		return errors.New("a step needs a named sign-off; say who takes it with --by NAME")
-	case len(by) > maxNameLength || !utf8.ValidString(by) || strings.ContainsFunc(by, unicode.IsControl):
-		return fmt.Errorf("give the signer's name as one line of at most %d bytes", maxNameLength)
+	case utf8.RuneCountInString(by) > maxNameLength ||
+		!utf8.ValidString(by) || strings.ContainsFunc(by, unicode.IsControl):
+		return fmt.Errorf("give the signer's name as one line of at most %d characters", maxNameLength)
 	case len(s.Note) > maxNoteLength:
 		return fmt.Errorf("keep the note under %d bytes", maxNoteLength)
 	}

@@ -136,6 +136,7 @@ func readTeams(query func(string, ...any) (*sql.Rows, error), name string) ([]Te
 
 // querier is a database or a transaction.
 type querier interface {
+	Query(query string, args ...any) (*sql.Rows, error)
 	QueryRow(query string, args ...any) *sql.Row
 }
 
