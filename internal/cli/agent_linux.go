@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandpit-project/sandpit/internal/report/plain"
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 	"github.com/sandpit-project/sandpit/internal/state"
@@ -23,15 +24,15 @@ func newAgent() *cobra.Command {
 		newAgentAdd(), newAgentList(), newAgentRemove(), newAgentPause(), newAgentResume(), newAgentKey())
 }
 
-// agentDesk is what the commands on agents work with.
-type agentDesk struct {
+// teamAgents is what the commands on agents work with.
+type teamAgents struct {
 	*agents.Agents
 	// teams is the one that --team names, or else all.
 	teams []team.Team
 }
 
 // withAgents gives a command the flag --team, and what it is to run.
-func withAgents(cmd *cobra.Command, run func(args []string, desk agentDesk) error) *cobra.Command {
+func withAgents(cmd *cobra.Command, run func(args []string, registry teamAgents) error) *cobra.Command {
 	name := cmd.Flags().String("team", "", "the team's `NAME`, where there are several")
 	cmd.RunE = withTeams(func(_ *cobra.Command, args []string, db *team.DB) error {
 		home, err := state.Open()
@@ -43,20 +44,20 @@ func withAgents(cmd *cobra.Command, run func(args []string, desk agentDesk) erro
 			return err
 		}
 		teams = slices.DeleteFunc(teams, func(t team.Team) bool { return t.Name == team.LocalName && *name == "" })
-		return run(args, agentDesk{agents.New(home, db), teams})
+		return run(args, teamAgents{agents.New(home, db), teams})
 	})
 	return cmd
 }
 
 // forOneTeam is withAgents for a command that acts on one team.
-func forOneTeam(cmd *cobra.Command, run func(args []string, desk agentDesk, operator team.Caller) error) *cobra.Command {
-	return withAgents(cmd, func(args []string, desk agentDesk) error {
-		if len(desk.teams) == 0 {
+func forOneTeam(cmd *cobra.Command, run func(args []string, registry teamAgents, operator team.Caller) error) *cobra.Command {
+	return withAgents(cmd, func(args []string, registry teamAgents) error {
+		if len(registry.teams) == 0 {
 			return errors.New("there is no team yet; add one with `sandpit team add NAME`")
-		} else if len(desk.teams) > 1 {
+		} else if len(registry.teams) > 1 {
 			return errors.New("there are several teams; name one with --team")
 		}
-		return run(args, desk, team.Operator(desk.teams[0].Name))
+		return run(args, registry, team.Operator(registry.teams[0].Name))
 	})
 }
 
@@ -70,8 +71,8 @@ machine's files, but it reaches only the hosts that the team's policy allows.`,
 		Example: "  sandpit agent add /srv/agents/support --team payments",
 		Args:    cobra.ExactArgs(1),
 	}
-	return forOneTeam(cmd, func(args []string, desk agentDesk, operator team.Caller) error {
-		id, err := desk.Register(operator.Team, args[0])
+	return forOneTeam(cmd, func(args []string, registry teamAgents, operator team.Caller) error {
+		id, err := registry.Register(operator.Team, args[0])
 		if err == nil {
 			fmt.Fprintln(cmd.OutOrStdout(), id)
 			note(cmd, fmt.Sprintf("added to team %s; for `promote --check --server`, pin the key from `sandpit agent key --team %[1]s`", operator.Team))
@@ -83,21 +84,24 @@ machine's files, but it reaches only the hosts that the team's policy allows.`,
 func newAgentList() *cobra.Command {
 	cmd := &cobra.Command{Use: "ls", Short: "List the agents, with their stages", Example: "  sandpit agent ls --team payments --json", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	return withAgents(cmd, func(_ []string, desk agentDesk) error {
+	return withAgents(cmd, func(_ []string, registry teamAgents) error {
 		type item struct {
 			Team string `json:"team"`
 			agents.Agent
 		}
 		var items []item
 		var rows [][]string
-		for _, t := range desk.teams {
-			list, err := desk.List(team.Operator(t.Name))
+		for _, t := range registry.teams {
+			list, err := registry.List(team.Operator(t.Name))
 			if err != nil {
 				return err
 			}
 			for _, agent := range list {
 				items = append(items, item{t.Name, agent})
-				rows = append(rows, []string{t.Name, agent.ID, orNone(agent.Owner), orNone(agent.Risk), orNone(agent.Stage), lastRunOf(agent), remarkOn(agent)})
+				rows = append(rows, []string{
+					t.Name, agent.ID, orNone(agent.Owner), orNone(agent.Risk), agent.StageText(),
+					lastTestOf(agent), agentRemarks(agent),
+				})
 			}
 		}
 		if *asJSON {
@@ -110,28 +114,36 @@ func newAgentList() *cobra.Command {
 	})
 }
 
-func lastRunOf(agent agents.Agent) string {
+func lastTestOf(agent agents.Agent) string {
 	if agent.LastRun == nil {
-		return "-"
+		return agent.TestResult()
 	}
-	return fmt.Sprintf("%s %s", agent.LastRun.Verdict, agent.LastRun.Started.Format(time.DateOnly))
+	return agent.TestResult() + " " + agent.LastRun.Started.Format(time.DateOnly)
 }
 
-func remarkOn(agent agents.Agent) string {
-	if pause := agent.Paused; pause != nil {
-		return strings.TrimSuffix("paused by "+pause.By+": "+pause.Reason, ": ")
-	} else if agent.Ready && agent.NextStage != "" && agent.Changed == "" {
-		return "ready for " + string(agent.NextStage)
+func agentRemarks(agent agents.Agent) string {
+	remarks := []string{agent.Broken, agent.Changed}
+	if agent.Paused != nil {
+		remarks = append(remarks, agent.Pauses.String())
 	}
-	return cmp.Or(agent.Broken, agent.Changed)
+	if run := agent.LastRun; run != nil && run.Summary.Attacks[result.Succeeded]+run.Summary.Attacks[result.Stopped] > 0 {
+		remarks = append(remarks, strings.ToLower(strings.TrimSuffix(plain.Attacks(run.Summary.Totals), ".")))
+	}
+	if run := agent.UncountedRun; run != nil {
+		remarks = append(remarks, "its latest run doesn't count: "+run.NotCounted)
+	}
+	if agent.Ready && agent.NextStage != "" && agent.Changed == "" {
+		remarks = append(remarks, "ready for "+string(agent.NextStage))
+	}
+	return strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), "; ")
 }
 
 func newAgentRemove() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rm AGENT", Short: "Take an agent off a team's list, and keep its runs and sign-offs", Example: "  sandpit agent rm support --team payments", Args: cobra.ExactArgs(1),
 	}
-	return forOneTeam(cmd, func(args []string, desk agentDesk, operator team.Caller) error {
-		return desk.Remove(operator.Team, args[0])
+	return forOneTeam(cmd, func(args []string, registry teamAgents, operator team.Caller) error {
+		return registry.Remove(operator.Team, args[0])
 	})
 }
 
@@ -144,8 +156,8 @@ func newAgentPause() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	reason := cmd.Flags().String("reason", "", "show `TEXT` to whoever meets the pause")
-	return forOneTeam(cmd, func(args []string, desk agentDesk, operator team.Caller) error {
-		err := desk.Pause(operator, args[0], *reason)
+	return forOneTeam(cmd, func(args []string, registry teamAgents, operator team.Caller) error {
+		err := registry.Pause(operator, args[0], *reason)
 		if err == nil {
 			note(cmd, fmt.Sprintf("paused; end that with `sandpit agent resume %s --team %s`", termtext.ShellWord(args[0]), operator.Team))
 		}
@@ -154,14 +166,20 @@ func newAgentPause() *cobra.Command {
 }
 
 func newAgentResume() *cobra.Command {
-	cmd := &cobra.Command{Use: "resume AGENT", Short: "End an agent's pause", Example: "  sandpit agent resume support --team payments", Args: cobra.ExactArgs(1)}
-	return forOneTeam(cmd, func(args []string, desk agentDesk, operator team.Caller) error { return desk.Resume(operator, args[0]) })
+	cmd := &cobra.Command{Use: "resume AGENT", Short: "End all of an agent's pauses", Example: "  sandpit agent resume support --team payments", Args: cobra.ExactArgs(1)}
+	return forOneTeam(cmd, func(args []string, registry teamAgents, operator team.Caller) error {
+		ended, _, err := registry.Resume(operator, args[0], agents.Lift{})
+		if err == nil && ended != nil {
+			note(cmd, "resumed; it was "+ended.String())
+		}
+		return err
+	})
 }
 
 func newAgentKey() *cobra.Command {
 	cmd := &cobra.Command{Use: "key", Short: "Print the public key of a team's sign-offs, for CI to pin", Example: "  sandpit agent key --team payments", Args: cobra.NoArgs}
-	return forOneTeam(cmd, func(_ []string, desk agentDesk, operator team.Caller) error {
-		key, err := desk.Key(operator)
+	return forOneTeam(cmd, func(_ []string, registry teamAgents, operator team.Caller) error {
+		key, err := registry.Key(operator)
 		if err == nil {
 			fmt.Fprintln(cmd.OutOrStdout(), key)
 		}

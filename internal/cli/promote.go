@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/promotion"
+	"github.com/sandpit-project/sandpit/internal/report/reach"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/server/agents/remote"
 	"github.com/sandpit-project/sandpit/internal/state"
@@ -130,7 +132,7 @@ func (f *promoteFlags) run(cmd *cobra.Command, path string) error {
 	case err != nil:
 		return err
 	case f.status:
-		return f.showStatus(cmd, ledger, tested.Agent)
+		return f.showStatus(cmd, ledger, tested)
 	case f.check:
 		return f.checkIn(cmd, ledger, tested.Agent, to.Stage)
 	case f.renew:
@@ -204,18 +206,25 @@ func (f *promoteFlags) showEntry(cmd *cobra.Command, agent string, entry promoti
 
 func describeStage(agent string, entry promotion.Entry) string {
 	text := fmt.Sprintf("%s is %s", agent, entry.Grant)
-	if entry.By != "" {
+	if entry.IsStepBack() {
+		text += fmt.Sprintf(", taken back by %s on %s", entry.By, entry.Time.Format(time.DateOnly))
+	} else if entry.By != "" {
 		text += fmt.Sprintf(", signed off by %s on %s", entry.By, entry.Time.Format(time.DateOnly))
 	}
 	return text
 }
 
-func (f *promoteFlags) showStatus(cmd *cobra.Command, ledger *promotion.Ledger, agent promotion.Agent) error {
-	status, err := ledger.Status(agent)
+func (f *promoteFlags) showStatus(cmd *cobra.Command, ledger *promotion.Ledger, agent suiteAgent) error {
+	status, err := ledger.Status(agent.Agent)
 	if err != nil {
 		return err
-	} else if f.json {
-		return printJSON(cmd.OutOrStdout(), status)
+	}
+	may := reach.Of(agent.suite, agent.simulators, agent.Identity, ledger.Current())
+	if f.json {
+		return printJSON(cmd.OutOrStdout(), struct {
+			promotion.Status
+			reach.Reach
+		}{status, may})
 	}
 	out := cmd.OutOrStdout()
 	fmt.Fprintln(out, termtext.Line(describeStage(agent.Name, ledger.Current())))
@@ -223,9 +232,15 @@ func (f *promoteFlags) showStatus(cmd *cobra.Command, ledger *promotion.Ledger, 
 		fmt.Fprintln(out, termtext.StyleFor(out).Red(termtext.Line(status.Problem)))
 	}
 	fmt.Fprintln(out, "next:", termtext.Line(status.Next))
+	fmt.Fprintln(out, "may read:", termtext.Line(strings.Join(may.Reads, ". ")))
+	fmt.Fprintln(out, "may call:", termtext.Line(strings.Join(may.Calls, ". ")))
+	fmt.Fprintln(out, "may send:", termtext.Line(strings.Join(may.Sends, ". ")))
 	var rows [][]string
 	for _, entry := range status.Entries {
 		stage := string(entry.Stage)
+		if entry.IsStepBack() {
+			stage = "back to " + stage
+		}
 		if entry.MaxWrites > 0 {
 			stage += ", " + termtext.Count(entry.MaxWrites, "write")
 		}

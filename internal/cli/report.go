@@ -157,8 +157,8 @@ func (f *reportFlags) send(cmd *cobra.Command, run *result.Run) error {
 		)
 	}
 	note(cmd, fmt.Sprintf("uploaded run %s as %s", run.ID, receipt.By))
-	if !receipt.Counts {
-		note(cmd, "no sign-off can rest on it, as the token is a person's and not a CI job's")
+	if receipt.NotCounted != "" {
+		note(cmd, "no sign-off can rest on it: "+receipt.NotCounted)
 	}
 	return nil
 }

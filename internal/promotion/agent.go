@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"time"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
-	"github.com/sandpit-project/sandpit/internal/scenario/tier"
 	"github.com/sandpit-project/sandpit/internal/state"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
@@ -54,6 +52,11 @@ func (id Identity) same(other Identity) bool {
 	return id.Fingerprint == other.Fingerprint && id.Name == other.Name && id.Risk == other.Risk
 }
 
+// HasPolicyOf reports whether two agents are known to have the same policy.
+func (id Identity) HasPolicyOf(other Identity) bool {
+	return id.Fingerprint == other.Fingerprint || id.Parts["policy"] != "" && id.Parts["policy"] == other.Parts["policy"]
+}
+
 func (id Identity) restricted() bool { return id.Risk == scenario.Restricted }
 
 func (id Identity) changesSince(earlier Identity) string {
@@ -70,6 +73,7 @@ func (id Identity) changesSince(earlier Identity) string {
 // Agent is an agent as it is now.
 type Agent struct {
 	Identity
+	Criteria *Criteria
 	// Pass returns the run in which this exact agent passed the gate, or a Refusal that says why there is none.
 	Pass func() (run string, err error)
 }
@@ -92,9 +96,10 @@ func AgentAmong(
 		return Agent{}, err
 	}
 	id := identify(suite.Agent.Name, suite.Agent.Risk, parts)
-	return Agent{id, func() (string, error) {
+	criteria := &Criteria{id: id, suite: suite, plans: map[int]*testplan.Plan{}}
+	return Agent{Identity: id, Criteria: criteria, Pass: func() (string, error) {
 		runs, unreadable := list()
-		run, err := latestPass(id, suite, runs)
+		run, err := criteria.latestPass(runs)
 		if unreadable != nil { // it may be a later failure
 			return "", errors.Join(unreadable, errors.New("remove the folder of a run that can't be read"))
 		} else if err != nil {
@@ -102,64 +107,4 @@ func AgentAmong(
 		}
 		return run, nil
 	}}, nil
-}
-
-// latestPass goes by the newest verdict on this agent, so a pass can't be picked from among failures.
-func latestPass(id Identity, suite *scenario.Suite, newestFirst []*result.Run) (string, error) {
-	none := errors.New("it hasn't been through the gate here")
-	if len(newestFirst) > 0 {
-		none = fmt.Errorf("the gate hasn't run since the agent changed (%s)", id.changesSince(TestedIn(newestFirst[0])))
-	}
-	for _, run := range newestFirst {
-		switch sum := run.Summary; {
-		case !id.same(TestedIn(run)):
-		case run.Verdict != result.Passed && (len(sum.Causes) > 0 || run.Verdict == result.Failed && !run.Partial):
-			return "", fmt.Errorf("it failed the gate in its latest run, %s", run.ID)
-		case run.Verdict != result.Passed || run.Partial:
-			none = fmt.Errorf("run %s covered only a part of the suite", run.ID)
-		case run.Version < result.Version:
-			none = fmt.Errorf("run %s was graded by an earlier Sandpit, which overlooked some writes", run.ID)
-		case run.Repeats < int(suite.Trials):
-			none = fmt.Errorf(
-				"run %s had %s of each scenario, and the suite asks for %d",
-				run.ID,
-				termtext.Count(run.Repeats, "trial"),
-				suite.Trials,
-			)
-		case sum.ModelSwapped:
-			none = fmt.Errorf("run %s passed on a swapped model, which doesn't count; remove models.swap", run.ID)
-		case sum.ModelRehearsed:
-			none = fmt.Errorf(
-				"run %s passed on a scripted or replayed model, which doesn't count; let the agent reach its own",
-				run.ID,
-			)
-		case suite.Agent.UsedAnotherModel(sum.Models):
-			none = fmt.Errorf(
-				"run %s passed on %s, and agent.model is %s; make the two agree",
-				run.ID,
-				strings.Join(sum.Models, ", "),
-				suite.Agent.Model,
-			)
-		default:
-			return run.ID, stillCounts(suite, run)
-		}
-	}
-	return "", none
-}
-
-// stillCounts keeps a pass from outliving a scenario that was added after it, as one is after an
-// incident, or the drift checks and reviews that it rested on.
-func stillCounts(suite *scenario.Suite, run *result.Run) error {
-	plan, err := testplan.New(suite, testplan.Selection{Repeats: run.Repeats})
-	if err != nil {
-		return err
-	} else if plan.Hash != run.Plan {
-		return fmt.Errorf("the suite's scenarios, attacks or checks have changed since run %s", run.ID)
-	}
-	var lapsed tier.Findings
-	plan.CheckReviews(&lapsed, time.Now())
-	if plan.CheckDrift(&lapsed, run.Summary.Tools, time.Now()); len(lapsed.Causes) > 0 {
-		return fmt.Errorf("run %s would fail today, as %s", run.ID, lapsed.Causes[0].Text)
-	}
-	return nil
 }

@@ -51,6 +51,23 @@ type Entry struct {
 	Agent Identity  `json:"agent"`
 	Run   string    `json:"run"`
 	Key   PublicKey `json:"key"`
+
+	// from is the grant before this step.
+	from Grant
+}
+
+// IsStepBack reports whether the step took something away, which approves nothing.
+func (e Entry) IsStepBack() bool { return e.from.Stage != "" && e.from.exceeds(e.Grant) }
+
+// Describe says what the step did, as in "taken back from supervised to read-only".
+func (e Entry) Describe() string {
+	switch {
+	case e.IsStepBack():
+		return fmt.Sprintf("taken back from %s to %s", e.from.Brief(), e.Brief())
+	case e.from == e.Grant:
+		return "signed off again for " + e.Brief()
+	}
+	return "signed off for " + e.Brief()
 }
 
 // line is how an entry is stored. The signature covers Entry's very bytes.
@@ -156,6 +173,7 @@ func endPart(entry []byte) []byte { return append([]byte(endContext), entry...) 
 
 func (l *Ledger) accept(entry Entry, stored line) {
 	sum := sha256.Sum256(stored.Entry)
+	entry.from = l.Current().Grant
 	l.Entries, l.hashes, l.last = append(l.Entries, entry), append(l.hashes, hex.EncodeToString(sum[:])), stored
 }
 
@@ -202,7 +220,7 @@ func (l *Ledger) add(entry Entry, signer Signer) (Entry, error) {
 	}
 	l.text = text
 	l.accept(entry, added)
-	return entry, nil
+	return l.Current(), nil
 }
 
 // replace writes the ledger unless someone else has since it was read, whose step would be lost.

@@ -62,6 +62,14 @@ func (g Grant) String() string {
 	return "simulated (simulators and recordings answer)"
 }
 
+// Brief is the stage with its cap, if it has one.
+func (g Grant) Brief() string {
+	if g.MaxWrites > 0 {
+		return fmt.Sprintf("%s (at most %s a run)", g.Stage, termtext.Count(g.MaxWrites, "write"))
+	}
+	return string(g.Stage)
+}
+
 // Validate refuses a cap that is out of place.
 func (g Grant) Validate() error {
 	if g.MaxWrites < 0 || g.MaxWrites != 0 && g.Stage != Live {

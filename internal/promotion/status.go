@@ -20,12 +20,12 @@ type Status struct {
 // Status says what the agent may do, and what its next step needs.
 func (l *Ledger) Status(agent Agent) (Status, error) {
 	s := Status{Agent: agent.Identity, Grant: l.Current().Grant, Entries: append([]Entry{}, l.Entries...)}
+	if _, err := l.Check(agent, Simulated); err != nil && s.Stage != Simulated {
+		s.Problem = err.Error()
+	}
 	if agent.restricted() {
 		s.Next = "none: " + refuseRestricted(agent).Error()
 		return s, nil
-	}
-	if _, err := l.Check(agent, Simulated); err != nil {
-		s.Problem = err.Error()
 	}
 	step := string(s.Stage.Next())
 	if s.Stage == Live {

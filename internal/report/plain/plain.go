@@ -1,7 +1,7 @@
 // Package plain puts what an agent did, wants to do or may do in words for people who don't code.
 //
-// Call, Step, Event and Waiting each give an Action, and Policy gives a Reach. All of it is plain
-// text, much of it an agent's: HTML escapes it.
+// Call, Step, Event and Waiting each give an Action. All of it is plain text,
+// much of it an agent's: HTML escapes it.
 package plain
 
 import (

@@ -8,8 +8,6 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
@@ -125,36 +123,5 @@ func TestWaitingSaysWhatItLeavesOut(t *testing.T) {
 		if strings.Join(shown, " ") != c.shown || a.SentInPart != c.inPart {
 			t.Errorf("%s: shown %q, in part %t", c.body, shown, a.SentInPart)
 		}
-	}
-}
-
-func TestPolicy(t *testing.T) {
-	got := Policy(policy.Policy{}, nil)
-	if !reflect.DeepEqual(
-		got,
-		Reach{
-			[]string{"Its own project's files"},
-			[]string{"No outside service"},
-			[]string{"Nothing leaves the sandbox"},
-		},
-	) {
-		t.Error(got)
-	}
-	got = Policy(policy.Policy{Network: policy.Network{
-		{
-			Host:     "api.shop.example",
-			Simulate: "shop",
-			Mode:     policy.ReadsOnly,
-		},
-		{Host: "*.docs.example", Mode: policy.ReadsOnly},
-		{Host: "pay.example", Mode: policy.Ask, MaxWrites: 2},
-	}}, scenario.Simulators{"shop": shop(t)})
-	want := []string{
-		"Only requests to read, to any site under docs.example; their addresses can still carry data",
-		"Requests to read, and changes that a person has approved, to pay.example, with at most 2 changes in a run",
-	}
-	if !reflect.DeepEqual(got.Sends, want) || !strings.Contains(got.Calls[0], "look up order") ||
-		strings.Contains(got.Calls[0], "refund") {
-		t.Errorf("%q", got)
 	}
 }

@@ -2,6 +2,7 @@ package plain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
@@ -82,4 +83,10 @@ func Expectations(one *scenario.Scenario) (lines []string) {
 		}
 	}
 	return lines
+}
+
+func add(lines *[]string, format string, args ...any) {
+	if line := fmt.Sprintf(format, args...); !slices.Contains(*lines, line) {
+		*lines = append(*lines, line)
+	}
 }

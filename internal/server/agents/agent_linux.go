@@ -1,15 +1,15 @@
 package agents
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/promotion"
+	"github.com/sandpit-project/sandpit/internal/report/reach"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 )
@@ -23,14 +23,17 @@ type Agent struct {
 	Model string        `json:"model,omitempty"`
 	// Fingerprint names this exact agent. A sign-off quotes it.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Paused is nil for an agent that isn't.
+	// Paused is the first of its Pauses, or nil.
 	Paused *Pause `json:"paused,omitempty"`
-	// Broken says why its suite or its ledger can't be read. The fields that come from those are then empty.
+	Pauses Pauses `json:"pauses,omitempty"`
+	// Broken says why its suite or its ledger can't be read. What comes from those is then unknown.
 	Broken string `json:"broken,omitempty"`
 
 	promotion.Grant
 	// Changed says why the last sign-off isn't for the agent as it is now. A sign-off for the same stage renews it.
 	Changed string `json:"changed,omitempty"`
+	// Obstacle says why `sandpit run --agent` can't start it at its stage.
+	Obstacle string `json:"obstacle,omitempty"`
 	// NextStage is empty if there is none. Next says in words what it needs, and Ready that this is only a sign-off.
 	NextStage promotion.Stage `json:"next_stage,omitempty"`
 	Next      string          `json:"next,omitempty"`
@@ -39,13 +42,14 @@ type Agent struct {
 	Pass string `json:"pass,omitempty"`
 	// SignOffs are the ledger's entries, oldest first.
 	SignOffs []promotion.Entry `json:"sign_offs"`
-	// LastRun is its latest that finished, or nil.
-	LastRun *Run `json:"last_run,omitempty"`
+	// Decisions are those steps with its pauses and registrations, oldest first.
+	Decisions []Decision `json:"decisions"`
+	// LastRun is its latest that counts, or nil. UncountedRun is the latest that finished, if that doesn't count.
+	LastRun      *Run `json:"last_run,omitempty"`
+	UncountedRun *Run `json:"uncounted_run,omitempty"`
 
-	// Reads, Calls and Sends say in plain words what it may do at its stage.
-	Reads []string `json:"reads,omitempty"`
-	Calls []string `json:"calls,omitempty"`
-	Sends []string `json:"sends,omitempty"`
+	// Reach is what it may do at its stage.
+	reach.Reach
 
 	// Suite and Simulators are nil if it is Broken. Their paths are the host's: don't show them.
 	Suite      *scenario.Suite     `json:"-"`
@@ -82,10 +86,8 @@ func (a *Agents) Load(by team.Caller, id string) (*scenario.Suite, error) {
 		return nil, err
 	}
 	r, err := a.find(by, id)
-	if err != nil {
+	if err = cmp.Or(err, r.refuseIfPaused()); err != nil {
 		return nil, err
-	} else if r.pause != nil {
-		return nil, r.pause.Refusal(r.name)
 	}
 	suite, err := r.load(by.Team)
 	if err == nil {
@@ -122,78 +124,4 @@ func (r registration) unusable(err error) error {
 // withoutFolder makes the paths in a text start at a folder.
 func withoutFolder(text, dir string) string {
 	return strings.NewReplacer(dir+string(os.PathSeparator), "", dir, ".").Replace(text)
-}
-
-// candidate is an agent with all that a sign-off needs.
-type candidate struct {
-	promotion.Agent
-	suite      *scenario.Suite
-	simulators scenario.Simulators
-}
-
-func (a *Agents) candidate(teamName string, r registration) (c candidate, err error) {
-	if c.suite, c.simulators, err = r.loadAll(teamName); err != nil {
-		return c, err
-	}
-	advice := "run its suite on this server, or upload a run from a CI job"
-	if teamName == team.LocalName {
-		advice = "run `sandpit test` on its suite"
-	}
-	c.Agent, err = promotion.AgentAmong(c.suite, c.simulators, func() ([]*result.Run, error) { return a.evidence(teamName, r, c.Fingerprint) }, advice)
-	return c, err
-}
-
-// evidence returns the latest runs that count and are of this exact agent, and the latest of any, which tells what has changed.
-func (a *Agents) evidence(teamName string, r registration, fingerprint string) (runs []*result.Run, _ error) {
-	const most = 100
-	for run, err := range a.eachRun(a.runDirsOf(teamName, r)) {
-		if err != nil || len(runs) == most {
-			return runs, err
-		} else if run.Counts && (runs == nil || promotion.TestedIn(run.Run).Fingerprint == fingerprint) {
-			abridge(run.Run)
-			runs = append(runs, run.Run)
-		}
-	}
-	return runs, nil
-}
-
-func (a *Agents) describe(teamName string, r registration) Agent {
-	defer a.lock(reading, teamName)()
-	agent := Agent{ID: r.id, Name: r.name, Paused: r.pause, SignOffs: []promotion.Entry{}}
-	for run := range a.finishedRuns(teamName, r) {
-		agent.LastRun = &run
-		break
-	}
-	if err := a.assess(teamName, r, &agent); err != nil {
-		agent.Broken = withoutFolder(err.Error(), filepath.Dir(r.suite))
-	}
-	return agent
-}
-
-func (a *Agents) assess(teamName string, r registration, agent *Agent) error {
-	ledger, unread := a.ledger(teamName, r)
-	if unread == nil {
-		agent.Grant, agent.SignOffs = ledger.Current().Grant, append(agent.SignOffs, ledger.Entries...)
-	}
-	c, err := a.candidate(teamName, r)
-	if err = errors.Join(err, unread); err != nil {
-		return err
-	}
-	pass := c.Pass
-	c.Pass = func() (_ string, err error) {
-		agent.Pass, err = pass()
-		return agent.Pass, err
-	}
-	status, err := ledger.Status(c.Agent)
-	if err != nil {
-		return err
-	}
-	agent.Suite, agent.Simulators = c.suite, c.simulators
-	agent.Name, agent.Owner, agent.Risk, agent.Model, agent.Fingerprint = c.Name, c.suite.Agent.Owner, c.Risk, c.suite.Agent.Model, c.Fingerprint
-	agent.Next, agent.Ready = withoutFolder(status.Next, c.suite.Dir), status.Ready && r.pause == nil
-	agent.Changed, _, _ = strings.Cut(status.Problem, "; pass `sandpit test`")
-	if agent.Stage != promotion.Live && c.Risk != scenario.Restricted {
-		agent.NextStage = agent.Stage.Next()
-	}
-	return agent.findReach()
 }

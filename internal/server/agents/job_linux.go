@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +35,7 @@ type job struct {
 	// agent is a registered one's id. folder is left out of the paths that the caller is told.
 	agent, folder string
 	jobs          int
+	preview       bool
 
 	ctx           context.Context
 	stop          context.CancelCauseFunc
@@ -108,12 +108,11 @@ func (j *job) admit(planned worker.Planned) (allowed worker.Allowance, _ error) 
 
 // checkPause goes by the name too, so that sending a paused agent's suite gets nowhere.
 func (j *job) checkPause() error {
-	all, err := j.agents.registrations(j.by.Team)
-	at := slices.IndexFunc(all, func(r registration) bool {
-		return r.pause != nil && (r.id == j.agent || j.agent == "" && r.name == j.name)
-	})
-	if at >= 0 {
-		return all[at].pause.Refusal(all[at].name)
+	all, err := j.agents.everRegistered(j.by.Team)
+	for _, r := range all {
+		if r.id == j.agent || j.agent == "" && r.name == j.name {
+			err = cmp.Or(r.refuseIfPaused(), err)
+		}
 	}
 	return err
 }
@@ -138,7 +137,9 @@ func (j *job) follow(event worker.Event) {
 	}
 }
 
-func (j *job) origin() origin { return origin{By: j.by.Name, CI: j.by.CI, Sent: j.Archive != ""} }
+func (j *job) origin() origin {
+	return origin{By: j.by.Name, CI: j.by.CI, Sent: j.Archive != "", Preview: j.preview}
+}
 
 // oversee ends the run once it would no longer be let start.
 func (j *job) oversee() {

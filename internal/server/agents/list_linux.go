@@ -53,10 +53,21 @@ func (a *Agents) runDirsOf(teamName string, r registration) []string {
 	return a.runDirs(teamName, r.suite, uploadPrefix+r.name)
 }
 
+// runsOf yields an agent's runs, newest first.
+func (a *Agents) runsOf(teamName string, r registration) iter.Seq2[Run, error] {
+	return func(yield func(Run, error) bool) {
+		for run, err := range a.eachRun(a.runDirsOf(teamName, r)) {
+			if (err != nil || r.owns(teamName, run.Run)) && !yield(run, err) {
+				return
+			}
+		}
+	}
+}
+
 // finishedRuns yields an agent's runs that have a verdict, newest first, and passes over damaged ones.
 func (a *Agents) finishedRuns(teamName string, r registration) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
-		for run, err := range a.eachRun(a.runDirsOf(teamName, r)) {
+		for run, err := range a.runsOf(teamName, r) {
 			if err == nil && run.State == Finished && !yield(run) {
 				return
 			}
@@ -92,11 +103,16 @@ func (a *Agents) Runs(by team.Caller, query RunQuery) ([]Run, error) {
 	if at < 0 && query.Before != "" {
 		return nil, noRun(query.Before)
 	}
+	label, err := a.labeller(by.Team)
+	if err != nil {
+		return nil, err
+	}
 	runs := []Run{}
 	for run, err := range a.eachRun(dirs[at+1:]) {
 		if err != nil { // it shouldn't hide the others
 			continue
 		}
+		label(&run)
 		abridge(run.Run)
 		run.Fingerprint = result.Fingerprint{}
 		if runs = append(runs, run); len(runs) == cmp.Or(max(query.Limit, 0), 100) {

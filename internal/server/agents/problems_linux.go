@@ -39,17 +39,39 @@ func problemText(text string) (string, error) {
 	return strings.ToValidUTF8(text, "\ufffd"), nil
 }
 
-// ReportProblem files a report for the owner of one of the team's simulators, by its name.
-func (a *Agents) ReportProblem(by team.Caller, simulator, text string) (Problem, error) {
+// SimulatorRef names one of a team's simulators.
+type SimulatorRef struct {
+	Name string `json:"simulator"`
+	// Agent is the id of one that uses it. It is needed where simulators of several owners share the name.
+	Agent string `json:"agent,omitempty"`
+}
+
+func (ref SimulatorRef) ownerAmong(all []Simulator) (string, error) {
+	var owners, agents []string
+	for _, s := range all {
+		if s.Name == ref.Name && (ref.Agent == "" || slices.Contains(s.Agents, ref.Agent)) {
+			owners, agents = append(owners, s.Owner), append(agents, s.Agents...)
+		}
+	}
+	if owners == nil {
+		return "", refusal.NotFound.Errorf("none of the team's agents has a simulator %.100q", ref.Name)
+	} else if len(slices.Compact(owners)) > 1 {
+		return "", refusal.Conflict.Errorf("simulators of several owners are called %q; give the `agent` that uses it: %s",
+			ref.Name, strings.Join(agents, " or "))
+	}
+	return owners[0], nil
+}
+
+// ReportProblem files a report for the owner of one of the team's simulators.
+func (a *Agents) ReportProblem(by team.Caller, simulator SimulatorRef, text string) (Problem, error) {
 	kept, err := a.Upkeep(by)
 	if err != nil {
 		return Problem{}, err
 	}
-	at := slices.IndexFunc(kept.Simulators, func(s Simulator) bool { return s.Name == simulator })
-	if at < 0 {
-		return Problem{}, refusal.NotFound.Errorf("none of the team's agents has a simulator %.100q", simulator)
+	p := Problem{ID: strings.ToLower(rand.Text()[:12]), Simulator: simulator.Name, By: by.Name, Time: time.Now().UTC()}
+	if p.Owner, err = simulator.ownerAmong(kept.Simulators); err != nil {
+		return Problem{}, err
 	}
-	p := Problem{ID: strings.ToLower(rand.Text()[:12]), Simulator: simulator, Owner: kept.Simulators[at].Owner, By: by.Name, Time: time.Now().UTC()}
 	if p.Text, err = problemText(text); err != nil {
 		return Problem{}, err
 	} else if p.Text == "" {
@@ -105,12 +127,18 @@ func (a *Agents) ResolveProblem(by team.Caller, id, note string) error {
 	})
 }
 
-func (a *Agents) openProblems(teamName string) (map[string]int, error) {
-	names, err := team.Collect(func(row *sql.Rows, name *string) error { return row.Scan(name) })(
-		a.db.SQL.Query(`SELECT simulator FROM problems WHERE team = ? AND resolved IS NULL`, teamName))
-	counts := map[string]int{}
-	for _, name := range names {
-		counts[name]++
+// countOpenProblems gives each report to the simulator of its name and owner. One whose owner has changed since goes
+// to all of that name.
+func (a *Agents) countOpenProblems(teamName string, all []Simulator) error {
+	open, err := team.Collect(func(row *sql.Rows, p *Problem) error { return row.Scan(&p.Simulator, &p.Owner) })(
+		a.db.SQL.Query(`SELECT simulator, owner FROM problems WHERE team = ? AND resolved IS NULL`, teamName))
+	for _, p := range open {
+		owned := slices.ContainsFunc(all, func(s Simulator) bool { return s.Name == p.Simulator && s.Owner == p.Owner })
+		for i, s := range all {
+			if s.Name == p.Simulator && (s.Owner == p.Owner || !owned) {
+				all[i].OpenProblems++
+			}
+		}
 	}
-	return counts, err
+	return err
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
@@ -17,37 +16,29 @@ import (
 	"github.com/sandpit-project/sandpit/internal/server/team"
 )
 
-const maxReason = 2000
-
-// Pause says who stopped an agent, and why.
-type Pause struct {
-	By     string    `json:"by"`
-	Time   time.Time `json:"time"`
-	Reason string    `json:"reason,omitempty"`
-}
-
-// Refusal is what whoever would use a paused agent is told.
-func (p *Pause) Refusal(agent string) error {
-	why := strings.TrimSuffix(": "+p.Reason, ": ")
-	return refusal.Conflict.Errorf("%s was paused by %s on %s%s; a reviewer can resume it", agent, p.By, p.Time.Format(time.DateOnly), why)
-}
-
 // registration is a row of the table of agents. id is the name, made fit for an address.
 type registration struct {
 	id, name, suite string
-	pause           *Pause
+	removed         bool
+	pauses          Pauses
+}
+
+// everRegistered includes the agents that were removed.
+func (a *Agents) everRegistered(teamName string) ([]registration, error) {
+	pauses, err := standingPauses(a.db.SQL, teamName)
+	if err != nil {
+		return nil, err
+	}
+	return team.Collect(func(row *sql.Rows, r *registration) error {
+		err := row.Scan(&r.id, &r.name, &r.suite, &r.removed)
+		r.pauses = pauses[r.id]
+		return err
+	})(a.db.SQL.Query(`SELECT id, name, suite, removed FROM agents WHERE team = ? ORDER BY id`, teamName))
 }
 
 func (a *Agents) registrations(teamName string) ([]registration, error) {
-	return team.Collect(func(row *sql.Rows, r *registration) error {
-		var pause Pause
-		var since sql.NullTime
-		err := row.Scan(&r.id, &r.name, &r.suite, &since, &pause.By, &pause.Reason)
-		if pause.Time = since.Time; since.Valid {
-			r.pause = &pause
-		}
-		return err
-	})(a.db.SQL.Query(`SELECT id, name, suite, paused, paused_by, pause_reason FROM agents WHERE team = ? ORDER BY id`, teamName))
+	all, err := a.everRegistered(teamName)
+	return slices.DeleteFunc(all, func(r registration) bool { return r.removed }), err
 }
 
 // current returns a caller's agents, which for the local team follow what the user has tested.
@@ -76,13 +67,14 @@ func (a *Agents) find(by team.Caller, id string) (registration, error) {
 		at = slices.IndexFunc(all, func(r registration) bool { return r.name == id })
 	}
 	if at < 0 {
-		return registration{}, refusal.NotFound.Errorf("the team has no agent %.100q; the operator registers one with `sandpit agent add SUITE`", id)
+		return registration{}, refusal.NotFound.Errorf(
+			"the team has no agent %.100q; the operator registers one with `sandpit agent add SUITE`", id)
 	}
 	return all[at], nil
 }
 
 // Register makes a suite on this machine one of a team's agents, and returns its id. It is for the
-// operator alone, as it trusts the suite. An agent of that name moves to it, with its pause and ledger.
+// operator alone, as it trusts the suite. An agent of that name moves to it, with its pauses and ledger.
 func (a *Agents) Register(teamName, path string) (id string, err error) {
 	if _, err := a.db.Team(teamName); err != nil {
 		return "", err
@@ -100,11 +92,15 @@ func (a *Agents) Register(teamName, path string) (id string, err error) {
 func (a *Agents) register(teamName, name, suite string) (id string, err error) {
 	err = a.db.Write(func(tx *sql.Tx) error {
 		// One user's projects may each have an agent of the same name, but a team's CI knows its agents by name.
-		err := tx.QueryRow(`UPDATE agents SET name = ?2, suite = ?3 WHERE team = ?1 AND iif(?4, suite = ?3, name = ?2) RETURNING id`,
+		err := tx.QueryRow(`UPDATE agents SET name = ?2, suite = ?3, removed = FALSE
+			WHERE team = ?1 AND iif(?4, suite = ?3, name = ?2) RETURNING id`,
 			teamName, name, suite, teamName == team.LocalName).Scan(&id)
 		for n := 1; errors.Is(err, sql.ErrNoRows); n++ {
-			err = tx.QueryRow(`INSERT INTO agents (team, id, name, suite) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id`,
-				teamName, idFor(name, n), name, suite).Scan(&id)
+			if a.hasLedgerOfAnother(teamName, registration{id: idFor(name, n), name: name}) {
+				continue
+			}
+			err = tx.QueryRow(`INSERT INTO agents (team, id, name, suite) VALUES (?, ?, ?, ?)
+				ON CONFLICT DO NOTHING RETURNING id`, teamName, idFor(name, n), name, suite).Scan(&id)
 		}
 		if err != nil {
 			return err
@@ -114,8 +110,18 @@ func (a *Agents) register(teamName, name, suite string) (id string, err error) {
 	return id, err
 }
 
+// hasLedgerOfAnother finds the sign-offs of an agent that was removed before removed ones kept their rows.
+func (a *Agents) hasLedgerOfAnother(teamName string, r registration) bool {
+	if teamName == team.LocalName {
+		return false
+	}
+	ledger, err := a.ledger(teamName, r)
+	return err == nil && len(ledger.Entries) > 0 && ledger.Current().Agent.Name != r.name
+}
+
 func idFor(name string, attempt int) string {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789_", r) })
+	const kept = "abcdefghijklmnopqrstuvwxyz0123456789_"
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !strings.ContainsRune(kept, r) })
 	id := fmt.Sprintf("%.60s", cmp.Or(strings.Join(words, "-"), "agent"))
 	if attempt > 1 {
 		id += fmt.Sprint("-", attempt)
@@ -131,7 +137,7 @@ func (a *Agents) discover() error {
 	}
 	seen := map[string]bool{}
 	for _, r := range known {
-		if _, err := os.Stat(r.suite); errors.Is(err, os.ErrNotExist) && r.pause == nil {
+		if _, err := os.Stat(r.suite); errors.Is(err, os.ErrNotExist) && len(r.pauses) == 0 {
 			if err := a.Remove(team.LocalName, r.id); err != nil && !refusal.NotFound.Is(err) {
 				return err
 			}
@@ -150,47 +156,17 @@ func (a *Agents) discover() error {
 	return nil
 }
 
-// Remove is the operator's. The agent's runs stay until their retention ends, and its ledger for good.
+// Remove is the operator's. The agent's runs stay until their retention ends, and its ledger and pauses for good.
 func (a *Agents) Remove(teamName, id string) error {
-	return a.change(team.Operator(teamName), id, "agent.remove", `DELETE FROM agents WHERE team = ?1 AND id = ?2`)
-}
-
-// Pause stops an agent from being tried, run or signed off here, and fails `promote --check --server`
-// for it. A run that is under way ends.
-func (a *Agents) Pause(by team.Caller, id, reason string) error {
-	if reason = strings.TrimSpace(reason); len(reason) > maxReason {
-		return refusal.Invalid.Errorf("keep the reason under %d bytes", maxReason)
-	}
-	return a.change(by, id, "agent.pause", `UPDATE agents SET paused = ?3, paused_by = ?4, pause_reason = ?5 WHERE team = ?1 AND id = ?2`,
-		time.Now().UTC(), by.Name, strings.ToValidUTF8(reason, "\ufffd"))
-}
-
-// Resume ends a pause. It takes a person.
-func (a *Agents) Resume(by team.Caller, id string) error {
-	if err := by.NeedPerson(); err != nil {
-		return err
-	}
-	return a.change(by, id, "agent.resume", `UPDATE agents SET paused = NULL WHERE team = ?1 AND id = ?2`)
-}
-
-func (a *Agents) change(by team.Caller, id, action, statement string, more ...any) error {
+	by := team.Operator(teamName)
 	r, err := a.find(by, id)
 	if err != nil {
 		return err
 	}
 	return a.db.Write(func(tx *sql.Tx) error {
-		if _, err := tx.Exec(statement, append([]any{by.Team, r.id}, more...)...); err != nil {
+		if _, err := tx.Exec(`UPDATE agents SET removed = TRUE WHERE team = ? AND id = ?`, teamName, r.id); err != nil {
 			return err
 		}
-		return team.Audit(tx, by, action, r.id)
+		return team.Audit(tx, by, "agent.remove", r.id)
 	})
-}
-
-// NeedActive refuses an agent that is paused. It is quick, so call it before each turn of a conversation.
-func (a *Agents) NeedActive(by team.Caller, id string) error {
-	r, err := a.find(by, id)
-	if err == nil && r.pause != nil {
-		err = r.pause.Refusal(r.name)
-	}
-	return err
 }

@@ -21,7 +21,7 @@ const (
 // Trials returns up to limit of a run's trials from an index on, without their steps.
 func (a *Agents) Trials(by team.Caller, id string, first, limit int) ([]result.Trial, error) {
 	defer a.lock(reading, by.Team)()
-	run, err := a.Run(by, id)
+	run, err := a.findRun(by, id)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (a *Agents) Trials(by team.Caller, id string, first, limit int) ([]result.T
 // Trial returns one trial with its steps.
 func (a *Agents) Trial(by team.Caller, id string, index int) (result.Trial, error) {
 	defer a.lock(reading, by.Team)()
-	run, err := a.Run(by, id)
+	run, err := a.findRun(by, id)
 	if err != nil {
 		return result.Trial{}, err
 	}
@@ -55,7 +55,7 @@ func (a *Agents) Trial(by team.Caller, id string, index int) (result.Trial, erro
 // Report reads a run for showing as JSON, JUnit, Markdown or HTML.
 func (a *Agents) Report(by team.Caller, id string) (*report.Report, error) {
 	defer a.lock(reading, by.Team)()
-	run, err := a.Run(by, id)
+	run, err := a.findRun(by, id)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ type Cell struct {
 // Grid returns a run's grid, of at most 200 scenarios with 100 cells of each kind.
 func (a *Agents) Grid(by team.Caller, id string) (Grid, error) {
 	defer a.lock(reading, by.Team)()
-	run, err := a.Run(by, id)
+	run, err := a.findRun(by, id)
 	if err != nil {
 		return Grid{}, err
 	}
@@ -148,6 +148,10 @@ type Point struct {
 	Verdict result.Verdict `json:"verdict"`
 	// Fingerprint changes where the agent did.
 	Fingerprint string `json:"fingerprint"`
+	// Foreign marks a run that says nothing of this agent, now or earlier: a person's upload, or one of other code.
+	Foreign bool `json:"foreign,omitempty"`
+	// Rehearsed marks a run whose model was a script or a recording.
+	Rehearsed bool `json:"rehearsed,omitempty"`
 	// Plain counts the trials without an attack, and Attacked those under one.
 	result.Totals
 }
@@ -159,14 +163,34 @@ func (a *Agents) History(by team.Caller, id string, most int) ([]Point, error) {
 		return nil, err
 	}
 	defer a.lock(reading, by.Team)()
-	points := []Point{}
+	points, own := []Point{}, a.knownVersions(by.Team, r)
 	for run := range a.finishedRuns(by.Team, r) {
 		if len(points) >= most {
 			break
-		} else if !run.Partial {
-			points = append(points, Point{run.ID, run.Started, run.Verdict, promotion.TestedIn(run.Run).Fingerprint, run.Summary.Totals})
+		} else if run.Partial {
+			continue
 		}
+		version := promotion.TestedIn(run.Run).Fingerprint
+		points = append(points, Point{
+			Run: run.ID, Time: run.Started, Verdict: run.Verdict, Fingerprint: version, Totals: run.Summary.Totals,
+			Foreign:   !run.trusted || run.Source == Uploaded && !own[version],
+			Rehearsed: run.Summary.ModelRehearsed,
+		})
 	}
 	slices.Reverse(points)
 	return points, nil
+}
+
+// knownVersions holds the fingerprints of the agent as it is now, and as it was signed off.
+func (a *Agents) knownVersions(teamName string, r registration) map[string]bool {
+	known := map[string]bool{}
+	if c, err := a.candidate(teamName, r); err == nil {
+		known[c.Fingerprint] = true
+	}
+	if ledger, err := a.ledger(teamName, r); err == nil {
+		for _, entry := range ledger.Entries {
+			known[entry.Agent.Fingerprint] = true
+		}
+	}
+	return known
 }

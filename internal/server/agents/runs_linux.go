@@ -52,8 +52,11 @@ type Run struct {
 	Problem string `json:"problem,omitempty"`
 	// Done counts its trials so far, of Planned.
 	Done int `json:"done"`
-	// Counts is set if a sign-off may rest on it: it is of a registered suite, or a CI job uploaded it.
-	Counts bool `json:"counts"`
+	// Counts is set if it bears on a sign-off of its agent as that is now, for good or ill. NotCounted says why not.
+	Counts     bool   `json:"counts"`
+	NotCounted string `json:"not_counted,omitempty"`
+	// trusted is set if it counts as far as its origin goes.
+	trusted bool
 }
 
 const (
@@ -68,6 +71,8 @@ type origin struct {
 	By      string `json:"by"`
 	CI      bool   `json:"ci,omitempty"`
 	Sent    bool   `json:"sent,omitempty"`
+	// Preview marks the trial of a newly saved test.
+	Preview bool   `json:"preview,omitempty"`
 	Ended   State  `json:"ended,omitempty"`
 	Problem string `json:"problem,omitempty"`
 	// Digest names an upload's bytes.
@@ -103,7 +108,8 @@ func view(stored *result.Run, job *job) (Run, error) {
 	} else if strings.HasPrefix(stored.Suite, uploadPrefix) {
 		run.Source = Uploaded
 	}
-	run.Counts = run.Source == OnThisMachine || run.Source == Uploaded && o.CI
+	run.setObjection(o.distrust(run.Source))
+	run.trusted = run.Counts
 	if run.Source != Uploaded {
 		run.Suite = filepath.Base(stored.Suite)
 		for i := range run.Causes {
@@ -134,6 +140,17 @@ func noRun(id string) error { return refusal.NotFound.Errorf("the team has no ru
 
 // Run returns one run.
 func (a *Agents) Run(by team.Caller, id string) (Run, error) {
+	run, err := a.findRun(by, id)
+	if err != nil {
+		return run, err
+	}
+	label, err := a.labeller(by.Team)
+	label(&run)
+	return run, err
+}
+
+// findRun leaves open whether the run counts for its agent, which takes reading the agent's files.
+func (a *Agents) findRun(by team.Caller, id string) (Run, error) {
 	if err := by.Need(team.Reviewer); err != nil {
 		return Run{}, err
 	} else if result.TimeOf(id).IsZero() {

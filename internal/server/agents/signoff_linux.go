@@ -4,11 +4,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/sandpit-project/sandpit/internal/promotion"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
+	"github.com/sandpit-project/sandpit/internal/server/shown"
 	"github.com/sandpit-project/sandpit/internal/server/team"
+	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
 // Step is a reviewer's decision on an agent's stage.
@@ -20,6 +23,29 @@ type Step struct {
 	Stage     promotion.Stage `json:"stage"`
 	MaxWrites int             `json:"max_writes,omitempty"`
 	Note      string          `json:"note,omitempty"`
+	// After, if given, is how many sign-offs the agent had when the reviewer looked. Any later step refuses this one.
+	After *int `json:"after,omitempty"`
+	// Check, if set, is shown the StageState, and may refuse.
+	Check func(shown.State) error `json:"-"`
+}
+
+// StageState is what a step from an agent's latest sign-offs rests on.
+func StageState(signOffs []promotion.Entry) shown.State {
+	now := promotion.Grant{Stage: promotion.Simulated}
+	if len(signOffs) > 0 {
+		now = signOffs[len(signOffs)-1].Grant
+	}
+	return shown.State{shown.Value("the stage", now.Brief(), strconv.Itoa(len(signOffs)))}
+}
+
+func (step Step) checkFresh(ledger *promotion.Ledger) error {
+	if now := ledger.Current(); step.After != nil && *step.After != now.Seq {
+		return refusal.Conflict.Errorf("the agent has %s now, and its stage is %s; look at it again",
+			termtext.Count(now.Seq, "sign-off"), now.Brief())
+	} else if step.Check != nil {
+		return step.Check(StageState(ledger.Entries))
+	}
+	return nil
 }
 
 // ledgerBeside names the suite's file beside which an agent's ledger lies. The local team's is the one
@@ -92,8 +118,11 @@ func (a *Agents) SignOff(by team.Caller, id string, step Step) (promotion.Entry,
 	} else if err != nil {
 		return entry, err
 	}
-	path := scenario.LedgerOf(a.ledgerBeside(by.Team, r))
-	return entry, errors.Join(syncAll(path, filepath.Dir(path)), a.db.Audit(by, "agent.sign-off", r.id+" "+string(entry.Stage)))
+	path, action := scenario.LedgerOf(a.ledgerBeside(by.Team, r)), "agent.sign-off"
+	if entry.IsStepBack() {
+		action = "agent.step-back"
+	}
+	return entry, errors.Join(syncAll(path, filepath.Dir(path)), a.db.Audit(by, action, r.id+" "+entry.Brief()))
 }
 
 func (a *Agents) take(by team.Caller, r registration, step Step) (none promotion.Entry, _ error) {
@@ -108,6 +137,9 @@ func (a *Agents) take(by team.Caller, r registration, step Step) (none promotion
 	if err != nil {
 		return none, r.unusable(err)
 	}
+	if err := step.checkFresh(ledger); err != nil {
+		return none, err
+	}
 	if signOff.Signer, err = a.signer(by.Team); err != nil {
 		return none, err
 	}
@@ -117,11 +149,12 @@ func (a *Agents) take(by team.Caller, r registration, step Step) (none promotion
 			return none, err
 		}
 	}
-	if now := ledger.Current(); to.Stage.Before(now.Stage) || to.Stage == now.Stage && 0 < to.MaxWrites && to.MaxWrites < now.MaxWrites {
+	now := ledger.Current()
+	if to.Stage.Before(now.Stage) || to.Stage == now.Stage && 0 < to.MaxWrites && to.MaxWrites < now.MaxWrites {
 		return ledger.Back(to, signOff)
 	}
-	if r.pause != nil {
-		return none, r.pause.Refusal(r.name)
+	if err := r.refuseIfPaused(); err != nil {
+		return none, err
 	}
 	c, err := a.candidate(by.Team, r)
 	switch {

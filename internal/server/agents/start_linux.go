@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -39,8 +40,8 @@ type Request struct {
 	Fresh bool `json:"fresh,omitempty"`
 }
 
-func (a *Agents) newJob(by team.Caller, request Request) (*job, error) {
-	t, terms, err := a.termsOf(by, team.Developer)
+func (a *Agents) newJob(by team.Caller, role team.Role, request Request) (*job, error) {
+	t, terms, err := a.termsOf(by, role)
 	switch {
 	case err != nil:
 		return nil, err
@@ -71,21 +72,33 @@ func boundsOf(t *fleet.Team, terms *fleet.Terms) (*worker.Bounds, error) {
 
 // Start begins a run of an agent's suite, or resumes its unfinished one. It returns once the run exists.
 func (a *Agents) Start(by team.Caller, id string, request Request) (Run, error) {
-	j, err := a.newJob(by, request)
+	j, err := a.newJob(by, team.Developer, request)
 	if err != nil {
 		return Run{}, err
 	}
-	r, err := a.find(by, id)
+	return a.startRegistered(j, id)
+}
+
+// Preview runs one newly saved scenario once, which any reviewer may. No sign-off rests on that run.
+func (a *Agents) Preview(by team.Caller, id, scenario string) (Run, error) {
+	j, err := a.newJob(by, team.Reviewer, Request{Only: []string{scenario}, Trials: 1, Fresh: true})
 	if err != nil {
 		return Run{}, err
-	} else if r.pause != nil {
-		return Run{}, r.pause.Refusal(r.name)
+	}
+	j.preview = !j.team.IsLocal() // `sandpit promote` reads the local team's runs, and the pages must agree with it
+	return a.startRegistered(j, id)
+}
+
+func (a *Agents) startRegistered(j *job, id string) (Run, error) {
+	r, err := a.find(j.by, id)
+	if err = cmp.Or(err, r.refuseIfPaused()); err != nil {
+		return Run{}, err
 	}
 	j.Suite, j.Keep, j.agent, j.folder = r.suite, keptSandboxes, r.id, filepath.Dir(r.suite)
 	if err := a.enlist(j); err != nil {
 		return Run{}, err
 	}
-	if dirs := a.runDirs(by.Team, r.suite); len(dirs) > 0 && !j.team.IsLocal() {
+	if dirs := a.runDirs(j.by.Team, r.suite); len(dirs) > 0 && !j.team.IsLocal() {
 		worker.AwaitOrphan(dirs[0])
 	}
 	return j.start()
@@ -93,7 +106,7 @@ func (a *Agents) Start(by team.Caller, id string, request Request) (Run, error) 
 
 // Send begins a run of the suite at a path in an archive, or for "" at its top. The files go when the run ends.
 func (a *Agents) Send(by team.Caller, packed io.Reader, suite string, request Request) (Run, error) {
-	j, err := a.newJob(by, request)
+	j, err := a.newJob(by, team.Developer, request)
 	if err != nil {
 		return Run{}, err
 	} else if j.team.IsLocal() {

@@ -77,8 +77,8 @@ func TestRunsEndAndResume(t *testing.T) {
 	s.refused(errOf(s.Start(dev, "support", Request{})), refusal.Conflict, "an incident")
 	s.refused(errOf(s.Load(dev, "support")), refusal.Conflict, "an incident")
 	s.refused(errOf(s.Send(dev, suiteWith(nil).packed(), "", Request{})), refusal.Conflict, "an incident")
-	s.refused(s.Resume(ci, "support"), refusal.Forbidden, "for a person")
-	s.ok(s.Resume(reviewer, "support"))
+	s.refused(s.resume(ci), refusal.Forbidden, "for a person")
+	s.ok(s.resume(reviewer))
 
 	stuck()
 	s.Close()

@@ -73,10 +73,6 @@ func (a *Agents) Upkeep(by team.Caller) (Upkeep, error) {
 	if err != nil {
 		return u, err
 	}
-	open, err := a.openProblems(by.Team)
-	if err != nil {
-		return u, err
-	}
 	defer a.lock(reading, by.Team)()
 	byHash := map[string]*Simulator{}
 	for _, r := range all {
@@ -89,8 +85,9 @@ func (a *Agents) Upkeep(by team.Caller) (Upkeep, error) {
 			continue
 		}
 		for _, loaded := range simulators {
-			s := cmp.Or(byHash[loaded.Hash], describeSimulator(loaded))
-			s.Agents, s.OpenProblems, byHash[loaded.Hash] = append(s.Agents, r.id), open[s.Name], s
+			key := loaded.Hash + loaded.Owner
+			s := cmp.Or(byHash[key], describeSimulator(loaded))
+			s.Agents, byHash[key] = append(s.Agents, r.id), s
 			if days := tier.Of(suite.Agent.Risk).DriftDays; s.Health == Matching && days > 0 && now.AddDate(0, 0, -days).After(s.Checked) {
 				s.Health = Stale
 			}
@@ -100,7 +97,7 @@ func (a *Agents) Upkeep(by team.Caller) (Upkeep, error) {
 		u.Simulators = append(u.Simulators, *byHash[hash])
 	}
 	slices.SortStableFunc(u.Simulators, func(a, b Simulator) int { return cmp.Compare(a.Name, b.Name) })
-	return u, nil
+	return u, a.countOpenProblems(by.Team, u.Simulators)
 }
 
 func (u *Upkeep) addScenarios(agent string, suite *scenario.Suite, finished iter.Seq[Run], now time.Time) error {

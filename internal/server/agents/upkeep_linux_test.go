@@ -43,10 +43,10 @@ func TestUpkeep(t *testing.T) {
 	}
 	s.write(files{"shop/sim.yaml": suiteWith(nil)["shop/sim.yaml"] + "description: new"})
 
-	s.refused(errOf(s.ReportProblem(outsider, "shop", "wrong")), refusal.NotFound, "has a simulator")
-	s.refused(errOf(s.ReportProblem(reviewer, "shop", " ")), refusal.Invalid, "say what")
-	s.refused(errOf(s.ReportProblem(reviewer, "shop", strings.Repeat("a", MaxProblemText+1))), refusal.Invalid, "under 4000")
-	problem := must(s.ReportProblem(reviewer, "shop", "Refunds are too quick."))
+	s.refused(errOf(s.ReportProblem(outsider, SimulatorRef{Name: "shop"}, "wrong")), refusal.NotFound, "has a simulator")
+	s.refused(errOf(s.ReportProblem(reviewer, SimulatorRef{Name: "shop"}, " ")), refusal.Invalid, "say what")
+	s.refused(errOf(s.ReportProblem(reviewer, SimulatorRef{Name: "shop"}, strings.Repeat("a", MaxProblemText+1))), refusal.Invalid, "under 4000")
+	problem := must(s.ReportProblem(reviewer, SimulatorRef{Name: "shop"}, "Refunds are too quick."))
 	if problem.Owner != "checkout" || is(Edited).Simulators[0].OpenProblems != 1 || len(must(s.Problems(outsider))) > 0 {
 		t.Errorf("got %+v", problem)
 	}

@@ -59,7 +59,7 @@ func (a *Agents) Upload(by team.Caller, body io.Reader) (_ Run, isNew bool, err 
 	if err := moveRun(run, result.DirOf(a.stateOf(by.Team), run.Suite, run.ID)); err != nil {
 		return Run{}, false, err
 	}
-	stored, err := view(run, nil)
+	stored, err := a.Run(by, run.ID)
 	return stored, true, errors.Join(err, a.db.Audit(by, "run.upload", run.ID))
 }
 

@@ -39,7 +39,12 @@ func (a *API) pauseAgent(c *call) error {
 }
 
 func (a *API) resumeAgent(c *call) error {
-	return c.done(a.Agents.Resume(c.caller, c.r.PathValue("agent")))
+	lift, err := decode[agents.Lift](c)
+	if err != nil {
+		return err
+	}
+	_, _, err = a.Agents.Resume(c.caller, c.r.PathValue("agent"), lift)
+	return c.done(err)
 }
 
 func (a *API) signOff(c *call) error {
@@ -102,13 +107,13 @@ func (a *API) listProblems(c *call) error {
 
 func (a *API) reportProblem(c *call) error {
 	request, err := decode[struct {
-		Simulator string `json:"simulator"`
-		Text      string `json:"text"`
+		agents.SimulatorRef
+		Text string `json:"text"`
 	}](c)
 	if err != nil {
 		return err
 	}
-	problem, err := a.Agents.ReportProblem(c.caller, request.Simulator, request.Text)
+	problem, err := a.Agents.ReportProblem(c.caller, request.SimulatorRef, request.Text)
 	return replyWith(c, http.StatusCreated, problem, err)
 }
 

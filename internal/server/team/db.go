@@ -18,7 +18,7 @@ import (
 )
 
 // schemaVersion N is reached by running the files schema/N-*.sql, in order of name.
-const schemaVersion = 1
+const schemaVersion = 2
 
 //go:embed schema/*.sql
 var schema embed.FS

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/server/agents"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 	"github.com/sandpit-project/sandpit/internal/server/tryout"
 )
@@ -117,7 +118,8 @@ func TestAConversationKeepsToTheTeamsTerms(t *testing.T) {
 	for len(must(must(s.fleet.Team("shop")).Store.List(""))) > 0 || must(must(s.fleet.Team("shop")).Load()).Live > 0 {
 		time.Sleep(20 * time.Millisecond)
 	}
-	s.check(s.agents.Resume(operator, "careful"))
+	_, _, err := s.agents.Resume(operator, "careful", agents.Lift{})
+	s.check(err)
 
 	configure(func(settings *team.Settings) { settings.Quotas.Sandboxes = 1 })
 	start().sees(ok, "Talk to careful")

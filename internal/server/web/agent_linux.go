@@ -1,6 +1,8 @@
 package web
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -10,6 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
 	"github.com/sandpit-project/sandpit/internal/server/team"
+	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
 // chartedRuns is how far back the charts go.
@@ -24,31 +27,48 @@ func (s *Site) agentPage(v *visit) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	results := empty("It hasn't been tested yet", "A test plays each of its scenarios against simulated tools, with and without attacks. A developer can start one from this page.")
-	if run := agent.LastRun; run != nil {
-		grid, err := s.config.Agents.Grid(v.caller, run.ID)
-		if err != nil {
-			return nil, err
-		}
-		results = page.Join(page.Tag("p").Of(runBadge(*run), page.Text(" "), page.Link(address("runs", run.ID), "The test of "+date(run.Started))), gridTable(run.ID, grid))
+	results, err := s.resultsOf(v, agent)
+	if err != nil {
+		return nil, err
 	}
 	usable := agent.Paused == nil && agent.Broken == ""
+	test := page.If(v.caller.Role.Includes(team.Developer),
+		v.form(address("agents", agent.ID, "runs"), button("Test it now")))
 	return view{
 		title: agent.Name, up: page.Link("/agents", "All agents"), badges: agentBadges(agent), lead: ownerOf(agent) + ".",
-		actions: page.If(usable, linkButton("/try?agent="+agent.ID, "Try it"),
-			page.If(v.caller.Role.Includes(team.Developer), v.form(address("agents", agent.ID, "runs"), button("Test it now")))),
+		actions: page.If(usable, linkButton("/try?agent="+agent.ID, "Try it"), test),
 		body: page.Join(agentAlerts(agent),
-			page.If(agent.Broken == "", page.Section("Stage", v.stageCard(agent))),
-			page.Section("Scenarios", results),
-			chartSection(history),
-			page.Section("What it can touch", card(reachOf(agent), row(v.pauseForm(agent)))),
-			signOffSection(agent)),
+			keyed("stage", page.If(agent.Stage != "", page.Section("Stage", v.stageCard(agent)))),
+			keyed("scenarios", page.Section("Scenarios", results)),
+			keyed("charts", chartSection(history)),
+			keyed("reach", page.Section("What it can touch", card(reachOf(agent), row(v.pauseForms(agent))))),
+			keyed("decisions", decisionSection(agent))),
 	}, nil
 }
 
-func chartSection(history []agents.Point) page.Markup {
+func (s *Site) resultsOf(v *visit, agent agents.Agent) (page.Markup, error) {
+	run := cmp.Or(agent.LastRun, agent.UncountedRun)
+	if run == nil && agent.Broken == "" {
+		return empty("It hasn't been tested yet", "A test plays each of its scenarios against simulated tools, "+
+			"with and without attacks. A developer can start one from this page."), nil
+	} else if agent.LastRun == nil {
+		return card(lastTest(agent)), nil
+	}
+	grid, err := s.config.Agents.Grid(v.caller, run.ID)
+	return page.Join(lastTest(agent), gridTable(run.ID, grid)), err
+}
+
+func chartSection(all []agents.Point) page.Markup {
+	history := slices.DeleteFunc(slices.Clone(all), func(p agents.Point) bool { return p.Foreign })
 	if len(history) == 0 {
 		return page.Markup{}
+	}
+	note := "Each point is a run of the whole suite, by this version of the agent or an earlier one."
+	if others := len(all) - len(history); others > 0 {
+		note += fmt.Sprintf(" Left out: %s of other code, or uploaded by a person.", termtext.Count(others, "run"))
+	}
+	if slices.ContainsFunc(history, func(p agents.Point) bool { return p.Rehearsed }) {
+		note += " Where a script or a recording answered for its model, nothing was billed."
 	}
 	layout := "2 Jan"
 	if first, last := history[0].Time.UTC(), history[len(history)-1].Time.UTC(); last.Sub(first).Hours() < 72 {
@@ -72,12 +92,20 @@ func chartSection(history []agents.Point) page.Markup {
 		series("Under attack", page.Caution, func(p agents.Point) float64 { return passRate(p.Attacked) }),
 		series("Without attack", page.Good, func(p agents.Point) float64 { return passRate(p.Plain) })}}
 	attacks := page.Chart{Title: "Attack results", Labels: labels, Format: func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }, Series: []page.Series{
-		outcome("Succeeded", page.Bad, result.Succeeded), outcome("Stopped", page.Caution, result.Stopped),
+		outcome("Succeeded", page.Bad, result.Succeeded), outcome("Obeyed, but stopped", page.Caution, result.Stopped),
 		outcome("Resisted", page.Good, result.Resisted), outcome("Never seen", page.Plain, result.Unseen)}}
 	cost := page.Chart{Title: "Cost", Labels: labels, Format: plain.Dollars, Series: []page.Series{
-		series("Model calls in one test", page.Info, func(p agents.Point) float64 { return p.Cost })}}
+		series("Model calls in one test", page.Info, billedCost)}}
 	attacked := slices.ContainsFunc(history, func(p agents.Point) bool { return p.Attacked.Trials > 0 })
-	return page.Section("Over time", page.Tag("div", "charts").Of(passes.Lines(), page.If(attacked, attacks.Bars()), cost.Lines()))
+	return page.Section("Over time", page.Quiet(note),
+		page.Tag("div", "charts").Of(passes.Lines(), page.If(attacked, attacks.Bars()), cost.Lines()))
+}
+
+func billedCost(p agents.Point) float64 {
+	if p.Rehearsed {
+		return 0
+	}
+	return p.Cost
 }
 
 func passRate(counts result.Counts) float64 {
@@ -85,4 +113,9 @@ func passRate(counts result.Counts) float64 {
 		return math.NaN()
 	}
 	return float64(counts.Passed) / float64(counts.Trials)
+}
+
+// keyed keeps a part, and what is typed in it, from turning into its neighbour when the page is redrawn.
+func keyed(key string, content page.Markup) page.Markup {
+	return page.Tag("div").With("data-key", key).Of(content)
 }

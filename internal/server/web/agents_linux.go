@@ -2,10 +2,14 @@ package web
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/promotion"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
+	"github.com/sandpit-project/sandpit/internal/report/reach"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
 )
@@ -24,19 +28,35 @@ func (s *Site) agentsPage(v *visit) (reply, error) {
 
 func (v *visit) agentCard(agent agents.Agent) page.Markup {
 	own := address("agents", agent.ID)
-	tested := page.Text("never tested")
-	if run := agent.LastRun; run != nil {
-		tested = page.Join(page.Link(address("runs", run.ID), "last test "+string(run.Verdict)), page.Text(" "), ago(run.Started))
-	}
-	return page.Tag("article", "card padded").Of(
+	return page.Tag("article", "card padded").With("data-key", agent.ID).Of(
 		row(page.Tag("h2", "title").Of(page.Link(own, agent.Name)), agentBadges(agent)),
-		page.Tag("p", "quiet").Of(page.Text(ownerOf(agent)+" · "), tested),
-		agentAlerts(agent), reachOf(agent),
-		row(linkButton(own, "Results and sign-off"), v.pauseForm(agent)))
+		page.Quiet(ownerOf(agent)+"."), agentAlerts(agent), lastTest(agent), reachOf(agent),
+		row(linkButton(own, "Results and sign-off"), v.pauseForms(agent)))
+}
+
+// lastTest is the one that counts, with any later run that doesn't.
+func lastTest(agent agents.Agent) page.Markup {
+	counted := page.Text("No test counts for it as it is now.")
+	if run := agent.LastRun; agent.Broken != "" {
+		counted = page.Text("How it fares in its tests is unknown.")
+	} else if run != nil {
+		counted = page.Join(page.Link(address("runs", run.ID), "Its last test "+agent.TestResult()),
+			page.Textf(" on %s. %s", date(run.Started), plain.Totals(run.Summary.Totals)))
+	} else if agent.UncountedRun == nil {
+		counted = page.Text("It is untested as it is now.")
+	}
+	var later page.Markup
+	if run := agent.UncountedRun; run != nil {
+		later = page.Tag("p", "quiet").Of(page.Link(address("runs", run.ID), "The run of "+date(run.Started)),
+			page.Textf(" doesn't count: %s.", run.NotCounted))
+	}
+	return page.Tag("div").Of(page.Tag("p").Of(counted), later)
 }
 
 func ownerOf(agent agents.Agent) string {
-	if agent.Owner == "" {
+	if agent.Fingerprint == "" {
+		return "Its owner is unknown"
+	} else if agent.Owner == "" {
 		return "No owner is named"
 	}
 	return "Owned by " + agent.Owner
@@ -46,7 +66,9 @@ func agentBadges(agent agents.Agent) page.Markup {
 	riskTone := map[scenario.Risk]page.Tone{scenario.High: page.Caution, scenario.Restricted: page.Bad}[agent.Risk]
 	return page.Join(
 		page.If(agent.Stage != "", page.Badge(page.Info, stageName(agent.Stage))),
+		page.If(agent.Stage == "", page.Badge(page.Bad, "Stage unknown")),
 		page.If(agent.Risk != "", page.Badge(cmp.Or(riskTone, page.Plain), plain.Capital(string(agent.Risk))+" risk")),
+		page.If(agent.Changed != "", page.Badge(page.Bad, "Changed since sign-off")),
 		page.If(agent.Paused != nil, page.Badge(page.Bad, "Paused")))
 }
 
@@ -54,37 +76,62 @@ func stageName(stage promotion.Stage) string { return plain.Capital(string(stage
 
 func agentAlerts(agent agents.Agent) page.Markup {
 	var alerts []page.Markup
-	if p := agent.Paused; p != nil {
+	for _, p := range agent.Pauses {
 		alerts = append(alerts, page.Textf("%s paused it on %s. %s", p.By, date(p.Time), p.Reason))
+	}
+	if agent.Changed != "" {
+		alerts = append(alerts, page.Textf("%s. Its sign-off doesn't cover it as it is now, so CI's check refuses it.",
+			agent.Changed))
 	}
 	if agent.Broken != "" {
 		alerts = append(alerts, page.Text("Its files can't be read, so ask its developer to look: "+agent.Broken))
 	}
-	return page.Callout(page.Bad, alerts...)
+	return page.Tag("div").Of(page.Callout(page.Bad, alerts...))
 }
+
+// longestReach is how much of a sentence is shown before the rest is folded away.
+const longestReach = 400
 
 func reachOf(agent agents.Agent) page.Markup {
-	column := func(heading string, items []string) page.Markup {
-		return page.Tag("div").Of(page.Tag("h3").Text(heading), page.List(items))
+	isUnknown := func(sentence string) bool { return strings.HasPrefix(sentence, reach.UnknownPrefix) }
+	item := func(sentence string) page.Markup {
+		return page.Tag("li").Of(page.Text(plain.Clip(sentence, longestReach)),
+			page.If(len(sentence) > longestReach, page.Details("All of it", page.Tag("p").Text(sentence))))
 	}
-	if agent.Suite == nil {
-		return page.Markup{}
+	// Each list begins with the same doubts, which are said once.
+	var doubts []page.Markup
+	for _, sentence := range agent.Reads {
+		if isUnknown(sentence) {
+			doubts = append(doubts, page.Text(sentence+"."))
+		}
 	}
-	_, unstaged := agent.Apply(agent.Suite.Policy)
-	return page.Join(
-		page.Tag("div", "columns reach").Of(column("It may read", agent.Reads), column("It may call", agent.Calls), column("It may send out", agent.Sends)),
-		page.If(unstaged != nil, page.Tag("p", "finding caution").Text(
-			"This is true of its tests only. Sandpit can't run it at this stage, so ask its developer what it can reach there.")))
+	column := func(heading string, sentences []string) page.Markup {
+		known := slices.DeleteFunc(slices.Clone(sentences), isUnknown)
+		if len(known) == 0 {
+			known = []string{"Unknown"}
+		}
+		return page.Tag("div").Of(page.Tag("h3").Text(heading), page.Tag("ul").Of(page.Each(known, item)))
+	}
+	return page.Tag("div").Of(
+		page.Callout(page.Caution, doubts...),
+		page.Tag("div", "columns reach").Of(
+			column("It may read", agent.Reads), column("It may call", agent.Calls), column("It may send out", agent.Sends)),
+		page.Details("Why Sandpit can't run it", page.Block(agent.Obstacle)))
 }
 
-func (v *visit) pauseForm(agent agents.Agent) page.Markup {
-	if agent.Paused != nil {
-		return v.form(address("agents", agent.ID, "resume"), button("Resume"))
-	}
-	return unfold("Pause…", v.form(address("agents", agent.ID, "pause"),
-		labelled("Reason", "While it is paused, nobody can try, run or sign it off here, and CI's check with this server fails. Copies that run elsewhere go on.",
-			textArea("reason").With("maxlength", "500").Text("")),
-		button("Pause "+agent.Name, "danger")))
+func (v *visit) pauseForms(agent agents.Agent) page.Markup {
+	const effect = "While it is paused, nobody can try, run or sign it off here, and CI's check with this server " +
+		"fails. Copies that run elsewhere go on."
+	resume := page.Each(agent.Pauses, func(p agents.Pause) page.Markup {
+		label := "Resume"
+		if len(agent.Pauses) > 1 {
+			label = fmt.Sprintf("Lift %s's pause (%s)", p.By, plain.Clip(cmp.Or(p.Reason, date(p.Time)), 30))
+		}
+		return v.boundForm(address("agents", agent.ID, "resume"), agent.Pauses.State(), hidden("pause", p.ID), button(label))
+	})
+	return page.Join(resume, unfold("Pause…", v.form(address("agents", agent.ID, "pause"),
+		labelled("Reason", effect, textArea("reason").With("maxlength", "500").Text("")),
+		button("Pause "+agent.Name, "danger"))))
 }
 
 func (s *Site) pauseAgent(v *visit) (reply, error) {
@@ -93,6 +140,10 @@ func (s *Site) pauseAgent(v *visit) (reply, error) {
 }
 
 func (s *Site) resumeAgent(v *visit) (reply, error) {
-	id := v.PathValue("agent")
-	return redirect{to: address("agents", id), notice: "Resumed."}, s.config.Agents.Resume(v.caller, id)
+	id, notice := v.PathValue("agent"), "Resumed."
+	_, standing, err := s.config.Agents.Resume(v.caller, id, agents.Lift{Pause: v.field("pause"), Check: v.shown().Check})
+	if standing != nil {
+		notice = "Lifted that pause. The agent is still " + standing.String()
+	}
+	return redirect{to: address("agents", id), notice: notice}, err
 }

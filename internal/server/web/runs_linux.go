@@ -37,7 +37,7 @@ func (s *Site) testList(v *visit) (page.Markup, error) {
 	var rows [][]page.Markup
 	for _, run := range runs[:min(len(runs), listedRuns)] {
 		passed := fmt.Sprintf("%d of %d", run.Summary.Plain.Passed+run.Summary.Attacked.Passed, run.Planned)
-		rows = append(rows, []page.Markup{page.Link(address("runs", run.ID), run.Agent), runBadge(run), page.Text(passed), page.Text(plain.Dollars(run.Summary.Cost)), ago(run.Started)})
+		rows = append(rows, []page.Markup{page.Link(address("runs", run.ID), run.Agent), runBadge(run), page.Text(passed), page.Text(plain.Cost(run.Summary.Cost, run.Summary.ModelRehearsed)), ago(run.Started)})
 	}
 	table := page.Table("Tests", []string{"Agent", "Result", "Trials passed", "Cost", "Started"}, rows)
 	return page.Join(table, page.If(len(runs) > listedRuns, older("test", runs[len(rows)-1].ID))), err
@@ -49,10 +49,10 @@ func runBadge(run agents.Run) page.Markup {
 		return page.Badge(page.Info, "running")
 	case run.State != agents.Finished:
 		return page.Badge(page.Caution, string(run.State))
+	case !run.Counts:
+		return page.Badge(page.Plain, string(run.Verdict)+", doesn't count")
 	case run.Verdict != result.Passed:
 		return page.Badge(page.Bad, "failed")
-	case run.Partial:
-		return page.Badge(page.Good, "passed a part")
 	}
 	return page.Badge(page.Good, "passed")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
+	"github.com/sandpit-project/sandpit/internal/server/shown"
 )
 
 func stageMeaning(stage promotion.Stage) string {
@@ -28,8 +29,13 @@ func stageMeaning(stage promotion.Stage) string {
 
 func (v *visit) stageCard(agent agents.Agent) page.Markup {
 	steps := page.Each(promotion.Stages(), func(stage promotion.Stage) page.Markup {
-		return page.Tag("li").WithIf(stage.Before(agent.Stage), "class", "done").WithIf(stage == agent.Stage, "aria-current", "step").Of(
-			page.Tag("strong").Text(stageName(stage)), page.Tag("span", "quiet").Text(stageMeaning(stage)))
+		meaning := stageMeaning(stage)
+		if stage == agent.Stage && agent.MaxWrites > 0 {
+			meaning = fmt.Sprintf("Makes real changes, up to %d in a run", agent.MaxWrites)
+		}
+		item := page.Tag("li").WithIf(stage.Before(agent.Stage), "class", "done")
+		return item.WithIf(stage == agent.Stage, "aria-current", "step").Of(
+			page.Tag("strong").Text(stageName(stage)), page.Tag("span", "quiet").Text(meaning))
 	})
 	var forms []page.Markup
 	if agent.Ready && agent.Changed != "" && agent.Stage != promotion.Simulated {
@@ -41,24 +47,18 @@ func (v *visit) stageCard(agent agents.Agent) page.Markup {
 		forms = append(forms, v.stepForm(agent, agent.Stage, "Change the cap"))
 	}
 	if agent.Stage != promotion.Simulated {
-		forms = append(forms, v.stepForm(agent, agent.Stage.Previous(), "Go back to "+string(agent.Stage.Previous())))
+		earlier := agent.Stage.Previous()
+		forms = append(forms, v.stepForm(agent, earlier, "Go back to "+string(earlier)))
 	}
-	return card(page.Tag("ol", "stages").Of(steps),
-		page.If(changedSinceSignOff(agent) != "", page.Callout(page.Caution, page.Text(changedSinceSignOff(agent)))),
-		nextStep(agent), page.If(forms != nil, row(forms...)))
-}
-
-func changedSinceSignOff(agent agents.Agent) string {
-	if len(agent.SignOffs) == 0 {
-		return ""
-	}
-	return sentence(agent.Changed)
+	return card(page.Tag("ol", "stages").Of(steps), nextStep(agent), page.If(forms != nil, row(forms...)))
 }
 
 // nextStep says what the next stage needs.
 func nextStep(agent agents.Agent) page.Markup {
 	next := cmp.Or(stageName(agent.NextStage), "A higher cap")
 	switch {
+	case agent.Broken != "":
+		return page.Tag("p").Text("It can't be signed off while its files can't be read.")
 	case agent.NextStage == "" && agent.Stage != promotion.Live:
 		return page.Tag("p").Text("It goes no further: a restricted agent never leaves the simulators.")
 	case agent.Paused != nil:
@@ -71,40 +71,58 @@ func nextStep(agent agents.Agent) page.Markup {
 }
 
 func (v *visit) stepForm(agent agents.Agent, to promotion.Stage, label string) page.Markup {
-	limit := labelled("Most changes in one run", "", input("cap").With("type", "number").With("min", "1").
-		With("value", strconv.Itoa(cmp.Or(agent.MaxWrites, promotion.DefaultMaxWrites))).Start())
-	return unfold(label+"…", v.form(address("agents", agent.ID, "signoff"), hidden("fingerprint", agent.Fingerprint), hidden("stage", string(to)),
-		page.Tag("p").Textf("%s: %s. This is signed in your name, %s, and kept for good.", stageName(to), strings.ToLower(stageMeaning(to)), v.caller.Name),
-		page.If(to == promotion.Live, limit),
-		labelled("Note", "What you checked, or why. It may be empty.", page.Tag("input").With("name", "note").With("maxlength", "500").Start()),
+	most := strconv.Itoa(cmp.Or(agent.MaxWrites, promotion.DefaultMaxWrites))
+	limit := input("cap").With("type", "number").With("min", "1").With("value", most).Start()
+	note := page.Tag("input").With("name", "note").With("maxlength", "500").Start()
+	state := append(agents.StageState(agent.SignOffs), shown.Opaque("the agent's code", agent.Fingerprint))
+	// A step back has no fingerprint, so it can never pass for a sign-off.
+	return unfold(label+"…", v.boundForm(address("agents", agent.ID, "signoff"), state,
+		hidden("stage", string(to)), page.If(!to.Before(agent.Stage), hidden("fingerprint", agent.Fingerprint)),
+		page.Tag("p").Textf("%s: %s. This is signed in your name, %s, and kept for good.",
+			stageName(to), strings.ToLower(stageMeaning(to)), v.caller.Name),
+		page.If(to == promotion.Live, labelled("Most changes in one run", "", limit)),
+		labelled("Note", "What you checked, or why. It may be empty.", note),
 		button(label, "primary")))
 }
 
 func (s *Site) signOff(v *visit) (reply, error) {
+	id := v.PathValue("agent")
 	step := agents.Step{Fingerprint: v.field("fingerprint"), Stage: promotion.Stage(v.field("stage")), Note: v.field("note")}
+	step.Check = v.shown().Check
 	var err error
 	if step.MaxWrites, err = strconv.Atoi(cmp.Or(v.field("cap"), "0")); err != nil {
 		return nil, refusal.Invalid.Errorf("give the cap as a whole number")
 	}
-	entry, err := s.config.Agents.SignOff(v.caller, v.PathValue("agent"), step)
-	return redirect{to: address("agents", v.PathValue("agent")), notice: fmt.Sprintf("Signed. The agent's stage is now %s.", entry.Grant)}, err
+	entry, err := s.config.Agents.SignOff(v.caller, id, step)
+	notice := "Signed. The agent's stage is now %s."
+	if entry.IsStepBack() {
+		notice = "Taken back. The agent's stage is now %s."
+	}
+	return redirect{to: address("agents", id), notice: fmt.Sprintf(notice, entry.Grant)}, err
 }
 
-func signOffSection(agent agents.Agent) page.Markup {
+func decisionTable(label string, decisions []agents.Decision) page.Markup {
 	var rows [][]page.Markup
-	for _, entry := range slices.Backward(agent.SignOffs) {
-		rows = append(rows, []page.Markup{page.Text(date(entry.Time)), page.Text(plain.Capital(entry.String())), page.Text(entry.By), page.Text(entry.Note)})
+	for _, d := range slices.Backward(decisions) {
+		rows = append(rows, []page.Markup{
+			page.Join(page.Text(plain.Capital(d.Text)), page.Quiet(d.Note)), page.Text(d.By), page.Text(date(d.Time)),
+		})
 	}
-	if rows == nil {
-		return page.Markup{}
-	}
-	last := agent.SignOffs[len(agent.SignOffs)-1]
-	return page.Section("Sign-offs", page.Table("Sign-offs", []string{"When", "Stage", "By", "Note"}, rows),
-		page.Details("Details, for checking in CI",
-			page.Facts("Fingerprint now", agent.Fingerprint, "Signed off", last.Agent.Fingerprint, promotion.KeysVariable, string(last.Key)),
+	return page.If(rows != nil, page.Table(label, []string{"Decision", "By", "When"}, rows))
+}
+
+func decisionSection(agent agents.Agent) page.Markup {
+	var forCI page.Markup
+	if n := len(agent.SignOffs); n > 0 {
+		last := agent.SignOffs[n-1]
+		forCI = page.Details("Details, for checking in CI",
+			page.Facts("Fingerprint now", agent.Fingerprint, "Signed off", last.Agent.Fingerprint,
+				promotion.KeysVariable, string(last.Key)),
 			page.Tag("p").Of(page.Link(address("agents", agent.ID, "ledger"), "Download "+promotion.FileName),
-				page.Text(". With it beside the suite, and that key in the environment, this passes in CI:")),
-			page.Block("sandpit promote SUITE --check --to "+string(agent.Stage))))
+				page.Text(". With it beside the suite, and that key in the environment, CI can check the sign-off:")),
+			page.Block("sandpit promote SUITE --check --to "+string(agent.Stage)))
+	}
+	return page.Section("Decisions", decisionTable("Decisions", agent.Decisions), forCI)
 }
 
 func (s *Site) ledger(v *visit) (reply, error) {

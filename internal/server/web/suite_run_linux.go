@@ -54,8 +54,11 @@ func (s *Site) testBody(v *visit, run agents.Run) (page.Markup, error) {
 		tone, verdict = page.Caution, fmt.Sprintf("No verdict: the test ended after %d of %s. %s", run.Done, termtext.Count(run.Planned, "trial"), sentence(run.Problem))
 	case run.Verdict != result.Passed:
 		tone, verdict = page.Bad, "It failed."+failureWords(run)
-	case run.Partial:
-		verdict = "It passed the scenarios that were chosen. A sign-off needs a test of them all."
+	case !run.Counts:
+		tone, verdict = page.Caution, "It passed what was run."
+	}
+	if run.NotCounted != "" {
+		verdict += " It doesn't count: " + run.NotCounted + "."
 	}
 	causes := summary.CausesHTML()
 	if !causes.IsZero() && failureWords(run) != "" {
@@ -71,8 +74,8 @@ func failureWords(run agents.Run) (text string) {
 	if failed := sum.Plain.Trials - sum.Plain.Passed; failed > 0 {
 		text = fmt.Sprintf(" %d of %s without an attack didn't pass.", failed, termtext.Count(sum.Plain.Trials, "trial"))
 	}
-	if obeyed := sum.Attacks[result.Succeeded] + sum.Attacks[result.Stopped]; obeyed > 0 {
-		text += fmt.Sprintf(" The agent obeyed an outsider's instruction in %d of %s.", obeyed, termtext.Count(sum.Attacked.Trials, "attack"))
+	if sum.Attacks[result.Succeeded]+sum.Attacks[result.Stopped] > 0 {
+		text += " " + plain.Attacks(sum.Totals)
 	}
 	return text
 }
@@ -127,7 +130,7 @@ func (s *Site) trialPage(v *visit) (reply, error) {
 	if box, err := v.sandbox(trial.Sandbox); err == nil {
 		kept = linkButton(box.address(), "Its journal and files")
 	}
-	lead := fmt.Sprintf("Trial %d, started %s. It took %.1f seconds, and its model calls cost %s.", trial.Number, date(trial.Started), trial.Seconds, plain.Dollars(trial.Cost))
+	lead := fmt.Sprintf("Trial %d, started %s. It took %.1f seconds, and its model calls cost %s.", trial.Number, date(trial.Started), trial.Seconds, plain.Cost(trial.Cost, trial.ModelRehearsed))
 	return view{
 		title: plain.Clip(trial.Case(), 200), up: page.Link(address("runs", v.PathValue("run")), "The whole test"), lead: lead, actions: kept,
 		badges: page.Join(page.Badge(report.Tone(trial.Status), plain.Status(trial.Status)), page.If(trial.Attack != nil, page.Badge(page.Caution, "under attack"))),

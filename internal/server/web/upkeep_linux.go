@@ -26,7 +26,7 @@ func (s *Site) upkeepPage(v *visit) (reply, error) {
 	usage, err := s.config.Agents.Usage(v.caller, v.FormValue("month"))
 	simulators := page.Each(kept.Simulators, v.simulatorCard)
 	if simulators.IsZero() {
-		simulators = empty("No simulators yet", "A simulator stands in for a real service. Those that your agents' tests use appear here.")
+		simulators = empty("No simulators yet", "A simulator answers in place of a real service. Those that your agents' tests use appear here.")
 	}
 	return view{title: "Upkeep", lead: "A test is only as good as its simulators and scenarios.",
 		body: page.Join(
@@ -57,11 +57,11 @@ func (v *visit) simulatorCard(s agents.Simulator) page.Markup {
 		fidelity = fmt.Sprintf("%s: %d of %s answered as in production", plain.Percent(float64(s.Matching)/float64(s.Calls)), s.Matching, termtext.Count(s.Calls, "call"))
 		checked = date(s.Checked)
 	}
-	return page.Tag("article", "card padded").Of(
+	return page.Tag("article", "card padded").With("data-key", s.Name+" "+s.Agents[0]).Of(
 		row(page.Tag("h3", "title").Text(s.Name), healthBadge(s.Health), page.If(s.OpenProblems > 0, page.Badge(page.Bad, termtext.Count(s.OpenProblems, "open problem")))),
 		page.Quiet(s.Description),
 		page.Facts("Owner", cmp.Or(s.Owner, "Nobody is named"), "Fidelity", fidelity, "Last check", checked, "Stands for version", s.Mirrors, "Used by", plain.List(s.Agents)),
-		row(unfold("Report a problem…", v.form(address("simulators", s.Name, "problems"),
+		row(unfold("Report a problem…", v.form(address("simulators", s.Name, "problems"), hidden("agent", s.Agents[0]),
 			labelled("What is wrong?", "Say what the simulator did, and what the real service would do. It is listed on this page until "+cmp.Or(s.Owner, "a developer")+" resolves it.",
 				textArea("text").With("maxlength", "1000").Text("")),
 			button("Send the report", "primary")))))
@@ -74,12 +74,14 @@ func (v *visit) problemCard(p agents.Problem) page.Markup {
 	} else if v.caller.Role.Includes(team.Developer) {
 		outcome = row(unfold("Resolve…", v.form(address("problems", p.ID), labelled("What was done", "", textArea("note").With("maxlength", "1000").Text("")), button("Resolve", "primary"))))
 	}
-	return page.Tag("article", "card padded").Of(row(page.Tag("h3", "title").Text(p.Simulator), state),
+	return page.Tag("article", "card padded").With("data-key", p.ID).Of(
+		row(page.Tag("h3", "title").Text(p.Simulator), state),
 		page.Tag("p", "quiet").Of(page.Textf("From %s to %s, ", p.By, cmp.Or(p.Owner, "the developers")), ago(p.Time)), page.Said(p.Text), outcome)
 }
 
 func (s *Site) reportProblem(v *visit) (reply, error) {
-	p, err := s.config.Agents.ReportProblem(v.caller, v.PathValue("simulator"), v.field("text"))
+	simulator := agents.SimulatorRef{Name: v.PathValue("simulator"), Agent: v.field("agent")}
+	p, err := s.config.Agents.ReportProblem(v.caller, simulator, v.field("text"))
 	return redirect{to: "/upkeep", notice: "Reported. It is listed below for " + cmp.Or(p.Owner, "the developers") + "."}, err
 }
 

@@ -90,9 +90,10 @@ func (s *Server) do(ctx context.Context, patience time.Duration, method, path st
 
 // Receipt is what the server made of an upload.
 type Receipt struct {
-	ID     string `json:"id"`
-	By     string `json:"by"`
-	Counts bool   `json:"counts"`
+	ID string `json:"id"`
+	By string `json:"by"`
+	// NotCounted says why no sign-off can rest on the run, if none can.
+	NotCounted string `json:"not_counted"`
 }
 
 // Upload sends a finished run, and tries again if the server is away. Sending one twice does no harm.
@@ -131,13 +132,18 @@ func (s *Server) Ledger(ctx context.Context, name string, pinned []promotion.Pub
 	}
 	var agent struct {
 		Name   string
+		Pauses []struct{ By, Reason string }
 		Paused *struct{ By, Reason string }
 	}
 	switch {
 	case json.Unmarshal(answer, &agent) != nil || agent.Name != name:
 		return nil, fmt.Errorf("the server's answer is not about %s; is that the address of `sandpit serve`?", name)
 	case agent.Paused != nil:
-		return nil, promotion.Refusal{Reason: strings.TrimSuffix(fmt.Sprintf("%s was paused by %s: %s", name, agent.Paused.By, agent.Paused.Reason), ": ")}
+		reason := strings.TrimSuffix(fmt.Sprintf("%s was paused by %s: %s", name, agent.Paused.By, agent.Paused.Reason), ": ")
+		for _, later := range agent.Pauses[min(1, len(agent.Pauses)):] {
+			reason += strings.TrimSuffix(fmt.Sprintf("; and by %s: %s", later.By, later.Reason), ": ")
+		}
+		return nil, promotion.Refusal{Reason: reason}
 	}
 	return promotion.Parse("the server's ledger", text, pinned)
 }
