@@ -55,7 +55,8 @@ func (c *briskConn) Write(p []byte) (int, error) {
 	}
 	if c.outcome != 0 && c.outcome != unix.EAGAIN && c.outcome != unix.EINTR {
 		// The kernel gives the cause of a connection's end only once.
-		return 0, &net.OpError{Op: "write", Net: "tcp", Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: os.NewSyscallError("write", c.outcome)}
+		cause := os.NewSyscallError("write", c.outcome)
+		return 0, &net.OpError{Op: "write", Net: "tcp", Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: cause}
 	}
 	n, err := c.TCPConn.Write(p[sent:])
 	return sent + n, err

@@ -80,7 +80,8 @@ func (c *writeCounts) spend(rule policy.Rule, ask func() error) error {
 		return err
 	}
 	name := rule.String()
-	if err := c.log.Append(journal.Event{Kind: KindWrite, Rule: name, Summary: fmt.Sprintf("write %d of %d", c.spent[name]+1, rule.MaxWrites)}); err != nil {
+	summary := fmt.Sprintf("write %d of %d", c.spent[name]+1, rule.MaxWrites)
+	if err := c.log.Append(journal.Event{Kind: KindWrite, Rule: name, Summary: summary}); err != nil {
 		return fmt.Errorf("the journal can't be written: %w", err)
 	}
 	c.spent[name]++

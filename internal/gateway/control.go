@@ -57,7 +57,8 @@ func (g *Gateway) Allow(rule policy.Rule, by string) error {
 		return err
 	}
 	if rule.Mode == policy.Deny || rule.Inspects() && !g.trusted.Load() {
-		return errors.New("this rule can't be enforced on a sandbox that is running; add it to the policy and start again")
+		return errors.New("this rule can't be enforced on a sandbox that is running; " +
+			"add it to the policy and start again")
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -67,9 +68,12 @@ func (g *Gateway) Allow(rule policy.Rule, by string) error {
 	rules := append(slices.Clone(*g.rules.Load()), rule)
 	host, ports := rule.Destination()
 	if !slices.ContainsFunc(ports, func(port uint16) bool { return rules.Route(host, port).Refusal == "" }) {
-		return fmt.Errorf("the rule %q denies it, and a deny beats every other rule; change the policy", rules.Route(host, ports[0]).Rule)
+		return fmt.Errorf("the rule %q denies it, and a deny beats every other rule; change the policy",
+			rules.Route(host, ports[0]).Rule)
 	}
-	event := journal.Event{Kind: KindRule, Host: host, Rule: rule.String(), Summary: "allow " + rule.String(), Reason: "added by " + by}
+	event := journal.Event{
+		Kind: KindRule, Host: host, Rule: rule.String(), Summary: "allow " + rule.String(), Reason: "added by " + by,
+	}
 	if err := errors.Join(g.log.allow(journal.WithDetail(event, rule)), g.log.Sync()); err != nil {
 		return err
 	}
@@ -90,7 +94,8 @@ func (g *Gateway) askForHost(client net.Conn, to destination) (net.Conn, error) 
 		ended <- err
 	}()
 	id, err := g.desk.Ask(ctx, approval.Question{
-		Subject: approval.Host, Host: to.host, Port: int(to.port), Rule: "unlisted: ask", Summary: "connect " + to.String(), Kind: "connect " + to.String(),
+		Subject: approval.Host, Host: to.host, Port: int(to.port), Rule: "unlisted: ask",
+		Summary: "connect " + to.String(), Kind: "connect " + to.String(),
 	})
 	_ = client.SetReadDeadline(time.Unix(1, 0))
 	if stopped := <-ended; err == nil && !errors.Is(stopped, os.ErrDeadlineExceeded) {
@@ -117,7 +122,8 @@ func (g *Gateway) announce(p Pending) {
 	if g.config.Policy.Approval.Webhook != "" {
 		go g.run(func() {
 			if err := g.callWebhook(p); err != nil && g.ctx.Err() == nil {
-				_ = g.log.Append(journal.Event{Kind: approval.KindApproval, Summary: "could not announce " + p.ID, Reason: err.Error()})
+				summary := "could not announce " + p.ID
+				_ = g.log.Append(journal.Event{Kind: approval.KindApproval, Summary: summary, Reason: err.Error()})
 			}
 		})
 	}
@@ -128,6 +134,7 @@ func (g *Gateway) callWebhook(p Pending) error {
 	kind := termtext.Clip(p.Kind, 256)
 	// Chat services read markup in text, and the agent chose these words.
 	inert := strings.NewReplacer("`", "'", "<", "(", ">", ")", "&", "+").Replace(kind)
+	text := fmt.Sprintf("Sandpit: `%s` waits for approval as %s. See `sandpit pending`.", inert, p.ID)
 	body, err := json.Marshal(struct {
 		Version int       `json:"version"`
 		ID      string    `json:"id"`
@@ -135,13 +142,14 @@ func (g *Gateway) callWebhook(p Pending) error {
 		Kind    string    `json:"kind"`
 		Expires time.Time `json:"expires"`
 		Text    string    `json:"text"`
-	}{1, p.ID, p.Host, kind, p.Expires, fmt.Sprintf("Sandpit: `%s` waits for approval as %s. See `sandpit pending`.", inert, p.ID)})
+	}{1, p.ID, p.Host, kind, p.Expires, text})
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(g.ctx, webhookTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, string(g.config.Policy.Approval.Webhook), bytes.NewReader(body))
+	webhook := string(g.config.Policy.Approval.Webhook)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, webhook, bytes.NewReader(body))
 	if err != nil {
 		return errors.New("the webhook's URL is malformed")
 	}

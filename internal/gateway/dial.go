@@ -21,10 +21,12 @@ const (
 	maxAddresses = 8
 )
 
+type connectFunc = func(context.Context, netip.AddrPort) (net.Conn, error)
+
 // dialer reaches the real network, at checked addresses only.
 type dialer struct {
 	resolve func(context.Context, string) ([]netip.Addr, error)
-	connect func(context.Context, netip.AddrPort) (net.Conn, error)
+	connect connectFunc
 	own     func() ([]netip.Addr, error)
 	proxy   func() func(*url.URL) (*url.URL, error)
 	// proxyResolves turns the check of addresses off for what goes through the proxy.
@@ -32,8 +34,11 @@ type dialer struct {
 }
 
 func newDialer(config Config) *dialer {
-	d := &dialer{resolve: config.Resolve, connect: config.Dial, own: config.OwnAddresses, proxyResolves: config.Policy.ProxyResolves}
-	d.proxy = sync.OnceValue(func() func(*url.URL) (*url.URL, error) { return proxySettings(config.Getenv).ProxyFunc() })
+	d := &dialer{resolve: config.Resolve, connect: config.Dial, own: config.OwnAddresses}
+	d.proxyResolves = config.Policy.ProxyResolves
+	d.proxy = sync.OnceValue(func() func(*url.URL) (*url.URL, error) {
+		return proxySettings(config.Getenv).ProxyFunc()
+	})
 	if d.resolve == nil {
 		d.resolve = func(ctx context.Context, name string) ([]netip.Addr, error) {
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
@@ -51,7 +56,9 @@ func newDialer(config Config) *dialer {
 }
 
 // dial resolves, checks, calls announce, and only then connects.
-func (d *dialer) dial(ctx context.Context, rules policy.Network, rule policy.Rule, to destination, announce func() error) (net.Conn, error) {
+func (d *dialer) dial(
+	ctx context.Context, rules policy.Network, rule policy.Rule, to destination, announce func() error,
+) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	host, port := rule.Target(to.host, to.port)
@@ -68,7 +75,8 @@ func (d *dialer) dial(ctx context.Context, rules policy.Network, rule policy.Rul
 	}
 	addresses, err := d.addresses(ctx, host)
 	if err != nil && proxy != nil {
-		return nil, refusal{reason: "the name can't be resolved here, so its address can't be checked; " + proxyAdvice, rule: rule.String()}
+		const reason = "the name can't be resolved here, so its address can't be checked; " + proxyAdvice
+		return nil, refusal{reason: reason, rule: rule.String()}
 	} else if err != nil {
 		return nil, err
 	}
@@ -101,7 +109,9 @@ func (d *dialer) addresses(ctx context.Context, host string) ([]netip.Addr, erro
 }
 
 // check returns the addresses that may be dialled, or else why none may.
-func (d *dialer) check(addresses []netip.Addr, port uint16, rules policy.Network, meant bool) (passed []netip.Addr, err error) {
+func (d *dialer) check(
+	addresses []netip.Addr, port uint16, rules policy.Network, meant bool,
+) (passed []netip.Addr, err error) {
 	var own []netip.Addr
 	if !meant {
 		if own, err = d.own(); err != nil {
@@ -116,9 +126,11 @@ func (d *dialer) check(addresses []netip.Addr, port uint16, rules policy.Network
 		}
 		host, _ := policy.ParseHost(addr.WithZone("").String())
 		if route := rules.Route(host, port); route.Rule.Mode == policy.Deny {
-			err = refusal{reason: fmt.Sprintf("the name resolves to %s, which a rule denies", addr), rule: route.Rule.String()}
+			reason := fmt.Sprintf("the name resolves to %s, which a rule denies", addr)
+			err = refusal{reason: reason, rule: route.Rule.String()}
 		} else if kind != "" && !meant {
-			err = refusal{reason: fmt.Sprintf("the name resolves to %s, %s address; if that is meant, give its rule `private: true`", addr, kind)}
+			err = refusal{reason: fmt.Sprintf(
+				"the name resolves to %s, %s address; if that is meant, give its rule `private: true`", addr, kind)}
 		} else {
 			passed = append(passed, addr)
 		}
@@ -130,11 +142,12 @@ func (d *dialer) check(addresses []netip.Addr, port uint16, rules policy.Network
 }
 
 // race returns the first connection made, so that a family of addresses with no route costs little.
-func race(ctx context.Context, addresses []netip.Addr, port uint16, connect func(context.Context, netip.AddrPort) (net.Conn, error)) (net.Conn, error) {
+func race(ctx context.Context, addresses []netip.Addr, port uint16, connect connectFunc) (net.Conn, error) {
 	if len(addresses) == 1 {
 		return connect(ctx, netip.AddrPortFrom(addresses[0], port))
 	}
-	if other := slices.IndexFunc(addresses, func(a netip.Addr) bool { return a.Is4() != addresses[0].Is4() }); other > 1 {
+	ofOtherFamily := func(a netip.Addr) bool { return a.Is4() != addresses[0].Is4() }
+	if other := slices.IndexFunc(addresses, ofOtherFamily); other > 1 {
 		addresses[1], addresses[other] = addresses[other], addresses[1]
 	}
 	addresses = addresses[:min(len(addresses), maxAddresses)]

@@ -102,7 +102,10 @@ func sentPath(u *url.URL) string {
 }
 
 func (f *forwarder) outgoing(r *http.Request) *http.Request {
-	target := &url.URL{Scheme: "http", Host: f.to.String(), Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: r.URL.RawQuery, ForceQuery: r.URL.ForceQuery}
+	target := &url.URL{
+		Scheme: "http", Host: f.to.String(),
+		Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: r.URL.RawQuery, ForceQuery: r.URL.ForceQuery,
+	}
 	if sent := sentPath(r.URL); !strings.HasPrefix(sent, "//") {
 		target.Opaque = sent
 	}
@@ -120,7 +123,10 @@ func (f *forwarder) outgoing(r *http.Request) *http.Request {
 	if f.secure {
 		target.Scheme = "https"
 	}
-	out := &http.Request{Method: r.Method, URL: target, Host: r.Host, Header: header, ContentLength: r.ContentLength, Trailer: r.Trailer}
+	out := &http.Request{
+		Method: r.Method, URL: target, Host: r.Host, Header: header,
+		ContentLength: r.ContentLength, Trailer: r.Trailer,
+	}
 	out.ProtoMajor = r.ProtoMajor
 	if r.ContentLength != 0 {
 		out.Body, out.GetBody = io.NopCloser(&endedReader{source: r.Body}), r.GetBody
@@ -213,7 +219,8 @@ func (f *forwarder) fail(w http.ResponseWriter, r *http.Request, err error) {
 	event := f.to.event(KindRequest, termtext.Clip(r.Method, 32))
 	event.Summary += termtext.Clip(sentPath(r.URL), maxJournaledURL)
 	if _, unverified := errors.AsType[*tls.CertificateVerificationError](err); unverified {
-		err = refusal{reason: "the server's certificate can't be verified; if it has a private CA, name that with `ca:` (" + err.Error() + ")"}
+		err = refusal{reason: "the server's certificate can't be verified; " +
+			"if it has a private CA, name that with `ca:` (" + err.Error() + ")"}
 	}
 	if _, refused := errors.AsType[refusal](err); refused {
 		why := asRefusal(err, f.rule)

@@ -216,7 +216,8 @@ func (g *Gateway) accept(listener net.Listener, serve func(net.Conn)) {
 			if g.connections.Add(1) > maxConnections {
 				g.connections.Add(-1)
 				to, _ := g.destination(conn)
-				g.log.deny(to.event(KindConnect, "connect"), refusal{reason: "the sandbox has too many connections open"})
+				g.log.deny(to.event(KindConnect, "connect"),
+					refusal{reason: "the sandbox has too many connections open"})
 				reset(conn)
 				continue
 			}

@@ -38,7 +38,9 @@ func markWebSocket(header http.Header) {
 // dropListedFields takes out what Connection names before the request is judged, rather than on its way
 // out: or it could strip a header that made the request a read, or that a person approved.
 func dropListedFields(r *http.Request) {
-	listed := slices.DeleteFunc(listedFields(r.Header), func(name string) bool { return name == "Upgrade" || name == "Te" })
+	listed := slices.DeleteFunc(listedFields(r.Header), func(name string) bool {
+		return name == "Upgrade" || name == "Te"
+	})
 	dropFields(r.Header, listed)
 	if delete(r.Header, "Connection"); r.Header["Upgrade"] != nil {
 		r.Header.Set("Connection", "Upgrade")

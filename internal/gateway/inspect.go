@@ -93,7 +93,8 @@ func (g *Gateway) endTLS(client net.Conn, to destination, rule policy.Rule) erro
 	_ = conn.SetDeadline(time.Now().Add(helloTimeout))
 	if err := conn.HandshakeContext(g.ctx); err != nil {
 		// Clients also drop spare connections in mid-handshake, which is no denial.
-		if operation, ok := errors.AsType[*net.OpError](err); errors.Is(err, io.EOF) || g.ctx.Err() != nil || ok && operation.Source != nil {
+		operation, ok := errors.AsType[*net.OpError](err)
+		if errors.Is(err, io.EOF) || g.ctx.Err() != nil || ok && operation.Source != nil {
 			return err
 		}
 		reason := "TLS with the client failed, which may not trust the sandbox's CA or speak HTTP: " + err.Error()

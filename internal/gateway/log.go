@@ -179,7 +179,9 @@ func (l *log) flush() error {
 	}
 	summary := fmt.Sprintf("%d more denials", l.unwritten)
 	l.unwritten = 0
-	return l.append(journal.Event{Kind: KindFlood, Decision: journal.Deny, Summary: summary, Reason: "they came too fast to be listed"})
+	return l.append(journal.Event{
+		Kind: KindFlood, Decision: journal.Deny, Summary: summary, Reason: "they came too fast to be listed",
+	})
 }
 
 func (l *log) denials() []Denial {

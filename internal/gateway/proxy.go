@@ -44,14 +44,16 @@ func (d *dialer) proxyFor(target destination, private bool) (*url.URL, error) {
 	}
 	proxy, err := d.proxy()(&url.URL{Scheme: scheme, Host: target.String()})
 	if proxy != nil && proxy.Scheme != "http" && proxy.Scheme != "https" {
-		return nil, refusal{reason: fmt.Sprintf("the host's %s proxy isn't supported; set HTTPS_PROXY to an http:// or https:// one", proxy.Scheme)}
+		return nil, refusal{reason: fmt.Sprintf(
+			"the host's %s proxy isn't supported; set HTTPS_PROXY to an http:// or https:// one", proxy.Scheme)}
 	}
 	return proxy, err
 }
 
 // tunnel asks the proxy for a connection to target.
 func (d *dialer) tunnel(ctx context.Context, proxy *url.URL, target destination) (net.Conn, error) {
-	port, err := strconv.ParseUint(cmp.Or(proxy.Port(), map[string]string{"http": "80", "https": "443"}[proxy.Scheme]), 10, 16)
+	usual := map[string]string{"http": "80", "https": "443"}[proxy.Scheme]
+	port, err := strconv.ParseUint(cmp.Or(proxy.Port(), usual), 10, 16)
 	if err != nil {
 		return nil, errors.New("the host's proxy has no valid port")
 	}
@@ -77,10 +79,14 @@ func (d *dialer) tunnel(ctx context.Context, proxy *url.URL, target destination)
 }
 
 func requestTunnel(conn net.Conn, user *url.Userinfo, target destination) (net.Conn, error) {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target.String()}, Host: target.String(), Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: target.String()}, Host: target.String(),
+		Header: http.Header{},
+	}
 	if user != nil {
 		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		login := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+login)
 	}
 	if err := request.Write(conn); err != nil {
 		return nil, fmt.Errorf("write to the host's proxy: %w", err)
@@ -93,7 +99,8 @@ func requestTunnel(conn net.Conn, user *url.Userinfo, target destination) (net.C
 	case reply.StatusCode == http.StatusProxyAuthRequired:
 		return nil, refusal{reason: "the host's proxy wants a user and password; put them in HTTPS_PROXY"}
 	case reply.StatusCode != http.StatusOK:
-		return nil, refusal{reason: fmt.Sprintf("the host's proxy answered %d for %s; %s", reply.StatusCode, target, proxyAdvice)}
+		return nil, refusal{reason: fmt.Sprintf(
+			"the host's proxy answered %d for %s; %s", reply.StatusCode, target, proxyAdvice)}
 	case replies.Buffered() == 0:
 		return conn, nil
 	}

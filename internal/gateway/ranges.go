@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// span is the one range of bytes that a request asks for. With no first, it is the last so many; with no last, all the rest.
+// span is the one range of bytes that a request asks for. With no first, it is the last so many;
+// with no last, all the rest.
 type span struct{ first, last int64 }
 
 const unstated = -1
@@ -46,7 +47,8 @@ func isBytePart(r *http.Request, reply *http.Response) bool {
 		return asked || starts("Content-Range", "bytes") || starts("Content-Type", "multipart/byteranges")
 	default:
 		// Some servers send a part as a 200. In the answer to an upload, the header describes what was stored.
-		return reply.StatusCode == http.StatusOK && (asked || r.Method == http.MethodGet) && starts("Content-Range", "bytes")
+		return reply.StatusCode == http.StatusOK && (asked || r.Method == http.MethodGet) &&
+			starts("Content-Range", "bytes")
 	}
 }
 

@@ -57,7 +57,8 @@ func (x *exchange) fetchesFrom(r Remote) bool {
 	request := x.r.Method + " " + strings.TrimPrefix(rest, ".git")
 	switch {
 	case !below, !strings.EqualFold(x.visit.to.host, r.URL.Hostname()), x.visit.to.port != r.port(),
-		!x.visit.secure && r.URL.Scheme != "http", path.Clean(x.r.URL.Path) != x.r.URL.Path, !fetchRequests().MatchString(request):
+		!x.visit.secure && r.URL.Scheme != "http", path.Clean(x.r.URL.Path) != x.r.URL.Path,
+		!fetchRequests().MatchString(request):
 		return false
 	case x.r.Method == http.MethodPost && strings.HasSuffix(request, "/batch"):
 		body, _ := x.readBody() // what can't be read doesn't parse

@@ -154,7 +154,8 @@ func (x *exchange) match() (err error) {
 		return refusalOf(route)
 	case x.visit.watcher != nil && x.visit.watcher.Ambiguous():
 		return errors.New("the request's framing is ambiguous")
-	case strings.EqualFold(r.Method, http.MethodConnect), upgrade != nil && (len(upgrade) > 1 || !strings.EqualFold(upgrade[0], "websocket")):
+	case strings.EqualFold(r.Method, http.MethodConnect),
+		upgrade != nil && (len(upgrade) > 1 || !strings.EqualFold(upgrade[0], "websocket")):
 		return errors.New("a tunnel can't be inspected")
 	case host != to.host || port != 0 && port != to.port:
 		return errors.New("the Host header names another host than the connection")

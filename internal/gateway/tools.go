@@ -31,7 +31,8 @@ func (g *Gateway) ServeStdio(name string, client, server io.ReadWriter) error {
 
 func (g *Gateway) filter(to destination, rule policy.Rule, session string) *mcp.Filter {
 	return &mcp.Filter{
-		Host: to.host, Port: int(to.port), Rule: rule, Session: session, Journal: g.log, Desk: g.desk, Calls: &g.calls, Sessions: &g.sessions,
+		Host: to.host, Port: int(to.port), Rule: rule, Session: session,
+		Journal: g.log, Desk: g.desk, Calls: &g.calls, Sessions: &g.sessions,
 		Write: func(ask func() error) error { return g.writes.spend(rule, ask) },
 	}
 }
@@ -40,7 +41,8 @@ func (g *Gateway) filter(to destination, rule policy.Rule, session string) *mcp.
 // might be reached another way.
 func (x *exchange) serveMCP() (handled bool, err error) {
 	r, listed := x.r, x.rule.Tools != nil
-	if listed && r.Method == http.MethodGet && x.path.Plain() && strings.HasPrefix(x.path.String(), "/.well-known/") && r.Header["Upgrade"] == nil {
+	if listed && r.Method == http.MethodGet && x.path.Plain() && strings.HasPrefix(x.path.String(), "/.well-known/") &&
+		r.Header["Upgrade"] == nil {
 		return false, nil
 	}
 	// Without such a rule only the usual endpoint counts: elsewhere, a POST that looks like MCP may do anything.
@@ -71,7 +73,8 @@ func (x *exchange) readMCP(filter *mcp.Filter) (mcp.Message, error) {
 	const onlyMCP = "the rule lists tools, so only MCP passes"
 	switch r := x.r; {
 	case !mcp.IsEndpoint(x.path) && !x.rule.Names(x.path):
-		return mcp.Message{}, errors.New(onlyMCP + "; if MCP is served at this path, name it under `paths:`, without **")
+		return mcp.Message{}, errors.New(
+			onlyMCP + "; if MCP is served at this path, name it under `paths:`, without **")
 	case r.Header["Upgrade"] != nil:
 		return mcp.Message{}, errors.New(onlyMCP + ", and not over WebSocket")
 	case filter.IsUpkeep():

@@ -24,7 +24,8 @@ func (g *Gateway) NeedsCA() bool {
 	}
 	return slices.ContainsFunc(p.Network, func(rule policy.Rule) bool {
 		host, _ := rule.Destination()
-		return rule.Inspects() || rule.Mode != policy.Deny && inspect != nil && (strings.HasPrefix(host, "*") || inspect(host))
+		return rule.Inspects() ||
+			rule.Mode != policy.Deny && inspect != nil && (strings.HasPrefix(host, "*") || inspect(host))
 	})
 }
 

@@ -87,5 +87,6 @@ func Compare(a, b Value) int {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), strings.Compare(a.text, b.text))
 	}
 	x, y := parseDecimal(a.text), parseDecimal(b.text)
-	return cmp.Or(cmp.Compare(x.sign, y.sign), x.sign*cmp.Or(cmp.Compare(x.point, y.point), strings.Compare(x.digits, y.digits)))
+	bySize := cmp.Or(cmp.Compare(x.point, y.point), strings.Compare(x.digits, y.digits))
+	return cmp.Or(cmp.Compare(x.sign, y.sign), x.sign*bySize)
 }

@@ -46,6 +46,7 @@ func (v *Value) UnmarshalJSON(data []byte) (err error) {
 }
 
 // parser gathers open containers' contents on two stacks, so that each is allocated once.
+// The same tree built on jsontext's tokens takes a quarter longer on large files, and hardly less code.
 type parser struct {
 	text    string
 	at      int

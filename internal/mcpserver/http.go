@@ -58,7 +58,7 @@ func (s *Server) handleText(ctx context.Context, body []byte, err error, r reque
 		r.message, err = jv.Parse(body)
 	}
 	if err != nil {
-		failure = &Error{Code: codeParse, Message: err.Error(), status: http.StatusBadRequest}
+		failure = badRequest(codeParse, err.Error())
 		return failure.reply(jv.Value{}), failure
 	}
 	batch := r.message.Items()

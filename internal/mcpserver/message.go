@@ -41,6 +41,10 @@ type Error struct {
 	status int
 }
 
+func badRequest(code int64, message string) *Error {
+	return &Error{Code: code, Message: message, status: http.StatusBadRequest}
+}
+
 func text(key, value string) jv.Member { return jv.Field(key, jv.NewString(value)) }
 
 func object(key string, members ...jv.Member) jv.Member {
@@ -73,7 +77,8 @@ func (r request) params() jv.Value         { return r.message.Get("params") }
 func (r request) meta(key string) jv.Value { return r.params().Get("_meta").Get(metaPrefix + key) }
 
 func (r request) isStateless() bool {
-	return r.meta("protocolVersion").Text() >= stateless || r.header.Get("Mcp-Protocol-Version") >= stateless || r.method() == "server/discover"
+	return r.meta("protocolVersion").Text() >= stateless || r.header.Get("Mcp-Protocol-Version") >= stateless ||
+		r.method() == "server/discover"
 }
 
 // handle returns the reply to a message, which is null for one that needs none, and the error in it.
@@ -86,7 +91,7 @@ func (s *Server) handle(ctx context.Context, r request) (jv.Value, *Error) {
 		}
 		return jv.Value{}, nil
 	case r.method() == "" || r.message.Get("jsonrpc").Text() != "2.0":
-		failure := &Error{Code: codeInvalidRequest, Message: "want a JSON-RPC 2.0 message with a method", status: http.StatusBadRequest}
+		failure := badRequest(codeInvalidRequest, "want a JSON-RPC 2.0 message with a method")
 		return failure.reply(id), failure
 	case id.IsNull():
 		return jv.Value{}, nil
@@ -108,7 +113,6 @@ func (s *Server) dispatch(ctx context.Context, r request) (jv.Value, *Error) {
 	if failure := r.checkRevision(); failure != nil {
 		return jv.Value{}, failure
 	}
-	capabilities := object("capabilities", object("tools"), object("logging"))
 	uncached := []jv.Member{jv.Field("ttlMs", jv.NewInt(0)), text("cacheScope", "private")}
 	switch method, old := r.method(), !r.isStateless(); {
 	case method == "tools/call":
@@ -118,13 +122,13 @@ func (s *Server) dispatch(ctx context.Context, r request) (jv.Value, *Error) {
 	case method == "tools/list":
 		return jv.NewObject(append(uncached, jv.Field("tools", s.List()))...), nil
 	case method == "server/discover":
-		return s.withInstructions(jv.NewObject(append(uncached, jv.Field("supportedVersions", jv.NewStrings(revisions...)), capabilities)...)), nil
+		return s.greeting(append(uncached, jv.Field("supportedVersions", jv.NewStrings(revisions...)))...), nil
 	case method == "initialize" && old:
 		revision := r.params().Get("protocolVersion").Text()
 		if !slices.Contains(revisions[1:], revision) {
 			revision = lastStateful
 		}
-		return s.withInstructions(jv.NewObject(text("protocolVersion", revision), capabilities, jv.Field("serverInfo", s.identity()))), nil
+		return s.greeting(text("protocolVersion", revision), jv.Field("serverInfo", s.identity())), nil
 	case (method == "ping" || method == "logging/setLevel") && old:
 		return jv.NewObject(), nil
 	}
@@ -139,7 +143,8 @@ func (s *Server) identity() jv.Value {
 	return jv.NewObject(text("name", s.Name), text("version", s.Version))
 }
 
-func (s *Server) withInstructions(greeting jv.Value) jv.Value {
+func (s *Server) greeting(members ...jv.Member) jv.Value {
+	greeting := jv.NewObject(append(members, object("capabilities", object("tools"), object("logging")))...)
 	if s.Instructions != "" {
 		greeting.Set("instructions", jv.NewString(s.Instructions))
 	}
@@ -147,28 +152,25 @@ func (s *Server) withInstructions(greeting jv.Value) jv.Value {
 }
 
 func (r request) checkRevision() *Error {
-	refuse := func(code int64, message string) *Error {
-		return &Error{Code: code, Message: message, status: http.StatusBadRequest}
-	}
 	revision, inHeader := r.meta("protocolVersion").Text(), r.header.Get("Mcp-Protocol-Version")
 	switch {
 	case !r.isStateless() && revision == "":
 		revision = inHeader
 	case revision == "" || r.meta("clientCapabilities").Kind() != jv.Object:
-		return refuse(CodeInvalidParams, "_meta needs "+metaPrefix+"protocolVersion and clientCapabilities")
+		return badRequest(CodeInvalidParams, "_meta needs "+metaPrefix+"protocolVersion and clientCapabilities")
 	case r.header == nil:
 	case inHeader != revision:
-		return refuse(codeHeaderMismatch, "the MCP-Protocol-Version header and _meta disagree")
+		return badRequest(codeHeaderMismatch, "the MCP-Protocol-Version header and _meta disagree")
 	case !r.isStateless():
 	case strings.TrimSpace(r.header.Get("Mcp-Method")) != r.method():
-		return refuse(codeHeaderMismatch, "the Mcp-Method header and the body disagree")
+		return badRequest(codeHeaderMismatch, "the Mcp-Method header and the body disagree")
 	case r.method() == "tools/call" && headerText(r.header.Get("Mcp-Name")) != r.params().Get("name").Text():
-		return refuse(codeHeaderMismatch, "the Mcp-Name header and the body disagree")
+		return badRequest(codeHeaderMismatch, "the Mcp-Name header and the body disagree")
 	}
 	if revision == "" || slices.Contains(revisions, revision) {
 		return nil
 	}
-	failure := refuse(codeUnknownRevision, "unsupported protocol version")
+	failure := badRequest(codeUnknownRevision, "unsupported protocol version")
 	failure.Data = jv.NewObject(jv.Field("supported", jv.NewStrings(revisions...)), text("requested", revision))
 	return failure
 }

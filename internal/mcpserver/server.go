@@ -1,7 +1,8 @@
 // Package mcpserver offers tools to MCP clients of every revision, on stdio or over HTTP. Start at Server.
 //
-// It speaks MCP itself, since the official SDK costs a millisecond at every start of the binary.
-// That SDK and the conformance suite are its judges in tests.
+// It speaks MCP itself. At one address, the official SDK serves either the stateless revision or tools that put
+// questions to older clients, and on stdio it runs calls in any order. That SDK and the conformance suite are its
+// judges in tests.
 package mcpserver
 
 import (
@@ -56,7 +57,10 @@ type Call struct {
 func newCall(s *Server, r request) *Call {
 	// A stateless client carries its earlier answers back and forth. They are its own, so need no seal.
 	earlier, _ := jv.ParseString(r.params().Get("requestState").Text())
-	call := &Call{Tool: r.params().Get("name").Text(), Args: r.params().Get("arguments"), Answers: earlier.Items(), server: s, request: r}
+	call := &Call{
+		Tool: r.params().Get("name").Text(), Args: r.params().Get("arguments"), Answers: earlier.Items(),
+		server: s, request: r,
+	}
 	if answer, ok := r.params().Get("inputResponses").Lookup("question"); ok {
 		call.Answers = append(call.Answers, answer)
 	}
@@ -101,8 +105,9 @@ func (r request) inputRequired(question Message, answers []jv.Value) (jv.Value, 
 		return jv.Value{}, &Error{codeMissingCapability, "the tool needs the client's " + capability,
 			jv.NewObject(object("requiredCapabilities", object(capability))), http.StatusBadRequest}
 	}
+	asked := object("question", text("method", question.Method), jv.Field("params", question.Params))
 	return jv.NewObject(text("resultType", "input_required"), text("requestState", jv.NewArray(answers...).String()),
-		object("inputRequests", object("question", text("method", question.Method), jv.Field("params", question.Params)))), nil
+		object("inputRequests", asked)), nil
 }
 
 func (s *Server) ask(ctx context.Context, r request, question Message) (jv.Value, *Error) {
@@ -113,7 +118,8 @@ func (s *Server) ask(ctx context.Context, r request, question Message) (jv.Value
 	select {
 	case answer := <-answers:
 		if !answer.Has("result") {
-			return jv.Value{}, &Error{Code: CodeInternal, Message: "the client refused " + question.Method, Data: answer.Get("error")}
+			refused := "the client refused " + question.Method
+			return jv.Value{}, &Error{Code: CodeInternal, Message: refused, Data: answer.Get("error")}
 		}
 		return answer.Get("result"), nil
 	case <-ctx.Done():

@@ -169,8 +169,8 @@ func isFree(r *http.Request) bool {
 func runsModel(path string) bool {
 	return endsInAny(strings.ToLower(lenientPath(path)), []string{
 		"/v1/realtime", "/v1/realtime/calls", "/openai/realtime", "bidigeneratecontent", ":batchgeneratecontent",
-		"/messages/batches", "/audio/transcriptions", "/audio/translations", "/v1/images/edits", "/v1/images/variations",
-		"/invoke-with-bidirectional-stream", "/images/generations", ":predictlongrunning",
+		"/messages/batches", "/audio/transcriptions", "/audio/translations", "/v1/images/edits",
+		"/v1/images/variations", "/invoke-with-bidirectional-stream", "/images/generations", ":predictlongrunning",
 		":embedcontent", ":batchembedcontents",
 	})
 }
@@ -180,7 +180,8 @@ func asksModel(body jsonvalue.Value) bool {
 	conversation := body.Get("messages").Kind() == jsonvalue.Array || body.Get("contents").Kind() == jsonvalue.Array ||
 		body.Get("context").Has("messages") || body.Get("request").Has("contents")
 	if body.Get("model").Kind() == jsonvalue.String {
-		return conversation || slices.ContainsFunc([]string{"prompt", "input", "inputs", "texts", "documents"}, body.Has)
+		return conversation ||
+			slices.ContainsFunc([]string{"prompt", "input", "inputs", "texts", "documents"}, body.Has)
 	}
 	return conversation && slices.ContainsFunc([]string{
 		"anthropic_version", "max_tokens", "max_completion_tokens", "generationConfig", "inferenceConfig",

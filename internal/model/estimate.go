@@ -19,7 +19,8 @@ func mostTokens(api API, size int, body jsonvalue.Value) Tokens {
 	var output, choices int64
 	switch api {
 	case Chat:
-		output, choices = max(count(body.Get("max_completion_tokens")), count(body.Get("max_tokens"))), count(body.Get("n"))
+		output = max(count(body.Get("max_completion_tokens")), count(body.Get("max_tokens")))
+		choices = count(body.Get("n"))
 	case Responses:
 		output = count(body.Get("max_output_tokens"))
 	case Messages:

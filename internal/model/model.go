@@ -93,7 +93,8 @@ func refuseUpgrade(w http.ResponseWriter, r *http.Request) bool {
 
 // Refuse answers with an error in the API's own shape, and tells its clients not to retry.
 func Refuse(w http.ResponseWriter, api API, status int, message string) {
-	body := fill(`{"error":{"message":$,"type":"invalid_request_error","param":null,"code":"sandpit_refused"}}`, str(message))
+	body := fill(`{"error":{"message":$,"type":"invalid_request_error","param":null,"code":"sandpit_refused"}}`,
+		str(message))
 	switch api {
 	case Messages:
 		body = fill(`{"type":"error","error":{"type":"invalid_request_error","message":$}}`, str(message))

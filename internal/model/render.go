@@ -60,12 +60,14 @@ func (a answer) chat(withUsage bool) (whole jsonvalue.Value, events []jsonvalue.
 	}
 	delta := message
 	if a.tool.name != "" {
-		call := fill(`{"id":$,"type":"function","function":{"name":$,"arguments":$}}`, a.id("call"), str(a.tool.name), str(a.arguments.String()))
+		call := fill(`{"id":$,"type":"function","function":{"name":$,"arguments":$}}`,
+			a.id("call"), str(a.tool.name), str(a.arguments.String()))
 		delta = message.With("tool_calls", jsonvalue.NewArray(call.With("index", num(0))))
 		message, finish = message.With("tool_calls", jsonvalue.NewArray(call)), str("tool_calls")
 	}
 	usage := fill(`{"prompt_tokens":$,"completion_tokens":$,"total_tokens":$}`, a.input, a.output, a.total)
-	chunk := fill(`{"id":$,"object":"chat.completion.chunk","created":1767225600,"model":$,"choices":[]}`, a.id("chatcmpl"), str(a.model))
+	chunk := fill(`{"id":$,"object":"chat.completion.chunk","created":1767225600,"model":$,"choices":[]}`,
+		a.id("chatcmpl"), str(a.model))
 	events = []jsonvalue.Value{
 		chunk.With("choices", fill(`[{"index":0,"delta":$,"finish_reason":null}]`, delta)),
 		chunk.With("choices", fill(`[{"index":0,"delta":{},"finish_reason":$}]`, finish)),
@@ -78,13 +80,15 @@ func (a answer) chat(withUsage bool) (whole jsonvalue.Value, events []jsonvalue.
 }
 
 func (a answer) responses() (whole jsonvalue.Value, events []jsonvalue.Value) {
-	started := fill(`{"id":$,"object":"response","created_at":1767225600,"status":"in_progress","model":$,"output":[]}`, a.id("resp"), str(a.model))
+	started := fill(`{"id":$,"object":"response","created_at":1767225600,"status":"in_progress","model":$,"output":[]}`,
+		a.id("resp"), str(a.model))
 	events = append(events, fill(`{"type":"response.created","response":$}`, started))
 	output := jsonvalue.NewArray()
 	// add streams an item whose key starts out empty and is filled by the steps.
 	add := func(item jsonvalue.Value, key string, empty jsonvalue.Value, steps ...jsonvalue.Value) {
 		index := num(int64(output.Len()))
-		events = append(events, fill(`{"type":"response.output_item.added","output_index":$,"item":$}`, index, item.With(key, empty).With("status", str("in_progress"))))
+		events = append(events, fill(`{"type":"response.output_item.added","output_index":$,"item":$}`,
+			index, item.With(key, empty).With("status", str("in_progress"))))
 		for _, step := range steps {
 			events = append(events, step.With("item_id", item.Get("id")).With("output_index", index))
 		}
@@ -93,30 +97,35 @@ func (a answer) responses() (whole jsonvalue.Value, events []jsonvalue.Value) {
 	}
 	if text := str(a.text); a.text != "" {
 		part := fill(`{"type":"output_text","text":$,"annotations":[]}`, text)
-		add(fill(`{"type":"message","id":$,"status":"completed","role":"assistant","content":[$]}`, a.id("msg"), part), "content", jsonvalue.NewArray(),
+		add(fill(`{"type":"message","id":$,"status":"completed","role":"assistant","content":[$]}`,
+			a.id("msg"), part), "content", jsonvalue.NewArray(),
 			fill(`{"type":"response.content_part.added","content_index":0,"part":$}`, part.With("text", str(""))),
 			fill(`{"type":"response.output_text.delta","content_index":0,"delta":$}`, text),
 			fill(`{"type":"response.output_text.done","content_index":0,"text":$}`, text),
 			fill(`{"type":"response.content_part.done","content_index":0,"part":$}`, part))
 	}
-	call := fill(`{"type":"function_call","id":$,"status":"completed","call_id":$,"name":$}`, a.id("fc"), a.id("call"), str(a.tool.name))
+	call := fill(`{"type":"function_call","id":$,"status":"completed","call_id":$,"name":$}`,
+		a.id("fc"), a.id("call"), str(a.tool.name))
 	if a.tool.namespace != "" {
 		call.Set("namespace", str(a.tool.namespace))
 	}
 	if arguments := str(a.arguments.String()); a.tool.freeform {
-		add(call.With("type", str("custom_tool_call")).With("input", str(a.arguments.Get("input").Text())), "input", str(""))
+		input := str(a.arguments.Get("input").Text())
+		add(call.With("type", str("custom_tool_call")).With("input", input), "input", str(""))
 	} else if a.tool.name != "" {
 		add(call.With("arguments", arguments), "arguments", str(""),
 			fill(`{"type":"response.function_call_arguments.delta","delta":$}`, arguments),
 			fill(`{"type":"response.function_call_arguments.done","arguments":$}`, arguments))
 	}
-	usage := fill(`{"input_tokens":$,"input_tokens_details":{"cached_tokens":0},"output_tokens":$,"output_tokens_details":{"reasoning_tokens":0},"total_tokens":$}`, a.input, a.output, a.total)
+	usage := fill(`{"input_tokens":$,"input_tokens_details":{"cached_tokens":0},"output_tokens":$,
+		"output_tokens_details":{"reasoning_tokens":0},"total_tokens":$}`, a.input, a.output, a.total)
 	whole = started.With("status", str("completed")).With("output", output).With("usage", usage)
 	return whole, append(events, fill(`{"type":"response.completed","response":$}`, whole))
 }
 
 func (a answer) messages() (whole jsonvalue.Value, events []jsonvalue.Value) {
-	started := fill(`{"id":$,"type":"message","role":"assistant","model":$,"content":[],"stop_reason":null,"stop_sequence":null,"usage":{"input_tokens":$,"output_tokens":0}}`, a.id("msg"), str(a.model), a.input)
+	started := fill(`{"id":$,"type":"message","role":"assistant","model":$,"content":[],"stop_reason":null,
+		"stop_sequence":null,"usage":{"input_tokens":$,"output_tokens":0}}`, a.id("msg"), str(a.model), a.input)
 	events = append(events, fill(`{"type":"message_start","message":$}`, started))
 	content, stop := jsonvalue.NewArray(), str("end_turn")
 	add := func(empty jsonvalue.Value, key string, value, delta jsonvalue.Value) {
@@ -132,13 +141,16 @@ func (a answer) messages() (whole jsonvalue.Value, events []jsonvalue.Value) {
 	}
 	if a.tool.name != "" {
 		stop = str("tool_use")
-		add(fill(`{"type":"tool_use","id":$,"name":$,"input":{}}`, a.id("toolu"), str(a.tool.name)), "input", a.arguments,
+		add(fill(`{"type":"tool_use","id":$,"name":$,"input":{}}`, a.id("toolu"), str(a.tool.name)),
+			"input", a.arguments,
 			fill(`{"type":"input_json_delta","partial_json":$}`, str(a.arguments.String())))
 	}
 	events = append(events,
-		fill(`{"type":"message_delta","delta":{"stop_reason":$,"stop_sequence":null},"usage":{"output_tokens":$}}`, stop, a.output),
+		fill(`{"type":"message_delta","delta":{"stop_reason":$,"stop_sequence":null},"usage":{"output_tokens":$}}`,
+			stop, a.output),
 		fill(`{"type":"message_stop"}`))
-	return started.With("content", content).With("stop_reason", stop).With("usage", started.Get("usage").With("output_tokens", a.output)), events
+	usage := started.Get("usage").With("output_tokens", a.output)
+	return started.With("content", content).With("stop_reason", stop).With("usage", usage), events
 }
 
 func (a answer) gemini() jsonvalue.Value {
@@ -150,6 +162,6 @@ func (a answer) gemini() jsonvalue.Value {
 		parts.Append(fill(`{"functionCall":{"id":$,"name":$,"args":$}}`, a.id("call"), str(a.tool.name), a.arguments))
 	}
 	return fill(`{"candidates":[{"content":{"role":"model","parts":$},"finishReason":"STOP","index":0}],
-		"usageMetadata":{"promptTokenCount":$,"candidatesTokenCount":$,"totalTokenCount":$},"modelVersion":$,"responseId":$}`,
-		parts, a.input, a.output, a.total, str(a.model), a.id("resp"))
+		"usageMetadata":{"promptTokenCount":$,"candidatesTokenCount":$,"totalTokenCount":$},
+		"modelVersion":$,"responseId":$}`, parts, a.input, a.output, a.total, str(a.model), a.id("resp"))
 }

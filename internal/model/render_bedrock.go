@@ -41,6 +41,7 @@ func (a answer) converse() (whole jsonvalue.Value, events []jsonvalue.Value) {
 	}
 	counts := fill(`{"usage":{"inputTokens":$,"outputTokens":$,"totalTokens":$},"metrics":{"latencyMs":0}}`,
 		a.input, a.output, a.total)
-	whole = counts.With("stopReason", stop).With("output", fill(`{"message":{"role":"assistant","content":$}}`, content))
+	output := fill(`{"message":{"role":"assistant","content":$}}`, content)
+	whole = counts.With("stopReason", stop).With("output", output)
 	return whole, append(events, fill(`{"messageStop":{"stopReason":$}}`, stop), fill(`{"metadata":$}`, counts))
 }

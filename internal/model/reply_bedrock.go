@@ -51,7 +51,8 @@ func (r *replyReader) readConverse(v jsonvalue.Value) {
 		}
 		r.counted, r.ended = true, true
 	}
-	for _, block := range append(v.Get("output").Get("message").Get("content").Items(), v.Get("start"), v.Get("delta")) {
+	blocks := v.Get("output").Get("message").Get("content").Items()
+	for _, block := range append(blocks, v.Get("start"), v.Get("delta")) {
 		r.say(block.Get("text"))
 		if use, ok := block.Lookup("toolUse"); ok {
 			if use.Has("name") {

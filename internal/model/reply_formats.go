@@ -97,7 +97,8 @@ func (r *replyReader) readResponses(v jsonvalue.Value) {
 func messagesUsage(usage jsonvalue.Value) Tokens {
 	return Tokens{
 		Input: count(usage.Get("input_tokens")), Output: count(usage.Get("output_tokens")),
-		CacheRead: count(usage.Get("cache_read_input_tokens")), CacheWrite: count(usage.Get("cache_creation_input_tokens")),
+		CacheRead:      count(usage.Get("cache_read_input_tokens")),
+		CacheWrite:     count(usage.Get("cache_creation_input_tokens")),
 		CacheWriteHour: count(usage.Get("cache_creation").Get("ephemeral_1h_input_tokens")),
 		Searches:       count(usage.Get("server_tool_use").Get("web_search_requests")),
 	}
@@ -150,10 +151,11 @@ func (r *replyReader) readGemini(v jsonvalue.Value) {
 	r.model = cmp.Or(r.model, v.Get("modelVersion").Text())
 	if usage := v.Get("usageMetadata"); usage.Has("promptTokenCount") {
 		cached := count(usage.Get("cachedContentTokenCount"))
+		uncached := max(0, count(usage.Get("promptTokenCount"))-cached)
 		r.counted, r.tokens = true, Tokens{
-			Input:  max(0, count(usage.Get("promptTokenCount"))-cached) + count(usage.Get("toolUsePromptTokenCount")),
-			Output: count(usage.Get("candidatesTokenCount")) + count(usage.Get("thoughtsTokenCount")), CacheRead: cached,
-			Searches: r.tokens.Searches,
+			Input:     uncached + count(usage.Get("toolUsePromptTokenCount")),
+			Output:    count(usage.Get("candidatesTokenCount")) + count(usage.Get("thoughtsTokenCount")),
+			CacheRead: cached, Searches: r.tokens.Searches,
 		}
 		r.tier = cmp.Or(tierOf(Gemini, usage), r.tier)
 	}

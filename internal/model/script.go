@@ -151,7 +151,8 @@ func repliesIn(body jsonvalue.Value) int {
 	if _, err := fmt.Sscanf(body.Get("previous_response_id").Text(), "resp_script_%d", &replies); err == nil {
 		replies = min(max(replies, 0), 1<<20) + 1
 	}
-	for _, item := range slices.Concat(body.Get("messages").Items(), body.Get("input").Items(), body.Get("contents").Items()) {
+	items := slices.Concat(body.Get("messages").Items(), body.Get("input").Items(), body.Get("contents").Items())
+	for _, item := range items {
 		role, kind := item.Get("role").Text(), item.Get("type").Text()
 		fromModel := role == "assistant" || role == "model" || kind == "reasoning" || strings.HasSuffix(kind, "_call")
 		if fromModel && !inReply {
@@ -162,18 +163,21 @@ func repliesIn(body jsonvalue.Value) int {
 	return replies
 }
 
-// sideAnswer is for an agent's own errands, such as a title or a choice of model.
+// sideAnswer is for an agent's own side requests, such as a title or a choice of model.
 func sideAnswer(body jsonvalue.Value) string {
 	settings := body.Get("generationConfig")
 	for _, schema := range []jsonvalue.Value{
-		settings.Get("responseJsonSchema"), settings.Get("responseSchema"), body.Get("response_format").Get("json_schema").Get("schema"),
-		body.Get("text").Get("format").Get("schema"), body.Get("output_config").Get("format").Get("schema"), body.Get("output_format").Get("schema"),
+		settings.Get("responseJsonSchema"), settings.Get("responseSchema"),
+		body.Get("response_format").Get("json_schema").Get("schema"),
+		body.Get("text").Get("format").Get("schema"),
+		body.Get("output_config").Get("format").Get("schema"), body.Get("output_format").Get("schema"),
 	} {
 		if !schema.IsNull() {
 			return example(schema).String()
 		}
 	}
-	if settings.Get("responseMimeType").Text() == "application/json" || body.Get("response_format").Get("type").Text() == "json_object" {
+	if settings.Get("responseMimeType").Text() == "application/json" ||
+		body.Get("response_format").Get("type").Text() == "json_object" {
 		return "{}"
 	}
 	return "OK"

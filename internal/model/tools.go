@@ -32,7 +32,8 @@ func appendTools(tools []tool, list jsonvalue.Value, namespace string) []tool {
 		} else if spec, ok := item.Lookup("toolSpec"); ok {
 			item = spec.With("parameters", spec.Get("inputSchema").Get("json"))
 		}
-		t := tool{name: item.Get("name").Text(), namespace: namespace, freeform: item.Get("type").Text() == "custom" && !item.Has("input_schema")}
+		t := tool{name: item.Get("name").Text(), namespace: namespace}
+		t.freeform = item.Get("type").Text() == "custom" && !item.Has("input_schema")
 		for _, key := range []string{"parameters", "input_schema", "parametersJsonSchema"} {
 			if item.Has(key) {
 				t.schema = item.Get(key)
@@ -72,7 +73,10 @@ func findTool(tools []tool, name string) (tool, error) {
 
 // shellCall fits a command to the request's shell tool.
 func shellCall(tools []tool, command string) (tool, jsonvalue.Value, error) {
-	for _, name := range []string{"bash", "exec_command", "run_shell_command", "shell_command", "shell", "execute_bash", "run_command", "terminal", "exec"} {
+	for _, name := range []string{
+		"bash", "exec_command", "run_shell_command", "shell_command", "shell", "execute_bash", "run_command",
+		"terminal", "exec",
+	} {
 		i := slices.IndexFunc(tools, func(t tool) bool { return strings.EqualFold(t.name, name) })
 		if i < 0 {
 			continue
@@ -80,7 +84,8 @@ func shellCall(tools []tool, command string) (tool, jsonvalue.Value, error) {
 		t := tools[i]
 		if t.freeform && name == "exec" {
 			// Codex's code mode has one tool, which runs JavaScript that calls the others.
-			return t, fill(`{"input":$}`, str("text((await tools.exec_command({cmd: "+str(command).String()+"})).output)")), nil
+			script := "text((await tools.exec_command({cmd: " + str(command).String() + "})).output)"
+			return t, fill(`{"input":$}`, str(script)), nil
 		}
 		properties, key, value := t.schema.Get("properties"), "command", str(command)
 		if properties.Has("cmd") {
@@ -91,5 +96,6 @@ func shellCall(tools []tool, command string) (tool, jsonvalue.Value, error) {
 		}
 		return t, example(t.schema).With(key, value), nil
 	}
-	return tool{}, jsonvalue.Value{}, fmt.Errorf("the agent offers no shell tool for run; use call with one of: %s", strings.Join(toolNames(tools), ", "))
+	return tool{}, jsonvalue.Value{}, fmt.Errorf("the agent offers no shell tool for run; use call with one of: %s",
+		strings.Join(toolNames(tools), ", "))
 }

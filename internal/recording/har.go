@@ -34,8 +34,8 @@ func (r *Recording) readHAR(file document) error {
 		if err != nil {
 			return fmt.Errorf("log.entries[%d]: %w", i, err)
 		}
-		started := harTime(item.Get("startedDateTime").Text())
-		r.Entries = append(r.Entries, Entry{Conversation: item.Get("_conversation").Text(), Time: started, HTTP: exchange})
+		conversation, started := item.Get("_conversation").Text(), harTime(item.Get("startedDateTime").Text())
+		r.Entries = append(r.Entries, Entry{Conversation: conversation, Time: started, HTTP: exchange})
 	}
 	r.gap(failed, "request", "that got no reply, left out")
 	return nil
@@ -86,7 +86,8 @@ func harPayload(headers, content jsonvalue.Value) (Payload, error) {
 			return p, fmt.Errorf("the text is not the base64 that it claims to be: %w", err)
 		}
 		// HAR asks for decoded bodies, but some tools store what was on the wire.
-		if decoded, err := wire.ReadBody(bytes.NewReader(body), p.Header.Get("Content-Encoding"), MaxBodySize); err == nil {
+		decoded, err := wire.ReadBody(bytes.NewReader(body), p.Header.Get("Content-Encoding"), MaxBodySize)
+		if err == nil {
 			body = decoded
 		}
 	}

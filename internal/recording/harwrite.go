@@ -95,7 +95,9 @@ func newHAREntry(entry Entry) harEntry {
 }
 
 func harParts(p Payload) (harMessage, *harContent) {
-	content := &harContent{Size: len(p.Text) + len(p.Binary), MimeType: p.Header.Get("Content-Type"), Text: p.Text, Omitted: p.Omitted}
+	content := &harContent{
+		Size: len(p.Text) + len(p.Binary), MimeType: p.Header.Get("Content-Type"), Text: p.Text, Omitted: p.Omitted,
+	}
 	if p.Binary != nil {
 		content.Text, content.Encoding = base64.StdEncoding.EncodeToString(p.Binary), "base64"
 	}

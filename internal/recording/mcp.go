@@ -9,11 +9,13 @@ import (
 )
 
 func callMeaning(tool string, input jsonvalue.Value) jsonvalue.Value {
-	return jsonvalue.NewObject(jsonvalue.Field("tool", jsonvalue.NewString(tool)), jsonvalue.Field("arguments", arguments(input)))
+	return jsonvalue.NewObject(jsonvalue.Field("tool", jsonvalue.NewString(tool)),
+		jsonvalue.Field("arguments", arguments(input)))
 }
 
 func isHandshake(method string) bool {
-	return method == "initialize" || method == "server/discover" || method == "ping" || strings.HasPrefix(method, "notifications/")
+	return method == "initialize" || method == "server/discover" || method == "ping" ||
+		strings.HasPrefix(method, "notifications/")
 }
 
 // serveMCP plays tool calls that came without their HTTP exchange, as a stateless MCP server of
@@ -34,9 +36,12 @@ func (p *Replay) serveMCP(w http.ResponseWriter, r *http.Request, messages []jso
 	var result string
 	switch params := messages[0].Get("params"); messages[0].Get("method").Text() {
 	case "initialize":
-		result = `"protocolVersion":` + params.Get("protocolVersion").String() + `,"capabilities":{"tools":{}},"serverInfo":` + server
+		result = `"protocolVersion":` + params.Get("protocolVersion").String() +
+			`,"capabilities":{"tools":{}},"serverInfo":` + server
 	case "server/discover":
-		result = `"supportedVersions":["2026-07-28","2025-11-25","2025-06-18","2025-03-26"],"capabilities":{"tools":{}},"ttlMs":0,"cacheScope":"private","_meta":{"io.modelcontextprotocol/serverInfo":` + server + `}`
+		result = `"supportedVersions":["2026-07-28","2025-11-25","2025-06-18","2025-03-26"],` +
+			`"capabilities":{"tools":{}},` +
+			`"ttlMs":0,"cacheScope":"private","_meta":{"io.modelcontextprotocol/serverInfo":` + server + `}`
 	case "ping":
 		result = `"_meta":{}`
 	case "tools/list":

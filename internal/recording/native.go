@@ -46,7 +46,8 @@ func (r *Recording) readNative(lines []document) error {
 			if version, _ := line.Get("version").Int(); line.Get("version").Kind() != jsonvalue.Number {
 				return errors.New(`the recording's version must be a number; write "version": 1`)
 			} else if version != 1 {
-				return fmt.Errorf("the recording has version %s, and this Sandpit reads version 1; upgrade Sandpit", line.Get("version"))
+				return fmt.Errorf("the recording has version %s, and this Sandpit reads version 1; upgrade Sandpit",
+					line.Get("version"))
 			}
 			return nil
 		}

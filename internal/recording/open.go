@@ -58,7 +58,8 @@ func Parse(text []byte) (*Recording, error) {
 	case OTLP:
 		err = r.readOTLP(documents)
 	default:
-		err = errors.New(`not a format that Sandpit reads: expected a Sandpit recording, HAR ("log"), OpenAI chat JSONL ("messages"), ATIF ("steps") or OTLP JSON ("resourceSpans")`)
+		err = errors.New(`not a format that Sandpit reads: expected a Sandpit recording, HAR ("log"), ` +
+			`OpenAI chat JSONL ("messages"), ATIF ("steps") or OTLP JSON ("resourceSpans")`)
 	}
 	if err != nil {
 		return nil, err
@@ -102,7 +103,8 @@ func split(text string) ([]document, error) {
 	}
 	whole, wholeErr := jsonvalue.ParseString(text)
 	if wholeErr != nil && text[0] == '\n' && strings.Contains(text, "\n\x0cservice.name\x12") {
-		return nil, errors.New("this is OTLP in its protobuf form; export it as JSON, as the collector's file exporter does with `format: json`")
+		return nil, errors.New("this is OTLP in its protobuf form; export it as JSON, " +
+			"as the collector's file exporter does with `format: json`")
 	}
 	if wholeErr == nil && (whole.Kind() != jsonvalue.Array || whole.Len() == 0 || whole.Index(0).Has("role")) {
 		return []document{{whole, "", 1}}, nil

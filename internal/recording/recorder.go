@@ -138,7 +138,8 @@ func (c *capture) payload() Payload {
 	defer c.mu.Unlock()
 	defer c.stop("ended")
 	p := Payload{Header: storedHeader(c.header), Omitted: c.stopped}
-	body, err := wire.ReadBody(bytes.NewReader(c.data), strings.Join(c.header.Values("Content-Encoding"), ","), MaxBodySize)
+	encoding := strings.Join(c.header.Values("Content-Encoding"), ",")
+	body, err := wire.ReadBody(bytes.NewReader(c.data), encoding, MaxBodySize)
 	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 		// Secrets can't be found in what can't be decoded.
 		p.Omitted, body = "it could not be decoded: "+err.Error(), nil

@@ -188,7 +188,8 @@ func (r *Recording) From(name string) (*Recording, error) {
 			narrowed.Entries = append(narrowed.Entries, entry)
 		}
 	}
-	if slices.Sort(sources); name == "" && len(sources) > 1 || name != "" && sources != nil && !slices.Contains(sources, name) {
+	slices.Sort(sources)
+	if name == "" && len(sources) > 1 || name != "" && sources != nil && !slices.Contains(sources, name) {
 		return nil, fmt.Errorf("the recording has the hosts %s; choose one with --host", strings.Join(sources, ", "))
 	}
 	return narrowed, nil

@@ -104,8 +104,10 @@ func (t *transcript) readChatMessage(message jsonvalue.Value) error {
 	case "assistant":
 		t.waiting = nil
 	}
-	if slices.ContainsFunc(content.Items(), func(part jsonvalue.Value) bool { return part.Get("type").Text() == "tool_use" }) {
-		return errors.New(`"tool_use" is from Anthropic's format; convert the transcript to OpenAI's, with "tool_calls"`)
+	isToolUse := func(part jsonvalue.Value) bool { return part.Get("type").Text() == "tool_use" }
+	if slices.ContainsFunc(content.Items(), isToolUse) {
+		return errors.New(`"tool_use" is from Anthropic's format; ` +
+			`convert the transcript to OpenAI's, with "tool_calls"`)
 	}
 	t.say(role, plainText(content))
 	if old := message.Get("function_call"); !old.IsNull() {
@@ -146,7 +148,8 @@ func (t *transcript) readATIFStep(step jsonvalue.Value) error {
 		t.waiting = nil
 	}
 	for _, call := range step.Get("tool_calls").Items() {
-		if err := t.call(call.Get("tool_call_id").Text(), call.Get("function_name").Text(), call.Get("arguments")); err != nil {
+		err := t.call(call.Get("tool_call_id").Text(), call.Get("function_name").Text(), call.Get("arguments"))
+		if err != nil {
 			return err
 		}
 	}

@@ -115,7 +115,8 @@ func (d *Desk) ticketFor(q Question, hash string) (*ticket, error) {
 	}
 	now := time.Now().UTC()
 	t := &ticket{answered: make(chan struct{}), Pending: Pending{
-		ID: strings.ToLower(rand.Text()[:8]), Question: q, Hash: hash, Since: now, Expires: now.Add(d.timeout()), Held: true,
+		ID: strings.ToLower(rand.Text()[:8]), Question: q, Hash: hash,
+		Since: now, Expires: now.Add(d.timeout()), Held: true,
 	}}
 	if err := d.Journal.Append(t.event(journal.Ask, "waiting as "+t.ID, Detail{})); err != nil {
 		return nil, fmt.Errorf("the journal can't be written: %w", err)
@@ -175,7 +176,8 @@ func (d *Desk) admit(k kind, id string) {
 	d.kinds[k] = id
 	for _, t := range d.tickets {
 		if t.answer == "" && t.kind() == k {
-			_ = d.Journal.Append(t.event(journal.Allow, "approved along with "+id, Detail{})) // its action has an event of its own
+			// Its action has an event of its own.
+			_ = d.Journal.Append(t.event(journal.Allow, "approved along with "+id, Detail{}))
 			d.settle(t, journal.Allow, nil)
 		}
 	}

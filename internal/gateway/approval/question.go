@@ -77,8 +77,8 @@ func (q Question) hash() string {
 // differsOnRetry lists the headers that clients make afresh for each attempt, and that don't say what to do.
 func differsOnRetry(header string) bool {
 	switch header {
-	case "Connection", "Content-Length", "Expect", "Date", "Idempotency-Key", "Traceparent", "Tracestate", "Sentry-Trace", "Baggage",
-		"X-Request-Id", "X-Stainless-Retry-Count", "Npm-Session":
+	case "Connection", "Content-Length", "Expect", "Date", "Idempotency-Key", "Traceparent", "Tracestate",
+		"Sentry-Trace", "Baggage", "X-Request-Id", "X-Stainless-Retry-Count", "Npm-Session":
 		return true
 	}
 	return false
@@ -87,7 +87,8 @@ func differsOnRetry(header string) bool {
 func (p Pending) event(decision journal.Decision, reason string, detail Detail) journal.Event {
 	detail.ID, detail.Hash = p.ID, p.Hash
 	return journal.WithDetail(journal.Event{
-		Kind: KindApproval, Decision: decision, Reason: reason, Rule: p.Rule, Host: p.Host, Port: p.Port, Summary: p.Summary,
+		Kind: KindApproval, Decision: decision, Reason: reason, Rule: p.Rule,
+		Host: p.Host, Port: p.Port, Summary: p.Summary,
 	}, detail)
 }
 
@@ -95,5 +96,6 @@ func (p Pending) event(decision journal.Decision, reason string, detail Detail) 
 type WaitingError struct{ ID string }
 
 func (e WaitingError) Error() string {
-	return fmt.Sprintf("approval is pending, and nothing was sent; once a person has run `sandpit approve %s`, send exactly the same again", e.ID)
+	return fmt.Sprintf("approval is pending, and nothing was sent; "+
+		"once a person has run `sandpit approve %s`, send exactly the same again", e.ID)
 }

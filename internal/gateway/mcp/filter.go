@@ -58,7 +58,8 @@ type Filter struct {
 func (f *Filter) Admit(ctx context.Context, m Message) error {
 	if m.Tool == "" {
 		if !m.Known() && f.Rule.Tools != nil {
-			return f.Refuse(m, fmt.Errorf("the method %.64q is unknown, so the list of tools can't be enforced on it", m.Method))
+			return f.Refuse(m, fmt.Errorf(
+				"the method %.64q is unknown, so the list of tools can't be enforced on it", m.Method))
 		}
 		return nil
 	}
@@ -68,7 +69,8 @@ func (f *Filter) Admit(ctx context.Context, m Message) error {
 			endpoint, header := addressOf(f.Request)
 			summary := f.event(KindCall, "call", m.Tool).Summary + endpoint
 			detail.Approval, err = f.Desk.Ask(ctx, approval.Question{
-				Subject: approval.Tool, Host: f.Host, Port: f.Port, Rule: f.Rule.String(), Summary: summary, Kind: summary, Header: header, Body: m.content(),
+				Subject: approval.Tool, Host: f.Host, Port: f.Port, Rule: f.Rule.String(),
+				Summary: summary, Kind: summary, Header: header, Body: m.content(),
 			})
 		}
 		return err
@@ -115,12 +117,14 @@ func (f *Filter) Refuse(m Message, why error) error {
 		event.Summary = "MCP message to " + f.Host
 	}
 	event.Decision, event.Reason = journal.Deny, why.Error()
-	_ = f.Journal.Append(journal.WithDetail(event, Detail{Tool: m.Tool, Arguments: m.params["arguments"]})) // a refusal stands regardless
+	detail := Detail{Tool: m.Tool, Arguments: m.params["arguments"]}
+	_ = f.Journal.Append(journal.WithDetail(event, detail)) // a refusal stands regardless
 	return why
 }
 
 func (f *Filter) event(kind journal.Kind, verb, tool string) journal.Event {
-	return journal.Event{Kind: kind, Host: f.Host, Port: f.Port, Rule: f.Rule.String(), Summary: verb + " " + tool + " on " + f.Host}
+	summary := verb + " " + tool + " on " + f.Host
+	return journal.Event{Kind: kind, Host: f.Host, Port: f.Port, Rule: f.Rule.String(), Summary: summary}
 }
 
 // FromServer journals a call's result, and takes denied tools out of a listing. Anything else comes back as it is.
@@ -132,7 +136,8 @@ func (f *Filter) FromServer(raw []byte) ([]byte, error) {
 	}
 	if call, ok := f.Calls.close(f.key(message["id"])); ok {
 		detail := Detail{Call: call.number, Tool: call.tool, Result: message["result"], Error: message["error"]}
-		if err := f.Journal.Append(journal.WithDetail(f.event(KindResult, "result of", call.tool), detail)); err != nil {
+		event := f.event(KindResult, "result of", call.tool)
+		if err := f.Journal.Append(journal.WithDetail(event, detail)); err != nil {
 			return nil, fmt.Errorf("the journal can't be written: %w", err)
 		}
 	} else {
@@ -140,7 +145,8 @@ func (f *Filter) FromServer(raw []byte) ([]byte, error) {
 	}
 	// A listing is known by its shape, since it may come on another connection than its request.
 	var tools []json.RawMessage
-	if f.Rule.Tools != nil && json.Unmarshal(message["result"], &result) == nil && json.Unmarshal(result["tools"], &tools) == nil && tools != nil {
+	if f.Rule.Tools != nil && json.Unmarshal(message["result"], &result) == nil &&
+		json.Unmarshal(result["tools"], &tools) == nil && tools != nil {
 		result["tools"] = encode(slices.DeleteFunc(tools, func(raw json.RawMessage) bool {
 			var tool struct{ Name string }
 			return json.Unmarshal(raw, &tool) != nil || f.mode(tool.Name) == policy.Deny

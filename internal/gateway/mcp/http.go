@@ -18,8 +18,8 @@ const sessionHeader = "Mcp-Session-Id"
 
 // IsEndpoint reports whether a path is one where MCP is usually served.
 func IsEndpoint(at policy.RequestPath) bool {
-	name := path.Base(at.String())
-	return at.Plain() && (strings.Contains(at.String()+"/", "/mcp/") || name == "/" || name == "sse" || name == "message" || name == "messages")
+	usualName := slices.Contains([]string{"/", "sse", "message", "messages"}, path.Base(at.String()))
+	return at.Plain() && (strings.Contains(at.String()+"/", "/mcp/") || usualName)
 }
 
 // IsOldTransport reports whether a POST belongs to the HTTP+SSE transport, whose replies come on another connection.
@@ -71,7 +71,8 @@ func ParseRequest(header http.Header, body []byte) (Message, error) {
 		agree = agree && method == m.Method
 	}
 	for _, name := range header["Mcp-Name"] {
-		agree = agree && (m.Tool == "" || name == m.Tool || name == "=?base64?"+base64.StdEncoding.EncodeToString([]byte(m.Tool))+"?=")
+		encoded := "=?base64?" + base64.StdEncoding.EncodeToString([]byte(m.Tool)) + "?="
+		agree = agree && (m.Tool == "" || name == m.Tool || name == encoded)
 	}
 	if !agree {
 		return m, errors.New("the Mcp-Method or Mcp-Name header differs from the message")

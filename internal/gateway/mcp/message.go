@@ -104,7 +104,8 @@ func (m Message) Refusal(why error) []byte {
 		id = json.RawMessage("null")
 	}
 	if m.Tool != "" {
-		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{"resultType":"complete","isError":true,"content":[{"type":"text","text":%s}]}}`, id, text)
+		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,`+
+			`"result":{"resultType":"complete","isError":true,"content":[{"type":"text","text":%s}]}}`, id, text)
 	}
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, invalidRequest, text)
 }

@@ -21,7 +21,8 @@ type Sessions struct {
 
 // sessionKey is a hash, as the id is a credential and the path may be long.
 func (f *Filter) sessionKey(id string) [sha256.Size]byte {
-	return sha256.Sum256(fmt.Appendf(nil, "%q %d %q %q", f.Host, f.Port, strings.TrimSuffix(f.Request.URL.EscapedPath(), "/"), id))
+	path := strings.TrimSuffix(f.Request.URL.EscapedPath(), "/")
+	return sha256.Sum256(fmt.Appendf(nil, "%q %d %q %q", f.Host, f.Port, path, id))
 }
 
 // noteSession reads the reply to an initialize request.

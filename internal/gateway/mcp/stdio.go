@@ -21,7 +21,8 @@ const maxWaiting = 16
 func (f *Filter) ServeStdio(ctx context.Context, client, server io.ReadWriter) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s := &stdio{filter: f, client: lineWriter{to: client}, server: lineWriter{to: server}, waiting: map[string]context.CancelFunc{}}
+	s := &stdio{filter: f, client: lineWriter{to: client}, server: lineWriter{to: server}}
+	s.waiting = map[string]context.CancelFunc{}
 	ended := make(chan error, 2)
 	go func() {
 		ended <- eachLine(server, func(line []byte) error {
@@ -72,7 +73,8 @@ func (s *stdio) fromClient(ctx context.Context, line []byte) error {
 	// Other messages go on while this one waits.
 	ctx, ok := s.hold(ctx, idKey(m.ID))
 	if !ok {
-		return s.client.write(m.Refusal(s.filter.Refuse(m, errors.New("too many calls, or another with this id, are waiting for approval"))))
+		why := errors.New("too many calls, or another with this id, are waiting for approval")
+		return s.client.write(m.Refusal(s.filter.Refuse(m, why)))
 	}
 	go func() {
 		defer s.release(idKey(m.ID))

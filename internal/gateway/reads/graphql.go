@@ -19,7 +19,8 @@ func mutatesByQuery(rawQuery string, isGraphQL bool) bool {
 		return true
 	}
 	for _, document := range values["query"] {
-		if starts, ok := definitions(document); isGraphQL && !isQuery(document) || ok && slices.Contains(starts, "mutation") {
+		starts, ok := definitions(document)
+		if isGraphQL && !isQuery(document) || ok && slices.Contains(starts, "mutation") {
 			return true
 		}
 	}
@@ -34,7 +35,8 @@ func isQueryBatch(body []byte) bool {
 	for _, raw := range batch {
 		// Any other key might name a stored operation, which the server would run instead.
 		request, err := strictjson.Parse(raw)
-		if err != nil || !request.HasOnly("query", "variables", "operationname", "extensions") || !isQuery(request.String("query")) {
+		if err != nil || !request.HasOnly("query", "variables", "operationname", "extensions") ||
+			!isQuery(request.String("query")) {
 			return false
 		}
 		if raw := request["extensions"]; raw != nil && string(raw) != "null" {
@@ -48,7 +50,9 @@ func isQueryBatch(body []byte) bool {
 
 func isQuery(document string) bool {
 	starts, ok := definitions(document)
-	return ok && !slices.ContainsFunc(starts, func(start string) bool { return start != "{" && start != "query" && start != "fragment" })
+	return ok && !slices.ContainsFunc(starts, func(start string) bool {
+		return start != "{" && start != "query" && start != "fragment"
+	})
 }
 
 // definitions returns the first token of each definition in a GraphQL document. It is no parser: the

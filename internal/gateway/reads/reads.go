@@ -27,7 +27,8 @@ func IsRead(r *http.Request, at policy.RequestPath, body func() ([]byte, error))
 		return false, nil
 	}
 	media, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	if charset := parameters["charset"]; len(r.Header["Content-Type"]) != 1 || charset != "" && !strings.EqualFold(charset, "utf-8") {
+	charset := parameters["charset"]
+	if len(r.Header["Content-Type"]) != 1 || charset != "" && !strings.EqualFold(charset, "utf-8") {
 		return false, nil
 	}
 	var judge func([]byte) bool
@@ -59,8 +60,8 @@ func StartsPush(r *http.Request) bool {
 // OverridesMethod reports whether a request asks to be taken for another method, as some frameworks allow.
 func OverridesMethod(r *http.Request) bool {
 	for name := range r.Header {
-		name = strings.ReplaceAll(name, "_", "-")
-		if strings.EqualFold(name, "x-http-method-override") || strings.EqualFold(name, "x-http-method") || strings.EqualFold(name, "x-method-override") {
+		switch strings.ToLower(strings.ReplaceAll(name, "_", "-")) {
+		case "x-http-method-override", "x-http-method", "x-method-override":
 			return true
 		}
 	}
@@ -79,7 +80,8 @@ func isFetch(body []byte, encoding string) bool {
 	if len(body) < 4 {
 		return false
 	}
-	for _, start := range []string{"want ", "command=fetch", "command=ls-refs", "command=bundle-uri", "command=object-info"} {
+	starts := []string{"want ", "command=fetch", "command=ls-refs", "command=bundle-uri", "command=object-info"}
+	for _, start := range starts {
 		if bytes.HasPrefix(body[4:], []byte(start)) {
 			return true
 		}

@@ -65,7 +65,8 @@ func decode(data []byte, encoding string, limit int64) ([]byte, error) {
 	case "br":
 		return readAll(brotli.NewReader(bytes.NewReader(data)), limit)
 	case "zstd":
-		r, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(64<<20))
+		r, err := zstd.NewReader(bytes.NewReader(data),
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(64<<20))
 		if err != nil {
 			return nil, err
 		}

@@ -27,7 +27,8 @@ func (s *Sieve) WriteHeader(status int) {
 }
 
 func (s *Sieve) begin() {
-	if header := s.Header(); !s.begun && sse.IsStream(header.Get("Content-Type")) && header.Get("Content-Encoding") == "" {
+	header := s.Header()
+	if !s.begun && sse.IsStream(header.Get("Content-Type")) && header.Get("Content-Encoding") == "" {
 		s.stream = true
 		header.Del("Content-Length")
 	}
@@ -40,7 +41,8 @@ func (s *Sieve) Write(p []byte) (int, error) {
 	}
 	for line := range bytes.Lines(p) {
 		s.held = append(s.held, line...)
-		if bytes.HasSuffix(s.held, []byte("\n\n")) || bytes.HasSuffix(s.held, []byte("\n\r\n")) || len(s.held) > mostSifted {
+		ended := bytes.HasSuffix(s.held, []byte("\n\n")) || bytes.HasSuffix(s.held, []byte("\n\r\n"))
+		if ended || len(s.held) > mostSifted {
 			if err := s.Release(); err != nil {
 				return 0, err
 			}

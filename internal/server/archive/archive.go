@@ -21,8 +21,6 @@ import (
 type Limits struct {
 	Bytes   int64
 	Entries int
-	// NoLinks refuses symbolic links. Otherwise those that stay within the folder are kept.
-	NoLinks bool
 }
 
 // DefaultLimits suit a project.
@@ -79,7 +77,8 @@ func (b *boundedReader) Read(p []byte) (int, error) {
 }
 
 func (f *folder) tooLarge() error {
-	return refusal.TooLarge.Errorf("the archive unpacks to more than %s or %d entries; leave out what can be built or fetched", textfile.Size(f.limits.Bytes), f.limits.Entries)
+	return refusal.TooLarge.Errorf("the archive unpacks to more than %s or %d entries; "+
+		"leave out what can be built or fetched", textfile.Size(f.limits.Bytes), f.limits.Entries)
 }
 
 func (f *folder) untar(in io.Reader) error {
@@ -96,7 +95,8 @@ func (f *folder) untar(in io.Reader) error {
 		case header.Typeflag == tar.TypeLink:
 			err = f.addCopy(header.Name, header.Linkname)
 		default:
-			err = f.add(entry{header.Name, header.FileInfo().Mode(), header.Size, header.ModTime, header.Linkname, entries})
+			mode := header.FileInfo().Mode()
+			err = f.add(entry{header.Name, mode, header.Size, header.ModTime, header.Linkname, entries})
 		}
 		if err != nil {
 			return err

@@ -110,5 +110,4 @@ func TestBadArchivesAreRefusedByCause(t *testing.T) {
 	refused(gzipped(make([]byte, 1<<20)), small, "more than")
 	refused(tarred(tar.Header{Name: "a", Typeflag: tar.TypeLink, Linkname: "../b"}), small, "hard link")
 	refused(tarred(file("a", 600), tar.Header{Name: "b", Typeflag: tar.TypeLink, Linkname: "a"}), small, "more than")
-	refused(tarred(link("a", "b")), Limits{Bytes: 1, Entries: 1, NoLinks: true}, "symbolic link")
 }

@@ -113,11 +113,9 @@ func (f *folder) addFile(name string, e entry) error {
 	return f.root.Chtimes(name, e.modified, e.modified)
 }
 
-// addLink allows .. only at a target's start, where it climbs real folders. After a name, it could climb out of another link.
+// addLink allows .. only at a target's start, where it climbs real folders.
+// After a name, it could climb out of another link.
 func (f *folder) addLink(name, target string) error {
-	if f.limits.NoLinks {
-		return refuse(name, "is a symbolic link; pack what it points to, as `tar -h` does")
-	}
 	dir, rest := path.Dir(name), target
 	for dir != "." && (rest == ".." || strings.HasPrefix(rest, "../")) {
 		dir, rest = path.Dir(dir), strings.TrimPrefix(rest[2:], "/")

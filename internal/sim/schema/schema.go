@@ -1,6 +1,7 @@
 // Package schema is the part of JSON Schema that simulators need: check a value, make one up, and
 // bend one to fit. Start at Library.Schema. It validates by itself because a misfit becomes the API's
-// error, which must name the argument, and because documents hold patterns that a library refuses to load.
+// error, which must name the argument. google/jsonschema-go names only the keyword, rounds numbers (so that 19.99
+// is no multiple of 0.01), and refuses to load the look-aheads that real documents hold.
 package schema
 
 import (

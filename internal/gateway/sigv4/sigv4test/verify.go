@@ -64,7 +64,8 @@ func Verify(r *http.Request, body []byte, key aws.Credentials) error {
 		err = Signer(service).SignHTTP(r.Context(), key, again, hash, service, region, when)
 		want = again.Header.Get("Authorization")
 	}
-	if err == nil && (!strings.Contains(want, "Signature="+parts[4]) || !strings.Contains(stated, key.AccessKeyID+"/")) {
+	if err == nil && (!strings.Contains(want, "Signature="+parts[4]) ||
+		!strings.Contains(stated, key.AccessKeyID+"/")) {
 		err = fmt.Errorf("got %s, want %s", stated, want)
 	}
 	return err
