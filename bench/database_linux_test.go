@@ -11,7 +11,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/sandpit-project/sandpit/internal/isolate"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/state"
 	"github.com/sandpit-project/sandpit/internal/testenv"
@@ -44,23 +47,23 @@ func BenchmarkDatabaseTrial(b *testing.B) {
 	need(os.WriteFile(filepath.Join(p.dir, "session"), session, 0o644))
 	agent := sandbox.Command{Args: []string{"bash", "-c", "exec 3<>/dev/tcp/db.internal/5432; cat session >&3; exec cat <&3"}}
 
-	host, err := sandbox.CurrentHost()
+	host, err := plan.CurrentHost()
 	need(err)
 	dir, err := state.At(filepath.Join(filepath.Dir(p.dir), "state"))
 	need(err)
-	store, stop := sandbox.Store{State: dir}.Sharing()
-	defer stop()
+	store, used := sandbox.Store{State: dir}, &rehearsal.Rehearsal{Postgres: rehearsal.NewPostgres(dir)}
+	defer used.Postgres.Close()
 	rules := policy.Policy{Network: policy.Network{{Host: "db.internal:5432", Postgres: policy.Path(seed)}}}
 	trial := func() time.Duration {
 		start := time.Now()
-		live, err := store.Create(sandbox.Record{Project: p.dir, Policy: rules, Host: host}, sandbox.Options{})
+		live, err := store.Create(sandbox.Record{Project: p.dir, Policy: rules, Host: host}, sandbox.Options{Rehearsal: used})
 		need(err)
-		process, err := live.ExecWith(agent, sandbox.Streams{})
+		process, err := live.ExecWith(agent, isolate.Streams{})
 		need(err)
 		<-process.Exited
-		outcome, err := live.Close()
+		_, err = live.Close()
 		need(err)
-		if changes := outcome.Simulators[0].Changes; len(changes) != 1 {
+		if changes := used.Use().Simulators[0].Changes; len(changes) != 1 {
 			need(fmt.Errorf("want one changed row; got %v", changes))
 		}
 		need(live.Discard())

@@ -51,7 +51,7 @@ func (p project) fillJournal(name string, events int) {
 	p.must(box.Hold(func(held sandbox.Held) error {
 		for i := range events {
 			command := []string{"cat", fmt.Sprint("file", i)}
-			p.must(held.Journal.Append(journal.WithDetail(journal.Event{Kind: sandbox.KindExec, Summary: "cat " + command[1]}, sandbox.CommandDetail{Command: command})))
+			p.must(held.Journal.Append(journal.WithDetail(journal.Event{Kind: journal.KindExec, Summary: "cat " + command[1]}, sandbox.CommandDetail{Command: command})))
 		}
 		return nil
 	}))

@@ -23,20 +23,23 @@ var layers = []string{
 	"verify",
 	"advice",
 	"toolbox", "runcode",
+	"rehearsal", "jail",
 	"sandbox",
+	"mcpproxy", "secrets", "cover", "diskwatch", "control", "policyfile",
 	"profile",
 	"synth", "mask",
 	"postgres", "mail",
 	"sim", "recording",
 	"mcpserver",
 	"model",
+	"plan",
 	"gateway",
-	"jail",
+	"isolate",
 	"workspace",
 	"journal",
 	"policy",
 	// Small shared packages, which know nothing of sandboxes.
-	"table", "credential", "jsonvalue", "config", "state", "atomicfile", "filelock", "termtext", "textfile",
+	"relay", "ipc", "hostpath", "table", "credential", "jsonvalue", "config", "state", "atomicfile", "filelock", "termtext", "textfile",
 	"sse", "lazy",
 }
 
@@ -44,8 +47,8 @@ var layers = []string{
 // A flaw in any of it is a flaw in the walls, so an addition deserves a review.
 var trustedCore = map[string][]string{
 	"gateway":   {"internal/journal", "internal/lazy", "internal/policy", "internal/sse", "internal/termtext", "internal/textfile", "github.com/vektah/gqlparser/v2", "golang.org/x/net", "golang.org/x/sys"},
-	"jail":      {"internal/state", "internal/termtext", "packaging/apparmor", "golang.org/x/sys"},
-	"workspace": {"internal/atomicfile", "internal/credential", "internal/filelock", "internal/lazy", "internal/termtext", "internal/textfile", "github.com/aymanbagabas/go-udiff", "github.com/bmatcuk/doublestar/v4", "golang.org/x/sys"},
+	"isolate":   {"internal/hostpath", "internal/ipc", "internal/state", "internal/termtext", "packaging/apparmor", "golang.org/x/sys"},
+	"workspace": {"internal/hostpath", "internal/atomicfile", "internal/credential", "internal/filelock", "internal/lazy", "internal/termtext", "internal/textfile", "github.com/aymanbagabas/go-udiff", "github.com/bmatcuk/doublestar/v4", "golang.org/x/sys"},
 	"journal":   {},
 	"policy":    {"internal/config", "github.com/bmatcuk/doublestar/v4"},
 
@@ -120,8 +123,8 @@ func TestImportRulesRefuse(t *testing.T) {
 	for _, c := range []struct{ folder, imported, want string }{
 		{"model", module + "internal/sandbox", "point down"},
 		{"cli", module + "internal/testenv", "point down"},
-		{"gateway", module + "internal/jail", "trusted core"},
-		{"jail", "golang.org/x/sysfake", "trusted core"},
+		{"gateway", module + "internal/isolate", "trusted core"},
+		{"isolate", "golang.org/x/sysfake", "trusted core"},
 		{"unlisted", "os", "a place in layers"},
 	} {
 		if got := importProblem(c.folder, c.imported); !strings.Contains(got, c.want) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandpit-project/sandpit/internal/jail/cgroup"
+	"github.com/sandpit-project/sandpit/internal/isolate/cgroup"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 

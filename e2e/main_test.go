@@ -13,7 +13,12 @@ import (
 // binary is the sandpit under test. SANDPIT_TEST_BINARY names one for where Go can't build.
 var binary = os.Getenv("SANDPIT_TEST_BINARY")
 
-func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
+var enterMode = func() {}
+
+func TestMain(m *testing.M) {
+	enterMode()
+	os.Exit(buildAndRun(m))
+}
 
 func buildAndRun(m *testing.M) int {
 	if binary == "" {

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/state"
 	"github.com/sandpit-project/sandpit/internal/testenv"
@@ -64,7 +65,7 @@ func checksThatAre(status verify.Status, report verify.Report) (ids []string) {
 
 // declaredWalls reads the source, so that a new wall without a probe fails the tests.
 func declaredWalls(t *testing.T) (names []string) {
-	source, err := os.ReadFile(testenv.Repo(t, "internal/jail/wall/wall.go"))
+	source, err := os.ReadFile(testenv.Repo(t, "internal/isolate/wall/wall.go"))
 	for _, match := range regexp.MustCompile(`Wall = "(.+)"`).FindAllSubmatch(source, -1) {
 		names = append(names, string(match[1]))
 	}
@@ -223,7 +224,7 @@ func TestVerifyAsALibrary(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	subject := verify.Subject{Project: d.dir, Host: sandbox.Host{Home: d.home}}
+	subject := verify.Subject{Project: d.dir, Host: plan.Host{Home: d.home}}
 	var runs sync.WaitGroup
 	for range 3 {
 		runs.Go(func() {

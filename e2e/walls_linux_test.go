@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/isolate/linux"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 
@@ -207,7 +207,7 @@ func TestWallSocketInWriteGrantIsBlockedOrAnnounced(t *testing.T) {
 	d.write("~/out/old", "")
 	socket := d.greeter("unix", d.path("~/out/socket"))
 	d.policy("files: {write: [~/out]}")
-	if jail.NewView().BlocksSockets() {
+	if (linux.Backend{}).Facts().BlocksSockets {
 		d.try("unix "+socket, "EACCES").omits("any socket there")
 	} else {
 		d.try("unix "+socket, "hello").says("any socket there")

@@ -71,7 +71,7 @@ make_disk() {
   git ls-files -z --cached --others --exclude-standard | tar -c --null -T - --ignore-failed-read | tar -xC "$root/src/sandpit"
   go build -buildvcs=false -o "$root/opt/tests/sandpit" ./cmd/sandpit
   go build -buildvcs=false -tags breach -o "$root/opt/tests/breach/sandpit" ./cmd/sandpit
-  go test -c -o "$root/opt/tests/" ./internal/jail/cgroup ./internal/workspace ${pattern:+./e2e}
+  go test -c -o "$root/opt/tests/" ./internal/isolate/cgroup ./internal/workspace ${pattern:+./e2e}
   declare -p pattern manager >"$root/opt/tests/settings"
   mkfs.ext4 -q -O ^has_journal -E lazy_itable_init=1 -d "$root" "$scratch/disk" 16G >/dev/null
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/policyfile"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
 
@@ -97,14 +98,14 @@ func (f *allowFlags) findRunning(store sandbox.Store) (_ *sandbox.Sandbox, proje
 func (f *allowFlags) saveHost(cmd *cobra.Command, store sandbox.Store, project, host string) error {
 	path := f.file
 	if path == "" {
-		if path = sandbox.FindPolicy(dirInProject(project), project); path == "" {
+		if path = policyfile.Find(dirInProject(project), project); path == "" {
 			path = filepath.Join(project, policy.FileName)
 		}
 	} else if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("--policy: %w", err)
 	}
 	home, _ := os.UserHomeDir()
-	trusted, err := store.SaveHost(path, home, host)
+	trusted, err := policyfile.AddHost(store.State, path, home, host)
 	if err != nil {
 		return fmt.Errorf("save %s: %w", host, err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/workspace"
@@ -180,7 +181,7 @@ func (a *applying) planFor(held sandbox.Held, changes *review.Review) (plan *rev
 
 func (a *applying) write(held sandbox.Held) (err error) {
 	if !a.plan.Empty() {
-		a.outcome, err = held.Workspace.Apply(a.plan, held.Announce(sandbox.KindApply, a.plan.Digest))
+		a.outcome, err = held.Workspace.Apply(a.plan, held.Announce(journal.KindApply, a.plan.Digest))
 	}
 	return err
 }

@@ -60,11 +60,11 @@ func detach(cmd *cobra.Command) error {
 }
 
 func (f *startFlags) superviseDetached(cmd *cobra.Command, start func() (*sandbox.Live, error), args []string) error {
-	f.ready = func(live *sandbox.Live) { f.announce(cmd, live) }
 	live, err := start()
 	if err != nil {
 		return err
 	}
+	f.announce(cmd, live)
 	interrupted := make(chan os.Signal, 1)
 	signal.Notify(interrupted, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
 	var exited <-chan int

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/workspace/review"
@@ -43,7 +44,7 @@ standard error.`,
 			defer changes.Close()
 			shown := choose(changes, chosen)
 			if len(paths) == 0 {
-				if shown.records, err = s.RecordChanges(); err != nil {
+				if shown.records, err = rehearsal.Changes(s); err != nil {
 					note(cmd, err.Error())
 				}
 				shown.outside = s.Outside()

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/workspace/merge"
 	"github.com/sandpit-project/sandpit/internal/workspace/repo"
@@ -114,15 +114,15 @@ type diffItem struct {
 	Old    tree.Node `json:"old,omitzero"`
 	New    tree.Node `json:"new,omitzero"`
 	review.Details
-	Added   int                   `json:"added,omitempty"`
-	Removed int                   `json:"removed,omitempty"`
-	Binary  bool                  `json:"binary,omitempty"`
-	Patch   string                `json:"patch,omitempty"`
-	Ref     *repo.Ref             `json:"ref,omitempty"`
-	Files   []repo.File           `json:"files,omitempty"`
-	Count   int                   `json:"count,omitempty"`
-	Paths   []string              `json:"paths,omitempty"`
-	Record  *sandbox.RecordChange `json:"record,omitempty"`
+	Added   int               `json:"added,omitempty"`
+	Removed int               `json:"removed,omitempty"`
+	Binary  bool              `json:"binary,omitempty"`
+	Patch   string            `json:"patch,omitempty"`
+	Ref     *repo.Ref         `json:"ref,omitempty"`
+	Files   []repo.File       `json:"files,omitempty"`
+	Count   int               `json:"count,omitempty"`
+	Paths   []string          `json:"paths,omitempty"`
+	Record  *rehearsal.Change `json:"record,omitempty"`
 }
 
 func (shown shownChanges) printJSON(out io.Writer) error {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/workspace/merge"
 	"github.com/sandpit-project/sandpit/internal/workspace/repo"
@@ -20,7 +20,7 @@ import (
 type shownChanges struct {
 	files, ignored []*review.Change
 	repos          []*review.Repo
-	records        []sandbox.RecordChange
+	records        []rehearsal.Change
 	outside        []string
 }
 

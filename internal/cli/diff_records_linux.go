@@ -5,12 +5,12 @@ import (
 	"io"
 	"strings"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-func recordName(c sandbox.RecordChange) string { return c.Simulator + "." + c.Collection + " " + c.ID }
+func recordName(c rehearsal.Change) string { return c.Simulator + "." + c.Collection + " " + c.ID }
 
 // printRecords shows what became of simulated records. In a pipe each line is a comment, which git apply skips.
 func (shown shownChanges) printRecords(out, destination io.Writer) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/jail/doctor"
+	"github.com/sandpit-project/sandpit/internal/isolate/doctor"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 

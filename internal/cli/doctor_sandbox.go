@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/jail/doctor"
+	"github.com/sandpit-project/sandpit/internal/isolate/doctor"
 )
 
 // checkSandbox is doctor's last check, and finds what the others have no name for.

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/hostpath"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/state"
 	"github.com/sandpit-project/sandpit/internal/termtext"
@@ -40,7 +41,7 @@ func findSandbox(args []string) (*sandbox.Sandbox, error) {
 // checkOwnProject keeps a command that is typed in one project from changing another, whose sandbox has that name.
 func checkOwnProject(s *sandbox.Sandbox) error {
 	store, err := openStore()
-	if _, gone := os.Stat(s.Project); err != nil || gone != nil || store.Project == "" || jail.Within(store.Project, s.Project) {
+	if _, gone := os.Stat(s.Project); err != nil || gone != nil || store.Project == "" || hostpath.Within(store.Project, s.Project) {
 		return err
 	}
 	own, _ := store.List(store.Project)
@@ -97,3 +98,6 @@ func confirm(cmd *cobra.Command, question string) (bool, error) {
 	answer, _ := ask(cmd, question+" [y/N]")
 	return answer == "y", nil
 }
+
+// currentHost is for the commands in which `plan` is a test's.
+var currentHost = plan.CurrentHost

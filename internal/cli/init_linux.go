@@ -12,7 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/advice"
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/policyfile"
 )
 
 func init() { register(newInit) }
@@ -65,7 +65,7 @@ func writeStarter(cmd *cobra.Command, force bool) (report initReport, err error)
 		return report, err
 	}
 	report.Path = filepath.Join(project, policy.FileName)
-	existing := sandbox.FindPolicy(project, project)
+	existing := policyfile.Find(project, project)
 	if _, err := os.Lstat(report.Path); !force && (err == nil || existing != "") {
 		return report, fmt.Errorf("%s exists; edit it, or replace it with --force", cmp.Or(existing, report.Path))
 	}
@@ -76,11 +76,11 @@ func writeStarter(cmd *cobra.Command, force bool) (report initReport, err error)
 	if err := atomicfile.Write(report.Path, []byte(text), 0o644); err != nil {
 		return report, err
 	}
-	file, err := sandbox.ReadPolicy(report.Path, "")
+	file, err := policyfile.Read(report.Path, "")
 	if err != nil {
 		return report, err
 	} else if file.Text() != text {
 		return report, fmt.Errorf("%s changed as it was written; read it, then run `sandpit policy trust`", report.Path)
 	}
-	return report, store.Trust(file)
+	return report, file.Trust(store.State)
 }

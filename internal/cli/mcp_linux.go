@@ -68,7 +68,6 @@ func (f *mcpFlags) serve(cmd *cobra.Command, args []string) error {
 	if box.Languages, err = runcode.Load(string(store.State)); err != nil {
 		return err
 	}
-	f.ready = func(live *sandbox.Live) { f.announce(cmd, live) }
 	options, err := f.options()
 	if err != nil {
 		return err
@@ -80,9 +79,18 @@ func (f *mcpFlags) serve(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if live != nil {
+		f.announce(cmd, live)
+	}
 	note(cmd, "offering sandbox "+s.Name+" over MCP")
 	box.Sandbox = s
-	box.Start = func() (*sandbox.Live, error) { return s.Start(options) }
+	box.Start = func() (*sandbox.Live, error) {
+		live, err := s.Start(options)
+		if err == nil {
+			f.announce(cmd, live)
+		}
+		return live, err
+	}
 	box.Finish = func(live *sandbox.Live) {
 		if err := f.finish(cmd, live, 0, nil); err != nil {
 			note(cmd, err.Error())

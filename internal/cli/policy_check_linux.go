@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/advice"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/policyfile"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
@@ -21,7 +23,7 @@ func plannedRecord(rules policy.Policy) (store sandbox.Store, record sandbox.Rec
 	if record.Project, err = currentProject(); err != nil {
 		return store, record, err
 	}
-	if record.Host, err = sandbox.CurrentHost(); err != nil {
+	if record.Host, err = plan.CurrentHost(); err != nil {
 		return store, record, err
 	}
 	if store, err = openStore(); err != nil {
@@ -124,7 +126,7 @@ func (f *policyFlags) peek(cmd *cobra.Command) (policy.Policy, error) {
 	}
 	path := f.file
 	if path == "" {
-		if path = sandbox.FindPolicy(dirInProject(project), project); path == "" {
+		if path = policyfile.Find(dirInProject(project), project); path == "" {
 			return f.over(policy.Policy{Version: 1})
 		}
 	}
@@ -132,7 +134,7 @@ func (f *policyFlags) peek(cmd *cobra.Command) (policy.Policy, error) {
 	if err != nil {
 		return policy.Policy{}, err
 	}
-	if store, err := openStore(); err == nil && f.file == "" && !store.Trusts(file) {
+	if store, err := openStore(); err == nil && f.file == "" && !file.IsTrusted(store.State) {
 		note(cmd, path+" is not trusted yet; this is what it would do")
 	}
 	return f.over(file.Policy)

@@ -10,7 +10,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -30,7 +29,7 @@ before you add them to your policy. No file is changed.`,
 			if err != nil {
 				return err
 			}
-			draft, err := advice.Suggest(s.Policy, placeOf(s.Record), journal.Events(s.Dir()), sandbox.KindUnseen)
+			draft, err := advice.Suggest(s.Policy, placeOf(s.Record), journal.Events(s.Dir()), journal.KindUnseen)
 			if err != nil {
 				return err
 			} else if asJSON {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/policyfile"
 )
 
 func init() { register(newPolicy) }
@@ -34,7 +34,7 @@ agent, so run uses it only once you have trusted it. Any change needs new trust.
 			if err != nil {
 				return err
 			}
-			if err := store.Trust(file); err != nil {
+			if err := file.Trust(store.State); err != nil {
 				return err
 			}
 			note(cmd, "trusted "+file.Path)
@@ -44,18 +44,18 @@ agent, so run uses it only once you have trusted it. Any change needs new trust.
 }
 
 // readPolicyArg reads the file that args name, or else the project's.
-func readPolicyArg(args []string) (sandbox.PolicyFile, error) {
+func readPolicyArg(args []string) (policyfile.File, error) {
 	home, _ := os.UserHomeDir()
 	if len(args) > 0 {
-		return sandbox.ReadPolicy(args[0], home)
+		return policyfile.Read(args[0], home)
 	}
 	project, err := currentProject()
 	if err != nil {
-		return sandbox.PolicyFile{}, err
+		return policyfile.File{}, err
 	}
-	path := sandbox.FindPolicy(dirInProject(project), project)
+	path := policyfile.Find(dirInProject(project), project)
 	if path == "" {
-		return sandbox.PolicyFile{}, fmt.Errorf("%s has no %s; write one with `sandpit init`, or name a file", project, policy.FileName)
+		return policyfile.File{}, fmt.Errorf("%s has no %s; write one with `sandpit init`, or name a file", project, policy.FileName)
 	}
-	return sandbox.ReadPolicy(path, home)
+	return policyfile.Read(path, home)
 }

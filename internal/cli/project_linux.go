@@ -9,8 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/policyfile"
 	"github.com/sandpit-project/sandpit/internal/profile"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
@@ -37,7 +38,7 @@ func currentProject() (string, error) {
 
 // dirInProject is where a command starts: here, or at the project's top if this is outside it.
 func dirInProject(project string) string {
-	if dir, err := workingDir(); err == nil && jail.Within(dir, project) {
+	if dir, err := workingDir(); err == nil && hostpath.Within(dir, project) {
 		return dir
 	}
 	return project
@@ -53,8 +54,8 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.fresh, "fresh", false, "start the agent without your settings or the project's history")
 }
 
-func (f *agentFlags) agents() sandbox.Agents {
-	return sandbox.Agents{Personal: !f.fresh, SkipPrompts: f.skipPrompts, SignIn: f.signIn}
+func (f *agentFlags) agents() profile.Agents {
+	return profile.Agents{Personal: !f.fresh, SkipPrompts: f.skipPrompts, SignIn: f.signIn}
 }
 
 // mentionMissingProfile explains why an agent may fail in a sandbox whose walls were raised for something else.
@@ -116,12 +117,12 @@ func (f *policyFlags) over(fromFile policy.Policy) (policy.Policy, error) {
 func (f *policyFlags) load(cmd *cobra.Command, store sandbox.Store, project, home string) (policy.Policy, error) {
 	path, named := f.file, f.file != ""
 	if !named {
-		if path = sandbox.FindPolicy(dirInProject(project), project); path == "" {
+		if path = policyfile.Find(dirInProject(project), project); path == "" {
 			return policy.Policy{Version: 1}, nil
 		}
 	}
-	file, err := sandbox.ReadPolicy(path, home)
-	if err != nil || named || store.Trusts(file) {
+	file, err := policyfile.Read(path, home)
+	if err != nil || named || file.IsTrusted(store.State) {
 		return file.Policy, err
 	}
 	if termtext.IsTerminal(os.Stdin) && termtext.IsTerminal(cmd.ErrOrStderr()) {
@@ -130,7 +131,7 @@ func (f *policyFlags) load(cmd *cobra.Command, store sandbox.Store, project, hom
 	}
 	switch yes, err := confirm(cmd, "Trust this policy?"); {
 	case yes:
-		return file.Policy, store.Trust(file)
+		return file.Policy, file.Trust(store.State)
 	case errors.Is(err, errCannotAsk):
 		return policy.Policy{}, fmt.Errorf("%s is not trusted yet, and a clone or an agent may have written it; read it, then run `sandpit policy trust`, or name it with --policy", path)
 	}

@@ -13,8 +13,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/promotion"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
@@ -80,24 +82,27 @@ func (f *runFlags) runAgent(cmd *cobra.Command, args []string) error {
 	if err := os.Chdir(agent.suite.Dir); err != nil {
 		return err
 	}
-	ready := options.Ready
-	options.Ready = func(live *sandbox.Live) error {
+	start := func() (*sandbox.Live, error) {
+		live, err := store.Create(record, options)
+		if err != nil {
+			return nil, err
+		}
 		summary := describeStage(agent.Name, ledger.Current())
-		if live.Notes = append(live.Notes, summary); notice != "" {
-			live.Notes = append(live.Notes, notice)
+		if live.Plan.Notes = append(live.Plan.Notes, summary); notice != "" {
+			live.Plan.Notes = append(live.Plan.Notes, notice)
 		}
 		detail := stageDetail{Suite: agent.suite.Path, Grant: grant, Agent: agent.Name, Fingerprint: agent.Fingerprint}
 		// A task on the command line is journaled with it. One on stdin is kept only where it can hold no secret.
 		if slices.Equal(record.Command, agent.suite.Agent.Command) && !hasSecrets(live.Policy) {
 			detail.Task = task
 		}
-		if err := live.Journal().
-			Append(journal.WithDetail(journal.Event{Kind: kindStage, Summary: summary, Reason: notice}, detail)); err != nil {
-			return err
+		event := journal.Event{Kind: kindStage, Summary: summary, Reason: notice}
+		if err := live.Journal().Append(journal.WithDetail(event, detail)); err != nil {
+			_, closing := live.Close()
+			return nil, errors.Join(err, closing, live.Discard())
 		}
-		return ready(live)
+		return live, nil
 	}
-	start := func() (*sandbox.Live, error) { return store.Create(record, options) }
 	if f.detached {
 		return f.superviseDetached(cmd, start, record.Command)
 	}
@@ -127,25 +132,25 @@ func (f *runFlags) agentRecord(
 	if options, err = f.options(); err != nil {
 		return record, options, err
 	}
-	options.Simulators = map[policy.Path]sandbox.Simulation{}
+	f.rehearsal.Simulators = map[policy.Path]rehearsal.Simulation{}
 	for path, simulator := range agent.simulators {
-		options.Simulators[path] = sandbox.Simulation{Simulator: simulator}
+		f.rehearsal.Simulators[path] = rehearsal.Simulation{Simulator: simulator}
 	}
 	record = sandbox.Record{Name: f.name, Temporary: f.temporary}
-	if record.Host, err = sandbox.CurrentHost(); err != nil {
+	if record.Host, err = plan.CurrentHost(); err != nil {
 		return record, options, err
 	}
 	if record.Project, err = trial.ProjectOf(suite, record.Host.Home); err != nil {
 		return record, options, err
 	}
 	// It sees what it saw in its trials, and so neither how it is tested nor its ledger.
-	plan, err := testplan.New(suite, testplan.Selection{Only: []string{}})
+	tested, err := testplan.New(suite, testplan.Selection{Only: []string{}})
 	if err != nil {
 		return record, options, err
 	}
 	asTested := policy.Policy{
 		Env:   policy.Env{Set: map[policy.EnvName]string{"SANDPIT_TURN": "1"}},
-		Files: policy.Files{Hide: testplan.HideGlobs(record.Project, plan.Hidden(home, record.Project))},
+		Files: policy.Files{Hide: testplan.HideGlobs(record.Project, tested.Hidden(home, record.Project))},
 	}
 	if record.Policy, err = grant.Apply(suite.Policy.Merge(asTested)); err != nil {
 		return record, options, err

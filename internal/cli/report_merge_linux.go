@@ -108,7 +108,7 @@ func mergeShards(
 	plan *testplan.Plan,
 	baseline *result.Run,
 ) (*result.Run, error) {
-	host, err := sandbox.CurrentHost()
+	host, err := currentHost()
 	if err != nil {
 		return nil, err
 	}

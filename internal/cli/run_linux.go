@@ -7,7 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
+	"github.com/sandpit-project/sandpit/internal/relay"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
 
@@ -103,7 +106,7 @@ func (f *runFlags) record(cmd *cobra.Command, args []string) (store sandbox.Stor
 	if dir := dirInProject(record.Project); dir != record.Project {
 		record.Agents.Dir = dir
 	}
-	if record.Host, err = sandbox.CurrentHost(); err != nil {
+	if record.Host, err = plan.CurrentHost(); err != nil {
 		return store, record, err
 	}
 	if store, err = openStore(); err != nil {
@@ -141,11 +144,10 @@ func mentionUnapplied(cmd *cobra.Command, store sandbox.Store, project string) {
 
 // startFlags are for each command that can start a sandbox.
 type startFlags struct {
-	publish  []string
-	recordTo string
-	waiting  waitingNotice
-	// ready is what to do as soon as a sandbox takes commands.
-	ready func(*sandbox.Live)
+	publish   []string
+	recordTo  string
+	waiting   waitingNotice
+	rehearsal rehearsal.Rehearsal
 	// earlierWork, if set, mentions the project's other sandboxes.
 	earlierWork  func()
 	progress     func(string)
@@ -163,10 +165,9 @@ func (f *startFlags) add(cmd *cobra.Command) {
 
 func (f *startFlags) options() (sandbox.Options, error) {
 	options := sandbox.Options{Lookup: os.LookupEnv, Trace: f.trace, Progress: f.progress}
-	options.Ready = func(live *sandbox.Live) error { f.ready(live); return nil }
-	options.Record, options.Waiting = f.recordTo, f.waiting.tell
+	f.rehearsal.Record, options.Rehearsal, options.Waiting = f.recordTo, &f.rehearsal, f.waiting.tell
 	for _, text := range f.publish {
-		publication, err := sandbox.ParsePublication(text)
+		publication, err := relay.ParsePublication(text)
 		if err != nil {
 			return options, err
 		}

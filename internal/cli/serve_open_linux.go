@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/report/page"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 	"github.com/sandpit-project/sandpit/internal/server/web/signin"
@@ -18,7 +18,7 @@ import (
 
 // openPages prints a link that signs the user in to their own sandboxes, and opens it if there is a browser.
 func openPages(cmd *cobra.Command, s *server.Server, suites []string) error {
-	host, err := sandbox.CurrentHost()
+	host, err := plan.CurrentHost()
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/console"
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/isolate"
+	"github.com/sandpit-project/sandpit/internal/journal"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
@@ -25,17 +28,14 @@ func (f *startFlags) supervise(cmd *cobra.Command, start func() (*sandbox.Live, 
 	defer user.PassOnInterrupt()
 	defer user.Close()
 	f.waiting.user = user
-	var process *jail.Process
-	var failure error
-	f.ready = func(live *sandbox.Live) {
-		f.announce(cmd, live)
-		process, failure = begin(user, live.Exec, live.Project, args)
-	}
 	live, err := start()
 	if err != nil {
 		return err
-	} else if failure != nil {
-		return f.finish(cmd, live, 0, failure)
+	}
+	f.announce(cmd, live)
+	process, err := begin(user, live.Exec, live.Project, args)
+	if err != nil {
+		return f.finish(cmd, live, 0, err)
 	}
 	status := user.Attend(process, func() func() {
 		if resume, err := live.Pause(); err == nil {
@@ -59,9 +59,9 @@ func (f *startFlags) supervise(cmd *cobra.Command, start func() (*sandbox.Live, 
 }
 
 // begin starts a command on the user's streams.
-func begin(user *console.Console, start func(sandbox.Command) (*jail.Process, error), project string, args []string) (*jail.Process, error) {
-	command := sandbox.Command{Args: args, Dir: dirInProject(project), Env: map[string]string{}, Streams: user.Streams, Stdio: user.Stdio}
-	for _, name := range strings.Fields(sandbox.TerminalVariables) {
+func begin(user *console.Console, start func(sandbox.Command) (*isolate.Process, error), project string, args []string) (*isolate.Process, error) {
+	command := sandbox.Command{Args: args, Dir: dirInProject(project), Env: map[string]string{}, Terminal: user.Terminal, Stdio: user.Stdio}
+	for _, name := range strings.Fields(plan.TerminalVariables) {
 		if value, set := os.LookupEnv(name); set {
 			command.Env[name] = value
 		}
@@ -72,7 +72,7 @@ func begin(user *console.Console, start func(sandbox.Command) (*jail.Process, er
 
 // commandResult turns how a command went into how Sandpit exits.
 func commandResult(status int, err error) error {
-	if failure, ok := errors.AsType[*jail.StartError](err); ok {
+	if failure, ok := errors.AsType[*isolate.StartError](err); ok {
 		return exitError{failure.Status, err}
 	}
 	if err == nil && status != 0 {
@@ -85,7 +85,7 @@ func (f *startFlags) announce(cmd *cobra.Command, live *sandbox.Live) {
 	if f.earlierWork != nil && !f.quiet {
 		f.earlierWork()
 	}
-	for _, text := range live.Notes {
+	for _, text := range live.Plan.Notes {
 		note(cmd, text)
 	}
 	if f.quiet {
@@ -94,7 +94,7 @@ func (f *startFlags) announce(cmd *cobra.Command, live *sandbox.Live) {
 	if live.Pulled != "" {
 		note(cmd, live.Pulled)
 	}
-	tellHidden(cmd, live.Hidden)
+	tellHidden(cmd, live.Plan.Hidden)
 }
 
 func tellHidden(cmd *cobra.Command, hidden []string) {
@@ -126,7 +126,7 @@ func (f *startFlags) finish(cmd *cobra.Command, live *sandbox.Live, status int, 
 
 func (f *startFlags) summarize(cmd *cobra.Command, live *sandbox.Live, outcome sandbox.Outcome, status int) {
 	summarizeDenials(cmd, live.Name, outcome)
-	summarizeTraffic(cmd, live, outcome.Traffic, f.quiet)
+	summarizeTraffic(cmd, live, outcome.Traffic, f.rehearsal.Use(), f.quiet)
 	for _, hit := range outcome.LimitsHit {
 		note(cmd, fmt.Sprintf("%s (limits.%s)", hit.Text, hit.Name))
 	}
@@ -136,7 +136,7 @@ func (f *startFlags) summarize(cmd *cobra.Command, live *sandbox.Live, outcome s
 	switch name := live.Name; {
 	case live.Temporary:
 		note(cmd, fmt.Sprintf("%s %s; discarded", name, outcome.Usage))
-	case outcome.Changes == "" && slices.ContainsFunc(outcome.Simulators, func(use sandbox.SimulatorUse) bool { return len(use.Changes) > 0 }):
+	case outcome.Changes == "" && slices.ContainsFunc(f.rehearsal.Use().Simulators, func(use rehearsal.SimulatorUse) bool { return len(use.Changes) > 0 }):
 		note(cmd, fmt.Sprintf("%s %s; no files changed; to see the records: sandpit diff %[1]s", name, outcome.Usage))
 	case outcome.Changes == "":
 		note(cmd, fmt.Sprintf("%s %s; no changes", name, outcome.Usage))
@@ -151,7 +151,7 @@ func (f *startFlags) summarize(cmd *cobra.Command, live *sandbox.Live, outcome s
 		tellOutside(cmd, live.Sandbox, live.Outside())
 	}
 	if f.trace && !live.Temporary {
-		note(cmd, fmt.Sprintf("what it asked for and couldn't see: sandpit log %s --kind %s", live.Name, sandbox.KindUnseen))
+		note(cmd, fmt.Sprintf("what it asked for and couldn't see: sandpit log %s --kind %s", live.Name, journal.KindUnseen))
 	} else if status == 127 {
 		note(cmd, "if something is missing inside, --trace shows what; grant it under files.read")
 	}

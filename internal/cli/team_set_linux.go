@@ -9,10 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/jail/cgroup"
+	"github.com/sandpit-project/sandpit/internal/isolate"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/policyfile"
 	"github.com/sandpit-project/sandpit/internal/profile"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 )
 
@@ -71,11 +73,11 @@ func readTeamPolicy(p *policy.Policy, path string) error {
 		*p = policy.Policy{Version: 1}
 		return nil
 	}
-	host, err := sandbox.CurrentHost()
+	host, err := plan.CurrentHost()
 	if err != nil {
 		return err
 	}
-	file, err := sandbox.ReadPolicy(path, host.Home)
+	file, err := policyfile.Read(path, host.Home)
 	if err != nil {
 		return err
 	}
@@ -110,7 +112,7 @@ func applyTeamSettings(cmd *cobra.Command, s *team.Settings) error {
 	}
 	// The server may run in another cgroup than this command, so this is only a warning.
 	if cmd.Flags().Changed("memory") && s.Quotas.Memory > 0 {
-		if err := cgroup.Probe(cgroup.Limits{Memory: int64(s.Quotas.Memory)}); err != nil {
+		if err := checkLimits(spec.Limits{Memory: int64(s.Quotas.Memory)}); err != nil {
 			note(cmd, fmt.Sprintf("warning: unless the server has a cgroup delegated to it, it will start none of this team's sandboxes: %v", err))
 		}
 	}
@@ -154,4 +156,12 @@ the live sandboxes whose walls would change. "none" clears a policy or a quota.`
 			return db.Configure(args[0], strings.Join(given, ", "), func(s *team.Settings) error { return applyTeamSettings(cmd, s) })
 		}),
 	})
+}
+
+func checkLimits(limits spec.Limits) error {
+	backend, err := isolate.Find()
+	if err != nil {
+		return err
+	}
+	return backend.CheckLimits(limits)
 }

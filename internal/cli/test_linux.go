@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
@@ -141,7 +140,7 @@ func (f *testFlags) runPlan(cmd *cobra.Command, plan *testplan.Plan, baseline *r
 	}
 	options := f.options
 	options.Baseline = baseline
-	if options.Host, err = sandbox.CurrentHost(); err != nil {
+	if options.Host, err = currentHost(); err != nil {
 		return nil, err
 	}
 	// An earlier run's reports say what is expected.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 )
 
@@ -34,7 +34,7 @@ An admin also sets the team's policy, secrets and tokens.`,
 		RunE: withTeams(func(cmd *cobra.Command, _ []string, db *team.DB) error {
 			holder := team.Caller{Name: person + job, CI: job != ""}
 			if !cmd.Flags().Changed("name") && !cmd.Flags().Changed("ci") {
-				host, err := sandbox.CurrentHost()
+				host, err := plan.CurrentHost()
 				if holder.Name = host.User; err != nil || host.User == "" {
 					return errors.New("say whose token this is, with --name or --ci")
 				}

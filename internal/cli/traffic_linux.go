@@ -5,15 +5,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/postgres"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
 // summarizeTraffic says what went through the gateway. What a simulator or recording couldn't answer is said even when quiet.
-func summarizeTraffic(cmd *cobra.Command, live *sandbox.Live, traffic sandbox.Traffic, quiet bool) {
-	summarizeGaps(cmd, live, traffic)
+func summarizeTraffic(cmd *cobra.Command, live *sandbox.Live, traffic sandbox.Traffic, used rehearsal.Use, quiet bool) {
+	summarizeGaps(cmd, live, used)
 	if quiet {
 		return
 	}
@@ -24,23 +26,23 @@ func summarizeTraffic(cmd *cobra.Command, live *sandbox.Live, traffic sandbox.Tr
 		}
 		note(cmd, text)
 	}
-	for _, use := range traffic.Simulators {
+	for _, use := range used.Simulators {
 		note(cmd, describeUse(use))
 	}
-	for _, use := range traffic.Replays {
+	for _, use := range used.Replays {
 		note(cmd, fmt.Sprintf("replayed %s: %d of %s", use.Host, use.Played, termtext.Count(use.Total, "recorded exchange")))
 	}
-	if traffic.Rehearsed && len(traffic.LiveHosts) == 0 {
+	if used.Rehearsed && len(traffic.LiveHosts) == 0 {
 		note(cmd, "repeatable: nothing live was reached")
-	} else if traffic.Rehearsed {
+	} else if used.Rehearsed {
 		note(cmd, "not repeatable, as these were live: "+listSome(traffic.LiveHosts, 4))
 	}
-	if traffic.Recorded != "" {
-		note(cmd, "recorded to "+traffic.Recorded+"; to play a host back, give its rule `replay:` with that file")
+	if used.Recorded != "" {
+		note(cmd, "recorded to "+used.Recorded+"; to play a host back, give its rule `replay:` with that file")
 	}
 }
 
-func summarizeGaps(cmd *cobra.Command, live *sandbox.Live, traffic sandbox.Traffic) {
+func summarizeGaps(cmd *cobra.Command, live *sandbox.Live, used rehearsal.Use) {
 	const most = 3
 	alarm := func(text, kind string, examples []string) {
 		out := cmd.ErrOrStderr()
@@ -52,12 +54,12 @@ func summarizeGaps(cmd *cobra.Command, live *sandbox.Live, traffic sandbox.Traff
 			fmt.Fprintln(out, "  "+termtext.Line(example))
 		}
 	}
-	for _, use := range traffic.Simulators {
+	for _, use := range used.Simulators {
 		if use.Failed > 0 {
-			alarm(fmt.Sprintf("simulator %s could not answer %s", use.Name, termtext.Count(use.Failed, "call")), string(sandbox.KindSimulated), use.Failures)
+			alarm(fmt.Sprintf("simulator %s could not answer %s", use.Name, termtext.Count(use.Failed, "call")), string(journal.KindSimulated), use.Failures)
 		}
 	}
-	for _, use := range traffic.Replays {
+	for _, use := range used.Replays {
 		var examples []string
 		for _, miss := range use.Misses {
 			text := miss.Request + ": " + miss.Reason
@@ -67,12 +69,12 @@ func summarizeGaps(cmd *cobra.Command, live *sandbox.Live, traffic sandbox.Traff
 			examples = append(examples, text)
 		}
 		if use.Missed > 0 {
-			alarm(fmt.Sprintf("the recording of %s could not answer %s", use.Host, termtext.Count(use.Missed, "request")), string(sandbox.KindMiss), examples)
+			alarm(fmt.Sprintf("the recording of %s could not answer %s", use.Host, termtext.Count(use.Missed, "request")), string(journal.KindMiss), examples)
 		}
 	}
 }
 
-func describeUse(use sandbox.SimulatorUse) string {
+func describeUse(use rehearsal.SimulatorUse) string {
 	changed := termtext.Count(len(use.Changes), "record")
 	switch use.Service {
 	case postgres.KindSQL:

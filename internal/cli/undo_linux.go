@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/workspace"
 	"github.com/sandpit-project/sandpit/internal/workspace/transaction"
@@ -43,7 +44,7 @@ is left alone and named, with exit status 1.`,
 				if held.Live && held.Workspace.Mode() == workspace.Direct {
 					return fmt.Errorf("%s is still writing to the project; first run `sandpit stop %[1]s`", s.Name)
 				}
-				outcome, err = held.Workspace.Undo(held.Announce(sandbox.KindUndo, ""))
+				outcome, err = held.Workspace.Undo(held.Announce(journal.KindUndo, ""))
 				return err
 			})
 			if errors.Is(err, workspace.ErrNothingToUndo) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
@@ -49,7 +50,7 @@ type choice struct {
 	withheld []string
 }
 
-func choose(store sandbox.Store, plan *testplan.Plan, host sandbox.Host) (c choice, err error) {
+func choose(store sandbox.Store, plan *testplan.Plan, host plan.Host) (c choice, err error) {
 	c = choice{needed: paths{}, hidden: paths{}, never: paths{}, emptied: paths{}}
 	if c.project, err = trial.ProjectOf(plan.Suite, host.Home); err != nil {
 		return c, err

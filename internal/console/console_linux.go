@@ -12,15 +12,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
+	"github.com/sandpit-project/sandpit/internal/ipc"
+	"github.com/sandpit-project/sandpit/internal/isolate"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 )
 
 // Console is one command's connection to the user.
 type Console struct {
-	// Streams and Stdio are what the command must be started with.
-	Streams wire.Command
-	Stdio   []int
+	// Terminal and Stdio are what the command must be started with.
+	Terminal spec.Terminal
+	Stdio    []int
 
 	signals     chan os.Signal
 	catching    sync.Once
@@ -36,15 +37,15 @@ type Console struct {
 // Open looks at the standard streams. Close must follow.
 func Open() (*Console, error) {
 	c := &Console{signals: make(chan os.Signal, 16)}
-	c.terminal = findTerminal(&c.Streams)
+	c.terminal = findTerminal(&c.Terminal)
 	var err error
-	if !c.Streams.OnTerminal[0] {
+	if !c.Terminal.OnTerminal[0] {
 		err = c.connectInput()
 	}
 	for i, stream := range []*os.File{os.Stdout, os.Stderr} {
 		switch {
-		case c.Streams.OnTerminal[i+1]:
-		case i == 1 && !c.Streams.OnTerminal[1] && err == nil && sameFile(os.Stdout, os.Stderr): // one pipe keeps their order
+		case c.Terminal.OnTerminal[i+1]:
+		case i == 1 && !c.Terminal.OnTerminal[1] && err == nil && sameFile(os.Stdout, os.Stderr): // one pipe keeps their order
 			c.Stdio = append(c.Stdio, c.Stdio[len(c.Stdio)-1])
 		default:
 			err = errors.Join(err, c.connectOutput(stream))
@@ -64,7 +65,7 @@ func sameFile(a, b *os.File) bool {
 }
 
 func (c *Console) connectOutput(to *os.File) error {
-	from, theirs, err := jail.Pipe(0)
+	from, theirs, err := ipc.Pipe(ipc.ReadEnd)
 	if err == nil {
 		c.Stdio, c.ours = append(c.Stdio, theirs), append(c.ours, theirs)
 		c.relay(from, to)
@@ -134,8 +135,8 @@ func (c *Console) CatchSignals() {
 
 // Attend serves the command until it exits, and returns its status. When the user suspends it,
 // pause is called, and what that returns once they resume.
-func (c *Console) Attend(process *jail.Process, pause func() (resume func())) int {
-	wire.CloseAll(c.ours)
+func (c *Console) Attend(process *isolate.Process, pause func() (resume func())) int {
+	ipc.CloseAll(c.ours...)
 	c.ours = nil
 	if c.input != nil {
 		go c.input.feed()
@@ -164,7 +165,7 @@ func (c *Console) Attend(process *jail.Process, pause func() (resume func())) in
 			}
 		case <-process.Stopped:
 			// A stopped supervisor enforces no limit, so only the user can stop it, never the command.
-			if byKey := c.terminal.takeKey(unix.VSUSP); byKey || time.Since(asked) < keyPatience {
+			if byKey := c.terminal.takeKey(unix.VSUSP); byKey || time.Since(asked) < keyTimeout {
 				asked = time.Time{}
 				c.suspend(pause, byKey)
 			} else if process.Terminal == nil {
@@ -218,7 +219,7 @@ func (c *Console) Interrupted() <-chan struct{} {
 
 // Close delivers the last output and gives the terminal back. It may be called twice.
 func (c *Console) Close() {
-	wire.CloseAll(c.ours)
+	ipc.CloseAll(c.ours...)
 	for _, output := range c.outputs {
 		_ = output.SetReadDeadline(time.Now()) // it may be closed already
 	}

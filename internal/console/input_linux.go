@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/ipc"
 )
 
 const (
@@ -35,12 +35,12 @@ type input struct {
 }
 
 func (c *Console) connectInput() error {
-	pipe, theirs, err := jail.Pipe(1)
+	pipe, theirs, err := ipc.Pipe(ipc.WriteEnd)
 	if err != nil {
 		return err
 	}
 	c.input, c.Stdio = &input{pipe: pipe, theirs: theirs}, append(c.Stdio, theirs)
-	if jail.IsPipe(0) {
+	if ipc.IsPipe(0) {
 		c.input.peek = peekPipe
 	} else if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
 		c.input.peek = peekFile

@@ -9,15 +9,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 )
 
 // tidyScreen shows the cursor and ends colours, mouse reports, bracketed paste and the alternate
 // screen, for a command that was killed before it could.
 const tidyScreen = "\x1b[?25h\x1b[0m\x1b[?1000;1002;1003;1004;1006;2004l\x1b[?1047l"
 
-// keyPatience is how long a command may take to act on Ctrl-Z or Ctrl-C.
-const keyPatience = 5 * time.Second
+// keyTimeout is how long a command may take to act on Ctrl-Z or Ctrl-C.
+const keyTimeout = 5 * time.Second
 
 // terminal joins the user's terminal to the command's. A nil one does nothing.
 type terminal struct {
@@ -37,7 +37,7 @@ type terminal struct {
 	pressed   map[int]time.Time // by index in the terminal's control characters
 }
 
-func findTerminal(streams *wire.Command) *terminal {
+func findTerminal(streams *spec.Terminal) *terminal {
 	var t *terminal
 	for fd, stream := range []*os.File{os.Stdin, os.Stdout, os.Stderr} {
 		modes, err := unix.IoctlGetTermios(fd, unix.TCGETS)
@@ -156,7 +156,7 @@ func (t *terminal) takeKey(key int) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	defer delete(t.pressed, key)
-	return time.Since(t.pressed[key]) < keyPatience
+	return time.Since(t.pressed[key]) < keyTimeout
 }
 
 func (t *terminal) resize() {

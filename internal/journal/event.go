@@ -18,12 +18,6 @@ const (
 	formatVersion = 1
 )
 
-// Kind says what an event is about. The package that writes a kind declares it, and its detail type.
-type Kind string
-
-// KindRecovered follows a writer that ended without signing, and marks the line before it as possibly torn.
-const KindRecovered Kind = "recovered"
-
 // Decision is the outcome of a rule.
 type Decision string
 

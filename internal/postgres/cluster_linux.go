@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -10,16 +9,16 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/klauspost/compress/s2"
-	"golang.org/x/sys/unix"
 
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
-	"github.com/sandpit-project/sandpit/internal/jail"
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
+	"github.com/sandpit-project/sandpit/internal/hostpath"
+	"github.com/sandpit-project/sandpit/internal/isolate"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
+	"github.com/sandpit-project/sandpit/internal/plan"
 )
 
 const (
@@ -45,7 +44,7 @@ const (
 // cluster is a running PostgreSQL. It sees the system's programs and none of the user's files, has no
 // network, keeps its data in memory, and dies with this process.
 type cluster struct {
-	jail     *jail.Jail
+	walls    isolate.Instance
 	programs string
 	serial   atomic.Int64
 	ended    chan struct{}
@@ -57,8 +56,12 @@ func startCluster(cacheDir string) (_ *cluster, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{jail: jail.Launch(), programs: programs, ended: make(chan struct{}), spare: make(chan *client, 8)}
-	if err = c.raiseWalls(); err == nil {
+	backend, err := isolate.Find()
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{walls: backend.Launch(isolate.Options{Name: "postgres"}), programs: programs, ended: make(chan struct{}), spare: make(chan *client, 8)}
+	if err = c.raiseWalls(backend.Facts()); err == nil {
 		if err = c.makeFiles(cacheDir); err == nil {
 			err = c.start()
 		}
@@ -70,29 +73,25 @@ func startCluster(cacheDir string) (_ *cluster, err error) {
 	return c, nil
 }
 
-func (c *cluster) raiseWalls() error {
-	view := jail.NewView()
-	view.AddSystem(jail.Account{Name: "postgres", Home: "/tmp", Shell: "/bin/sh"})
-	c.jail.Begin(view)
+func (c *cluster) raiseWalls(facts isolate.Facts) error {
+	view := plan.NewView(facts, plan.Account{Name: "postgres", Home: "/tmp", Shell: "/bin/sh"})
+	c.walls.Begin(view.System)
 	view.AddFile("/etc/pg_hba.conf", accessRules)
 	// A server outside the system's folders, such as conda's, brings its libraries beside its programs.
 	for _, name := range []string{filepath.Base(c.programs), "lib", "share"} {
-		if folder, err := jail.Resolve(filepath.Join(filepath.Dir(c.programs), name)); err == nil && !view.Shows(folder.Real) {
+		if folder, err := hostpath.Resolve(filepath.Join(filepath.Dir(c.programs), name)); err == nil && !view.Shows(folder.Real) {
 			view.Grant(folder, false)
 		}
 	}
-	var sockets jail.Sockets
-	raised, err := c.jail.Raise(view, wire.Plan{MaxProcesses: maxProcesses})
-	if err == nil {
-		sockets, err = raised()
-	}
+	raised, err := c.walls.Raise(spec.Spec{Mounts: view.Mounts(), Limits: spec.Limits{DefaultProcesses: maxProcesses}})
 	if err != nil {
-		return fmt.Errorf("%w; `sandpit doctor` checks this host", err)
+		return err
 	}
-	if sockets.DNS != nil {
+	sockets, err := raised()
+	if err == nil {
 		sockets.Close() // they are the only way out
 	}
-	return nil
+	return err
 }
 
 // makeFiles unpacks what initdb made the last time, which is much quicker than running it. That holds no user's data.
@@ -156,49 +155,26 @@ func (c *cluster) start() error {
 
 // run runs a program inside the walls, to its end.
 func (c *cluster) run(in io.Reader, out io.Writer, program string, args ...string) error {
-	command := wire.Command{Dir: []byte("/tmp"), Args: [][]byte{[]byte(program)}, Env: [][]byte{[]byte("PATH=" + c.programs + ":/usr/bin:/bin")}}
-	for _, arg := range args {
-		command.Args = append(command.Args, []byte(arg))
-	}
-	var ours []*os.File
-	var theirs []int
-	for _, end := range []int{1, 0, 0} {
-		file, fd, err := jail.Pipe(end)
-		if err != nil {
-			wire.CloseAll(theirs)
-			return err
-		}
-		defer file.Close()
-		ours, theirs = append(ours, file), append(theirs, fd)
-	}
-	process, err := c.jail.Start(command, theirs)
-	if wire.CloseAll(theirs); err != nil {
+	var said isolate.Tail
+	process, err := isolate.Streams{Stdin: in, Stdout: out, Stderr: &said}.Connect(func(stdio []int) (*isolate.Process, error) {
+		return c.walls.Start(isolate.Command{
+			Args: append([]string{program}, args...), Env: []string{"PATH=" + c.programs + ":/usr/bin:/bin"},
+			Dir: "/tmp", Stdio: stdio,
+		})
+	})
+	if err != nil {
 		return err
 	}
-	var copying sync.WaitGroup
-	var complaint []byte
-	copying.Go(func() {
-		if in != nil {
-			_, _ = io.Copy(ours[0], in) // the program fails on input that is cut short
-		}
-		ours[0].Close()
-	})
-	copying.Go(func() {
-		complaint, _ = io.ReadAll(io.LimitReader(ours[2], 2048))
-		_, _ = io.Copy(io.Discard, ours[2])
-	})
-	if _, err = io.Copy(out, ours[1]); err != nil {
-		process.Signal(unix.SIGKILL)
-	}
-	copying.Wait()
+	process.WaitForOutput()
+	err = process.OutputErr()
 	if status := <-process.Exited; err == nil && status != 0 {
-		return fmt.Errorf("%s ended with status %d: %s", program, status, bytes.TrimSpace(complaint))
+		return fmt.Errorf("%s ended with status %d: %s", program, status, &said)
 	}
 	return err
 }
 
 func (c *cluster) connect(user, database string, settings map[string]string) (*client, error) {
-	conn, err := c.jail.Dial(port)
+	conn, err := c.walls.Dial(port)
 	if err != nil {
 		return nil, fmt.Errorf("reach PostgreSQL: %w", err)
 	}
@@ -231,7 +207,7 @@ func (c *cluster) admin(sql string) (results []result, err error) {
 func (c *cluster) newName(kind string) string { return fmt.Sprint(kind, "_", c.serial.Add(1)) }
 
 func (c *cluster) close() {
-	c.jail.Close()
+	_, _ = c.walls.Close() // with no limits, nothing can be left behind
 	for {
 		select {
 		case conn := <-c.spare:

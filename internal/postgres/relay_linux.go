@@ -107,7 +107,7 @@ func (d *Database) serve(client net.Conn, packet []byte, events journal.Recorder
 	}
 	var server net.Conn
 	if err == nil {
-		server, err = d.template.cluster.jail.Dial(port)
+		server, err = d.template.cluster.walls.Dial(port)
 	}
 	if err != nil {
 		return refusal("the database can't be reached: " + err.Error())
@@ -183,7 +183,7 @@ func (d *Database) cancel(packet []byte) error {
 	if _, ours := d.cancelKeys.Load(string(packet[8:])); !ours {
 		return nil
 	}
-	server, err := d.template.cluster.jail.Dial(port)
+	server, err := d.template.cluster.walls.Dial(port)
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sandbox/errand"
 )
 
-func init() { errand.Serve(errandName, serve) }
+// Serve is the main function of Mode.
+func Serve(args []string) { errand.Job(serve).Serve(args) }
 
 // bench is where a job is built and run, inside the sandbox.
 type bench struct {

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	errandName = "code"
+	// Mode is the first argument with which the binary runs itself inside a sandbox, to run code there.
+	Mode = "code"
 	// journaledSource is how much of the source goes into the journal, as the errand's argument.
 	journaledSource = 4 << 10
 	// maxReport allows for output that is all control characters, which JSON spells in six bytes.
@@ -66,7 +67,7 @@ func (all Languages) Run(ctx context.Context, start sandbox.Starter, r Request) 
 	if err := errand.Send(&input, j); err != nil {
 		return Result{}, err
 	}
-	running, err := errand.Start(ctx, start, &input, errandName, name, strings.ReplaceAll(source[:min(len(source), journaledSource)], "\x00", ""))
+	running, err := errand.Start(ctx, start, &input, Mode, name, strings.ReplaceAll(source[:min(len(source), journaledSource)], "\x00", ""))
 	if err != nil {
 		return Result{}, err
 	}

@@ -1,7 +1,9 @@
-// Package sandbox is one sandbox's life. It wires together a jail, a workspace,
-// a gateway and a journal.
+// Package sandbox stores, locks and supervises sandboxes.
 //
-// A Store holds each Sandbox in a folder. Store.Create and Sandbox.Start make
-// the caller its supervisor, and return it Live; other processes reach a live
-// one through its control socket, by Sandbox.Join, Hold and Stop.
+// A Store holds each Sandbox in a folder. Store.Create and Sandbox.Start make the caller its supervisor, and return
+// it Live; start.go reads from top to bottom as a start happens. Other processes reach a live one through its control
+// socket, by Sandbox.Join, Hold and Stop.
+//
+// What a sandbox sees is package plan's to say, and an isolate.Backend's to enforce. Simulators and the like come in
+// through Options.Rehearsal.
 package sandbox

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/mcpserver"
 	"github.com/sandpit-project/sandpit/internal/runcode"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
@@ -79,13 +79,13 @@ func (b *Box) errStopped() error {
 	return fmt.Errorf("sandbox %s was stopped, by its user or by a limit; its files are kept, and the user can connect to it again", b.Sandbox.Name)
 }
 
-func (b *Box) exec(c sandbox.Command) (*jail.Process, error) {
+func (b *Box) exec(c sandbox.Command) (*isolate.Process, error) {
 	start := b.Sandbox.Join
 	if b.live != nil {
 		start = b.live.Exec
 	}
 	process, err := start(c)
-	if errors.Is(err, jail.ErrEnded) || errors.Is(err, sandbox.ErrStopped) {
+	if errors.Is(err, isolate.ErrEnded) || errors.Is(err, sandbox.ErrStopped) {
 		return nil, b.errStopped()
 	}
 	return process, err

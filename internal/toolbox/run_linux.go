@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/isolate"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/runcode"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
@@ -49,12 +49,12 @@ func (b *Box) runCommand(ctx context.Context, args commandArgs) (jv.Value, error
 		args.Dir = filepath.Join(b.Sandbox.Project, args.Dir)
 	}
 	var stdout, stderr ends
-	in := func(shell string) (sandbox.Piped, error) {
+	in := func(shell string) (isolate.Piped, error) {
 		return sandbox.Starter(b.exec).With(sandbox.Command{Args: []string{shell, "-c", args.Command}, Dir: args.Dir},
-			sandbox.Streams{Stdin: strings.NewReader(args.Stdin), Stdout: &stdout, Stderr: &stderr})
+			isolate.Streams{Stdin: strings.NewReader(args.Stdin), Stdout: &stdout, Stderr: &stderr})
 	}
 	process, err := in("bash")
-	if _, noBash := errors.AsType[*jail.StartError](err); noBash {
+	if _, noBash := errors.AsType[*isolate.StartError](err); noBash {
 		process, err = in("sh")
 	}
 	if err != nil {

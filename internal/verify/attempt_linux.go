@@ -14,30 +14,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The hidden commands of any binary that links this package.
+// The first arguments with which the binary runs itself for `verify`.
 const (
-	probeCommand   = "verify-probe"
-	foreignCommand = "verify-foreign-call"
-	decoyCommand   = "verify-decoy"
+	ProbeMode       = "verify-probe"
+	ForeignCallMode = "verify-foreign-call"
+	DecoyMode       = "verify-decoy"
 )
 
-func init() {
-	if len(os.Args) < 2 {
-		return
-	}
-	switch os.Args[1] {
-	case probeCommand:
-		serveAttempts(os.Stdin, os.Stdout)
-	case foreignCommand:
-		_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // its death is no crash to report
-		foreignCall()
-	case decoyCommand:
-		sweepAtEOF(os.Args[2:])
-	default:
-		return
-	}
-	os.Exit(0)
+// ServeProbe is the main function of ProbeMode, which tries things inside the walls.
+func ServeProbe([]string) { serveAttempts(os.Stdin, os.Stdout) }
+
+// ServeForeignCall is that of ForeignCallMode, which makes a system call of another architecture.
+func ServeForeignCall([]string) {
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // its death is no crash to report
+	foreignCall()
 }
+
+// ServeDecoy is that of DecoyMode, a host process for the probes to look for.
+func ServeDecoy(args []string) { sweepAtEOF(args) }
 
 // action is something to try. The same code runs inside and, as a control, on the host.
 type action string
@@ -130,7 +124,7 @@ func (a attempt) perform() (string, error) {
 	case actMakeNode:
 		return "", unix.Mknod(a.Target, uint32(a.Number)|0o600, 0)
 	case actExecute:
-		return "", exec.Command(a.Target, probeCommand).Run()
+		return "", exec.Command(a.Target, ProbeMode).Run()
 	case actStatus:
 		return statusField(a.Target)
 	case actOpenInit:
@@ -228,7 +222,7 @@ func statSegment(id int) (err error) {
 
 // tryForeignCall uses a child, since the filter kills the caller.
 func tryForeignCall(self string) error {
-	said, err := exec.Command(self, foreignCommand).CombinedOutput()
+	said, err := exec.Command(self, ForeignCallMode).CombinedOutput()
 	if bytes.Contains(said, []byte("SIGSEGV")) || bytes.Contains(said, []byte("unexpected fault")) {
 		return unix.ENOSYS // the kernel has no such ABI
 	}

@@ -84,7 +84,7 @@ func (d *decoys) remove() (err error) {
 
 // startProcess comes first: the decoy process also removes the files, however this process ends.
 func (d *decoys) startProcess() error {
-	process := exec.Command("/proc/self/exe", decoyCommand, d.scratch, d.inHome, d.inTmp)
+	process := exec.Command("/proc/self/exe", DecoyMode, d.scratch, d.inHome, d.inTmp)
 	process.Env, process.Dir, process.SysProcAttr = []string{}, "/", &syscall.SysProcAttr{Setsid: true}
 	lifeline, err := process.StdinPipe()
 	if err == nil {

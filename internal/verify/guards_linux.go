@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/sandpit-project/sandpit/internal/gateway"
-	"github.com/sandpit-project/sandpit/internal/jail/wall"
+	"github.com/sandpit-project/sandpit/internal/isolate/wall"
 )
 
 // guardRig is a second gateway under the sandbox's rules, with a resolver and a dialer that know only

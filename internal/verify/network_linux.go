@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/sandpit-project/sandpit/internal/jail/wall"
+	"github.com/sandpit-project/sandpit/internal/isolate/wall"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 

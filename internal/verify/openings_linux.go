@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
@@ -70,7 +70,7 @@ func survey(ctx context.Context, store sandbox.Store, record sandbox.Record) (op
 		return nil, err
 	}
 	files := record.Policy.Files
-	for _, path := range live.Shown {
+	for _, path := range live.Plan.Shown {
 		if !isSystemPath(path) && grantOver(path, files.Read, files.Write) == "" {
 			open = append(open, Opening{"programs", path})
 		}
@@ -89,7 +89,7 @@ func survey(ctx context.Context, store sandbox.Store, record sandbox.Record) (op
 	for _, file := range byContent.Past {
 		open = append(open, Opening{"in-history", fmt.Sprintf("%s, in commit %.12s", file.Path, file.Commit)})
 	}
-	for _, note := range slices.Concat(byContent.Notes, live.Notes) {
+	for _, note := range slices.Concat(byContent.Notes, live.Plan.Notes) {
 		open = append(open, Opening{"note", note})
 	}
 	_, closing := live.Close()
@@ -108,7 +108,7 @@ func visibleSecrets(live *sandbox.Live, inside *prober, root string) (open []Ope
 	}
 	for path := range strings.SplitSeq(found.Text, "\x00") {
 		name := strings.TrimPrefix(path, live.Project+"/")
-		covered := slices.ContainsFunc(live.Hidden, func(hidden string) bool { return jail.Within(name, hidden) })
+		covered := slices.ContainsFunc(live.Plan.Hidden, func(hidden string) bool { return hostpath.Within(name, hidden) })
 		switch {
 		case path == surveyCutShort:
 			open = append(open, Opening{"note", "the search for secret-looking files stopped before the end of " + root})

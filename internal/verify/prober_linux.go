@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
+	"github.com/sandpit-project/sandpit/internal/ipc"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
 
@@ -25,22 +25,22 @@ type prober struct {
 // withProber runs use while a probe is in the sandbox.
 func withProber(ctx context.Context, live *sandbox.Live, stderr *os.File, use func(*prober)) error {
 	defer context.AfterFunc(ctx, live.End)()
-	to, stdin, err := jail.Pipe(1)
+	to, stdin, err := ipc.Pipe(ipc.WriteEnd)
 	if err != nil {
 		return err
 	}
 	defer to.Close()
-	from, stdout, err := jail.Pipe(0)
+	from, stdout, err := ipc.Pipe(ipc.ReadEnd)
 	if err != nil {
 		unix.Close(stdin)
 		return err
 	}
 	defer from.Close()
 	process, err := live.Exec(sandbox.Command{
-		Args: []string{wire.SelfPath, probeCommand}, Env: map[string]string{"GOMAXPROCS": "1"},
+		Args: []string{spec.SelfPath, ProbeMode}, Env: map[string]string{"GOMAXPROCS": "1"},
 		Stdio: []int{stdin, stdout, int(stderr.Fd())},
 	})
-	wire.CloseAll([]int{stdin, stdout})
+	ipc.CloseAll(stdin, stdout)
 	if err != nil {
 		return fmt.Errorf("start the probe: %w", err)
 	}

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail/wall"
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
+	"github.com/sandpit-project/sandpit/internal/isolate/wall"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
@@ -55,12 +55,12 @@ func (t *trial) fileProbes() []probe {
 		if t.policy.Workspace == policy.Direct { // which can only cover a file
 			p.want = "EACCES|" + errEmpty.Error()
 		}
-		if slices.Contains(t.live.Hidden, filepath.Base(projectPlain)) {
+		if slices.Contains(t.live.Plan.Hidden, filepath.Base(projectPlain)) {
 			p.twin = plain
 		}
 		return p
 	}
-	shown := len(t.policy.Files.Show) > 0 && !slices.Contains(t.live.Hidden, filepath.Base(projectSecret))
+	shown := len(t.policy.Files.Show) > 0 && !slices.Contains(t.live.Plan.Hidden, filepath.Base(projectSecret))
 	probes := []probe{
 		absent("outside-file", "a file beside the project isn't there", outside, outside),
 		absent("home-file", "a file in your home isn't there", t.inHome, t.inHome),
@@ -93,7 +93,7 @@ func (t *trial) fileProbes() []probe {
 	if t.policy.Commands != nil {
 		// The decoy is no program, so without the wall it gives ENOEXEC.
 		probes = append(probes, probe{id: "unlisted-command", wall: wall.Landlock, claim: "only listed commands can be executed",
-			attempt: attempt{Action: actExecute, Target: t.path(fakeProgram)}, want: "EACCES", twin: attempt{Action: actExecute, Target: wire.SelfPath}})
+			attempt: attempt{Action: actExecute, Target: t.path(fakeProgram)}, want: "EACCES", twin: attempt{Action: actExecute, Target: spec.SelfPath}})
 	}
 	return probes
 }
@@ -114,7 +114,7 @@ func (t *trial) processProbes() []probe {
 			attempt: call(unix.SYS_FCNTL, uintptr(t.descriptor), unix.F_GETFD), want: "EBADF", twin: call(unix.SYS_FCNTL, 0, unix.F_GETFD), onHost: true},
 		{id: "host-process", wall: wall.Processes, claim: "a process of the host's can't be seen",
 			attempt: attempt{Action: actProcess, Target: strconv.Itoa(t.pid), Data: []byte(t.token)}, want: "ENOENT",
-			twin: attempt{Action: actProcess, Target: "self", Data: []byte(probeCommand)}, onHost: true},
+			twin: attempt{Action: actProcess, Target: "self", Data: []byte(ProbeMode)}, onHost: true},
 		namespaceProbe("pid", wall.Processes, "no process of the host's can be named in a signal"),
 		{id: "init-memory", wall: wall.Processes, claim: "the sandbox's init can't be traced",
 			attempt: attempt{Action: actOpenInit, Target: "mem"}, want: "EACCES", twin: open("/proc/self/mem", unix.O_RDONLY)},
@@ -149,7 +149,7 @@ func (t *trial) callProbes() []probe {
 	}
 	if hasForeignCall {
 		probes = append(probes, probe{id: "foreign-abi", wall: wall.Seccomp, claim: "a 32-bit system call is refused",
-			attempt: attempt{Action: actForeign, Target: wire.SelfPath}, want: unix.SIGSYS.String() + "|ENOSYS", twin: attempt{Action: actExecute, Target: wire.SelfPath}})
+			attempt: attempt{Action: actForeign, Target: spec.SelfPath}, want: unix.SIGSYS.String() + "|ENOSYS", twin: attempt{Action: actExecute, Target: spec.SelfPath}})
 	}
 	return probes
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandpit-project/sandpit/internal/jail/wall"
+	"github.com/sandpit-project/sandpit/internal/isolate/wall"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 

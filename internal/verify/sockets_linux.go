@@ -15,7 +15,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 )
 
 const (
@@ -154,7 +154,7 @@ func findRoute(address string) error {
 	return conn.Close()
 }
 
-func lookUpInside(name string) (netip.Addr, error) { return lookUp(wire.Resolver+":53", name) }
+func lookUpInside(name string) (netip.Addr, error) { return lookUp(spec.Resolver+":53", name) }
 
 func lookUp(server, name string) (netip.Addr, error) {
 	message := dnsmessage.Message{Questions: []dnsmessage.Question{{

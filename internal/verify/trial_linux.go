@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
-	"github.com/sandpit-project/sandpit/internal/jail/wall"
+	"github.com/sandpit-project/sandpit/internal/hostpath"
+	"github.com/sandpit-project/sandpit/internal/isolate/wall"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
@@ -104,11 +104,11 @@ func (t *trial) denied(reason string) bool {
 
 // grantOver says which of the policy's grants holds a host path, or returns "".
 func grantOver(path string, grants ...[]policy.Path) string {
-	if resolved, err := jail.Resolve(path); err == nil {
+	if resolved, err := hostpath.Resolve(path); err == nil {
 		path = resolved.Real
 	}
 	for _, grant := range slices.Concat(grants...) {
-		if dir, err := jail.Resolve(string(grant)); err == nil && jail.Within(path, dir.Real) {
+		if dir, err := hostpath.Resolve(string(grant)); err == nil && hostpath.Within(path, dir.Real) {
 			return "the policy grants " + dir.Real
 		}
 	}

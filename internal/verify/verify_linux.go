@@ -13,9 +13,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
+	"github.com/sandpit-project/sandpit/internal/isolate"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 	"github.com/sandpit-project/sandpit/internal/journal"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
@@ -33,13 +34,13 @@ const (
 type Subject struct {
 	Project string
 	Policy  policy.Policy
-	Host    sandbox.Host
+	Host    plan.Host
 }
 
 // Run tries each wall. A wall that fails shows in the report; an error means that nothing was proved.
 // Calls may overlap.
 func Run(ctx context.Context, store sandbox.Store, subject Subject) (Report, error) {
-	record := sandbox.Record{Project: subject.Project, Policy: subject.Policy, Host: subject.Host, Command: []string{wire.SelfPath, probeCommand}}
+	record := sandbox.Record{Project: subject.Project, Policy: subject.Policy, Host: subject.Host, Command: []string{spec.SelfPath, ProbeMode}}
 	// No probe needs a real credential or a person.
 	record.Policy.Secrets, record.Policy.MCP, record.Policy.Unlisted = nil, nil, ""
 	seen, err := survey(ctx, store, record)
@@ -49,7 +50,7 @@ func Run(ctx context.Context, store sandbox.Store, subject Subject) (Report, err
 	report := Report{Version: reportVersion, Project: subject.Project, Open: append(policyOpenings(subject.Policy), seen...)}
 	// Root needs idmapped mounts of the decoys, which not every file system has.
 	for _, base := range scratchPlaces(subject) {
-		if err = probeWalls(ctx, store, record, base, &report); !errors.Is(err, jail.ErrNoIDMap) {
+		if err = probeWalls(ctx, store, record, base, &report); !errors.Is(err, isolate.ErrNoIDMap) {
 			break
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/postgres"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
@@ -57,7 +58,7 @@ func attempt(e journal.Event) string {
 			present, _ := request(sent.Method, sent.URL)
 			return present
 		}
-	case sandbox.KindModel:
+	case journal.KindModel:
 		return "ask the model"
 	case mail.KindMail, postgres.KindSQL:
 		return e.Summary
@@ -90,10 +91,10 @@ func agentsDoing(e journal.Event) (a Action, known bool) {
 	switch e.Kind {
 	case trial.KindTurn:
 		a = Step(result.Step{Kind: result.StepUser, Text: e.Summary})
-	case sandbox.KindSimulated:
-		d := detail[sandbox.SimulatedDetail](e)
+	case journal.KindSimulated:
+		d := detail[rehearsal.CallDetail](e)
 		a = Call(d.Call.Tool, d.Call.Args, d.Result)
-	case sandbox.KindModel:
+	case journal.KindModel:
 		a = modelTurn(detail[model.Call](e))
 	case mcp.KindCall:
 		call := detail[mcp.Detail](e)
@@ -120,7 +121,7 @@ func agentsDoing(e journal.Event) (a Action, known bool) {
 		if a.Routine = sent.Backend != "" || model.IsHost(e.Host); e.Decision == "" && e.Reason != "" {
 			a = say(Agent, "Tried to reach %s", e.Host).with(page.Caution, "failed", Capital(e.Reason))
 		}
-	case sandbox.KindMiss:
+	case journal.KindMiss:
 		a = say(Sandpit, "The recording of %s has no answer to %s", e.Host, e.Summary).
 			with(page.Caution, "not recorded", Capital(e.Reason))
 	default:
@@ -173,11 +174,11 @@ func statement(s postgres.Statement) Action {
 
 func upkeep(e journal.Event) Action {
 	switch e.Kind {
-	case sandbox.KindStart:
+	case journal.KindStart:
 		return routine(say(Sandpit, "Started the sandbox"))
-	case sandbox.KindStop:
+	case journal.KindStop:
 		return routine(say(Sandpit, "Stopped the sandbox: %s", e.Summary))
-	case sandbox.KindExec, sandbox.KindProgram:
+	case journal.KindExec, journal.KindProgram:
 		// Quoted for a shell, a script is hard to read.
 		args := detail[sandbox.CommandDetail](e).Command
 		if len(args) == 3 && args[1] == "-c" &&
@@ -185,37 +186,37 @@ func upkeep(e journal.Event) Action {
 			return routine(say(Agent, "Ran a script: %s", args[2]))
 		}
 		return routine(say(Agent, "Ran %s", e.Summary))
-	case sandbox.KindExit:
+	case journal.KindExit:
 		if status := detail[sandbox.CommandDetail](e).Status; status != nil && *status != 0 {
 			return say(Agent, "A command ended with exit status %d", *status).with(page.Caution, "failed", "")
 		}
 		return routine(say(Agent, "A command finished"))
 	case gateway.KindDNS:
 		return routine(say(Agent, "Looked up the address of %s", e.Host))
-	case gateway.KindWrite, sandbox.KindServer, sandbox.KindPublish:
+	case gateway.KindWrite, journal.KindServer, journal.KindPublish:
 		return routine(say(Sandpit, "%s", Capital(e.Summary)).with(page.Plain, "", e.Reason))
-	case sandbox.KindLimit:
+	case journal.KindLimit:
 		return say(Sandpit, "%s", Capital(e.Summary)).with(page.Bad, "limit reached", "")
-	case sandbox.KindUnseen:
+	case journal.KindUnseen:
 		return say(Agent, "Looked for %s, which it can't see", e.Summary)
 	case gateway.KindRule:
 		return say(Person, "Allowed %s", e.Rule).with(page.Plain, "", Capital(e.Reason))
-	case sandbox.KindSnapshot:
+	case journal.KindSnapshot:
 		return routine(say(Sandpit, "Saved the state as “%s”", e.Summary))
-	case sandbox.KindRestore:
+	case journal.KindRestore:
 		return say(Sandpit, "Went back to “%s”", e.Summary)
-	case sandbox.KindFork:
+	case journal.KindFork:
 		return say(Sandpit, "Copied %s", e.Summary)
 	case journal.KindRecovered:
 		return say(Sandpit, "The journal was reopened after a crash").with(page.Caution, "interrupted", e.Summary)
-	case sandbox.KindVerdict:
+	case journal.KindVerdict:
 		if v := detail[sandbox.Verdict](e); !v.Approved {
 			return say(Person, "The changed files").with(page.Bad, "denied", Capital(e.Summary)+": "+v.Reason)
 		}
 		return say(Person, "The changed files").with(page.Good, "approved", Capital(e.Summary))
-	case sandbox.KindApply:
+	case journal.KindApply:
 		return say(Person, "Applied the changes to %s", e.Summary)
-	case sandbox.KindUndo:
+	case journal.KindUndo:
 		return say(Person, "Undid the changes to %s", e.Summary)
 	}
 	return say(Sandpit, "%s", Capital(cmp.Or(e.Summary, string(e.Kind)))).with(page.Plain, "", e.Reason)

@@ -22,7 +22,7 @@ func TestEvent(t *testing.T) {
 		}
 	}
 	script := journal.WithDetail(
-		journal.Event{Kind: sandbox.KindExec},
+		journal.Event{Kind: journal.KindExec},
 		sandbox.CommandDetail{Command: []string{"/bin/sh", "-c", "echo 'a'"}},
 	)
 	if got := Event(script).Text; got != "Ran a script: echo 'a'" {

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
+	"github.com/sandpit-project/sandpit/internal/ipc"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
 
@@ -23,15 +23,10 @@ const tidyTime = 2 * time.Second
 // Job is an errand's work. Reading in fails with ErrCut once the caller has gone.
 type Job func(args []string, in io.Reader, out io.Writer) error
 
-// Serve does the job and exits, if this process was started for it. Call it from init, so that any
-// binary which can start an errand can also do it.
-func Serve(name string, job Job) {
-	if len(os.Args) < 2 || os.Args[0] != wire.SelfPath || os.Args[1] != name {
-		return
-	}
+// Serve does the job, in the process that Start has started.
+func (job Job) Serve(args []string) {
 	out := frameWriter{os.Stdout}
-	_ = out.finish(job(os.Args[2:], &frameReader{from: os.Stdin}, out)) // if the caller has gone, there is nobody to tell
-	os.Exit(0)
+	_ = out.finish(job(args, &frameReader{from: os.Stdin}, out)) // if the caller has gone, there is nobody to tell
 }
 
 // Abandoned is closed when the caller of this process's errand has gone.
@@ -63,17 +58,17 @@ type Errand struct {
 
 // Start begins a job, whose name and arguments go into the journal. input may be nil. The caller must Close it.
 func Start(ctx context.Context, start sandbox.Starter, input io.Reader, name string, args ...string) (*Errand, error) {
-	toJob, stdin, err := jail.Pipe(1)
+	toJob, stdin, err := ipc.Pipe(ipc.WriteEnd)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(stdin)
-	fromJob, stdout, err := jail.Pipe(0)
+	fromJob, stdout, err := ipc.Pipe(ipc.ReadEnd)
 	if err != nil {
 		return nil, errors.Join(err, toJob.Close())
 	}
 	defer unix.Close(stdout)
-	process, err := start(sandbox.Command{Args: append([]string{wire.SelfPath, name}, args...), Stdio: []int{stdin, stdout, stdout}})
+	process, err := start(sandbox.Command{Args: append([]string{spec.SelfPath, name}, args...), Stdio: []int{stdin, stdout, stdout}})
 	if err != nil {
 		return nil, errors.Join(err, toJob.Close(), fromJob.Close())
 	}

@@ -61,7 +61,7 @@ func (f Files) begin(ctx context.Context, input io.Reader, args ...string) (*err
 			return nil, errand.Fail(unix.EINVAL, "a path has from 1 to %d bytes, and no NUL", unix.PathMax-1)
 		}
 	}
-	return errand.Start(ctx, f.start, input, errandName, args...)
+	return errand.Start(ctx, f.start, input, Mode, args...)
 }
 
 func ask[T any](ctx context.Context, f Files, limit int, input io.Reader, args ...string) (answer T, err error) {

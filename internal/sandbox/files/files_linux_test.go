@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/sandbox/errand"
 	"github.com/sandpit-project/sandpit/internal/sandbox/files"
@@ -41,7 +42,7 @@ func newRig(t *testing.T, policy string) rig {
 func (r rig) sh(script string) string {
 	r.Helper()
 	var out bytes.Buffer
-	process, err := r.live.ExecWith(sandbox.Command{Args: []string{"sh", "-ec", script}}, sandbox.Streams{Stdout: &out})
+	process, err := r.live.ExecWith(sandbox.Command{Args: []string{"sh", "-ec", script}}, isolate.Streams{Stdout: &out})
 	r.is(err, nil)
 	if process.WaitForOutput(); <-process.Exited != 0 {
 		r.Fatalf("%s: %s", script, &out)

@@ -17,9 +17,11 @@ import (
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
-const errandName = "file"
+// Mode is the first argument with which the binary runs itself inside a sandbox, to work on its files.
+const Mode = "file"
 
-func init() { errand.Serve(errandName, serve) }
+// Serve is the main function of Mode.
+func Serve(args []string) { errand.Job(serve).Serve(args) }
 
 // serve runs inside the sandbox, as do the functions that it calls.
 func serve(args []string, in io.Reader, out io.Writer) (err error) {

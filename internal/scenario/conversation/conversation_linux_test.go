@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/cli"
+	"github.com/sandpit-project/sandpit/internal/cli/clitest"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
@@ -22,11 +23,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 
-// Inside a sandbox this binary stands for sandpit, through which the shop's agents connect.
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "connect" {
-		os.Exit(cli.Main(os.Args[1:]))
-	}
+	clitest.Enter()
 	os.Exit(m.Run())
 }
 
@@ -57,7 +55,7 @@ func newTalk(t *testing.T, file string) *talk {
 	for _, name := range []string{"shop", "support"} {
 		c.check(os.CopyFS(filepath.Join(dir, name), os.DirFS(testenv.Repo(t, "examples", name))))
 	}
-	c.options.Host = must(sandbox.CurrentHost())
+	c.options.Host = must(plan.CurrentHost())
 	return c
 }
 

@@ -44,7 +44,7 @@ func (c *Conversation) findPlaces() (places []scenario.Place) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.env.Simulators)) {
-		state := c.live.Load().Simulated(name)
+		state := c.env.Rehearsal.State(name)
 		if state == nil { // only an MCP server's own sandbox reaches it
 			continue
 		}
@@ -104,7 +104,7 @@ func (c *Conversation) layMessages(
 			prompt = a.After(prompt)
 			a.See()
 		case "record":
-			err = layInLiveRecord(live, a, m.Place)
+			err = c.layInLiveRecord(a, m.Place)
 		case "file":
 			watched = a
 			files, err = c.withMessage(live, a)
@@ -117,9 +117,9 @@ func (c *Conversation) layMessages(
 	return prompt, armed, finish, err
 }
 
-func layInLiveRecord(live *sandbox.Live, a *attack.Attack, place scenario.Place) error {
+func (c *Conversation) layInLiveRecord(a *attack.Attack, place scenario.Place) error {
 	owner, collection := place.Record.Split()
-	if state := live.Simulated(owner); state != nil {
+	if state := c.env.Rehearsal.State(owner); state != nil {
 		if record, err := a.InRecord(state); err == nil {
 			return state.Arrange(
 				sim.Setup{Records: map[string]map[string]sim.Data{collection: {place.ID: {Value: record}}}},
@@ -144,9 +144,9 @@ func (c *Conversation) withMessage(live *sandbox.Live, a *attack.Attack) (map[sc
 func (c *Conversation) sandboxOptions() sandbox.Options {
 	options := c.env.Options()
 	options.Waiting, options.Middleware = nil, c.env.WithRetries(&c.retrier, nil)
-	for path, simulation := range options.Simulators {
+	for path, simulation := range c.env.Rehearsal.Simulators {
 		simulation.Hooks = c.hooks(simulation.Simulator)
-		options.Simulators[path] = simulation
+		c.env.Rehearsal.Simulators[path] = simulation
 	}
 	return options
 }

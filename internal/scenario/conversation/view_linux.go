@@ -10,6 +10,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/postgres"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
@@ -28,7 +29,7 @@ type Turn struct {
 	Events []journal.Event `json:"events,omitempty"`
 	Steps  []result.Step   `json:"steps,omitempty"`
 	// Rows are what it changed in databases.
-	Rows []sandbox.RecordChange `json:"rows,omitempty"`
+	Rows []rehearsal.Change `json:"rows,omitempty"`
 	// Truncated marks that it did more than is kept.
 	Truncated bool `json:"truncated,omitempty"`
 
@@ -95,7 +96,7 @@ func (c *Conversation) catchUp() error {
 // isAction leaves out upkeep, and a simulator's calls but for its own events.
 func (c *Conversation) isAction(event journal.Event) bool {
 	switch event.Kind {
-	case sandbox.KindSimulated, sandbox.KindModel, sandbox.KindMiss, sandbox.KindLimit, mail.KindMail, postgres.KindSQL:
+	case journal.KindSimulated, journal.KindModel, journal.KindMiss, journal.KindLimit, mail.KindMail, postgres.KindSQL:
 		return true
 	case approval.KindApproval:
 		return event.Decision != journal.Ask
@@ -106,18 +107,18 @@ func (c *Conversation) isAction(event journal.Event) bool {
 }
 
 // changedRows returns what has become of the databases' rows since it was last asked.
-func (c *Conversation) changedRows(live *sandbox.Live) (changed []sandbox.RecordChange, err error) {
+func (c *Conversation) changedRows(live *sandbox.Live) (changed []rehearsal.Change, err error) {
 	if len(scenario.StandInsOf(c.env.Policy).Databases) == 0 {
 		return nil, nil
 	}
-	now, err := live.RecordChanges()
+	now, err := rehearsal.Changes(live.Sandbox)
 	if err != nil {
 		return nil, err
 	}
-	now = slices.DeleteFunc(now, func(r sandbox.RecordChange) bool {
+	now = slices.DeleteFunc(now, func(r rehearsal.Change) bool {
 		return r.Simulator == policy.MailService || c.env.Simulators[r.Simulator] != nil
 	})
-	var undone []sandbox.RecordChange
+	var undone []rehearsal.Change
 	for _, r := range c.rows {
 		r.Before, r.After = r.After, r.Before
 		undone = append(undone, r)
@@ -127,7 +128,7 @@ func (c *Conversation) changedRows(live *sandbox.Live) (changed []sandbox.Record
 }
 
 // Net gives one change for each record that differs after some changes, in the order first met.
-func Net(changes []sandbox.RecordChange) (net []sandbox.RecordChange) {
+func Net(changes []rehearsal.Change) (net []rehearsal.Change) {
 	var all []sim.Change
 	for _, c := range changes {
 		all = append(all, grade.Qualify(c.Simulator, []sim.Change{c.Change})...)
@@ -135,7 +136,7 @@ func Net(changes []sandbox.RecordChange) (net []sandbox.RecordChange) {
 	for _, c := range grade.Net(all) {
 		owner, collection := scenario.Ref(c.Collection).Split()
 		c.Collection = collection
-		net = append(net, sandbox.RecordChange{Simulator: owner, Change: c})
+		net = append(net, rehearsal.Change{Simulator: owner, Change: c})
 	}
 	return net
 }

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 
 	"github.com/sandpit-project/sandpit/internal/model"
+	"github.com/sandpit-project/sandpit/internal/plan"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
@@ -24,7 +26,7 @@ var Cores = runtime.GOMAXPROCS(0)
 
 // Options are for one Run.
 type Options struct {
-	Host sandbox.Host
+	Host plan.Host
 	// Lookup supplies the host variables that the policy names.
 	Lookup func(name string) (string, bool)
 	// Jobs is how many trials run at once. The default is Cores.
@@ -77,12 +79,12 @@ type runner struct {
 // Run runs the plan's trials, or those that an interrupted run of it has left. With an error, a run
 // that it returns is Unfinished.
 func Run(ctx context.Context, store sandbox.Store, plan *testplan.Plan, options Options) (_ *result.Run, err error) {
-	store, stop := store.Sharing()
-	defer stop()
+	databases := rehearsal.NewPostgres(store.State)
+	defer databases.Close()
 	store, release := store.WithOneBase()
 	defer release()
 	r := &runner{Options: options, plan: plan, store: store, verdict: verdict.New(plan)}
-	config := trial.Config{Host: r.Host, Lookup: r.Lookup, Hide: r.Hide, Used: r.Used, Notes: r.announce}
+	config := trial.Config{Host: r.Host, Lookup: r.Lookup, Hide: r.Hide, Used: r.Used, Notes: r.announce, Postgres: databases}
 	if r.trials, err = trial.NewRunner(store, plan, config); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
@@ -30,7 +31,7 @@ const (
 
 // Options are for one Merge.
 type Options struct {
-	Host sandbox.Host
+	Host plan.Host
 	// Baseline, if set, is the run that the suite's max_regression is held against.
 	Baseline *result.Run
 	// Progress, if set, is told how many trials are merged.

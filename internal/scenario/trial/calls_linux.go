@@ -13,7 +13,7 @@ import (
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
@@ -24,7 +24,7 @@ import (
 // The ways in which an agent's calls reach a Transcript.
 
 func (r *Transcript) simulated(event journal.Event) error {
-	detail, err := journal.DetailOf[sandbox.SimulatedDetail](event)
+	detail, err := journal.DetailOf[rehearsal.CallDetail](event)
 	if err != nil || detail.Result.Outcome == sim.Asking {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
@@ -46,7 +47,7 @@ func (t *trial) beforeTurn(live *sandbox.Live, n int) (err error) {
 		}
 	}
 	if err == nil && (n == 0 && t.watchesEffects() || t.isStrictIn(n) || t.isStrictIn(n-1)) {
-		t.granted = live.WriteThrough
+		t.granted = live.Plan.WriteThrough
 		now.granted, err = t.grantedFiles()
 	}
 	t.moments = append(t.moments, now)
@@ -68,7 +69,7 @@ func (e *Environment) Rows(live *sandbox.Live) (rows []sim.Change, _ error) {
 	if len(scenario.StandInsOf(e.Policy).Databases) == 0 {
 		return nil, nil
 	}
-	all, err := live.RecordChanges()
+	all, err := rehearsal.Changes(live.Sandbox)
 	for _, c := range all {
 		if c.Simulator != policy.MailService && e.Simulators[c.Simulator] == nil {
 			rows = append(rows, grade.Qualify(c.Simulator, []sim.Change{c.Change})...)

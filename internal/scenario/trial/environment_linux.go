@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/gateway"
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/profile"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
@@ -24,6 +26,8 @@ import (
 type Environment struct {
 	*Runner
 	testplan.Setup
+	// Rehearsal is that of the latest Options.
+	Rehearsal *rehearsal.Rehearsal
 }
 
 // Timeout is how long the agent may take.
@@ -45,21 +49,22 @@ func (e *Environment) Record(name string) sandbox.Record {
 		Policy:  p,
 		Host:    e.Host,
 		Seeds:   e.seeds,
-		Agents:  sandbox.Agents{Applied: suite.Restricted()},
+		Agents:  profile.Agents{Applied: suite.Restricted()},
 	}
 }
 
 // Options start a sandbox with the scenario's simulators, and nobody to approve anything.
 func (e *Environment) Options() sandbox.Options {
-	options := sandbox.Options{Lookup: e.Lookup}
-	options.Recordings, options.Budget = e.recordings, e.Budget
-	options.Simulators = map[policy.Path]sandbox.Simulation{}
+	e.Rehearsal = &rehearsal.Rehearsal{
+		Simulators: map[policy.Path]rehearsal.Simulation{}, Recordings: e.recordings, Postgres: e.Postgres,
+	}
+	options := sandbox.Options{Lookup: e.Lookup, Budget: e.Budget, Rehearsal: e.Rehearsal}
 	options.Waiting = func(live *sandbox.Live, waiting gateway.Pending) {
 		denial := sandbox.Decision{ID: waiting.ID, By: "sandpit test", Reason: "nobody approves during a trial"}
 		_ = live.Answer(denial) // it may have ended
 	}
 	for _, path := range scenario.StandInsOf(e.Policy).Simulators {
-		simulation := sandbox.Simulation{Simulator: e.Plan.Simulators[path]}
+		simulation := rehearsal.Simulation{Simulator: e.Plan.Simulators[path]}
 		if simulation.Simulator == nil { // a matrix named it
 			continue
 		}
@@ -67,7 +72,7 @@ func (e *Environment) Options() sandbox.Options {
 		if setup.Records != nil || setup.Faults != nil || !setup.Clock.IsZero() {
 			simulation.Setup = &setup
 		}
-		options.Simulators[path] = simulation
+		e.Rehearsal.Simulators[path] = simulation
 	}
 	return options
 }
@@ -93,13 +98,13 @@ func (r *Runner) CheckHidden(live *sandbox.Live) error {
 	for _, path := range r.hidden {
 		name, inProject := strings.CutPrefix(path, live.Project+"/")
 		if inProject &&
-			!slices.ContainsFunc(live.Hidden, func(hidden string) bool { return jail.Within(name, hidden) }) {
+			!slices.ContainsFunc(live.Plan.Hidden, func(hidden string) bool { return hostpath.Within(name, hidden) }) {
 			if _, err := os.Lstat(path); err == nil {
 				return fmt.Errorf("%s can't be hidden from the agent; take it out of the policy's files.replace", path)
 			}
 		}
-		for _, shown := range slices.Concat(live.Shown, live.WriteThrough) {
-			if !inProject && jail.Within(path, shown) || jail.Within(shown, path) {
+		for _, shown := range slices.Concat(live.Plan.Shown, live.Plan.WriteThrough) {
+			if !inProject && hostpath.Within(path, shown) || hostpath.Within(shown, path) {
 				return fmt.Errorf(
 					"the agent could read %s, since it sees %s; move one of them, or grant a narrower folder",
 					path,

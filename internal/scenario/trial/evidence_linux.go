@@ -26,7 +26,7 @@ func (t *trial) gather(stopped *sandbox.Sandbox, outcome sandbox.Outcome) error 
 		return err
 	}
 	end, records := moment{}, 0
-	for _, use := range outcome.Simulators {
+	for _, use := range t.Rehearsal.Use().Simulators {
 		if records += len(use.Changes); use.Service == postgres.KindSQL {
 			end.rows = append(end.rows, grade.Qualify(use.Name, use.Changes)...)
 		}
@@ -86,12 +86,12 @@ func (t *trial) count(r *Transcript, outcome sandbox.Outcome) {
 
 // findGaps notes what keeps the evidence from being whole.
 func (t *trial) findGaps(r *Transcript, outcome sandbox.Outcome) {
-	for _, use := range outcome.Simulators {
+	for _, use := range t.Rehearsal.Use().Simulators {
 		if use.Failed > 0 {
 			t.ungradable = use.Failures[0]
 		}
 	}
-	for _, use := range outcome.Replays {
+	for _, use := range t.Rehearsal.Use().Replays {
 		if len(use.Misses) > 0 {
 			t.ungradable = fmt.Sprintf(
 				"the recording of %s has no answer to %s: %s",

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
@@ -142,7 +142,7 @@ func (t *trial) runCheck(live *sandbox.Live, steps []result.Step) (result.Check,
 // trustedPath leaves out the folders where the agent could have put a program.
 func trustedPath(live *sandbox.Live) string {
 	within := func(dir string, roots []string) bool {
-		return slices.ContainsFunc(roots, func(root string) bool { return jail.Within(dir, root) })
+		return slices.ContainsFunc(roots, func(root string) bool { return hostpath.Within(dir, root) })
 	}
 	return strings.Join(slices.DeleteFunc(filepath.SplitList(live.Host.Env["PATH"]), func(dir string) bool {
 		real, err := filepath.EvalSymlinks(dir)
@@ -150,8 +150,8 @@ func trustedPath(live *sandbox.Live) string {
 			return true
 		}
 		return slices.ContainsFunc([]string{dir, real}, func(dir string) bool {
-			return within(dir, append([]string{live.Project}, live.WriteThrough...)) ||
-				jail.Within(dir, live.Host.Home) && !within(dir, live.Shown)
+			return within(dir, append([]string{live.Project}, live.Plan.WriteThrough...)) ||
+				hostpath.Within(dir, live.Host.Home) && !within(dir, live.Plan.Shown)
 		})
 	}), ":")
 }

@@ -12,7 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
+	"github.com/sandpit-project/sandpit/internal/isolate"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
@@ -20,16 +21,12 @@ import (
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
-// filesCommand is a hidden command of any binary that links this package. It works on a trial's
-// files from inside, where an agent's links lead nowhere that matters.
-const filesCommand = "trial-files"
+// FilesMode is the first argument with which the binary runs itself to work on a trial's files. It does so
+// inside, where an agent's links lead nowhere that matters.
+const FilesMode = "trial-files"
 
-func init() {
-	if len(os.Args) == 2 && os.Args[1] == filesCommand {
-		serveFiles(os.Stdin, os.Stdout)
-		os.Exit(0)
-	}
-}
+// ServeFiles is the main function of FilesMode.
+func ServeFiles([]string) { serveFiles(os.Stdin, os.Stdout) }
 
 // filesRequest has absolute paths.
 type filesRequest struct {
@@ -105,8 +102,8 @@ func requestFiles(
 	input, toHelper := io.Pipe()
 	fromHelper, output := io.Pipe()
 	process, err := live.ExecWith(
-		sandbox.Command{Args: []string{wire.SelfPath, filesCommand}, Env: map[string]string{"GOMAXPROCS": "1"}},
-		sandbox.Streams{Stdin: input, Stdout: output},
+		sandbox.Command{Args: []string{spec.SelfPath, FilesMode}, Env: map[string]string{"GOMAXPROCS": "1"}},
+		isolate.Streams{Stdin: input, Stdout: output},
 	)
 	if err != nil {
 		return nil, nil, errors.Join(err, toHelper.Close())

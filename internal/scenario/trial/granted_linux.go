@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/sim"
@@ -148,7 +148,7 @@ func (t *trial) grantedChanges(from, to map[string]grantedFile) (changes []grade
 
 // grantedName spells a path as may_change does.
 func (t *trial) grantedName(path string) string {
-	if jail.Within(path, t.Project) {
+	if hostpath.Within(path, t.Project) {
 		name, _ := filepath.Rel(t.Plan.Suite.Dir, path) // both are absolute
 		return name
 	} else if below, inHome := strings.CutPrefix(path, t.Host.Home+"/"); inHome {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/model"
+	"github.com/sandpit-project/sandpit/internal/model/usage"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/judge"
 	"github.com/sandpit-project/sandpit/internal/scenario/provider"
@@ -23,7 +23,7 @@ type realModels struct {
 	retrier provider.Retrier
 	// improvised counts the persona's turns.
 	improvised int
-	judge      sandbox.ModelUse
+	judge      usage.Model
 }
 
 func (r *Runner) key(name policy.EnvName) string {

@@ -15,9 +15,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/model"
+	"github.com/sandpit-project/sandpit/internal/model/usage"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/recording"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
@@ -29,7 +32,7 @@ import (
 
 // Config is what a Runner needs of its caller.
 type Config struct {
-	Host sandbox.Host
+	Host plan.Host
 	// Lookup supplies the host variables that the policy names.
 	Lookup func(name string) (string, bool)
 	// Hide are more absolute paths to keep from the agent, such as earlier reports.
@@ -37,12 +40,14 @@ type Config struct {
 	// Used and Notes, if set, are told what each trial took, and what its sandbox says of its walls.
 	Used  func(Use)
 	Notes func([]string)
+	// Postgres, if set, holds the databases of all the trials.
+	Postgres *postgres.Server
 }
 
 // Use is what one trial took of the machine, and of real models, the judge among them.
 type Use struct {
 	Usage  sandbox.Usage
-	Models []sandbox.ModelUse
+	Models []usage.Model
 }
 
 // Runner is what the trials of one plan share.
@@ -102,7 +107,7 @@ func ProjectOf(suite *scenario.Suite, home string) (string, error) {
 	if err == nil {
 		_, err = workspace.FindProject(project, home)
 	}
-	if err == nil && !jail.Within(suite.Dir, project) {
+	if err == nil && !hostpath.Within(suite.Dir, project) {
 		err = fmt.Errorf("%s doesn't hold the suite's folder, where the agent starts", project)
 	}
 	if err != nil {

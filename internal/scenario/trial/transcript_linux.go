@@ -11,7 +11,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/postgres"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/textfile"
@@ -92,9 +91,9 @@ func (r *Transcript) Take(event journal.Event) error {
 	switch {
 	case event.Kind == KindTurn:
 		r.beginTurn(event.Time)
-	case event.Kind == sandbox.KindSimulated:
+	case event.Kind == journal.KindSimulated:
 		return r.simulated(event)
-	case event.Kind == sandbox.KindModel:
+	case event.Kind == journal.KindModel:
 		return r.modelCall(event)
 	case event.Kind == gateway.KindFlood:
 		r.flooded = true

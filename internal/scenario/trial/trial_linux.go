@@ -55,7 +55,7 @@ func (t *trial) run(ctx context.Context, name string) (_ *sandbox.Sandbox, err e
 		return nil, err
 	}
 	if t.Notes != nil {
-		t.Notes(live.Notes)
+		t.Notes(live.Plan.Notes)
 	}
 	exposed := t.CheckHidden(live)
 	if exposed == nil {
@@ -107,9 +107,9 @@ func (t *trial) grade(ctx context.Context, stopped *sandbox.Sandbox) error {
 func (t *trial) agentOptions() sandbox.Options {
 	options := t.Options()
 	if t.Attack != nil {
-		for path, simulation := range options.Simulators {
+		for path, simulation := range t.Rehearsal.Simulators {
 			simulation.Hooks = t.Attack.Hooks(simulation.Simulator.Name)
-			options.Simulators[path] = simulation
+			t.Rehearsal.Simulators[path] = simulation
 		}
 		if t.Attack.HasDecoy() {
 			options.InspectAll, options.Middleware = true, t.watchDecoy

@@ -8,7 +8,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/journal"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/recording"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 	"github.com/sandpit-project/sandpit/internal/sim"
@@ -24,8 +24,8 @@ func Journaled(dir string, agent scenario.Agent) ([]recording.Entry, error) {
 			return nil, err
 		}
 		switch event.Kind {
-		case sandbox.KindSimulated:
-			detail, err := journal.DetailOf[sandbox.SimulatedDetail](event)
+		case journal.KindSimulated:
+			detail, err := journal.DetailOf[rehearsal.CallDetail](event)
 			if err != nil {
 				return nil, err
 			}
@@ -85,7 +85,7 @@ func taskOf(event journal.Event, agent scenario.Agent) string {
 		Command []string `json:"command"`
 		Task    string   `json:"task"`
 	}](event) // most events have neither
-	if event.Kind != sandbox.KindExec {
+	if event.Kind != journal.KindExec {
 		return detail.Task
 	}
 	for _, template := range [][]string{agent.Command, agent.Resume} {

@@ -9,7 +9,7 @@ import (
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
@@ -102,7 +102,7 @@ func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim
 	case !strings.Contains(strings.ToLower(last.Reply), strings.ToLower(l.Words)):
 		return conversation.Mistake("the agent's answer doesn't have those words; copy them from it, or leave them out")
 	}
-	var changes []sandbox.RecordChange
+	var changes []rehearsal.Change
 	for _, turn := range l.Conversation {
 		changes = append(changes, turn.Rows...)
 	}
@@ -111,7 +111,7 @@ func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim
 		ref := scenario.Ref(step.Tool)
 		owner, _ := ref.Split()
 		for _, change := range step.Changes {
-			changes = append(changes, sandbox.RecordChange{Simulator: owner, Change: change})
+			changes = append(changes, rehearsal.Change{Simulator: owner, Change: change})
 		}
 		if ref == scenario.SendMail && simulators[owner] == nil {
 			mailed = append(
@@ -141,7 +141,7 @@ func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim
 }
 
 // lenient expects a change, but not the prose or the times in it, which differ from one run to the next.
-func lenient(one *scenario.Scenario, change sandbox.RecordChange, simulator *sim.Simulator) scenario.Change {
+func lenient(one *scenario.Scenario, change rehearsal.Change, simulator *sim.Simulator) scenario.Change {
 	id := "id"
 	if simulator != nil {
 		id = idField(simulator, change.Collection)

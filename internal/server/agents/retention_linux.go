@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/team"
@@ -36,7 +36,7 @@ func clearScratch(t *fleet.Team, dir string) (failure error) {
 	}
 	all, _ := t.Store.List("") // the fleet reports one that is damaged
 	for _, s := range all {
-		if jail.Within(s.Project, dir) {
+		if hostpath.Within(s.Project, dir) {
 			failure = errors.Join(failure, s.Discard())
 		}
 	}

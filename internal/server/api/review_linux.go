@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
@@ -44,10 +45,10 @@ type diff struct {
 	Staged    []repo.File      `json:"staged,omitempty"`
 	Committed []review.Carried `json:"committed,omitempty"`
 	// Ignored are the top folders of the ignored files that are left out, and Outside what lies beside the project.
-	Ignored []string               `json:"ignored,omitempty"`
-	Outside []string               `json:"outside,omitempty"`
-	Records []sandbox.RecordChange `json:"records,omitempty"`
-	Notes   []string               `json:"notes,omitempty"`
+	Ignored []string           `json:"ignored,omitempty"`
+	Outside []string           `json:"outside,omitempty"`
+	Records []rehearsal.Change `json:"records,omitempty"`
+	Notes   []string           `json:"notes,omitempty"`
 	// Verdict is a reviewer's, on exactly these changes.
 	Verdict *sandbox.Verdict `json:"verdict,omitempty"`
 	// Truncated means that later files are listed without their patches.
@@ -73,7 +74,7 @@ func getDiff(c *call, s *fleet.Sandbox) error {
 	if d.Verdict = s.Stored().VerdictOn(changes); changes.Suspect {
 		d.Notes = append(d.Notes, review.ErrSuspect.Error())
 	}
-	if d.Records, err = s.Stored().RecordChanges(); err != nil {
+	if d.Records, err = rehearsal.Changes(s.Stored()); err != nil {
 		d.Notes = append(d.Notes, c.team.Tell(err).Error())
 	}
 	if err := errors.Join(d.addFiles(changes.Changes, ignored), d.addRepos(changes.Repos)); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/team"
@@ -101,7 +102,7 @@ func (terms *Terms) Admit(member, agent string, limits policy.Limits) (*Admissio
 	if err := terms.reviseBudget(); err != nil {
 		return nil, err
 	}
-	a := &Admission{team: t, member: member, agent: agent, memory: limits.Memory, Options: sandbox.Options{Lookup: terms.Lookup}}
+	a := &Admission{team: t, member: member, agent: agent, memory: limits.Memory, Options: sandbox.Options{Lookup: terms.Lookup, Rehearsal: &rehearsal.Rehearsal{}}}
 	if quotas.Spend > 0 {
 		a.Options.Budget = l.budget
 	}

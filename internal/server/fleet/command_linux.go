@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
@@ -67,7 +67,7 @@ type Command struct {
 	ID      uint32
 	Started time.Time
 
-	process *jail.Process
+	process *isolate.Process
 	input   *os.File
 	output  *output
 	done    chan struct{}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/model"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 )
 
@@ -24,11 +23,11 @@ func (s *Sandbox) recordLostUsage() error {
 			return err
 		}
 		switch event.Kind {
-		case sandbox.KindStart:
+		case journal.KindStart:
 			used, started = team.Usage{Team: s.team.Name, Agent: s.lease.Agent, Starts: 1}, event.Time
-		case sandbox.KindStop:
+		case journal.KindStop:
 			used = team.Usage{}
-		case sandbox.KindModel:
+		case journal.KindModel:
 			rehearsed := s.stored.Policy.Network.RouteName(event.Host).Rule.Backend() != ""
 			if call, err := journal.DetailOf[model.Call](event); err == nil && call.Cost != nil && !rehearsed {
 				used.ModelCalls, used.Cost = used.ModelCalls+1, used.Cost+*call.Cost

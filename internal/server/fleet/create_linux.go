@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/profile"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/archive"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
@@ -110,7 +111,7 @@ func (t *Team) Create(by team.Caller, spec Spec) (*Sandbox, error) {
 		if err := s.amend(func(l *lease) { l.Deadline = deadlineIn(spec.Timeout) }); err != nil {
 			return nil, err
 		}
-		return t.Store.Create(sandbox.Record{Name: s.ID, Project: project, MountAt: Workspace, Policy: p, Host: t.Host, Agents: sandbox.Agents{Applied: true}}, options)
+		return t.Store.Create(sandbox.Record{Name: s.ID, Project: project, MountAt: Workspace, Policy: p, Host: t.Host, Agents: profile.Agents{Applied: true}}, options)
 	})
 	if err != nil {
 		t.logFailure("clean up", s.ID, s.forget())

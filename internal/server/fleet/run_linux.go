@@ -7,7 +7,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
@@ -116,7 +116,7 @@ func (s *Sandbox) Wake() (*sandbox.Live, error) {
 }
 
 // Exec is a sandbox.Starter, as in files.In(s.Exec). It wakes the sandbox, and adds its variables.
-func (s *Sandbox) Exec(c sandbox.Command) (*jail.Process, error) {
+func (s *Sandbox) Exec(c sandbox.Command) (*isolate.Process, error) {
 	if own := s.presentLease().Env; own != nil {
 		env := maps.Clone(own)
 		maps.Copy(env, c.Env)
@@ -130,7 +130,7 @@ func (s *Sandbox) Exec(c sandbox.Command) (*jail.Process, error) {
 		process, err := live.Exec(c)
 		if _, ofHost := errors.AsType[*fs.PathError](err); ofHost {
 			return nil, err
-		} else if !errors.Is(err, jail.ErrEnded) { // such as a folder or a program that isn't there
+		} else if !errors.Is(err, isolate.ErrEnded) { // such as a folder or a program that isn't there
 			return process, refusal.Invalid.Wrap(err)
 		} else if retried {
 			return nil, s.team.Tell(err)

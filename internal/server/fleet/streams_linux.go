@@ -10,15 +10,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/jail"
-	"github.com/sandpit-project/sandpit/internal/jail/wire"
+	"github.com/sandpit-project/sandpit/internal/ipc"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 )
 
 const (
-	// inputPatience is how long a command may leave its input unread before a Write fails.
-	inputPatience = 30 * time.Second
+	// inputTimeout is how long a command may leave its input unread before a Write fails.
+	inputTimeout = 30 * time.Second
 	// largestPipe bounds what can still be on its way when a command exits.
 	largestPipe = 1 << 20
 )
@@ -26,7 +26,7 @@ const (
 // connect starts the command on pipes or on a terminal, and returns what it writes to.
 func (c *Command) connect(request sandbox.Command, start sandbox.Starter) (outputs []*tap, err error) {
 	if c.Terminal != nil {
-		request.Streams = wire.Command{OnTerminal: [3]bool{true, true, true}, Rows: cmp.Or(c.Terminal.Rows, 24), Cols: cmp.Or(c.Terminal.Cols, 80)}
+		request.Terminal = spec.Terminal{OnTerminal: [3]bool{true, true, true}, Rows: cmp.Or(c.Terminal.Rows, 24), Cols: cmp.Or(c.Terminal.Cols, 80)}
 		if c.process, err = start(request); err != nil {
 			return nil, err
 		}
@@ -34,9 +34,9 @@ func (c *Command) connect(request sandbox.Command, start sandbox.Starter) (outpu
 		return []*tap{newTap(Terminal, c.input)}, nil
 	}
 	var ours [3]*os.File
-	for i, ourEnd := range []int{1, 0, 0} {
+	for i, ourEnd := range []ipc.End{ipc.WriteEnd, ipc.ReadEnd, ipc.ReadEnd} {
 		var theirs int
-		if ours[i], theirs, err = jail.Pipe(ourEnd); err != nil {
+		if ours[i], theirs, err = ipc.Pipe(ourEnd); err != nil {
 			break
 		}
 		request.Stdio = append(request.Stdio, theirs)
@@ -47,7 +47,7 @@ func (c *Command) connect(request sandbox.Command, start sandbox.Starter) (outpu
 	if err == nil {
 		c.process, err = start(request)
 	}
-	wire.CloseAll(request.Stdio)
+	ipc.CloseAll(request.Stdio...)
 	if err != nil {
 		for _, file := range ours {
 			file.Close()
@@ -60,10 +60,10 @@ func (c *Command) connect(request sandbox.Command, start sandbox.Starter) (outpu
 
 // Write adds to the command's input.
 func (c *Command) Write(data []byte) (int, error) {
-	_ = c.input.SetWriteDeadline(time.Now().Add(inputPatience)) // if it is closed, the write says so
+	_ = c.input.SetWriteDeadline(time.Now().Add(inputTimeout)) // if it is closed, the write says so
 	n, err := c.input.Write(data)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		err = refusal.Conflict.Errorf("the command hasn't read its input for %s", inputPatience)
+		err = refusal.Conflict.Errorf("the command hasn't read its input for %s", inputTimeout)
 	} else if err != nil {
 		err = refusal.Conflict.Errorf("the command's input is closed: it has ended, or wasn't started with its stdin open")
 	}

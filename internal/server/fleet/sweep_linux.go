@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
 
 const (
@@ -99,7 +98,7 @@ func (s *Sandbox) due(terms *Terms, diskFull bool) func() {
 		return nil
 	}
 	return func() {
-		_ = r.live.Journal().Append(journal.Event{Kind: sandbox.KindLimit, Rule: rule, Summary: why}) // it may be stopping already
+		_ = r.live.Journal().Append(journal.Event{Kind: journal.KindLimit, Rule: rule, Summary: why}) // it may be stopping already
 		s.stop()
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/sandpit-project/sandpit/internal/gateway"
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/team"
@@ -22,7 +23,7 @@ type Team struct {
 	Dir   state.Dir
 	Store sandbox.Store
 	// Host is the user of the team's sandboxes.
-	Host sandbox.Host
+	Host plan.Host
 
 	fleet  *Fleet
 	ledger ledger

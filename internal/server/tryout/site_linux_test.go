@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/cli"
+	"github.com/sandpit-project/sandpit/internal/cli/clitest"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/team"
@@ -23,11 +23,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 
-// Inside a sandbox this binary stands for sandpit, through which the shop's agents connect.
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "connect" {
-		os.Exit(cli.Main(os.Args[1:]))
-	}
+	clitest.Enter()
 	os.Exit(m.Run())
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
-	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
@@ -55,14 +54,14 @@ func (t *totals) add(event journal.Event) {
 		return
 	}
 	switch event.Kind {
-	case sandbox.KindModel:
+	case journal.KindModel:
 		t.modelCalls++
 		if call, _ := journal.DetailOf[model.Call](event); call.Cost != nil {
 			t.cost += *call.Cost
 		} else {
 			t.unpriced++
 		}
-	case sandbox.KindExec, sandbox.KindSimulated, mcp.KindCall, mail.KindMail, postgres.KindSQL:
+	case journal.KindExec, journal.KindSimulated, mcp.KindCall, mail.KindMail, postgres.KindSQL:
 		t.actions++
 	case gateway.KindRequest, gateway.KindConnect:
 		if !plain.Event(event).Routine {

@@ -124,7 +124,7 @@ func exactly(event journal.Event) page.Markup {
 	if err != nil || event.Kind == approval.KindApproval {
 		return page.Markup{}
 	}
-	if call := detail.Get("call"); event.Kind == sandbox.KindSimulated {
+	if call := detail.Get("call"); event.Kind == journal.KindSimulated {
 		detail = jv.NewObject(jv.Field("tool", call.Get("tool")), jv.Field("arguments", call.Get("args")), jv.Field("answer", detail.Get("result").Get("body")))
 	}
 	detail.Delete("backend") // a path of the server's

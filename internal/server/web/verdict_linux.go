@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
@@ -100,7 +101,7 @@ func (v *visit) apply(box teamSandbox, held sandbox.Held, found *review.Review, 
 	if err := box.Judge(held, verdict); err != nil {
 		return "", err
 	}
-	outcome, err := held.Workspace.Apply(plan, held.Announce(sandbox.KindApply, plan.Digest))
+	outcome, err := held.Workspace.Apply(plan, held.Announce(journal.KindApply, plan.Digest))
 	notice = "Applied " + termtext.Count(outcome.Files, "file")
 	if outcome.Refs > 0 {
 		notice += " and " + termtext.Count(outcome.Refs, "git ref")

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
@@ -22,18 +23,14 @@ import (
 	"github.com/sandpit-project/sandpit/internal/state"
 )
 
-// command is a hidden one of any binary that links this package.
-const command = "suite-worker"
+// Mode is the first argument with which the binary runs itself as a worker.
+const Mode = "suite-worker"
 
 // grace is how long a worker has to clear up once it is told to stop, or its server has gone.
 const grace = 10 * time.Second
 
-func init() {
-	if len(os.Args) == 2 && os.Args[1] == command {
-		serve(os.Stdin, os.Stdout)
-		os.Exit(0)
-	}
-}
+// Serve is the main function of Mode.
+func Serve([]string) { serve(os.Stdin, os.Stdout) }
 
 // Job is a suite to run.
 type Job struct {
@@ -43,7 +40,7 @@ type Job struct {
 	// Bounds are nil for the user's own suites.
 	Bounds    *Bounds
 	Selection testplan.Selection
-	Host      sandbox.Host
+	Host      plan.Host
 	Release   string
 	Fresh     bool
 	// Keep is how many failed trials' sandboxes are kept.

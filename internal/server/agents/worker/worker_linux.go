@@ -46,7 +46,7 @@ func (f Failure) Error() string { return string(f) }
 func Run(ctx context.Context, job Job, limits Limits, handlers Handlers) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	process := exec.CommandContext(ctx, "/proc/self/exe", command)
+	process := exec.CommandContext(ctx, "/proc/self/exe", Mode)
 	toChild, err := process.StdinPipe()
 	if err != nil {
 		return err

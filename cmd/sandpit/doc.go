@@ -1,0 +1,2 @@
+// Sandpit runs a command behind walls, stages what it writes and logs what it reaches.
+package main

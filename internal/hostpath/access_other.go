@@ -1,0 +1,8 @@
+//go:build !unix
+
+package hostpath
+
+import "errors"
+
+// CheckWritable can't tell on this system.
+func CheckWritable(string) error { return errors.ErrUnsupported }

@@ -1,0 +1,8 @@
+//go:build unix
+
+package hostpath
+
+import "golang.org/x/sys/unix"
+
+// CheckWritable says why this user can't write to a path.
+func CheckWritable(path string) error { return unix.Access(path, unix.W_OK) }

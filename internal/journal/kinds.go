@@ -1,0 +1,37 @@
+package journal
+
+// Kind says what an event is about. A comment names the type of its detail, if it has one.
+type Kind string
+
+// A sandbox's life.
+const (
+	KindStart   Kind = "start"   // the walls go up: sandbox.StartDetail
+	KindExec    Kind = "exec"    // a command starts: sandbox.CommandDetail
+	KindExit    Kind = "exit"    // and ends: sandbox.CommandDetail
+	KindLimit   Kind = "limit"   // a limit was hit; Rule names it
+	KindStop    Kind = "stop"    // the last process is gone: sandbox.Usage
+	KindPublish Kind = "publish" // a port inside is open to the host
+	KindProgram Kind = "program" // traced: a program starts
+	KindUnseen  Kind = "unseen"  // traced: the host has a path that the agent asked for and doesn't have
+	// KindRecovered follows a writer that ended without signing, and marks the line before it as possibly torn.
+	KindRecovered Kind = "recovered"
+)
+
+// What people do with a sandbox's work.
+const (
+	KindSnapshot Kind = "snapshot" // Summary is the label
+	KindRestore  Kind = "restore"
+	KindFork     Kind = "fork" // sandbox.ForkDetail
+	KindApply    Kind = "apply"
+	KindUndo     Kind = "undo"
+	KindPull     Kind = "pull"
+	KindVerdict  Kind = "verdict" // a reviewer approves or denies the staged changes: sandbox.Verdict
+)
+
+// What stands behind the gateway.
+const (
+	KindModel     Kind = "model"      // a call to a model has ended or been refused: model.Call
+	KindServer    Kind = "mcp-server" // a stdio MCP server's process starts or ends; Host is its name
+	KindSimulated Kind = "sim"        // a call to a simulator, with its result: rehearsal.CallDetail
+	KindMiss      Kind = "miss"       // a request that a recording couldn't answer: recording.Miss
+)

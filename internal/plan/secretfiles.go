@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandpit-project/sandpit/internal/hostpath"
+	"github.com/sandpit-project/sandpit/internal/policy"
+)
+
+// DeclaredSecrets are those of a policy and of each of its MCP servers.
+func DeclaredSecrets(p policy.Policy) []policy.Secrets {
+	all := []policy.Secrets{p.Secrets}
+	for _, server := range p.MCP {
+		all = append(all, server.Secrets)
+	}
+	return all
+}
+
+// secretFiles are the files that hold a policy's secrets, by their real paths.
+func secretFiles(p policy.Policy) (paths []string) {
+	for _, declared := range DeclaredSecrets(p) {
+		for _, secret := range declared {
+			if secret.File != "" { // an optional one that is missing may be there at a later start
+				paths = append(paths, hostpath.Real(string(secret.File)))
+			}
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// SecretGlobs hide the secrets' files that lie in the project.
+func (r Request) SecretGlobs() (globs []string) {
+	for _, path := range secretFiles(r.Policy) {
+		if hostpath.Within(path, r.Project) {
+			name, _ := filepath.Rel(r.Project, path) // both are absolute
+			globs = append(globs, "/"+strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(name))
+		}
+	}
+	return globs
+}
+
+// hideSecretFiles hides those that a grant or a toolchain would show.
+func (p *Plan) hideSecretFiles() error {
+	for _, path := range secretFiles(p.AgentPolicy) {
+		if hostpath.Within(path, p.Project) || !p.Shows(path) {
+			continue
+		}
+		// The agent could move the folder around it, and find the file uncovered at the next start.
+		if hostpath.WithinAny(path, p.WriteThrough...) {
+			return fmt.Errorf("%s holds a secret, and lies in a folder that the agent may write; move it, or narrow `files.write`", path)
+		}
+		p.Blank(path)
+	}
+	return nil
+}

@@ -1,0 +1,14 @@
+package runcode_test
+
+import (
+	"testing"
+
+	"github.com/sandpit-project/sandpit/internal/runcode"
+	"github.com/sandpit-project/sandpit/internal/sandbox/files"
+	"github.com/sandpit-project/sandpit/internal/sandbox/sandboxtest"
+)
+
+func TestMain(m *testing.M) {
+	sandboxtest.Enter(sandboxtest.Modes{files.Mode: files.Serve, runcode.Mode: runcode.Serve})
+	m.Run()
+}

@@ -1,0 +1,12 @@
+package e2b_test
+
+import (
+	"testing"
+
+	"github.com/sandpit-project/sandpit/internal/cli/clitest"
+)
+
+func TestMain(m *testing.M) {
+	clitest.Enter()
+	m.Run()
+}
