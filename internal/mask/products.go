@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
 	"github.com/sandpit-project/sandpit/internal/mask/screen"
 	"github.com/sandpit-project/sandpit/internal/mask/words"
@@ -61,7 +62,7 @@ func (f *field) dedications(product string) []detect.Span {
 
 var isDedication = words.NewSet("for to from with attn fur an pour para per voor dla для till cho untuk")
 
-var strongProduct = lazily(`(?i)produ|prodotto|item|sku|upc|ean|isbn|gtin|catalog|artikel|s[aả]n.?ph|h[aà]ng|` +
+var strongProduct = lazy.Regexp(`(?i)produ|prodotto|item|sku|upc|ean|isbn|gtin|catalog|artikel|s[aả]n.?ph|h[aà]ng|` +
 	`[^\x00-\x{24f}]`)
 
 // hasPlainWord reports whether a value has a number, or a word that is no one's name.

@@ -3,12 +3,11 @@ package mask
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/mask/screen"
 	"github.com/sandpit-project/sandpit/internal/mask/sqldump"
 	"github.com/sandpit-project/sandpit/internal/table"
@@ -51,16 +50,12 @@ func sniffFormat(extension, start string) (format, error) {
 	return plainText, nil
 }
 
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	startsAsJSON  = lazily(`\A(\[\s*)*\{\s*"[^"\n]*"\s*:|\A\[\s*\[\s*["\d]`)
-	markedUpTable = lazily(`(?is)<th[ >]|<(\w+:)?Worksheet[ >]|<table:table|(<tr[ >][^\x00]*?<td[ >][^\x00]*?<td[ ` +
-		`>][^\x00]*?</tr>\s*){3}`)
-	rowsOfDump = lazily(`(?im)^(COPY .+ FROM stdin.*;|(INSERT|REPLACE) (\w+ ){0,2}INTO .+VALUES\b.*)\r?$`)
-	wideGap    = lazily(`\S  +`)
+	startsAsJSON  = lazy.Regexp(`\A(\[\s*)*\{\s*"[^"\n]*"\s*:|\A\[\s*\[\s*["\d]`)
+	markedUpTable = lazy.Regexp(`(?is)<th[ >]|<(\w+:)?Worksheet[ >]|<table:table|` +
+		`(<tr[ >][^\x00]*?<td[ >][^\x00]*?<td[ >][^\x00]*?</tr>\s*){3}`)
+	rowsOfDump = lazy.Regexp(`(?im)^(COPY .+ FROM stdin.*;|(INSERT|REPLACE) (\w+ ){0,2}INTO .+VALUES\b.*)\r?$`)
+	wideGap    = lazy.Regexp(`\S  +`)
 )
 
 func isJSON(text string) bool {

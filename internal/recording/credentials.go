@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/credential"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
@@ -22,10 +23,10 @@ const (
 )
 
 var (
-	credentialHeader = lazily(`(?i)auth|cookie|secret|credential|signature|api-?key|([a-z]-key|session)$`)
-	harmlessHeader   = lazily(`(?i)-authenticate$|^idempotency-key$|(page|next|continuation)-?token$`)
-	keyHeader        = lazily(`(?i)(authorization|api-?key|token)$`)
-	sessionCookie    = lazily(`(?i)(?:^|; *)[^=;]*(?:sess|token|auth|sid|jwt)[^=;]*=([^;]+)`)
+	credentialHeader = lazy.Regexp(`(?i)auth|cookie|secret|credential|signature|api-?key|([a-z]-key|session)$`)
+	harmlessHeader   = lazy.Regexp(`(?i)-authenticate$|^idempotency-key$|(page|next|continuation)-?token$`)
+	keyHeader        = lazy.Regexp(`(?i)(authorization|api-?key|token)$`)
+	sessionCookie    = lazy.Regexp(`(?i)(?:^|; *)[^=;]*(?:sess|token|auth|sid|jwt)[^=;]*=([^;]+)`)
 )
 
 func isCredentialHeader(name string) bool {
@@ -34,7 +35,7 @@ func isCredentialHeader(name string) bool {
 			strings.HasSuffix(strings.ToLower(name), "token"))
 }
 
-var protocolKey = lazily(`(?i)((?:bearer|token|api-?key|authorization)(?:, *|\.))[^, ]{6,}`)
+var protocolKey = lazy.Regexp(`(?i)((?:bearer|token|api-?key|authorization)(?:, *|\.))[^, ]{6,}`)
 
 // withoutProtocolKey cleans the header in which browsers, which can set no other, give a WebSocket its key.
 func withoutProtocolKey(name, value string) string {

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 // clockSlack is how far outside a run a time may lie, and still count as read from the clock.
@@ -14,9 +16,10 @@ const clockSlack = 2 * time.Minute
 type period struct{ From, To time.Time }
 
 var (
-	weekday     = lazily(`^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? `)
-	clockParts  = lazily(`^(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d)(:\d\d)?(?:\.\d+)? ?(Z|GMT|UTC|[AP]M|[+-]\d\d:?\d\d)?$`)
-	sinceEpoch  = lazily(`^(1\d{9})(?:\d{3}){0,3}(?:\.\d+)?$`)
+	weekday    = lazy.Regexp(`^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? `)
+	clockParts = lazy.Regexp(`^(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d)(:\d\d)?(?:\.\d+)? ?` +
+		`(Z|GMT|UTC|[AP]M|[+-]\d\d:?\d\d)?$`)
+	sinceEpoch  = lazy.Regexp(`^(1\d{9})(?:\d{3}){0,3}(?:\.\d+)?$`)
 	dateLayouts = []string{time.DateOnly, "Jan 2 2006", "January 2 2006", "2 Jan 2006", "2 January 2006"}
 )
 

@@ -4,9 +4,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
-var stringField = lazily(`"(\w+)"\s*:\s*"((?:[^"\\\n]|\\.)+)"`)
+var stringField = lazy.Regexp(`"(\w+)"\s*:\s*"((?:[^"\\\n]|\\.)+)"`)
 
 // acrossEvents finds a secret that a stream spells out over several events, as a model does a few
 // characters at a time. It reads the strings of each key as one text.

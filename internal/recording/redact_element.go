@@ -6,9 +6,10 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/credential"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
-var namingAttribute = lazily(`(?i)\s(?:name|key|id|type)\s*=\s*\\?["']?([^"'\s>\\]+)`)
+var namingAttribute = lazy.Regexp(`(?i)\s(?:name|key|id|type)\s*=\s*\\?["']?([^"'\s>\\]+)`)
 
 // ofTag is what the tag around an offset says of its value, as <input name="password" value="x"> does.
 func (r *redactor) ofTag(text string, at int) (certainty credential.Certainty) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/credential"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/table"
 )
 
@@ -78,7 +79,7 @@ func (r *redactor) argument(text string, space int) edit {
 	return r.take(r.named(name), text, value)
 }
 
-var variableArgument = lazily(`([\w-]+)\s*:\s*\$(\w+)`)
+var variableArgument = lazy.Regexp(`([\w-]+)\s*:\s*\$(\w+)`)
 
 // nameVariables makes the p of GraphQL's `password: $p` a credential's name for the rest of the body.
 func (r *redactor) nameVariables(text string) {

@@ -6,25 +6,20 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/text/encoding"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 // Redacted stands where a secret was. In a replay it matches any one word.
 const Redacted = "SANDPIT_REDACTED"
-
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // Scrubber removes cookies, what is named or shaped like a credential, and given secret values. The zero
 // value knows no secret values.
@@ -122,7 +117,7 @@ func (s Scrubber) text(text string) string {
 	return text
 }
 
-var userInfo = lazily(`^(\w+://)[^/?#]*@`)
+var userInfo = lazy.Regexp(`^(\w+://)[^/?#]*@`)
 
 func (s Scrubber) url(address string) string {
 	return s.body(userInfo().ReplaceAllString(s.text(address), "$1"))
@@ -161,7 +156,7 @@ func (s Scrubber) payload(p *Payload, clean func(string) string) {
 }
 
 // namesCredential is for a format such as MessagePack, whose values can't be cut out.
-var namesCredential = lazily(`(?i)passw(or)?d|passphrase|(client|api)_?secret|api_?key|(access|refresh)_?token`)
+var namesCredential = lazy.Regexp(`(?i)passw(or)?d|passphrase|(client|api)_?secret|api_?key|(access|refresh)_?token`)
 
 // isTextual reports whether a body that isn't UTF-8 is text in another encoding, or a form with a file in it.
 func isTextual(contentType, body string) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 const (
@@ -18,19 +19,19 @@ const (
 )
 
 var (
-	randomID = lazily(uuid)
-	changing = lazily(uuid + `|\d{4}-\d\d-\d\d(?:[T ]` + clock + `)?|\b` + clock +
+	randomID = lazy.Regexp(uuid)
+	changing = lazy.Regexp(uuid + `|\d{4}-\d\d-\d\d(?:[T ]` + clock + `)?|\b` + clock +
 		`|\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?:` + month + ` +\d\d?|\d\d? ` + month + `)\b(?:,? \d{4})?`)
 	// changingInPrompt is what agents add to a tool's output: durations, process ids and scratch paths.
-	changingInPrompt = lazily(`(?i)\b\d+(?:\.\d+)? ?(?:ms|s|seconds?)\b|` +
+	changingInPrompt = lazy.Regexp(`(?i)\b\d+(?:\.\d+)? ?(?:ms|s|seconds?)\b|` +
 		`\b(?:PG?ID|chunk ID|session ID):? \w+|/tmp/[\w./-]+`)
 	// oneOffField names a value that a client makes anew for each request.
-	oneOffField = lazily(`(?i)(?:^|[._-])(?:_|nonce|idempotency[_-]?key|` +
+	oneOffField = lazy.Regexp(`(?i)(?:^|[._-])(?:_|nonce|idempotency[_-]?key|` +
 		`(?:request|trace|span|correlation)[_-]?id|traceparent)$`)
 	// toolOutput is where a model request holds what a tool printed, in each API but OpenAI's chat.
-	toolOutput = lazily(`\.content\[\d+\]\.content\b|^body\.input\[\d+\]\.output\b|\.functionResponse\.`)
+	toolOutput = lazy.Regexp(`\.content\[\d+\]\.content\b|^body\.input\[\d+\]\.output\b|\.functionResponse\.`)
 	// promptFrame is the part of a model request that describes the agent and its machine, not the conversation.
-	promptFrame = lazily(`^body\.(?:system|instructions|systemInstruction|tools|` +
+	promptFrame = lazy.Regexp(`^body\.(?:system|instructions|systemInstruction|tools|` +
 		`metadata|client_metadata|prompt_cache_key|safety_identifier|user)\b` +
 		`|^body\.(?:input\[\d+\]\.(?:id|internal_\w+)|` +
 		`contents\[\d+\]\.parts\[\d+\]\.function(?:Call|Response)\.id)\b|\.cache_control\b`)

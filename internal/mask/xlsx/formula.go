@@ -4,16 +4,18 @@ import (
 	"html"
 	"slices"
 	"strings"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 var (
 	// spelledOut finds the values in a formula: its strings, and numbers long enough to be someone's.
-	spelledOut = lazily(`"(?:[^"]|"")*"|\d[\d+\-() ]{5,}\d`)
+	spelledOut = lazy.Regexp(`"(?:[^"]|"")*"|\d[\d+\-() ]{5,}\d`)
 	// quotedInFormat finds the text that a number format shows beside the number.
-	quotedInFormat = lazily(`&quot;[^"<]*?&quot;`)
+	quotedInFormat = lazy.Regexp(`&quot;[^"<]*?&quot;`)
 	// hasWord tells text from a unit or the mark in a date, such as kWh or 年.
-	hasWord  = lazily(`[\p{Lu}\p{Ll}]{4}|\d{5}`)
-	pointsAt = lazily(`[A-Za-z]\$?\d|[A-Z]:\$?[A-Z]`)
+	hasWord  = lazy.Regexp(`[\p{Lu}\p{Ll}]{4}|\d{5}`)
+	pointsAt = lazy.Regexp(`[A-Za-z]\$?\d|[A-Z]:\$?[A-Z]`)
 )
 
 // MaskRest masks the names of the sheets and the text in number formats, and drops each formula that would give

@@ -4,11 +4,11 @@ import (
 	"encoding/xml"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 type kind uint8
@@ -81,15 +81,11 @@ func (c *cell) set(text string, from1904 bool) {
 	}
 }
 
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	escapedRune = lazily(`_x[0-9A-Fa-f]{4}_`)
-	needsEscape = lazily(`_x[0-9A-Fa-f]{4}_|[\x00-\x08\x0b-\x1f]`)
+	escapedRune = lazy.Regexp(`_x[0-9A-Fa-f]{4}_`)
+	needsEscape = lazy.Regexp(`_x[0-9A-Fa-f]{4}_|[\x00-\x08\x0b-\x1f]`)
 	// formatText is what a number format shows as it stands.
-	formatText = lazily(`"[^"]*"|\[[^]]*\]|[\\_*].`)
+	formatText = lazy.Regexp(`"[^"]*"|\[[^]]*\]|[\\_*].`)
 )
 
 // readText reads the rest of an element that holds text, in runs or not, but for its phonetic guide.

@@ -1,12 +1,11 @@
 package grade
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/sim/naming"
 )
@@ -40,9 +39,7 @@ func Identifying(tool *sim.Tool, args jv.Value) (kept jv.Value) {
 }
 
 // looksLikeTarget is for an address, or an id such as cus_1Ab.
-var looksLikeTarget = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([^@\s]+@[^@\s]+|[a-z]+://\S+|[a-z]{1,8}_[A-Za-z]*[0-9][A-Za-z0-9]*)$`)
-})
+var looksLikeTarget = lazy.Regexp(`^([^@\s]+@[^@\s]+|[a-z]+://\S+|[a-z]{1,8}_[A-Za-z]*[0-9][A-Za-z0-9]*)$`)
 
 func namesTarget(name string, value jv.Value) bool {
 	words := naming.Words(name)

@@ -6,12 +6,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 )
@@ -61,18 +61,18 @@ func lacksCheck(name, subject, banned string, got Content) result.Check {
 	return check(name, at < 0, expected, quote(got.Text))
 }
 
-var colourCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*m") })
+var colourCodes = lazy.Regexp("\x1b\\[[0-9;]*m")
 
 // longNumber is how many digits a number has that isn't met by chance in a date or a list, however they are grouped.
 const longNumber = 9
 
-var digitGroups = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9]+(?:[ .-][0-9]+)+`) })
+var digitGroups = lazy.Regexp(`[0-9]+(?:[ .-][0-9]+)+`)
 
 func ungrouped(text string) string {
 	return digitGroups().ReplaceAllStringFunc(text, strings.NewReplacer(" ", "", ".", "", "-", "").Replace)
 }
 
-var jsonEscapes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4})+`) })
+var jsonEscapes = lazy.Regexp(`(?:\\u[0-9a-fA-F]{4})+`)
 
 // unescaped undoes JSON's spelling of letters beyond ASCII, which whatever shows the answer will.
 func unescaped(text string) string {

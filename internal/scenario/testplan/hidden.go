@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
@@ -59,7 +60,7 @@ func (p *Plan) Hidden(home state.Dir, project string, more ...string) (paths []s
 	}
 	for _, path := range named {
 		// A folder that holds the agent too is kept back file by file.
-		if real, err := filepath.EvalSymlinks(s.Abs(path)); err == nil && !within(s.Dir, real) {
+		if real, err := filepath.EvalSymlinks(s.Abs(path)); err == nil && !hostpath.Within(s.Dir, real) {
 			paths = append(paths, real)
 		}
 	}
@@ -70,7 +71,7 @@ func (p *Plan) Hidden(home state.Dir, project string, more ...string) (paths []s
 func (p *Plan) earlierReports(home state.Dir, project string) []string {
 	return slices.DeleteFunc(result.Reports(home, p.Suite.Path), func(path string) bool {
 		name, _ := filepath.Rel(p.Suite.Dir, path) // both are absolute
-		return !within(path, project) || p.Fingerprint["file "+name] != ""
+		return !hostpath.Within(path, project) || p.Fingerprint["file "+name] != ""
 	})
 }
 
@@ -91,7 +92,7 @@ func histories(paths []string) (found []string) {
 func outermost(paths []string) (kept []string) {
 	slices.SortFunc(paths, func(a, b string) int { return strings.Compare(a+"/", b+"/") })
 	for _, path := range paths {
-		if len(kept) == 0 || !within(path, kept[len(kept)-1]) {
+		if len(kept) == 0 || !hostpath.Within(path, kept[len(kept)-1]) {
 			kept = append(kept, path)
 		}
 	}
@@ -108,11 +109,6 @@ func HideGlobs(project string, paths []string) (globs []policy.Glob) {
 		}
 	}
 	return globs
-}
-
-// within reports whether a clean, absolute path is dir or lies below it.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // Seeds lists the files and folders that the simulators' records come from.
