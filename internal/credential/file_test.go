@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -132,4 +133,19 @@ func FuzzContent(f *testing.F) {
 			t.Fatal("removing made it longer")
 		}
 	})
+}
+
+func TestChanceMakesNoSecretOfBinaryData(t *testing.T) {
+	random, data := rand.NewChaCha8([32]byte{1}), make([]byte, 8<<20)
+	for range 4 {
+		_, _ = random.Read(data)
+		if kind := Content("blob", Person, data); kind != "" {
+			t.Fatalf("random bytes passed for a %s", kind)
+		}
+	}
+	for _, planted := range []string{"\x00DB_PASSWORD=k8Rw2xQp7z\x00", "\x03postgres://app:k8Rw2xQp7z@db.corp.test/app\x91"} {
+		if Content("blob", Person, slices.Concat(data[:1<<16], []byte(planted), data[:100])) == "" {
+			t.Errorf("%q wasn't found", planted)
+		}
+	}
 }

@@ -52,6 +52,9 @@ var assignment = lazy.Regexp(`([A-Za-z][\w.-]{1,60})(?:\\?["']\]?[ \t]*(?:=>|[:=
 
 // hasPassword reports whether text gives what looks like a real password in a URL, or to a name that means one.
 func hasPassword(text []byte, s style) bool {
+	if bytes.IndexByte(text, 0) >= 0 {
+		text = printableRuns(text)
+	}
 	if slices.ContainsFunc(loginsIn(text), func(l login) bool { return l.isReal(s) }) {
 		return true
 	} else if s == prose {
@@ -73,6 +76,24 @@ func hasPassword(text []byte, s style) bool {
 		}
 	}
 	return false
+}
+
+// printableRuns returns the text in binary data, a line for each run, as strings(1) does. Megabytes of compressed
+// bytes spell the likes of "pw=" by chance, but hardly in a run that is long enough to hold a password too.
+func printableRuns(data []byte) (text []byte) {
+	const shortest = len("pwd=12345678")
+	start := 0
+	for i := range len(data) + 1 {
+		if i < len(data) && (' ' <= data[i] && data[i] <= '~' || data[i] == '\t') {
+			continue
+		}
+		// A run that other bytes cut short is no line or string.
+		if i-start >= shortest && (i == len(data) || data[i] == 0 || data[i] == '\n' || data[i] == '\r' || i-start >= 2*shortest) {
+			text = append(append(text, data[start:i]...), '\n')
+		}
+		start = i + 1
+	}
+	return text
 }
 
 // isKeyConstant knows the likes of STRIPE_KEY, with a value as long as a token.
