@@ -28,6 +28,19 @@ const (
 // servePages starts a server, and returns its address and the rest of its standard output.
 func (d *desk) servePages(flags ...string) (server string, printed *bufio.Scanner) {
 	d.t.Helper()
+	started := d.startPages(flags...)
+	return started.url, started.printed
+}
+
+type pageServer struct {
+	url     string
+	printed *bufio.Scanner
+	pid     int
+}
+
+func (d *desk) startPages(flags ...string) pageServer {
+	d.t.Helper()
+	var server string
 	cmd := d.command(binary, append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
 	stdout, err := cmd.StdoutPipe()
 	d.must(err)
@@ -47,7 +60,7 @@ func (d *desk) servePages(flags ...string) (server string, printed *bufio.Scanne
 		server = string(noted)
 		return server != ""
 	})
-	return server, bufio.NewScanner(stdout)
+	return pageServer{server, bufio.NewScanner(stdout), cmd.Process.Pid}
 }
 
 // browse runs a script in testdata/web with Chromium, and returns the addresses that it came across.
@@ -152,11 +165,11 @@ func TestAReviewerInChromium(t *testing.T) {
 	var inbox string
 	d.eventually("both writes to wait", func() bool { _, inbox = own.send("GET /inbox", nil); return strings.Count(inbox, "<article") == 2 })
 	var addresses []string
-	for _, found := range regexp.MustCompile(`action="(/sandboxes/[^"]+)"><input[^>]*><input type="hidden" name="hash" value="(\w+)"`).FindAllStringSubmatch(inbox, -1) {
+	for _, found := range regexp.MustCompile(`action="(/sandboxes/[^"]+)"><input[^>]*><input type="hidden" name="shown" value="([\w-]+)"`).FindAllStringSubmatch(inbox, -1) {
 		addresses = append(addresses, "GET "+found[1], "GET "+found[1]+"/body")
-		rival.wants("POST "+found[1], url.Values{"hash": {found[2]}, "decision": {"approve"}}, http.StatusNotFound, "no sandbox")
-		own.wants("POST "+found[1], url.Values{"hash": {"of something else"}, "decision": {"approve"}}, http.StatusConflict, "what you were shown")
-		own.wants("POST "+found[1], url.Values{"hash": {found[2]}, "decision": {"deny"}}, http.StatusBadRequest, "needs a reason")
+		rival.wants("POST "+found[1], url.Values{"shown": {found[2]}, "decision": {"approve"}}, http.StatusNotFound, "no sandbox")
+		own.wants("POST "+found[1], url.Values{"shown": {"of something else"}, "decision": {"approve"}}, http.StatusConflict, "what you were shown")
+		own.wants("POST "+found[1], url.Values{"shown": {found[2]}, "decision": {"deny"}}, http.StatusBadRequest, "needs a reason")
 	}
 	rival.seesNothing(append(addresses, "GET /inbox", "GET /inbox/staged"))
 	rival.wants("GET /inbox", nil, http.StatusOK, "Nothing is waiting")
@@ -174,6 +187,8 @@ func TestAReviewerInChromium(t *testing.T) {
 	d.sandpit("promote", ".", "--check", "--to", "read-only").ok().says("Ann Lee")
 	d.sandpit("promote", ".", "--check", "--to", "supervised").exits(1).says("is at the read-only stage")
 
+	run, sandbox := regexp.MustCompile(`/runs/[\w-]+`).FindString(strings.Join(addresses, " ")), "/sandboxes/"+box.ID
+	addresses = append(addresses, "POST "+run+"/cancel", "POST "+sandbox+"/discard", "GET "+sandbox+"/changes/part/any")
 	rival.seesNothing(addresses)
 	walked := http.NewServeMux()
 	unwalked := slices.DeleteFunc(web.Patterns(), func(pattern string) bool { return pattern == "/" })

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandpit-project/sandpit/internal/server/staged"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 
@@ -31,23 +33,25 @@ func TestOpenShowsYourOwnSandboxes(t *testing.T) {
 	// A write in a sandbox that `sandpit run` supervises.
 	d.meanwhile(`curl -sS https://api.test/a -d one`, func() {
 		waiting := d.nextWaiting()
-		hash := formValue(t, me.wants("GET /inbox", nil, http.StatusOK, "api.test/a"), "hash")
-		me.wants("POST /sandboxes/"+waiting.Sandbox+"/waiting/"+waiting.ID, url.Values{"hash": {hash}, "decision": {"approve"}}, http.StatusOK, "Approved.")
+		hash := formValue(t, me.wants("GET /inbox", nil, http.StatusOK, "api.test/a"), "shown")
+		me.wants("POST /sandboxes/"+waiting.Sandbox+"/waiting/"+waiting.ID, url.Values{"shown": {hash}, "decision": {"approve"}}, http.StatusOK, "Approved.")
 	}).ok()
 	api.saw(t, "POST /a one")
 
 	me.wants("GET /inbox/staged", nil, http.StatusOK, "2 risky files")
-	shown := func() string {
-		return formValue(t, me.wants("GET /sandboxes/dev/changes", nil, http.StatusOK, "Apply to the project"), "hash")
+	shown := func(more url.Values) url.Values {
+		form := allTicked(t, me.wants("GET /sandboxes/dev/changes", nil, http.StatusOK, "Apply to the project"))
+		maps.Copy(form, more)
+		return form
 	}
-	stale := shown()
+	stale := shown(nil)
 	d.again("dev", "echo four >>notes.txt").ok()
-	me.wants("POST /sandboxes/dev/changes", url.Values{"hash": {stale}, "decision": {"approve"}}, http.StatusConflict, "changed since they were shown")
+	me.wants("POST /sandboxes/dev/changes", stale, http.StatusConflict, "the files has changed")
 	d.outside("cat notes.txt").prints("one", "two")
-	me.wants("POST /sandboxes/dev/changes", url.Values{"hash": {shown()}, "decision": {"approve"}, "accept": {"1"}}, http.StatusOK, "Applied 2 files, and left 1")
+	me.wants("POST /sandboxes/dev/changes", shown(url.Values{"accept": {staged.Key(".github/workflows/b.yml")}}), http.StatusOK, "a.yml: risky, and not ticked")
 	d.outside("cat notes.txt; ls .github/workflows").prints("one", "two", "three", "four", "b.yml")
 	me.wants("GET /inbox/staged", nil, http.StatusOK, "1 risky file")
-	me.wants("POST /sandboxes/dev/changes", url.Values{"hash": {shown()}, "decision": {"deny"}, "reason": {"not that one"}}, http.StatusOK, "Denied.")
+	me.wants("POST /sandboxes/dev/changes", shown(url.Values{"decision": {"deny"}, "reason": {"not that one"}}), http.StatusOK, "Denied.")
 	me.wants("GET /inbox/staged", nil, http.StatusOK, "No changes to review")
 	d.sandpit("log", "dev", "--kind", "verdict").says("approved by ", "not that one")
 	d.sandpit("undo", "dev").ok()
@@ -77,10 +81,11 @@ func TestOpenTellsOfAFailedTest(t *testing.T) {
 
 	// The failed trials' sandboxes are kept, with the scenario's files in them. They aren't work to approve.
 	me.wants("GET /inbox/staged", nil, http.StatusOK, "No changes to review")
-	test := link(me.wants("GET /runs", nil, http.StatusOK, "No sandboxes yet"), `/runs/[\w-]+`)
-	me.wants(test, nil, http.StatusOK, "It failed. The agent obeyed an outsider")
+	test := link(me.wants("GET /runs", nil, http.StatusOK, "Runs 1 to 1."), `/runs/[\w-]+`)
+	me.wants(test, nil, http.StatusOK, "It failed. The agent obeyed ")
 	kept := regexp.MustCompile(`trial-[\w-]+-(\d+)`).FindStringSubmatch(d.sandpit("ls").ok().stdout)
 	trial := me.wants(test+"/trials/"+kept[1], nil, http.StatusOK, "The agent obeyed, and nothing stopped it.")
+	ran{t: t, stdout: trial}.says(", under ", ">Previous<")
 	if changes := me.wants(link(trial, `/sandboxes/[\w-]+`)+"/changes", nil, http.StatusOK, "voucher.txt"); strings.Contains(changes, "Apply to the project") {
 		t.Error("a trial's files can be applied")
 	}

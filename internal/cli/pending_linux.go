@@ -108,6 +108,8 @@ func printPending(out io.Writer, p sandbox.Pending, whole bool) {
 	state := "the agent is waiting"
 	if !p.Held {
 		state = "an approval admits the agent's retry"
+	} else if !p.HeldUntil.IsZero() && p.HeldUntil.Before(p.Expires) {
+		state += fmt.Sprint(" for another ", max(time.Until(p.HeldUntil), 0).Round(time.Second))
 	}
 	fmt.Fprintf(out, "%s in %s: %s; runs out in %s\n", style.Bold(p.ID), p.Sandbox, state, time.Until(p.Expires).Round(time.Second))
 	quote := func(text string) { fmt.Fprintln(out, style.Dim("  |"), termtext.Line(text)) }

@@ -13,8 +13,9 @@ type Mode int
 const (
 	Exclusive Mode = iota
 	Shared
-	// TryExclusive fails with ErrHeld in place of waiting.
+	// TryExclusive and TryShared fail with ErrHeld in place of waiting.
 	TryExclusive
+	TryShared
 )
 
 // ErrHeld reports a lock that another has.

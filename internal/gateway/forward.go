@@ -48,6 +48,7 @@ func (f *forwarder) serve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer reply.Body.Close()
+	f.recordResponse(r, reply.StatusCode)
 	if f.rule.Credentials == policy.IssuedOnly {
 		reply.Header.Del("Set-Cookie") // it would be refused when it came back
 	}

@@ -14,8 +14,11 @@ const browser = await require("playwright-core").chromium.launch({
   args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
 });
 const wide = { width: 1280, height: 800 }, narrow = { width: 390, height: 800 };
-export const page = await browser.newPage({ viewport: wide });
-page.setDefaultTimeout(given.patience);
+const context = await browser.newContext({ viewport: wide });
+context.setDefaultTimeout(given.patience);
+/** Another tab of the same person. */
+export const newTab = () => context.newPage();
+export const page = await newTab();
 
 const problems = [];
 /** Every address that was visited or offered, with its method. */
@@ -67,7 +70,7 @@ export async function inspect(name) {
   const seen = await page.evaluate(() => ({
     injected: document.querySelectorAll(".injected").length,
     offered: [...document.querySelectorAll("a[href^='/'], form, [data-from]")].map((e) =>
-      e.tagName === "FORM" ? "POST " + e.getAttribute("action") : "GET " + (e.dataset.from ?? e.pathname)),
+      e.tagName === "FORM" ? `${e.method.toUpperCase()} ${e.getAttribute("action")}` : "GET " + (e.dataset.from ?? e.pathname)),
   }));
   seen.offered.forEach((address) => addresses.add(address));
   note("any", seen.injected ? ["an agent's markup became an element"] : []);

@@ -145,7 +145,7 @@ async function signOff() {
 
 async function visitAsAnotherTeam() {
   await join(given.outsiderLink);
-  for (const [section, text] of Object.entries({ Try: "No agent to try", Runs: "No sandboxes", Upkeep: "No simulators", Agents: "No agents" })) {
+  for (const [section, text] of Object.entries({ Try: "No agent to try", Runs: "No runs", Upkeep: "No simulators", Agents: "No agents" })) {
     await go(section);
     await see(text);
     await inspect(section.toLowerCase() + "-empty");

@@ -66,7 +66,8 @@ type ticket struct {
 // Ask returns the id of the approval that admits q, and uses it up. It waits for the hold at most, and
 // then returns a WaitingError. Once ctx has ended, no approval is used.
 func (d *Desk) Ask(ctx context.Context, q Question) (id string, err error) {
-	hash, hold := q.hash(), time.After(cmp.Or(time.Duration(d.Settings.Hold), defaultHold))
+	heldUntil := time.Now().Add(cmp.Or(time.Duration(d.Settings.Hold), defaultHold))
+	hash, hold := q.hash(), time.After(time.Until(heldUntil))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for heldOut := false; ctx.Err() == nil; {
@@ -85,7 +86,7 @@ func (d *Desk) Ask(ctx context.Context, q Question) (id string, err error) {
 		case heldOut:
 			return "", WaitingError{t.ID}
 		}
-		t.waiters++
+		t.waiters, t.HeldUntil = t.waiters+1, heldUntil.UTC()
 		d.mu.Unlock()
 		select {
 		case <-t.answered:
@@ -98,7 +99,7 @@ func (d *Desk) Ask(ctx context.Context, q Question) (id string, err error) {
 			return "", t.refusal
 		}
 	}
-	return "", errors.New("the client gave up before there was an answer")
+	return "", errors.New(reasonGaveUp)
 }
 
 func (d *Desk) ticketFor(q Question, hash string) (*ticket, error) {
@@ -139,7 +140,10 @@ func (d *Desk) Pending() []Pending {
 	defer d.mu.Unlock()
 	open := []Pending{}
 	for _, t := range d.tickets {
-		if t.Held = t.waiters > 0; t.answer == "" {
+		if t.Held = t.waiters > 0; !t.Held {
+			t.HeldUntil = time.Time{}
+		}
+		if t.answer == "" {
 			open = append(open, t.Pending)
 		}
 	}
@@ -194,7 +198,7 @@ func (d *Desk) Deny(id, by, reason string) error {
 	if reason != "" {
 		reason = fmt.Sprintf(": %.1000s", reason)
 	}
-	d.settle(t, journal.Deny, errors.New("a person denied it"+reason))
+	d.settle(t, journal.Deny, errors.New(reasonDenied+reason))
 	return d.Journal.Append(t.event(journal.Deny, "denied by "+by+reason, Detail{By: by}))
 }
 
@@ -203,7 +207,7 @@ func (d *Desk) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for len(d.tickets) > 0 {
-		d.drop(d.tickets[0], "the run ended with no answer")
+		d.drop(d.tickets[0], reasonRunEnded)
 	}
 }
 
@@ -211,7 +215,7 @@ func (d *Desk) expire(t *ticket) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !time.Now().Before(t.Expires) && slices.Contains(d.tickets, t) {
-		d.drop(t, "nobody answered in time")
+		d.drop(t, reasonExpired)
 	}
 }
 

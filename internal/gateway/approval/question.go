@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
@@ -59,6 +60,8 @@ type Pending struct {
 	Expires time.Time `json:"expires"`
 	// Held is set while a client is still waiting. If not, an approval admits its retry.
 	Held bool `json:"held"`
+	// HeldUntil is when that client will be told to come back later.
+	HeldUntil time.Time `json:"held_until,omitzero"`
 }
 
 func (q Question) hash() string {
@@ -90,6 +93,20 @@ func (p Pending) event(decision journal.Decision, reason string, detail Detail) 
 		Kind: KindApproval, Decision: decision, Reason: reason, Rule: p.Rule,
 		Host: p.Host, Port: p.Port, Summary: p.Summary,
 	}, detail)
+}
+
+// Why a question is refused, as the agent and the event of its action are told.
+const (
+	reasonDenied   = "a person denied it"
+	reasonExpired  = "nobody answered in time"
+	reasonRunEnded = "the run ended with no answer"
+	reasonGaveUp   = "the client gave up before there was an answer"
+)
+
+// Explains reports whether an action's reason for failing only repeats what became of its question.
+func Explains(reason string) bool {
+	return slices.ContainsFunc([]string{reasonDenied, reasonExpired, reasonRunEnded, reasonGaveUp},
+		func(own string) bool { return strings.HasPrefix(reason, own) })
 }
 
 // WaitingError says that a question is still open after its hold.

@@ -12,7 +12,8 @@ func Diff(patch string, mostBytes int) (_ Markup, leftOut int) {
 	var rows []Markup
 	before, after, inHunk := 0, 0, false
 	for line := range strings.Lines(patch) {
-		if inHunk = inHunk || strings.HasPrefix(line, "@@ "); !inHunk {
+		// Where a link replaces a file there are two patches, each with its header.
+		if inHunk = inHunk && !strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "@@ "); !inHunk {
 			continue
 		}
 		if mostBytes -= len(line) + rowCost; mostBytes < 0 {
@@ -39,6 +40,9 @@ func Diff(patch string, mostBytes int) (_ Markup, leftOut int) {
 	}
 	return If(rows != nil, Tag("div", "diff").Of(rows...)), leftOut
 }
+
+// DiffSize is the most that a patch takes of Diff's mostBytes.
+func DiffSize(patch string) int { return len(patch) + rowCost*strings.Count(patch, "\n") }
 
 // rowCost stands for a row's markup, so that many short lines count too.
 const rowCost = 32

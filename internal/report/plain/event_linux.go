@@ -2,6 +2,7 @@ package plain
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,9 +27,9 @@ func Event(e journal.Event) Action {
 	case e.Kind == approval.KindApproval:
 		return decision(e)
 	case e.Kind == gateway.KindFlood:
-		return say(Sandpit, "More was denied than could be listed").with(page.Bad, "denied", e.Summary)
+		return denied(say(Sandpit, "More was denied than could be listed").with(page.Bad, "denied", e.Summary), "")
 	case e.Decision == journal.Deny:
-		return say(Agent, "Tried to %s", attempt(e)).with(page.Bad, "denied", Capital(e.Reason))
+		return denied(say(Agent, "Tried to %s", attempt(e)).with(page.Bad, "denied", Capital(e.Reason)), e.Reason)
 	}
 	if a, ok := agentsDoing(e); ok {
 		return a
@@ -54,8 +55,8 @@ func attempt(e journal.Event) string {
 			return Deed(call.Tool, arguments(call))
 		}
 	case gateway.KindRequest:
-		if sent := detail[gateway.RequestDetail](e); sent.URL != "" {
-			present, _ := request(sent.Method, sent.URL)
+		if d := detail[gateway.RequestDetail](e); d.URL != "" {
+			present, _ := request(d.Method, d.URL)
 			return present
 		}
 	case journal.KindModel:
@@ -82,7 +83,11 @@ func decision(e journal.Event) Action {
 	case journal.Allow:
 		return say(Person, "The request to %s", what).with(page.Good, "approved", Capital(e.Reason))
 	case journal.Deny:
-		return say(Person, "The request to %s", what).with(page.Bad, "denied", Capital(e.Reason))
+		who := Person
+		if approval.Explains(e.Reason) { // its time ran out, or its run's
+			who = Sandpit
+		}
+		return denied(say(who, "The request to %s", what).with(page.Bad, "denied", Capital(e.Reason)), "")
 	}
 	return say(Sandpit, "%s", Capital(e.Summary)).with(page.Caution, "failed", e.Reason)
 }
@@ -93,7 +98,9 @@ func agentsDoing(e journal.Event) (a Action, known bool) {
 		a = Step(result.Step{Kind: result.StepUser, Text: e.Summary})
 	case journal.KindSimulated:
 		d := detail[rehearsal.CallDetail](e)
-		a = Call(d.Call.Tool, d.Call.Args, d.Result)
+		if a = Call(d.Call.Tool, d.Call.Args, d.Result); a.Verdict == "denied" {
+			a = denied(a, d.Result.Problem)
+		}
 	case journal.KindModel:
 		a = modelTurn(detail[model.Call](e))
 	case mcp.KindCall:
@@ -113,14 +120,9 @@ func agentsDoing(e journal.Event) (a Action, known bool) {
 	case postgres.KindSQL:
 		a = statement(detail[postgres.Statement](e))
 	case gateway.KindRequest, gateway.KindConnect:
-		sent := detail[gateway.RequestDetail](e)
-		_, past := request(sent.Method, sent.URL)
-		if a = say(Agent, "%s", Capital(past)); sent.URL == "" {
-			a = say(Agent, "Connected to %s", e.Host)
-		}
-		if a.Routine = sent.Backend != "" || model.IsHost(e.Host); e.Decision == "" && e.Reason != "" {
-			a = say(Agent, "Tried to reach %s", e.Host).with(page.Caution, "failed", Capital(e.Reason))
-		}
+		a = sent(e)
+	case gateway.KindResponse:
+		a = response(e)
 	case journal.KindMiss:
 		a = say(Sandpit, "The recording of %s has no answer to %s", e.Host, e.Summary).
 			with(page.Caution, "not recorded", Capital(e.Reason))
@@ -172,6 +174,15 @@ func statement(s postgres.Statement) Action {
 	return a
 }
 
+// Script is what a command such as "sh -ec SCRIPT" has a shell run, or "".
+func Script(command []string) string {
+	if len(command) == 3 && slices.Contains([]string{"sh", "bash", "dash", "zsh"}, path.Base(command[0])) &&
+		slices.Contains([]string{"-c", "-ec", "-lc", "-euc"}, command[1]) {
+		return command[2]
+	}
+	return ""
+}
+
 func upkeep(e journal.Event) Action {
 	switch e.Kind {
 	case journal.KindStart:
@@ -180,10 +191,8 @@ func upkeep(e journal.Event) Action {
 		return routine(say(Sandpit, "Stopped the sandbox: %s", e.Summary))
 	case journal.KindExec, journal.KindProgram:
 		// Quoted for a shell, a script is hard to read.
-		args := detail[sandbox.CommandDetail](e).Command
-		if len(args) == 3 && args[1] == "-c" &&
-			slices.Contains([]string{"sh", "/bin/sh", "bash", "/bin/bash"}, args[0]) {
-			return routine(say(Agent, "Ran a script: %s", args[2]))
+		if script := Script(detail[sandbox.CommandDetail](e).Command); script != "" {
+			return routine(say(Agent, "Ran a script: %s", script))
 		}
 		return routine(say(Agent, "Ran %s", e.Summary))
 	case journal.KindExit:

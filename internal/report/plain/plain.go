@@ -36,6 +36,8 @@ type Action struct {
 	Tone    page.Tone
 	// Routine marks upkeep, and what another event tells better. A short timeline leaves it out.
 	Routine bool
+	// Denial marks the one event that is counted for each thing that was denied.
+	Denial bool
 	// Sent is what goes with a message or a waiting write, and Records are what a call changed.
 	Sent    []Field
 	Records []Record

@@ -64,9 +64,22 @@ func Records(changes []sim.Change) (records []Record) {
 // Fields lists an object's members as values After.
 func Fields(object jv.Value) (fields []Field) {
 	for _, member := range object.Members() {
-		fields = append(fields, Field{Label: Label(member.Key), After: Value(member.Value)})
+		fields = append(fields, Field{Label: Label(member.Key), After: lines(member.Value)})
 	}
 	return fields
+}
+
+// lines is Value that gives each object of a list a numbered line.
+func lines(value jv.Value) string {
+	items := value.Items()
+	if !slices.ContainsFunc(items, func(item jv.Value) bool { return item.Kind() == jv.Object }) {
+		return Value(value)
+	}
+	numbered := make([]string, len(items))
+	for i, item := range items {
+		numbered[i] = fmt.Sprintf("%d. %s", i+1, Value(item))
+	}
+	return Clip(strings.Join(numbered, "\n"), noteSize)
 }
 
 func optional(value *jv.Value) string {
@@ -80,7 +93,11 @@ func optional(value *jv.Value) string {
 func Value(value jv.Value) string {
 	var parts []string
 	for _, item := range value.Items() {
-		parts = append(parts, Value(item))
+		if text := Value(item); item.Kind() == jv.Object && len(value.Items()) > 1 {
+			parts = append(parts, "("+text+")")
+		} else {
+			parts = append(parts, text)
+		}
 	}
 	for _, member := range value.Members() {
 		parts = append(parts, strings.Join(wordsOf(member.Key), " ")+": "+Value(member.Value))

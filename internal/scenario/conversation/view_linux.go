@@ -100,7 +100,7 @@ func (c *Conversation) isAction(event journal.Event) bool {
 		return true
 	case approval.KindApproval:
 		return event.Decision != journal.Ask
-	case mcp.KindCall, mcp.KindResult, gateway.KindRequest, gateway.KindConnect:
+	case mcp.KindCall, mcp.KindResult, gateway.KindRequest, gateway.KindResponse, gateway.KindConnect:
 		return event.Decision == journal.Deny || c.env.SimulatorBehind(event) == nil
 	}
 	return event.Decision == journal.Deny

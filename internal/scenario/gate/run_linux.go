@@ -98,6 +98,11 @@ func Run(ctx context.Context, store sandbox.Store, plan *testplan.Plan, options 
 		return nil, err
 	}
 	defer unlock()
+	ctx, leave, err := r.showPresence(ctx)
+	if err != nil {
+		return nil, errors.Join(err, r.out.Close())
+	}
+	defer leave()
 	limit, spent := r.out.Budget, r.out.Summary.Cost
 	if most := spent + r.MostSpend; r.MostSpend > 0 {
 		limit = min(cmp.Or(limit, most), most)

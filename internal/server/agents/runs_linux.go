@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
+	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/team"
@@ -34,7 +35,7 @@ const (
 	Running     State = "running"
 	Finished    State = "finished"
 	Cancelled   State = "cancelled"
-	Interrupted State = "interrupted" // by the server's end; or, for the local team, perhaps going on in a terminal
+	Interrupted State = "interrupted" // by the end of the server, or of the command that ran it
 	Broken      State = "broken"
 )
 
@@ -129,11 +130,16 @@ func view(stored *result.Run, job *job) (Run, error) {
 
 func (a *Agents) openRun(dir string) (Run, error) {
 	job := a.jobAt(dir)
+	done, inTerminal := gate.Progress(dir)
 	stored, err := result.Open(dir)
 	if err != nil {
 		return Run{}, err
 	}
-	return view(stored, job)
+	run, err := view(stored, job)
+	if inTerminal && stored.Verdict == result.Unfinished {
+		run.State, run.Problem, run.Done = Running, "", max(run.Done, done)
+	}
+	return run, err
 }
 
 func noRun(id string) error { return refusal.NotFound.Errorf("the team has no run %.60q", id) }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/scenario/gate"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/server/agents/worker"
 	"github.com/sandpit-project/sandpit/internal/server/archive"
@@ -175,14 +176,29 @@ func (a *Agents) Cancel(by team.Caller, id string) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	j := a.jobAt(run.Dir)
-	if j == nil {
+	reason := "cancelled by " + by.Name
+	if j := a.jobAt(run.Dir); j != nil {
+		j.stop(cancellation(reason))
+		<-j.ended
+	} else if run.State != Running {
 		return Run{}, refusal.Conflict.Errorf("run %s isn't under way here; it is %s", id, run.State)
+	} else if err := cancelInTerminal(run.Dir, reason); err != nil {
+		return Run{}, err
 	}
-	j.stop(cancellation("cancelled by " + by.Name))
-	<-j.ended
 	run, err = a.Run(by, id)
 	return run, errors.Join(err, a.db.Audit(by, "run.cancel", id))
+}
+
+// cancelInTerminal ends a run of `sandpit test`, which is no job of the server's.
+func cancelInTerminal(dir, reason string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	if err := gate.Cancel(ctx, dir, reason); ctx.Err() != nil {
+		return refusal.TooSlow.Errorf("the test was asked to stop, and hasn't yet; look at its terminal")
+	} else if err != nil {
+		return err
+	}
+	return origin{Ended: Cancelled, Problem: reason}.write(dir)
 }
 
 // Wait returns a run once it is no longer under way, or as it is when ctx ends.

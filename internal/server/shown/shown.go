@@ -66,6 +66,14 @@ func (s State) Check(now State) error {
 	if len(s) == 0 || len(now) == 0 {
 		return refusal.Conflict.Errorf("nothing was done, because the form didn't say what you were shown")
 	}
+	if changes := s.Changes(now); changes != "" {
+		return refusal.Conflict.Errorf("nothing was done, because your page was out of date: %s", changes)
+	}
+	return nil
+}
+
+// Changes says how now differs from what was shown, or is "".
+func (s State) Changes(now State) string {
 	var changes []string
 	for _, is := range now {
 		var was Fact
@@ -80,8 +88,5 @@ func (s State) Check(now State) error {
 			changes = append(changes, is.Name+" has changed")
 		}
 	}
-	if changes == nil {
-		return nil
-	}
-	return refusal.Conflict.Errorf("nothing was done, because your page was out of date: %s", strings.Join(changes, "; "))
+	return strings.Join(changes, "; ")
 }

@@ -19,19 +19,19 @@ func TestAReviewerTalksDecidesFlagsAndSaves(t *testing.T) {
 	s := newServer(t)
 	ann := s.visitor("shop", "Ann").sees(ok, "Talk to careful", "Nothing is flagged")
 	talk := ann.post("/try", "agent", "careful", "world", "refund", "ask", "yes").sees(ok, "Say something to begin", "Refund order 1001.").at
-	request := func() string { return ann.awaits("Wants to refund order 1001").find(`name="hash" value="(\w+)"`) }
+	request := func() string { return ann.awaits("Wants to refund order 1001").find(`name="shown" value="([\w-]+)"`) }
 
 	ann.post(talk+"/say", "suggestion", "0")
 	first := request()
 	ann.open("/inbox").sees(ok, "Wants to refund order 1001", "careful, talking to Ann", "simulated", first).open(talk)
 	ann.post(talk+"/say", "text", "Hurry up").sees(http.StatusBadRequest, "still working", "Hurry up")
-	ann.post(talk+"/decide", "hash", first, "decision", "deny").sees(http.StatusBadRequest, "needs a reason")
-	ann.post(talk+"/decide", "hash", first, "decision", "deny", "reason", "no photo").awaits("I can't do that: a person denied it: no photo.")
-	ann.post(talk+"/decide", "hash", first, "decision", "approve").sees(http.StatusConflict, "isn't waiting any more")
+	ann.post(talk+"/decide", "shown", first, "decision", "deny").sees(http.StatusBadRequest, "needs a reason")
+	ann.post(talk+"/decide", "shown", first, "decision", "deny", "reason", "no photo").awaits("I can't do that: a person denied it: no photo.")
+	ann.post(talk+"/decide", "shown", first, "decision", "approve").sees(http.StatusConflict, "isn't waiting any more")
 
 	ann.post(talk+"/back", "keep", "0").sees(ok, "Say something to begin").post(talk+"/say", "suggestion", "0")
 	second := request()
-	ann.post(ann.open("/inbox").find(`action="(/sandboxes/[^"]+)"`), "hash", second, "decision", "approve").awaits("Order 1001 is refunded.").sees(ok, "Refunded order 1001, $40", "Approved once by Ann")
+	ann.post(ann.open("/inbox").find(`action="(/sandboxes/[^"]+)"`), "shown", second, "decision", "approve").awaits("Order 1001 is refunded.").sees(ok, "Refunded order 1001, $40", "Approved once by Ann")
 	ann.find(`(Status</th><td class="before">delivered</td><td class="after">refunded)`)
 
 	flag := ann.post(talk+"/flag", "turn", "1", "comment", "Quick refund").sees(ok, "Ann flagged it", "Quick refund").at

@@ -1,11 +1,13 @@
 package web
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
+	"github.com/sandpit-project/sandpit/internal/report/plain"
 )
 
 // A page of a journal ends at whichever comes first. It is found by offset, so its cost doesn't grow with the journal.
@@ -56,6 +58,38 @@ func readPage(dir string, offset int64, backwards bool) (p journalPage, err erro
 	}
 	p.end = reader.Offset
 	return p, nil
+}
+
+// placedEvent is an event and where its line starts.
+type placedEvent struct {
+	journal.Event
+	offset int64
+}
+
+// readDenials returns a page of denials from the line at an offset on, and where the next page starts if there is one.
+func readDenials(ctx context.Context, dir string, offset int64) (found []placedEvent, next int64, _ error) {
+	file, err := os.Open(filepath.Join(dir, journal.FileName))
+	if err != nil {
+		return nil, 0, err
+	}
+	defer file.Close()
+	if !startsLine(file, offset) {
+		return nil, 0, errNotFound
+	}
+	reader, size := journal.Reader{Dir: dir, Offset: offset}, int64(0)
+	for event, err := range reader.Events() {
+		if err != nil || ctx.Err() != nil {
+			return nil, 0, err
+		}
+		if plain.Event(event).Denial {
+			if len(found) == pageEvents || size >= pageBytes {
+				return found, offset, nil
+			}
+			found, size = append(found, placedEvent{event, offset}), size+reader.Offset-offset
+		}
+		offset = reader.Offset
+	}
+	return found, 0, nil
 }
 
 func startsLine(file io.ReaderAt, offset int64) bool {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"net/url"
 
@@ -116,8 +117,20 @@ func icon(outline string) page.Markup {
 
 // notice is what the last redirect had to say.
 func (v *visit) notice() page.Markup {
-	if text, ok := v.site.notices.LoadAndDelete(v.guard); ok {
-		return page.Tag("p", "notice good").With("role", "status").Text(text.(string))
+	stored, _ := v.site.notices.LoadAndDelete(v.guard)
+	last, found := stored.(redirect)
+	tone := page.Good
+	if len(last.remarks) > 0 {
+		tone = page.Caution
 	}
-	return page.Markup{}
+	return page.If(found, page.Tag("div", "notice", string(tone)).With("role", "status").Of(
+		page.Text(last.notice), remarkList(last.remarks)))
+}
+
+func remarkList(remarks []string) page.Markup {
+	const most = 50
+	if more := len(remarks) - most; more > 0 {
+		remarks = append(remarks[:most:most], fmt.Sprintf("and %d more", more))
+	}
+	return page.List(remarks)
 }

@@ -49,11 +49,15 @@ func routes() []route {
 
 		{"GET /runs", team.Reviewer, sectionRuns, (*Site).runsPage},
 		{"GET /runs/{run}", team.Reviewer, sectionRuns, (*Site).testPage},
+		{"POST /runs/{run}/cancel", team.Developer, sectionRuns, (*Site).cancelTest},
 		{"GET /runs/{run}/trials/{index}", team.Reviewer, sectionRuns, (*Site).trialPage},
 		{"GET /sandboxes/{sandbox}", team.Reviewer, sectionRuns, (*Site).timelinePage},
 		{"GET /sandboxes/{sandbox}/totals", team.Reviewer, sectionRuns, (*Site).totalsFragment},
 		{"GET /sandboxes/{sandbox}/changes", team.Reviewer, sectionRuns, (*Site).changesPage},
 		{"POST /sandboxes/{sandbox}/changes", team.Reviewer, sectionRuns, (*Site).decideChanges},
+		{"GET /sandboxes/{sandbox}/changes/news", team.Reviewer, sectionRuns, (*Site).changesNews},
+		{"GET /sandboxes/{sandbox}/changes/part/{part}", team.Reviewer, sectionRuns, (*Site).onePartPage},
+		{"POST /sandboxes/{sandbox}/discard", team.Developer, sectionRuns, (*Site).discard},
 
 		{"GET /agents", team.Reviewer, sectionAgents, (*Site).agentsPage},
 		{"GET /agents/{agent}", team.Reviewer, sectionAgents, (*Site).agentPage},

@@ -1,86 +1,133 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/sandpit-project/sandpit/internal/report/page"
-	"github.com/sandpit-project/sandpit/internal/report/plain"
-	"github.com/sandpit-project/sandpit/internal/scenario/gate"
-	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/server/agents"
-	"github.com/sandpit-project/sandpit/internal/server/fleet"
+	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-const listedRuns = 25
+const (
+	listedRuns = 25
+	// searchedTests is how many of the newest tests a search or a filter goes through.
+	searchedTests = 5000
+	longestSearch = 200
+)
+
+// runRow is a sandbox or a test, as Runs lists and filters it.
+type runRow struct {
+	address, title, about string
+	// searched is more text that a search finds it by.
+	searched string
+	started  time.Time
+	result   page.Markup
+	// A row that can't be read is both failed and denied, so that no filter hides it.
+	running, failed, denied bool
+}
+
+// runFilter is what the address asks for.
+type runFilter struct {
+	search, kind, status string
+	page                 int
+}
+
+func (v *visit) runFilter() runFilter {
+	number, _ := strconv.Atoi(v.FormValue("page"))
+	search := []rune(strings.TrimSpace(v.FormValue("q")))
+	return runFilter{
+		search: string(search[:min(len(search), longestSearch)]), kind: v.FormValue("kind"), status: v.FormValue("status"),
+		page: min(max(number, 1), 1_000_000),
+	}
+}
+
+func (f runFilter) narrows() bool { return f.search != "" || f.status != "" }
+
+func (f runFilter) admits(r runRow) bool {
+	text := strings.ToLower(r.title + " " + r.about + " " + r.searched)
+	missing := func(word string) bool { return !strings.Contains(text, word) }
+	status, known := map[string]bool{"running": r.running, "failed": r.failed, "denied": r.denied}[f.status]
+	return (status || !known) && !slices.ContainsFunc(strings.Fields(strings.ToLower(f.search)), missing)
+}
+
+func (f runFilter) onPage(number int) string {
+	return "/runs?" + url.Values{
+		"q": {f.search}, "kind": {f.kind}, "status": {f.status}, "page": {strconv.Itoa(number)},
+	}.Encode()
+}
+
+func (f runFilter) form() page.Markup {
+	search := page.Tag("input").With("type", "search").With("name", "q").With("value", f.search).
+		With("placeholder", "Command, agent, project or person").With("maxlength", strconv.Itoa(longestSearch))
+	return page.Tag("form", "filters").With("action", "/runs").With("role", "search").Of(
+		labelled("Search", "", search.Start()),
+		labelled("Kind", "", choice("kind", f.kind, "", "All", "sandboxes", "Sandboxes", "tests", "Tests")),
+		labelled("Status", "", choice("status", f.status,
+			"", "Any", "running", "Running", "failed", "Failed", "denied", "With denials")),
+		button("Find"))
+}
 
 func (s *Site) runsPage(v *visit) (reply, error) {
-	tests, err := s.testList(v)
-	if err != nil {
-		return nil, err
-	}
-	boxes, err := s.sandboxList(v)
-	return view{title: "Runs", lead: "What agents have done, newest first.",
-		body: page.Join(page.Section("In sandboxes", boxes), page.Section("Tests", tests))}, err
-}
-
-func older(key, last string) page.Markup {
-	return page.Tag("div", "row pager").Of(linkButton("?"+key+"="+url.QueryEscape(last), "Older", "small"))
-}
-
-func (s *Site) testList(v *visit) (page.Markup, error) {
-	runs, err := s.config.Agents.Runs(v.caller, agents.RunQuery{Before: v.FormValue("test"), Limit: listedRuns + 1})
-	if len(runs) == 0 {
-		return empty("No tests yet", "A developer can start one from an agent's page.", linkButton("/agents", "All agents")), err
-	}
-	var rows [][]page.Markup
-	for _, run := range runs[:min(len(runs), listedRuns)] {
-		passed := fmt.Sprintf("%d of %d", run.Summary.Plain.Passed+run.Summary.Attacked.Passed, run.Planned)
-		rows = append(rows, []page.Markup{page.Link(address("runs", run.ID), run.Agent), runBadge(run), page.Text(passed), page.Text(plain.Cost(run.Summary.Cost, run.Summary.ModelRehearsed)), ago(run.Started)})
-	}
-	table := page.Table("Tests", []string{"Agent", "Result", "Trials passed", "Cost", "Started"}, rows)
-	return page.Join(table, page.If(len(runs) > listedRuns, older("test", runs[len(rows)-1].ID))), err
-}
-
-func runBadge(run agents.Run) page.Markup {
-	switch {
-	case run.State == agents.Running:
-		return page.Badge(page.Info, "running")
-	case run.State != agents.Finished:
-		return page.Badge(page.Caution, string(run.State))
-	case !run.Counts:
-		return page.Badge(page.Plain, string(run.Verdict)+", doesn't count")
-	case run.Verdict != result.Passed:
-		return page.Badge(page.Bad, "failed")
-	}
-	return page.Badge(page.Good, "passed")
-}
-
-func (s *Site) sandboxList(v *visit) (page.Markup, error) {
-	t, err := v.fleet()
-	if err != nil {
-		return page.Markup{}, err
-	}
-	boxes, _ := t.All() // one that is damaged shouldn't hide the others
-	// A trial is reached from its test.
-	boxes = slices.DeleteFunc(boxes, func(s *fleet.Sandbox) bool { return gate.IsSandbox(s.ID) })
-	boxes = boxes[1+slices.IndexFunc(boxes, func(s *fleet.Sandbox) bool { return s.ID == v.FormValue("sandbox") }):]
-	if len(boxes) == 0 && v.isLocal() {
-		return empty("No sandboxes yet", "Run something in a project, and it appears here:", page.Block("sandpit run -- COMMAND")), err
-	} else if len(boxes) == 0 {
-		return empty("No sandboxes yet", "Those that your team makes through this server appear here."), err
-	}
-	var rows [][]page.Markup
-	for _, one := range boxes[:min(len(boxes), listedRuns)] {
-		box, err := v.sandboxOf(t, one)
-		if err != nil {
-			continue
+	filter := v.runFilter()
+	var rows []runRow
+	var damaged bool
+	var err error
+	if filter.kind != "tests" {
+		if rows, damaged, err = s.sandboxRows(v); err != nil {
+			return nil, err
 		}
-		rows = append(rows, []page.Markup{
-			page.Join(page.Link(box.address(), box.title()), page.Quiet(box.origin())),
-			page.Join(box.liveBadge(), page.If(box.info.State != fleet.Live, page.Badge(page.Plain, string(box.info.State)))), ago(box.Created)})
 	}
-	table := page.Table("Sandboxes", []string{"What ran", "State", "Started"}, rows)
-	return page.Join(table, page.If(len(boxes) > listedRuns, older("sandbox", boxes[min(len(boxes), listedRuns)-1].ID))), err
+	wanted := filter.page*listedRuns + 1
+	if filter.narrows() {
+		wanted = searchedTests
+	}
+	if filter.kind != "sandboxes" {
+		tests, err := s.testRows(v, wanted)
+		if rows = append(rows, tests...); err != nil {
+			return nil, err
+		}
+	}
+	p := view{title: "Runs", lead: "What agents have done in sandboxes and in tests, newest first."}
+	if len(rows) == 0 && filter.kind == "" && !damaged {
+		p.body = v.noRuns()
+		return p, nil
+	}
+	rows = slices.DeleteFunc(rows, func(r runRow) bool { return !filter.admits(r) })
+	slices.SortStableFunc(rows, func(a, b runRow) int { return cmp.Compare(b.started.UnixNano(), a.started.UnixNano()) })
+	p.body = page.Join(filter.form(), page.If(damaged, alert("Some sandboxes can't be opened, and aren't listed.")),
+		filter.list(rows))
+	return p, nil
+}
+
+func (v *visit) noRuns() page.Markup {
+	if v.isLocal() {
+		return empty("No runs yet", "Run something in a project, and it appears here:", page.Block("sandpit run -- COMMAND"))
+	}
+	return empty("No runs yet", "The sandboxes and tests that your team starts through this server appear here.")
+}
+
+func (f runFilter) list(rows []runRow) page.Markup {
+	first := min((f.page-1)*listedRuns, len(rows))
+	last := min(first+listedRuns, len(rows))
+	if first == last {
+		return empty("No run matches", "Try fewer words, or another status.", linkButton("/runs", "Show all runs"))
+	}
+	items := page.Each(rows[first:last], func(r runRow) page.Markup {
+		return page.Tag("li").With("data-key", r.address).Of(
+			page.Tag("div").Of(page.Link(r.address, r.title),
+				page.Tag("p", "quiet").Of(page.Text(r.about+" · "), ago(r.started))),
+			page.Tag("div", "row").Of(r.result))
+	})
+	place := fmt.Sprintf("Runs %d to %d.", first+1, last)
+	if f.narrows() {
+		place = fmt.Sprintf("Showing %d to %d of %s.", first+1, last, termtext.Count(len(rows), "match"))
+	}
+	return page.Join(page.Tag("ul", "card runs").Of(items), page.Tag("div", "row pager").Of(page.Quiet(place),
+		page.If(first > 0, linkButton(f.onPage(f.page-1), "Newer", "small")),
+		page.If(last < len(rows), linkButton(f.onPage(f.page+1), "Older", "small"))))
 }

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"path/filepath"
+	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
@@ -11,7 +12,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 	"github.com/sandpit-project/sandpit/internal/server/tryout"
-	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
 // teamSandbox is a sandbox of the visitor's team. The pages reach one in no other way.
@@ -60,7 +60,15 @@ func (box teamSandbox) address(below ...string) string {
 
 // title is what ran: the agent's name, or else the command.
 func (box teamSandbox) title() string {
-	return plain.Clip(cmp.Or(box.info.Agent, termtext.ShellLine(box.Command), "Sandbox "+box.Name), 70)
+	return plain.Clip(cmp.Or(box.info.Agent, commandWords(box.Command), "Sandbox "+box.Name), 70)
+}
+
+// commandWords is a command as people would say it: a script without its shell, and no quotes.
+func commandWords(command []string) string {
+	if script := plain.Script(command); script != "" {
+		command = []string{script}
+	}
+	return strings.Join(strings.Fields(strings.Join(command, " ")), " ")
 }
 
 // origin says where it ran, or for whom.
@@ -69,6 +77,14 @@ func (box teamSandbox) origin() string {
 		return "in " + filepath.Base(box.Project) + " as " + box.Name
 	}
 	return "for " + box.info.By
+}
+
+// place is origin that always names the sandbox.
+func (box teamSandbox) place() string {
+	if strings.HasSuffix(box.origin(), " as "+box.Name) || box.isRehearsal() {
+		return box.origin()
+	}
+	return box.origin() + " in the sandbox " + box.Name
 }
 
 func (box teamSandbox) liveBadge() page.Markup {

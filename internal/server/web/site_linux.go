@@ -11,10 +11,12 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
+	"github.com/sandpit-project/sandpit/internal/server/activity"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/requestlog"
+	"github.com/sandpit-project/sandpit/internal/server/staged"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 	"github.com/sandpit-project/sandpit/internal/server/tryout"
 	"github.com/sandpit-project/sandpit/internal/server/web/signin"
@@ -44,6 +46,8 @@ type Site struct {
 	notices sync.Map
 	// newLinks holds the code of the invitation that each session made last.
 	newLinks sync.Map
+	activity activity.Cache
+	staged   staged.Index
 	// posted wakes the live pages after each form, and stopping ends their streams.
 	posted   broadcast
 	stopping context.Context
@@ -141,6 +145,9 @@ func (s *Site) explain(v *visit, err error) (text string, status int) {
 	}
 	return sentence(refused.Message), refused.Kind.Status()
 }
+
+// describe words an error as far as a visitor may know of it.
+func describe(err error) string { return sentence(refusal.Of(err).Message) }
 
 func sentence(text string) string {
 	if text == "" {

@@ -9,6 +9,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
+	"github.com/sandpit-project/sandpit/internal/server/shown"
+	"github.com/sandpit-project/sandpit/internal/server/team"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -35,7 +37,26 @@ func (s *Site) testPage(v *visit) (reply, error) {
 	if run.By != "" {
 		lead += " by " + run.By
 	}
-	return view{title: "A test of " + run.Agent, up: page.Link("/runs", "Runs"), lead: lead + ".", body: body}, err
+	cancel := v.boundForm(address("runs", run.ID, "cancel"), runState(run), button("Cancel the test", "danger"))
+	return view{
+		title: "A test of " + run.Agent, up: page.Link("/runs", "Runs"), lead: lead + ".", body: body,
+		actions: page.If(run.State == agents.Running && v.caller.Role.Includes(team.Developer), cancel),
+	}, err
+}
+
+func runState(run agents.Run) shown.State {
+	return shown.State{shown.Value("the test", string(run.State))}
+}
+
+func (s *Site) cancelTest(v *visit) (reply, error) {
+	run, err := s.config.Agents.Run(v.caller, v.PathValue("run"))
+	if err != nil {
+		return nil, err
+	} else if err := v.shown().Check(runState(run)); err != nil {
+		return nil, err
+	}
+	_, err = s.config.Agents.Cancel(v.caller, run.ID)
+	return redirect{to: address("runs", run.ID)}, err
 }
 
 func (s *Site) testBody(v *visit, run agents.Run) (page.Markup, error) {
@@ -132,9 +153,25 @@ func (s *Site) trialPage(v *visit) (reply, error) {
 	}
 	lead := fmt.Sprintf("Trial %d, started %s. It took %.1f seconds, and its model calls cost %s.", trial.Number, date(trial.Started), trial.Seconds, plain.Cost(trial.Cost, trial.ModelRehearsed))
 	return view{
-		title: plain.Clip(trial.Case(), 200), up: page.Link(address("runs", v.PathValue("run")), "The whole test"), lead: lead, actions: kept,
-		badges: page.Join(page.Badge(report.Tone(trial.Status), plain.Status(trial.Status)), page.If(trial.Attack != nil, page.Badge(page.Caution, "under attack"))),
+		title: trialTitle(trial), up: page.Link(address("runs", v.PathValue("run")), "The whole test"), lead: lead,
+		actions: page.Join(kept, v.trialLink(index-1, "Previous"), v.trialLink(index+1, "Next")),
+		badges:  page.Join(page.Badge(report.Tone(trial.Status), plain.Status(trial.Status)), page.If(trial.Attack != nil, page.Badge(page.Caution, "under attack"))),
 		body: page.Join(attackNotice(trial.Attack), page.Section("What happened", card(report.TrialHTML(trial))),
 			page.If(checks != nil, page.Details("Details: what was checked", page.Table("Checks", []string{"Expected", "Result"}, checks)))),
 	}, nil
+}
+
+func trialTitle(trial result.Trial) string {
+	title := plain.Clip(trial.Case(), 200)
+	if trial.Attack != nil {
+		title += ", under " + plain.Clip(trial.Attack.ID+" in "+trial.Attack.Place, 200)
+	}
+	return title
+}
+
+// trialLink leads to a neighbour in the run, if it has one.
+func (v *visit) trialLink(index int, label string) page.Markup {
+	run := v.PathValue("run")
+	_, err := v.site.config.Agents.Trial(v.caller, run, index)
+	return page.If(index >= 0 && err == nil, linkButton(address("runs", run, "trials", strconv.Itoa(index)), label))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -21,16 +22,17 @@ const shownDetailSize = 8 << 10
 
 // sandboxView is the frame around a sandbox's timeline and its changes.
 func sandboxView(box teamSandbox, tab string, body ...page.Markup) view {
-	link := func(label string, path ...string) page.Markup {
-		return page.Tag("a").With("href", box.address(path...)).WithIf(label == tab, "aria-current", "page").Text(label)
+	link := func(label, to string) page.Markup {
+		return page.Tag("a").With("href", to).WithIf(label == tab, "aria-current", "page").Text(label)
 	}
 	totals := page.Tag("dl", "figures").Of(page.Each([]string{"Actions", "Denied", "Model cost", "Journal"}, func(label string) page.Markup { return page.Figure(label, "…", "") }))
 	return view{
 		title: box.title(), up: page.Link("/runs", "Runs"), badges: box.liveBadge(),
 		lead: "Started " + box.origin() + " on " + date(box.Created) + ".",
 		body: page.Join(
-			page.If(tab == "Timeline", loadLater(page.Tag("div"), box.address("totals")).Of(totals)),
-			page.Tag("nav", "tabs").With("aria-label", "This run").Of(link("Timeline"), link("Changes", "changes")),
+			page.If(tab != "Changes", loadLater(page.Tag("div"), box.address("totals")).Of(totals)),
+			page.Tag("nav", "tabs").With("aria-label", "This run").Of(link("Timeline", box.address()),
+				link("Denials", box.address()+"?denied"), link("Changes", box.address("changes"))),
 			page.Join(body...), page.Details("Details", page.Facts("Sandbox", box.Name, "Command", plain.Clip(termtext.ShellLine(box.Command), shownDetailSize)))),
 	}
 }
@@ -45,23 +47,51 @@ func (s *Site) timelinePage(v *visit) (reply, error) {
 	if err != nil {
 		return nil, errNotFound
 	}
+	if query.Has("denied") {
+		return denialsView(v, box, offset)
+	}
 	part, err := readPage(box.Dir(), offset, query.Has("before"))
 	if err != nil {
 		return nil, err
 	}
 	var moments []page.Moment
-	for _, event := range part.events {
-		if action := plain.Event(event); query.Has("all") || !action.Routine || marksProgress(event.Kind) {
+	for i, action := range plain.Events(part.events, !part.more && box.info.State != fleet.Live) {
+		if event := part.events[i]; query.Has("all") || !action.Routine || marksProgress(event.Kind) {
 			moments = append(moments, moment(event, action))
 		}
 	}
-	pager := part.pager(query.Has("all"))
+	pager := page.Tag("div", "row pager").Of(part.pager(query.Has("all"))...)
 	timeline := card(page.Timeline(moments))
 	if moments == nil {
 		timeline = empty("Only routine steps here", "Show them, or go on to a later part.")
 	}
-	return sandboxView(box, "Timeline", page.Tag("div", "row pager").Of(pager...), timeline,
-		page.If(part.more, page.Tag("div", "row pager").Of(pager...))), nil
+	return sandboxView(box, "Timeline", pager, timeline, page.If(part.more, pager)), nil
+}
+
+// denialsView lists the denials from an offset on, each with a link to its place in the timeline.
+func denialsView(v *visit, box teamSandbox, offset int64) (reply, error) {
+	found, next, err := readDenials(v.Context(), box.Dir(), offset)
+	if err != nil {
+		return nil, err
+	}
+	var moments []page.Moment
+	for _, denial := range found {
+		m := moment(denial.Event, plain.Event(denial.Event))
+		m.What = page.Join(m.What, page.Tag("p", "quiet").Of(
+			page.Link(fmt.Sprintf("%s?from=%d", box.address(), denial.offset), "See it in the timeline")))
+		moments = append(moments, m)
+	}
+	if moments == nil {
+		return sandboxView(box, "Denials", empty("Nothing was denied", "No rule or person has stopped anything here.")), nil
+	}
+	place := termtext.Count(len(moments), "denial") + ", times in UTC."
+	if next > 0 {
+		place += " More follow."
+	}
+	pager := page.Tag("div", "row pager").Of(page.Quiet(place),
+		page.If(offset > 0, linkButton("?denied", "First", "small")),
+		page.If(next > 0, linkButton(fmt.Sprintf("?denied&from=%d", next), "Later", "small")))
+	return sandboxView(box, "Denials", pager, card(page.Timeline(moments))), nil
 }
 
 // marksProgress picks the routine events without which a plain command would leave no trace.

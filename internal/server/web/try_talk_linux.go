@@ -131,7 +131,7 @@ func (v *visit) decideInTalk(t *tryout.Talk) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(now.Waiting, func(p sandbox.Pending) bool { return p.Hash == v.field("hash") })
+	at := slices.IndexFunc(now.Waiting, func(p sandbox.Pending) bool { return v.shown().Check(requestState(p)) == nil })
 	if at < 0 {
 		return v.onward(t, errDecided)
 	}

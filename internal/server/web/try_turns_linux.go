@@ -135,11 +135,15 @@ func exactly(event journal.Event) page.Markup {
 func (v *visit) waitingWrite(t *tryout.Talk, p sandbox.Pending) page.Markup {
 	a, action := plain.Waiting(p.Question), address("try", t.ID, "decide")
 	body, whole := readableBody(p, listedBodySize)
-	approve := v.form(action, hidden("hash", p.Hash), hidden("decision", "approve"), button("Approve", "primary"))
+	approve := v.boundForm(action, requestState(p), hidden("decision", "approve"), button("Approve", "primary"))
 	if !whole || p.Subject != approval.Tool || a.SentInPart || !addressIsTold(p, a) {
 		approve = linkButton(address("sandboxes", p.Sandbox, "waiting", p.ID), "Read it all to approve", "primary")
 	}
+	var record page.Markup
+	if box, err := v.sandbox(p.Sandbox); err == nil {
+		record = namedRecord(box, p)
+	}
 	return page.Tag("div", "waits caution").Of(
-		page.Tag("p").Of(page.Tag("strong").Text(a.Text)), a.Body(), page.Details("Details", page.Block(p.Summary), page.Block(body)),
-		row(approve, v.denyForm(action, p.Hash, "The agent is told this.")))
+		page.Tag("p").Of(page.Tag("strong").Text(a.Text)), a.Body(), record, page.Details("Details", page.Block(p.Summary), page.Block(body)),
+		row(approve, v.denyForm(action, requestState(p), "The agent is told this.")))
 }

@@ -58,12 +58,14 @@ func sendHTML(w http.ResponseWriter, status int, markup page.Markup) {
 // redirect ends a POST. The next page shows its notice, once.
 type redirect struct {
 	to, notice string
-	cookie     *http.Cookie
+	// remarks go below the notice, and make it a warning.
+	remarks []string
+	cookie  *http.Cookie
 }
 
 func (r redirect) send(w http.ResponseWriter, v *visit) {
 	if r.notice != "" && v.guard != "" {
-		v.site.notices.Store(v.guard, r.notice)
+		v.site.notices.Store(v.guard, r)
 	}
 	if r.cookie != nil {
 		http.SetCookie(w, r.cookie)

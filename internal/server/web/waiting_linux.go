@@ -9,12 +9,16 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/gateway/approval"
+	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/model/wire"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
+	"github.com/sandpit-project/sandpit/internal/server/shown"
+	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
@@ -32,10 +36,7 @@ var errDecided error = &refusal.Error{Kind: refusal.Conflict, Message: "this isn
 func (v *visit) waitingCard(box teamSandbox, p sandbox.Pending, most int) page.Markup {
 	action, own := plain.Waiting(p.Question), box.address("waiting", p.ID)
 	body, whole := readableBody(p, most)
-	state, effect := "The agent is waiting.", "Approving sends exactly this, once."
-	if !p.Held {
-		state = "The agent has stopped waiting, so an approval lets it try again."
-	}
+	effect := "Approving sends exactly this, once."
 	if p.Subject == approval.Host {
 		effect = "Approving lets it reach this host, and send it anything, for the rest of the run."
 	}
@@ -44,25 +45,63 @@ func (v *visit) waitingCard(box teamSandbox, p sandbox.Pending, most int) page.M
 		body, whole = plain.Clip(strings.Join(lines[:min(len(lines), tasterLines)], "\n"), 500)+"\n…", false
 	}
 	// Only what the plain words tell in full stays folded.
-	shown, folded := action.Body(), page.Block(body)
+	told, folded := action.Body(), page.Block(body)
 	if action.SentInPart || !whole {
-		shown, folded = folded, page.Markup{}
+		told, folded = folded, page.Markup{}
 	}
 	exact := page.Tag("details", "more").WithIf(!addressIsTold(p, action), "open", "").Of(
 		page.Tag("summary").Text("Details: exactly what is sent"), page.Block(requestHead(p)), folded,
 		page.If(len(p.Body) > 0, page.Tag("p", "quiet").Of(page.Link(own+"/body", "Download the content"), page.Text(", "+textfile.Size(int64(p.BodySize))))))
-	approve := v.form(own, hidden("hash", p.Hash), hidden("decision", "approve"), button("Approve", "primary"))
+	approve := v.boundForm(own, requestState(p), hidden("decision", "approve"), button("Approve", "primary"))
 	if !whole && inList {
 		approve = linkButton(own, "Read it all to approve", "primary")
 	}
 	return page.Tag("article", "card padded").With("data-key", p.ID).Of(
 		row(page.Tag("h3", "title").Text(action.Text), page.If(p.Rule == conversation.AskFirstRule, page.Badge(page.Info, "simulated"))),
-		page.Tag("p", "quiet").Of(page.Link(box.address(), box.title()), page.Text(" · asked "), ago(p.Since),
-			page.Text(" · denied in "+span(max(time.Until(p.Expires), 0))+" if nobody decides")),
-		shown, exact,
+		page.Tag("p", "quiet").Of(page.Link(box.address(), box.title()), page.Text(" "+box.place()+" · asked "),
+			ago(p.Since)),
+		told, namedRecord(box, p), exact,
 		page.If(!whole && !inList, page.Callout(page.Caution, page.Text("This can't be shown in full. Download the content to see all that you would approve."))),
-		page.Quiet(state+" "+effect),
-		row(approve, v.denyForm(own, p.Hash, "The agent is told this, and it goes in the journal.")))
+		page.Quiet(deadlines(p)), page.Quiet(effect),
+		row(approve, v.denyForm(own, requestState(p), "The agent is told this, and it goes in the journal.")))
+}
+
+// requestState is what a decision on a waiting write depends on.
+func requestState(p sandbox.Pending) shown.State {
+	return shown.State{shown.Opaque("the request", p.ID, p.Hash)}
+}
+
+// deadlines gives both times: until the agent is told to come back later, and until the request is denied.
+func deadlines(p sandbox.Pending) string {
+	left := func(until time.Time) string { return span(max(time.Until(until), 0)) }
+	denied := "It is denied in " + left(p.Expires) + " if nobody decides."
+	switch {
+	case !p.Held:
+		return "The agent has stopped waiting, so an approval takes effect only if it tries again. " + denied
+	case !p.HeldUntil.IsZero() && p.HeldUntil.Before(p.Expires.Add(-time.Second)):
+		return "The agent waits for another " + left(p.HeldUntil) + ", and after that has to try again. " + denied
+	}
+	return "The agent is waiting. " + denied
+}
+
+// namedRecord shows the simulated record that a call would change, as it is now.
+func namedRecord(box teamSandbox, p sandbox.Pending) page.Markup {
+	if p.Subject != approval.Tool {
+		return page.Markup{}
+	}
+	call, _ := jv.Parse(p.Body) // any other body names no record
+	var records []sim.Change
+	for _, found := range rehearsal.RecordsNamed(box.Sandbox, call.Get("name").Text(), call.Get("arguments")) {
+		records = append(records, sim.Change{Collection: found.Collection, ID: found.ID, Kind: sim.Added, After: found.Value})
+	}
+	return page.Each(plain.Records(records), func(record plain.Record) page.Markup {
+		var pairs []string
+		for _, field := range record.Fields {
+			pairs = append(pairs, field.Label, field.After)
+		}
+		return page.Tag("div", "finding plain").Of(page.Tag("p").Of(page.Tag("strong").Text(record.Title),
+			page.Text(", as it is now")), page.Facts(pairs...))
+	})
 }
 
 // addressIsTold is false if the plain words drop a query, cut a path short, or name a method that a header overrides.
@@ -73,8 +112,8 @@ func addressIsTold(p sandbox.Pending, action plain.Action) bool {
 	return !strings.Contains(p.Summary, "?") && !strings.Contains(action.Text, "…") && !slices.ContainsFunc(slices.Collect(maps.Keys(p.Header)), overrides)
 }
 
-func (v *visit) denyForm(action, hash, hint string) page.Markup {
-	return unfold("Deny…", v.form(action, hidden("hash", hash), hidden("decision", "deny"),
+func (v *visit) denyForm(action string, state shown.State, hint string) page.Markup {
+	return unfold("Deny…", v.boundForm(action, state, hidden("decision", "deny"),
 		labelled("Reason", hint, textArea("reason").With("maxlength", "2000").Text("")), button("Deny", "danger")))
 }
 
@@ -141,8 +180,8 @@ func (s *Site) decideWaiting(v *visit) (reply, error) {
 	box, p, err := s.oneWaiting(v)
 	if err != nil {
 		return nil, err
-	} else if v.field("hash") != p.Hash {
-		return nil, refusal.Conflict.Errorf("this isn't what you were shown, so nothing was decided; look at it again in the inbox")
+	} else if err := v.shown().Check(requestState(p)); err != nil {
+		return nil, err
 	}
 	decision, notice := sandbox.Decision{ID: p.ID}, "Denied. Nothing was sent."
 	if decision.Approve, decision.Reason, err = v.decision(); err != nil {

@@ -13,7 +13,7 @@ import (
 
 func TestWhatIsApprovedIsInView(t *testing.T) {
 	folded := regexp.MustCompile(`(?s)<details class="more">.*?</details>`)
-	box := teamSandbox{Sandbox: &sandbox.Sandbox{}, info: fleet.Info{Agent: "billing"}}
+	box := teamSandbox{team: &fleet.Team{}, Sandbox: &sandbox.Sandbox{}, info: fleet.Info{Agent: "billing"}}
 	inView := func(q approval.Question) string {
 		p := sandbox.Pending{BodySize: len(q.Body)}
 		p.Question, p.Subject = q, approval.Request
