@@ -249,8 +249,8 @@ func TestTheHostsProxyIsUsed(t *testing.T) {
 				tunnels <- request.Host + " " + request.Header.Get("Proxy-Authorization")
 				server := must(net.Dial("tcp", r.servers[443]))
 				fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\n")
-				go pour(server, conn)
-				pour(conn, server)
+				go copyOneWay(server, conn)
+				copyOneWay(conn, server)
 			})
 			r.env["https_proxy"], r.env["NO_PROXY"] = "http://me:pw@proxy.test:3128", "near.test"
 			r.start("network: [{host: api.test, mode: read-only}, near.test]\n%s", c.setting)

@@ -61,7 +61,7 @@ func (s *secrets) replace(values map[string]string) error {
 // credentials are the secrets that one request may be given.
 type credentials struct {
 	vault secret.Vault
-	// signature, unless nil, was made with a stand-in, and is to be made again with key.
+	// signature, unless nil, was made with a placeholder, and is to be made again with key.
 	signature *sigv4.Signature
 	key       sigv4.Credentials
 	// bodyHash is what that signature holds for the body.
@@ -96,7 +96,7 @@ func (x *exchange) checkCredentials() (err error) {
 	return nil
 }
 
-// checkSignature finds out whether a stand-in signed the request, and names the secrets that will sign it instead.
+// checkSignature finds out whether a placeholder signed the request, and names the secrets that will sign it instead.
 func (x *exchange) checkSignature() (carried []string, _ error) {
 	c := &x.credentials
 	if c.vault.Empty() || x.asSigned == nil {
@@ -118,9 +118,9 @@ func (x *exchange) checkSignature() (carried []string, _ error) {
 		return real
 	}
 	c.key.KeyID, c.key.Token = reveal(signature.KeyID), reveal(signature.Token)
-	for _, standIn := range c.vault.StandIns() {
-		if signature.Verify(x.asSigned, sentPath(x.r.URL), c.bodyHash, standIn) {
-			c.signature, c.key.Secret = &signature, reveal(standIn)
+	for _, placeholder := range c.vault.Placeholders() {
+		if signature.Verify(x.asSigned, sentPath(x.r.URL), c.bodyHash, placeholder) {
+			c.signature, c.key.Secret = &signature, reveal(placeholder)
 			slices.Sort(carried)
 			return carried, signature.Check(x.asSigned)
 		}

@@ -1,4 +1,5 @@
-// Package gateway is a sandbox's one door: it answers DNS, and decides, journals and carries every connection.
+// Package gateway is a sandbox's only way to the network. It answers DNS, and decides, journals and carries
+// every connection.
 //
 // Make one with New, hand it the sandbox's sockets (ServeDNS, ServeDNSStream, ServeTCP), and Close it
 // before the journal. Before the agent starts, put StandIns in its environment and, if NeedsCA, have it trust CA.
@@ -7,7 +8,7 @@
 //
 //	rules → approval and cap → journal → MCP filter → Config.Wrap → Config.Backend, or secrets and the real host
 //
-// So middleware and backends see only admitted requests, with stand-ins, and replies without real values.
+// So middleware and backends see only admitted requests, with placeholders, and replies without real values.
 //
 // On a live gateway, Pending, Approve, Deny and Allow are a person's controls, and Denials sums up what
 // was refused. ServeStdio filters a stdio MCP server. Client makes requests from outside under the same rules.

@@ -83,7 +83,7 @@ type Gateway struct {
 
 	authority func() (*ca.Authority, error)
 	trusted   atomic.Bool // the sandbox has the authority's certificate, or must have
-	web       func() *handoff
+	web       func() *connListener
 	roots     func() (*x509.CertPool, error)
 
 	connections, requests, buffered atomic.Int64
@@ -139,11 +139,11 @@ func checkRule(rule policy.Rule) error {
 
 // StandIns returns what the sandbox gets in the place of its secrets, by variable. They are the same in every run.
 func (g *Gateway) StandIns() map[string]string {
-	standIns := g.secrets.vault().StandIns()
+	placeholders := g.secrets.vault().Placeholders()
 	for _, r := range g.config.Remotes {
-		delete(standIns, r.secretName())
+		delete(placeholders, r.secretName())
 	}
-	return standIns
+	return placeholders
 }
 
 // Weakenings returns what must be announced before the run.
@@ -160,7 +160,7 @@ func (g *Gateway) Weakenings() (notes []string) {
 	return notes
 }
 
-// Journal takes the events of middleware and backends. It blots out secrets, and counts a deny among Denials.
+// Journal takes the events of middleware and backends. It redacts secrets, and counts a deny among Denials.
 func (g *Gateway) Journal() journal.Recorder { return g.log }
 
 // Denials returns what was refused, each once, in the order of first refusal.

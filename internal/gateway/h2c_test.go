@@ -30,7 +30,7 @@ func TestInspectedGRPCPassesWithoutTLS(t *testing.T) {
 	r.start(`network: [{host: "rpc.test:50051", paths: ["/shop.Orders/*"]}]`)
 	transport := &http.Transport{DialContext: r.dial, Protocols: onlyHTTP2}
 	defer transport.CloseIdleConnections()
-	client := &http.Client{Transport: transport, Timeout: patience}
+	client := &http.Client{Transport: transport, Timeout: testTimeout}
 
 	body, messages := io.Pipe()
 	reply, err := client.Post("http://rpc.test:50051/shop.Orders/Watch", "application/grpc", body)

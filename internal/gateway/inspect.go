@@ -170,7 +170,7 @@ func (g *Gateway) serveWeb(v *visit) {
 
 type visitKey struct{}
 
-func (g *Gateway) startWeb() *handoff {
+func (g *Gateway) startWeb() *connListener {
 	time.AfterFunc(100*time.Millisecond, tuneRuntime) // it stops the world, which a short run is spared
 	server := &http.Server{
 		Handler:     http.HandlerFunc(g.serveRequest),
@@ -189,18 +189,18 @@ func (g *Gateway) startWeb() *handoff {
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetHTTP2(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
-	h := &handoff{conns: make(chan net.Conn), done: g.ctx.Done()}
+	h := &connListener{conns: make(chan net.Conn), done: g.ctx.Done()}
 	go func() { _ = server.Serve(h) }() // it ends only with the gateway
 	return h
 }
 
-// handoff is the listener through which connections reach net/http.
-type handoff struct {
+// connListener is the listener through which connections reach net/http.
+type connListener struct {
 	conns chan net.Conn
 	done  <-chan struct{}
 }
 
-func (h *handoff) serve(conn net.Conn, closed <-chan struct{}) {
+func (h *connListener) serve(conn net.Conn, closed <-chan struct{}) {
 	select {
 	case h.conns <- conn:
 	case <-h.done:
@@ -211,7 +211,7 @@ func (h *handoff) serve(conn net.Conn, closed <-chan struct{}) {
 	}
 }
 
-func (h *handoff) Accept() (net.Conn, error) {
+func (h *connListener) Accept() (net.Conn, error) {
 	select {
 	case conn := <-h.conns:
 		return conn, nil
@@ -220,5 +220,5 @@ func (h *handoff) Accept() (net.Conn, error) {
 	}
 }
 
-func (h *handoff) Close() error   { return nil }
-func (h *handoff) Addr() net.Addr { return &net.TCPAddr{} }
+func (h *connListener) Close() error   { return nil }
+func (h *connListener) Addr() net.Addr { return &net.TCPAddr{} }

@@ -50,13 +50,13 @@ func TestABodyShorterThanItsRangeShowsNoneOfASecret(t *testing.T) {
 }
 
 func TestAPartThatIsNotMarkedIsFetchedWhole(t *testing.T) {
-	r, standIn := withKey(t, servingParts(func(reply *httptest.ResponseRecorder) {
+	r, placeholder := withKey(t, servingParts(func(reply *httptest.ResponseRecorder) {
 		reply.Code = 200
 		reply.Header().Del("Content-Range")
 	}), "api.test")
 	for end := 430; end < 470; end += 3 {
 		for _, path := range []string{"/", "/streamed"} {
-			r.want(r.send("GET https://api.test"+path, "", fmt.Sprintf("Range: bytes=100-%d", end)), 200, pageWith(standIn))
+			r.want(r.send("GET https://api.test"+path, "", fmt.Sprintf("Range: bytes=100-%d", end)), 200, pageWith(placeholder))
 		}
 	}
 	r.want(r.send("POST https://api.test/", "{}", "Range: bytes=100-445"), 502, "can't be searched")
@@ -77,21 +77,21 @@ func TestAReplyThatStartsOrEndsWithinASecretHidesThatPiece(t *testing.T) {
 }
 
 func TestAPostMayAskForARange(t *testing.T) {
-	r, standIn := withKey(t, servingParts(func(*httptest.ResponseRecorder) {}), "api.test")
+	r, placeholder := withKey(t, servingParts(func(*httptest.ResponseRecorder) {}), "api.test")
 	for _, cut := range [][2]int{{0, 9}, {495, 510}, {511, 550}} {
 		got := r.send("POST https://api.test/", "{}", fmt.Sprintf("Range: bytes=%d-%d", cut[0], cut[1]))
-		if got.status != 206 || got.body != pageWith(standIn)[cut[0]:cut[1]+1] {
+		if got.status != 206 || got.body != pageWith(placeholder)[cut[0]:cut[1]+1] {
 			t.Errorf("%v: got %+v", cut, got)
 		}
 	}
 }
 
 func TestTheEndOfAFileOfNoStatedSizeCanBeFetched(t *testing.T) {
-	r, standIn := withKey(t, servingParts(func(reply *httptest.ResponseRecorder) {
+	r, placeholder := withKey(t, servingParts(func(reply *httptest.ResponseRecorder) {
 		span, _, _ := strings.Cut(reply.Header().Get("Content-Range"), "/")
 		reply.Header().Set("Content-Range", span+"/*")
 	}), "api.test")
-	whole := pageWith(standIn)
+	whole := pageWith(placeholder)
 	for asked, want := range map[string][2]int{
 		"0-": {0, 550}, "510-": {510, 550}, "-30": {521, 550}, "-999": {0, 550}, "505-999": {505, 550}, "505-515": {505, 515},
 	} {

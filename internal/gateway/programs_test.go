@@ -13,13 +13,13 @@ import (
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 
-// readOnlyLocalhost opens a read-only door that real programs can use without a sandbox, and returns its URL.
+// readOnlyLocalhost opens a read-only listener that real programs can use without a sandbox, and returns its URL.
 func (r *rig) readOnlyLocalhost() string {
-	door := loopback()
-	r.start(`network: [{host: "%s", mode: read-only, upstream: "inner.test:443"}]`, strings.Replace(door.Addr().String(), "127.0.0.1", "localhost", 1))
+	listener := loopback()
+	r.start(`network: [{host: "%s", mode: read-only, upstream: "inner.test:443"}]`, strings.Replace(listener.Addr().String(), "127.0.0.1", "localhost", 1))
 	r.file("sandbox.pem", must(r.CA()))
-	go r.ServeTCP(door)
-	return "https://" + door.Addr().String()
+	go r.ServeTCP(listener)
+	return "https://" + listener.Addr().String()
 }
 
 func (r *rig) program(name string, args ...string) (string, error) {

@@ -13,10 +13,10 @@ import (
 
 func TestASecretCannotBeFetchedInPieces(t *testing.T) {
 	page := func(key string) string { return strings.Repeat("<", 100) + key + strings.Repeat(">", 100) }
-	r, standIn := withKey(t, func(w http.ResponseWriter, r *http.Request) {
+	r, placeholder := withKey(t, func(w http.ResponseWriter, r *http.Request) {
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(page(realKey)))
 	}, "api.test")
-	whole := page(standIn)
+	whole := page(placeholder)
 	size := len(whole)
 	for asked, want := range map[string]span{
 		"0-9": {0, 9}, "95-110": {95, 110}, "111-115": {111, 115}, "116-": {116, int64(size - 1)},
@@ -34,15 +34,15 @@ func TestASecretCannotBeFetchedInPieces(t *testing.T) {
 
 func TestAPartOtherThanTheOneAskedForCannotSplitASecret(t *testing.T) {
 	page := func(key string) string { return strings.Repeat("<", 500) + key + strings.Repeat(">", 500) }
-	r, standIn := withKey(t, func(w http.ResponseWriter, r *http.Request) {
+	r, placeholder := withKey(t, func(w http.ResponseWriter, r *http.Request) {
 		if other := cmp.Or(r.Header.Get("X-Ms-Range"), r.Header.Get("X-Part")); other != "" {
 			r.Header.Set("Range", other)
 		}
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(page(realKey)))
 	}, "api.test")
 	get := func(headers ...string) reply { return r.send("GET https://api.test/", "", headers...) }
-	r.want(get("X-Ms-Range: bytes=495-520"), 206, page(standIn)[495:521])
-	r.want(get("X-Ms-Range: bytes=495-520", "Range: bytes=0-9"), 206, page(standIn)[495:521])
+	r.want(get("X-Ms-Range: bytes=495-520"), 206, page(placeholder)[495:521])
+	r.want(get("X-Ms-Range: bytes=495-520", "Range: bytes=0-9"), 206, page(placeholder)[495:521])
 	for _, headers := range [][]string{
 		{"X-Part: bytes=495-520"},
 		{"X-Part: bytes=495-510,511-520"},
@@ -124,11 +124,11 @@ func TestAWidenedRangeIsNeitherPackedNorSummed(t *testing.T) {
 	}
 }
 
-// Whatever is asked for and whichever part comes, what is passed on is that part of the whole with its secret blotted out.
+// Whatever is asked for and whichever part comes, what is passed on is that part of the whole with its secret redacted.
 func FuzzRanges(f *testing.F) {
 	const secret = "0123456789"
 	whole := strings.Repeat("<", 60) + secret + strings.Repeat(">", 58)
-	blot := func(text string) string { return strings.ReplaceAll(text, secret, strings.Repeat("*", len(secret))) }
+	replacement := func(text string) string { return strings.ReplaceAll(text, secret, strings.Repeat("*", len(secret))) }
 	f.Add("bytes=62-64", uint8(52), uint8(74))
 	f.Add("bytes=62-64", uint8(62), uint8(64))
 	f.Add("bytes=0-", uint8(0), uint8(65))
@@ -139,7 +139,7 @@ func FuzzRanges(f *testing.F) {
 		r := &http.Request{Method: http.MethodGet, Header: http.Header{"Range": {asked}}}
 		reply := response{Response: &http.Response{StatusCode: http.StatusPartialContent, Header: http.Header{}}}
 		reply.Header.Set("Content-Range", fmt.Sprintf("bytes %d-%d/128", first, last))
-		reply.content = bytes.NewBufferString(blot(whole[first : last+1]))
+		reply.content = bytes.NewBufferString(replacement(whole[first : last+1]))
 		err := reply.narrow(r, part{span{int64(first), int64(last)}, 128}, int64(len(secret)))
 		if s, valid := askedSpan(r.Header); err != nil && valid && last-first == 127 {
 			t.Fatalf("%v of the whole is refused: %v", s, err)
@@ -148,7 +148,7 @@ func FuzzRanges(f *testing.F) {
 			return
 		}
 		must(fmt.Sscanf(reply.Header.Get("Content-Range"), "bytes %d-%d/128", &first, &last))
-		if got := string(must(io.ReadAll(reply.content))); got != blot(whole)[first:last+1] {
+		if got := string(must(io.ReadAll(reply.content))); got != replacement(whole)[first:last+1] {
 			t.Fatalf("%q gave %q as %v", asked, got, reply.Header)
 		}
 	})

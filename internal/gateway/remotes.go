@@ -68,16 +68,16 @@ func (x *exchange) fetchesFrom(r Remote) bool {
 	return true
 }
 
-// signFetch gives a fetch the stand-in of its remote, and takes every other remote's secret out of the request's reach.
-// It returns the name of that secret, if any.
+// signFetch gives a fetch the placeholder of its remote, and takes every other remote's secret out of the request's
+// reach. It returns the name of that secret, if any.
 func (x *exchange) signFetch() (name string) {
 	c := &x.credentials
 	for _, r := range x.g.config.Remotes {
-		standIn := c.vault.StandIns()[r.secretName()]
-		if name != "" || standIn == "" || !x.fetchesFrom(r) {
+		placeholder := c.vault.Placeholders()[r.secretName()]
+		if name != "" || placeholder == "" || !x.fetchesFrom(r) {
 			c.vault = c.vault.Without(r.secretName())
 		} else if name = r.secretName(); x.r.Header.Get("Authorization") == "" {
-			x.r.Header.Set("Authorization", r.Scheme+" "+standIn)
+			x.r.Header.Set("Authorization", r.Scheme+" "+placeholder)
 		}
 	}
 	return name

@@ -27,7 +27,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
-const patience = 30 * time.Second
+const testTimeout = 30 * time.Second
 
 // public is where the rig's resolver says that every name is. Nothing is sent there: the rig's dialer
 // leads only to servers of the test's own.
@@ -147,7 +147,7 @@ func (r *rig) requests() (requests []received) {
 
 func (r *rig) eventually(what string, holds func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatalf("never saw %s; the journal:\n%s", what, must(json.MarshalIndent(r.journal(), "", " ")))
 		}
@@ -171,7 +171,7 @@ func (r *rig) question() Pending {
 	select {
 	case p := <-r.waiting:
 		return p
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		r.t.Fatal("nothing waits for approval")
 		panic("unreachable")
 	}
@@ -279,7 +279,7 @@ func (r *rig) connect(address string) net.Conn {
 		conn.Close()
 		return conn
 	}
-	check(r.t, conn.SetDeadline(time.Now().Add(patience)))
+	check(r.t, conn.SetDeadline(time.Now().Add(testTimeout)))
 	r.t.Cleanup(func() { conn.Close() })
 	return conn
 }

@@ -95,7 +95,7 @@ func (f *forwarder) cutFromWhole(r *http.Request, asked span, got part) (respons
 	return reply.orClose(reply.cut(0, want))
 }
 
-// scrub blots secrets out of the reply's header and content.
+// scrub redacts secrets in the reply's header and content.
 func (reply *response) scrub() error {
 	reply.vault.ScrubHeader(reply.Header)
 	bodiless := reply.StatusCode == http.StatusNotModified || reply.StatusCode == http.StatusSwitchingProtocols

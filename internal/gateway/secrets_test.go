@@ -19,7 +19,7 @@ import (
 
 const realKey = "sk-made/up+key-0123456789abcdef"
 
-func withKey(t *testing.T, handler http.HandlerFunc, rule string) (r *rig, standIn string) {
+func withKey(t *testing.T, handler http.HandlerFunc, rule string) (r *rig, placeholder string) {
 	r = newRig(t).serve(handler)
 	r.config.Secrets = map[string]string{"KEY": realKey + "\n"}
 	r.start("network: [%s, {host: other.test, mode: read-only}, spliced.test]\nsecrets: {KEY: {hosts: [api.test], headers: [x-shop]}}", rule)
@@ -36,41 +36,41 @@ func basicAuth(user, password string) string {
 }
 
 func TestASecretGoesOnlyToItsOwnHosts(t *testing.T) {
-	r, standIn := withKey(t, nil, "api.test")
+	r, placeholder := withKey(t, nil, "api.test")
 	for _, c := range []struct{ host, header, sent, want string }{
-		{"api.test", "Authorization", "Bearer " + standIn, "Bearer " + realKey},
-		{"api.test", "Authorization", basicAuth("git", standIn), basicAuth("git", realKey)},
-		{"api.test", "Authorization", basicAuth(standIn, ""), basicAuth(realKey, "")},
-		{"api.test", "Authorization", basicAuth(standIn, standIn), basicAuth(realKey, realKey)},
-		{"api.test", "Authorization", strings.TrimRight(basicAuth("ab", standIn), "="), basicAuth("ab", realKey)},
-		{"api.test", "Authorization", "Bearer  " + standIn, "Bearer  " + realKey},
-		{"api.test", "Authorization", "Token token=" + standIn, "Token token=" + realKey},
-		{"api.test", "Authorization", `Token a="1", token="` + standIn + `", b=2`, `Token a="1", token="` + realKey + `", b=2`},
-		{"api.test", "Authorization", "ApiKey ada:" + standIn, "ApiKey ada:" + realKey},
-		{"api.test", "Authorization", "PVEAPIToken=ada@pam!ci=" + standIn, "PVEAPIToken=ada@pam!ci=" + realKey},
-		{"api.test", "X-Shop", "a=1; session=" + standIn + "; b=2", "a=1; session=" + realKey + "; b=2"},
-		{"api.test", "Authorization", "Token token=" + standIn + "x", "Token token=" + standIn + "x"},
-		{"api.test", "Authorization", "Say some words " + standIn, "Say some words " + standIn},
-		{"api.test", "X-Api-Key", standIn, realKey},
-		{"api.test", "X-Shop", standIn, realKey},
-		{"api.test", "User-Agent", standIn, standIn},
-		{"api.test", "X-Api-Key", "echo" + standIn, "echo" + standIn},
-		{"other.test", "Authorization", "Bearer " + standIn, "Bearer " + standIn},
-		{"spliced.test", "X-Api-Key", standIn, standIn},
+		{"api.test", "Authorization", "Bearer " + placeholder, "Bearer " + realKey},
+		{"api.test", "Authorization", basicAuth("git", placeholder), basicAuth("git", realKey)},
+		{"api.test", "Authorization", basicAuth(placeholder, ""), basicAuth(realKey, "")},
+		{"api.test", "Authorization", basicAuth(placeholder, placeholder), basicAuth(realKey, realKey)},
+		{"api.test", "Authorization", strings.TrimRight(basicAuth("ab", placeholder), "="), basicAuth("ab", realKey)},
+		{"api.test", "Authorization", "Bearer  " + placeholder, "Bearer  " + realKey},
+		{"api.test", "Authorization", "Token token=" + placeholder, "Token token=" + realKey},
+		{"api.test", "Authorization", `Token a="1", token="` + placeholder + `", b=2`, `Token a="1", token="` + realKey + `", b=2`},
+		{"api.test", "Authorization", "ApiKey ada:" + placeholder, "ApiKey ada:" + realKey},
+		{"api.test", "Authorization", "PVEAPIToken=ada@pam!ci=" + placeholder, "PVEAPIToken=ada@pam!ci=" + realKey},
+		{"api.test", "X-Shop", "a=1; session=" + placeholder + "; b=2", "a=1; session=" + realKey + "; b=2"},
+		{"api.test", "Authorization", "Token token=" + placeholder + "x", "Token token=" + placeholder + "x"},
+		{"api.test", "Authorization", "Say some words " + placeholder, "Say some words " + placeholder},
+		{"api.test", "X-Api-Key", placeholder, realKey},
+		{"api.test", "X-Shop", placeholder, realKey},
+		{"api.test", "User-Agent", placeholder, placeholder},
+		{"api.test", "X-Api-Key", "echo" + placeholder, "echo" + placeholder},
+		{"other.test", "Authorization", "Bearer " + placeholder, "Bearer " + placeholder},
+		{"spliced.test", "X-Api-Key", placeholder, placeholder},
 	} {
-		r.want(r.send("GET https://"+c.host+"/?k="+standIn, standIn, c.header+": "+c.sent), 200, "ok")
-		if got := r.requests()[len(r.requests())-1]; got.Header.Get(c.header) != c.want || got.body != standIn || got.URL.RawQuery != "k="+standIn {
+		r.want(r.send("GET https://"+c.host+"/?k="+placeholder, placeholder, c.header+": "+c.sent), 200, "ok")
+		if got := r.requests()[len(r.requests())-1]; got.Header.Get(c.header) != c.want || got.body != placeholder || got.URL.RawQuery != "k="+placeholder {
 			t.Errorf("%v: arrived with %v", c, got.Header)
 		}
 	}
 	r.event(KindRequest, journal.Allow, `"secrets":["KEY"]`)
-	r.want(r.send("GET http://api.test/", "", "X-Api-Key: "+standIn), 403, "only sent over TLS")
-	r.want(r.send("GET https://api.test/", "", "X-Api-Key: "+standIn, "Host: other.test"), 403, "Host header")
+	r.want(r.send("GET http://api.test/", "", "X-Api-Key: "+placeholder), 403, "only sent over TLS")
+	r.want(r.send("GET https://api.test/", "", "X-Api-Key: "+placeholder, "Host: other.test"), 403, "Host header")
 	r.want(r.send("GET https://other.test/"+realKey, ""), 200, "ok") // an agent that found the key still can't put it in the journal
 }
 
 func TestASecretIsTakenOutOfReplies(t *testing.T) {
-	r, standIn := withKey(t, func(w http.ResponseWriter, r *http.Request) {
+	r, placeholder := withKey(t, func(w http.ResponseWriter, r *http.Request) {
 		key := r.Header.Get("X-Api-Key")
 		w.Header().Set("Echo", key)
 		switch r.URL.Path {
@@ -95,21 +95,21 @@ func TestASecretIsTakenOutOfReplies(t *testing.T) {
 	}, "api.test")
 	for _, path := range []string{"/", "/gzip", "/slowly"} {
 		request := must(http.NewRequest(http.MethodGet, "https://api.test"+path, nil))
-		request.Header.Set("X-Api-Key", standIn)
+		request.Header.Set("X-Api-Key", placeholder)
 		response, err := r.client(true).Do(request)
 		check(t, err)
 		recorder := httptest.NewRecorder()
 		must(recorder.Body.ReadFrom(response.Body))
 		response.Body.Close()
-		if recorder.Body.String() != standIn || response.Header.Get("Echo") != standIn || path == "/slowly" && response.Trailer.Get("Late") != standIn {
+		if recorder.Body.String() != placeholder || response.Header.Get("Echo") != placeholder || path == "/slowly" && response.Trailer.Get("Late") != placeholder {
 			t.Errorf("%s: got %q, %v, %v", path, recorder.Body, response.Header, response.Trailer)
 		}
 	}
-	r.want(r.send("GET https://api.test/brotli", "", "X-Api-Key: "+standIn), 502, "can't be searched for secrets")
+	r.want(r.send("GET https://api.test/brotli", "", "X-Api-Key: "+placeholder), 502, "can't be searched for secrets")
 }
 
 func TestWebSocketsStreamWithoutTheSecret(t *testing.T) {
-	r, standIn := withKey(t, func(w http.ResponseWriter, r *http.Request) {
+	r, placeholder := withKey(t, func(w http.ResponseWriter, r *http.Request) {
 		conn := must(websocket.Accept(w, r, &websocket.AcceptOptions{CompressionMode: websocket.CompressionContextTakeover}))
 		defer conn.Close(websocket.StatusNormalClosure, "")
 		conn.SetReadLimit(-1)
@@ -123,13 +123,13 @@ func TestWebSocketsStreamWithoutTheSecret(t *testing.T) {
 		}
 	}, "api.test")
 	conn, _, err := websocket.Dial(t.Context(), "wss://api.test/", &websocket.DialOptions{ //nolint:bodyclose // the connection owns it
-		HTTPClient: r.client(false), HTTPHeader: http.Header{"X-Api-Key": {standIn}}, CompressionMode: websocket.CompressionContextTakeover,
+		HTTPClient: r.client(false), HTTPHeader: http.Header{"X-Api-Key": {placeholder}}, CompressionMode: websocket.CompressionContextTakeover,
 	})
 	check(t, err)
 	conn.SetReadLimit(-1)
 	for _, said := range []string{"hi", strings.Repeat("long", 100_000)} {
 		check(t, conn.Write(t.Context(), websocket.MessageText, []byte(said)))
-		if _, got, err := conn.Read(t.Context()); string(got) != said+standIn+" sk-" {
+		if _, got, err := conn.Read(t.Context()); string(got) != said+placeholder+" sk-" {
 			t.Errorf("got %.80q, %v", got, err)
 		}
 	}
@@ -137,23 +137,23 @@ func TestWebSocketsStreamWithoutTheSecret(t *testing.T) {
 }
 
 func TestForeignCredentialsCanBeRefused(t *testing.T) {
-	r, standIn := withKey(t, nil, "{host: api.test, credentials: issued}")
-	own := "X-Api-Key: " + standIn
-	for _, headers := range [][]string{nil, {own, "Idempotency-Key: 1"}, {"Authorization: " + basicAuth("x-access-token", standIn)},
-		{"Authorization: Token token=" + standIn}} {
+	r, placeholder := withKey(t, nil, "{host: api.test, credentials: issued}")
+	own := "X-Api-Key: " + placeholder
+	for _, headers := range [][]string{nil, {own, "Idempotency-Key: 1"}, {"Authorization: " + basicAuth("x-access-token", placeholder)},
+		{"Authorization: Token token=" + placeholder}} {
 		r.want(r.send("POST https://api.test/files?pageToken=2", "", headers...), 200, "ok")
 	}
 	for _, foreign := range []string{
 		"X-Api-Key: theirs", "Authorization: Bearer theirs", "Cookie: session=theirs", "X-Shop: theirs", "X-Other-Token: theirs",
-		"Authorization: " + basicAuth(strings.Repeat("theirs", 6), standIn),
-		"Authorization: Token token=" + strings.Repeat("theirs", 6) + ", other=" + standIn,
+		"Authorization: " + basicAuth(strings.Repeat("theirs", 6), placeholder),
+		"Authorization: Token token=" + strings.Repeat("theirs", 6) + ", other=" + placeholder,
 	} {
 		r.want(r.send("POST https://api.test/files", "", own, foreign), 403, "credential that Sandpit didn't issue")
 	}
 	r.want(r.send("POST https://api.test/files?%6bey=theirs", "", own), 403, "the query holds a credential")
 }
 
-func TestMiddlewareSeesOnlyStandIns(t *testing.T) {
+func TestMiddlewareSeesOnlyPlaceholders(t *testing.T) {
 	r, seen := newRig(t), make(chan string, 9)
 	r.config.Secrets = map[string]string{"KEY": realKey}
 	r.config.Inspect = func(host string) bool { return host == "model.test" }
@@ -168,18 +168,18 @@ func TestMiddlewareSeesOnlyStandIns(t *testing.T) {
 	r.serve(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, r.RequestURI, " ", r.Header.Get("X-Api-Key"), " ", r.Header.Get("X-Api-Key") == realKey)
 	}).start("network: [api.test, model.test, open.test]\nsecrets: {KEY: {hosts: [api.test]}}")
-	standIn := r.StandIns()["KEY"]
+	placeholder := r.StandIns()["KEY"]
 	for _, host := range []string{"open.test", "api.test", "model.test"} {
-		r.want(r.send("GET https://"+host+"/a%2fb", "", "X-Api-Key: "+standIn), 200, "")
+		r.want(r.send("GET https://"+host+"/a%2fb", "", "X-Api-Key: "+placeholder), 200, "")
 	}
 	for _, want := range []string{"api.test KEY /swapped KEY true", "model.test KEY /swapped KEY false"} {
-		if got := <-seen; got != strings.ReplaceAll(want, "KEY", standIn) {
+		if got := <-seen; got != strings.ReplaceAll(want, "KEY", placeholder) {
 			t.Errorf("saw %q, want %q", got, want)
 		}
 	}
 }
 
-func TestARenewedSecretKeepsItsStandIn(t *testing.T) {
+func TestARenewedSecretKeepsItsPlaceholder(t *testing.T) {
 	r, values := newRig(t), make(chan string, 3)
 	r.serve(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, len(r.Header.Get("X-Api-Key")), " ", r.Header.Get("X-Api-Key"), " ", realKey)
@@ -191,13 +191,13 @@ func TestARenewedSecretKeepsItsStandIn(t *testing.T) {
 		}
 		return nil, errors.New("the session has ended")
 	}}
-	standIn := r.start("network: [api.test]\nsecrets: {KEY: {hosts: [api.test]}}").StandIns()["KEY"]
+	placeholder := r.start("network: [api.test]\nsecrets: {KEY: {hosts: [api.test]}}").StandIns()["KEY"]
 	get := func(value string) reply {
 		values <- value
-		return r.send("GET https://api.test/", "", "X-Api-Key: "+standIn)
+		return r.send("GET https://api.test/", "", "X-Api-Key: "+placeholder)
 	}
-	r.want(get(realKey), 200, "31 "+standIn+" "+standIn)
-	r.want(get("renewed-value"), 200, "13 xxxxxxxxxxxxx "+standIn)
+	r.want(get(realKey), 200, "31 "+placeholder+" "+placeholder)
+	r.want(get("renewed-value"), 200, "13 xxxxxxxxxxxxx "+placeholder)
 	r.want(get(""), 403, "KEY can't be renewed: the session has ended")
 }
 

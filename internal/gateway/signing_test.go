@@ -19,7 +19,7 @@ import (
 var awsKey = aws.Credentials{AccessKeyID: "ASIAMADEUP0123456789", SecretAccessKey: "made/up+secret0123456789", SessionToken: "made/up+session=="}
 
 // withAWSKey serves a file to requests that are signed with the real key. At /quote, it gives what it was sent.
-func withAWSKey(r *rig, rule string) (standIns aws.Credentials) {
+func withAWSKey(r *rig, rule string) (placeholders aws.Credentials) {
 	r.serve(func(w http.ResponseWriter, r *http.Request) {
 		if err := sigv4test.Verify(r, must(io.ReadAll(r.Body)), awsKey); err != nil {
 			http.Error(w, "unverified: "+err.Error(), http.StatusUnauthorized)

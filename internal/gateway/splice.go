@@ -34,14 +34,14 @@ func (g *Gateway) splice(
 		replied := make(chan struct{})
 		go func() {
 			defer close(replied)
-			pour(client, server)
+			copyOneWay(client, server)
 		}()
 		var opening []byte
 		if opening, err = open(client, to); err == nil {
 			_, err = server.Write(opening)
 		}
 		if err == nil {
-			pour(server, client)
+			copyOneWay(server, client)
 		} else {
 			// The refusal is journaled before the client learns of it.
 			_ = server.SetReadDeadline(time.Unix(1, 0))
@@ -51,9 +51,9 @@ func (g *Gateway) splice(
 	return err
 }
 
-// pour copies one direction, and passes on its end: a half-close as one, and a failure as a reset.
+// copyOneWay copies one direction, and passes on its end: a half-close as one, and a failure as a reset.
 // Between two TCP sockets, io.Copy uses splice(2).
-func pour(to, from net.Conn) {
+func copyOneWay(to, from net.Conn) {
 	_, err := io.Copy(to, from)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return

@@ -4,8 +4,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -55,16 +53,9 @@ func hostRoots(getenv func(string) string) (*x509.CertPool, error) {
 }
 
 func addRoots(roots *x509.CertPool, path string) error {
-	file, err := os.Open(path)
+	raw, err := textfile.ReadRaw(path, maxCAFile)
 	if err != nil {
 		return fmt.Errorf("ca: %w", err)
-	}
-	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, maxCAFile+1))
-	if err != nil {
-		return fmt.Errorf("ca: %w", err)
-	} else if len(raw) > maxCAFile {
-		return fmt.Errorf("ca: %s is over %d MiB; name a file of certificates", path, maxCAFile>>20)
 	}
 	if certificate, err := x509.ParseCertificate(raw); err == nil {
 		raw = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})

@@ -22,9 +22,9 @@ func (m *meterAt) serveCall(w http.ResponseWriter, r *http.Request, q *request, 
 	}
 	if lacksUsage(e.api, body) {
 		// The counts come in a chunk with no choices, which breaks a client that didn't ask for them.
-		sieve := &wire.Sieve{ResponseWriter: w, Unwanted: isOnlyUsage}
-		defer func() { _ = sieve.Release() }() // the client may have gone
-		w = sieve
+		filter := &wire.EventFilter{ResponseWriter: w, Unwanted: isOnlyUsage}
+		defer func() { _ = filter.Release() }() // the client may have gone
+		w = filter
 	}
 	host, _, _ := policy.ParseAuthority(r.Host)
 	r = m.prepare(r, e, providerOf(host), q, &call)

@@ -24,8 +24,8 @@ type Meter struct {
 	// Budgets must all admit a call: a sandbox's own, say, and then its suite's. With any, what
 	// can't be priced is refused.
 	Budgets []*Budget
-	// Room is shared by the meters of one sandbox.
-	Room *Room
+	// Memory is shared by the meters of one sandbox.
+	Memory *MemoryLimit
 	// Report is told of each call once it has ended or been refused, from the request's goroutine.
 	Report func(Call)
 	// Simulated marks a host behind which there is surely no model, so that bodies needn't be searched for prompts.
@@ -36,7 +36,7 @@ type Meter struct {
 type meterAt struct {
 	*Meter
 	next        http.Handler
-	room        *Room
+	memory      *MemoryLimit
 	deployments deployments
 }
 
@@ -52,7 +52,7 @@ func (m *Meter) WrapOther(next http.Handler) http.Handler {
 }
 
 func (m *Meter) before(next http.Handler) *meterAt {
-	return &meterAt{Meter: m, next: next, room: cmp.Or(m.Room, new(Room))}
+	return &meterAt{Meter: m, next: next, memory: cmp.Or(m.Memory, new(MemoryLimit))}
 }
 
 // constraint names what makes the meter strict, or returns "".
@@ -73,7 +73,7 @@ func (m *meterAt) serveModelHost(w http.ResponseWriter, r *http.Request) {
 		m.refuse(w, Call{},
 			fmt.Errorf("servers read this path in different ways, so it is refused under %s", m.constraint()))
 	case r.Method == http.MethodPost && e.api != "" && (strict || e.api != embeddings):
-		q := &request{room: m.room}
+		q := &request{memory: m.memory}
 		defer q.release()
 		m.serveCall(w, r, q, q.read(r))
 	case strict && !isFree(r):
@@ -128,12 +128,12 @@ func mayBeJSON(r *http.Request) bool {
 
 // serveByBody reads a request to see whether it is for a model. At a familiar path, any doubt counts against it.
 func (m *meterAt) serveByBody(w http.ResponseWriter, r *http.Request, familiar bool) {
-	q := &request{room: m.room}
+	q := &request{memory: m.memory}
 	defer q.release()
 	switch err := q.read(r); {
 	case familiar && !q.namesNoModel(err):
 		m.serveCall(w, r, q, err)
-	case !q.whole || errors.Is(err, errNoRoom):
+	case !q.whole || errors.Is(err, errMemoryLimit):
 		m.refuse(w, Call{},
 			fmt.Errorf("under %s, the request must be read to see whether it is for a model: %w", m.constraint(), err))
 	case asksModel(q.body):

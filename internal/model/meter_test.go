@@ -51,16 +51,16 @@ func TestTheRequestCannotTalkThePriceDown(t *testing.T) {
 }
 
 func TestRequestsAreHeldInBoundedMemory(t *testing.T) {
-	m := Meter{Room: new(Room)}
+	m := Meter{Memory: new(MemoryLimit)}
 	commas := strings.Repeat("0,", maxValues+1)
 	if call, _ := metered(m, dollarCall, chatPath, `{"a":[`+commas+`0]}`); !strings.Contains(call.Refused, "more than 1000000 values") {
 		t.Errorf("a long list: %+v", call)
 	}
 	prose := `{"a":"\"` + commas + `"}`
-	if call, _ := metered(m, dollarCall, chatPath, prose); call.Refused != "" || m.Room.held.Load() != 0 {
-		t.Errorf("a long text: %+v, with %d bytes still held", call, m.Room.held.Load())
+	if call, _ := metered(m, dollarCall, chatPath, prose); call.Refused != "" || m.Memory.held.Load() != 0 {
+		t.Errorf("a long text: %+v, with %d bytes still held", call, m.Memory.held.Load())
 	}
-	m.Room.held.Store(maxHeld - int64(2*len(prose)))
+	m.Memory.held.Store(maxHeld - int64(2*len(prose)))
 	if call, _ := metered(m, dollarCall, chatPath, prose); !strings.Contains(call.Refused, "too many large requests") {
 		t.Errorf("with little room: %+v", call)
 	}

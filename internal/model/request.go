@@ -21,19 +21,19 @@ const (
 	valueSize = 160
 )
 
-var errNoRoom = errors.New("too many large requests are in flight")
+var errMemoryLimit = errors.New("too many large requests are in flight")
 
-// Room bounds the memory of the requests that meters hold at once. The zero value is ready.
-type Room struct {
+// MemoryLimit bounds the memory of the requests that meters hold at once. The zero value is ready.
+type MemoryLimit struct {
 	held atomic.Int64
 	// unpacking takes turns, as a small body may become a large one before it can be counted.
 	unpacking sync.Mutex
 }
 
-// request is the body of a call, and its share of a Room.
+// request is the body of a call, and its share of a MemoryLimit.
 type request struct {
-	room *Room
-	held int64
+	memory *MemoryLimit
+	held   int64
 
 	sent, raw []byte // before and after its Content-Encoding is undone
 	body      jsonvalue.Value
@@ -42,15 +42,15 @@ type request struct {
 
 func (q *request) take(size int) error {
 	q.held += int64(size)
-	if q.room.held.Add(int64(size)) > maxHeld {
-		return errNoRoom
+	if q.memory.held.Add(int64(size)) > maxHeld {
+		return errMemoryLimit
 	}
 	return nil
 }
 
-func (q *request) release() { q.room.held.Add(-q.held) }
+func (q *request) release() { q.memory.held.Add(-q.held) }
 
-// Write counts what is read against the room.
+// Write counts what is read against the limit.
 func (q *request) Write(p []byte) (int, error) { return len(p), q.take(len(p)) }
 
 func (q *request) read(r *http.Request) (err error) {
@@ -67,8 +67,8 @@ func (q *request) read(r *http.Request) (err error) {
 
 func (q *request) unpack(encoding string) (err error) {
 	if q.raw = q.sent; encoding != "" {
-		q.room.unpacking.Lock()
-		defer q.room.unpacking.Unlock()
+		q.memory.unpacking.Lock()
+		defer q.memory.unpacking.Unlock()
 		if q.raw, err = wire.ReadBody(bytes.NewReader(q.sent), encoding, maxBody); err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func (q *request) namesNoModel(err error) bool {
 
 // readRequest returns a request's decoded body, and the same as JSON.
 func readRequest(r *http.Request) ([]byte, jsonvalue.Value, error) {
-	q := request{room: new(Room)}
+	q := request{memory: new(MemoryLimit)}
 	err := q.read(r)
 	return q.raw, q.body, err
 }

@@ -11,12 +11,12 @@ import (
 // separators lie between the scheme, names and values of a credential.
 const separators = " \t=\",;:"
 
-// Carried names the secrets whose stand-ins Swap would replace.
+// Carried names the secrets whose placeholders Swap would replace.
 func (v Vault) Carried(header http.Header) []string {
 	return v.swaps(header, func(string, int, string) {})
 }
 
-// Swap puts real values in the place of stand-ins in credential headers.
+// Swap puts real values in the place of placeholders in credential headers.
 func (v Vault) Swap(header http.Header) {
 	v.swaps(header, func(name string, i int, value string) { header[name][i] = value })
 }
@@ -47,12 +47,12 @@ func (e entry) swap(header, value string) (string, bool) {
 			return "", false
 		}
 	}
-	if user, password, ok := basic(value); ok && (user == e.standIn || password == e.standIn) {
+	if user, password, ok := basic(value); ok && (user == e.placeholder || password == e.placeholder) {
 		scheme, _, _ := strings.Cut(value, " ")
 		pair := e.reveal(user) + ":" + e.reveal(password)
 		return scheme + " " + base64.StdEncoding.EncodeToString([]byte(pair)), true
 	}
-	before, after, found := strings.Cut(value, e.standIn)
+	before, after, found := strings.Cut(value, e.placeholder)
 	if !found || !isWholeValue(before, after) {
 		return "", false
 	}
@@ -63,7 +63,7 @@ func (e entry) swap(header, value string) (string, bool) {
 }
 
 func (e entry) reveal(text string) string {
-	if text == e.standIn {
+	if text == e.placeholder {
 		return e.real
 	}
 	return text
@@ -91,7 +91,7 @@ func basic(value string) (user, password string, ok bool) {
 	return user, password, ok && err == nil
 }
 
-// Foreign names a header or query parameter that holds a credential other than these stand-ins, or returns "".
+// Foreign names a header or query parameter that holds a credential other than these placeholders, or returns "".
 func (v Vault) Foreign(r *http.Request) string {
 	for name, values := range r.Header {
 		listed := slices.ContainsFunc(v.entries, func(e entry) bool { return e.lists(name) })

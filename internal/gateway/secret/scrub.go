@@ -13,10 +13,10 @@ import (
 	"unicode/utf8"
 )
 
-// form is one spelling of a real value. Its blot has the same length, so lengths and offsets in a reply hold.
-type form struct{ real, blot []byte }
+// form is one spelling of a real value. Its replacement has the same length, so lengths and offsets in a reply hold.
+type form struct{ real, replacement []byte }
 
-func formsOf(value, standIn string) (forms []form) {
+func formsOf(value, placeholder string) (forms []form) {
 	spellings := []string{value, html.EscapeString(value)}
 	query := url.QueryEscape(value)
 	for _, escaped := range []string{
@@ -34,20 +34,20 @@ func formsOf(value, standIn string) (forms []form) {
 	}
 	digits := hex.EncodeToString([]byte(value))
 	spellings = append(spellings, digits, strings.ToUpper(digits))
-	add := func(real, blot string) {
+	add := func(real, replacement string) {
 		if len(real) >= minSize && !slices.ContainsFunc(forms, func(f form) bool { return string(f.real) == real }) {
-			if len(blot) != len(real) {
-				blot = strings.Repeat("x", len(real))
+			if len(replacement) != len(real) {
+				replacement = strings.Repeat("x", len(real))
 			}
-			forms = append(forms, form{[]byte(real), []byte(blot)})
+			forms = append(forms, form{[]byte(real), []byte(replacement)})
 		}
 	}
 	for _, spelling := range spellings {
-		add(spelling, standIn)
+		add(spelling, placeholder)
 	}
 	for offset := range 3 {
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
-			add(base64Core(encoding, offset, value), base64Core(encoding, offset, standIn))
+			add(base64Core(encoding, offset, value), base64Core(encoding, offset, placeholder))
 		}
 	}
 	return forms
@@ -75,7 +75,7 @@ func (v Vault) Longest() (size int) {
 	return size
 }
 
-// Scrub blots every real value out of data, in place.
+// Scrub redacts every real value in data, in place.
 func (v Vault) Scrub(data []byte) {
 	for _, f := range v.forms {
 		for rest := data; ; {
@@ -83,7 +83,7 @@ func (v Vault) Scrub(data []byte) {
 			if at < 0 {
 				break
 			}
-			rest = rest[at+copy(rest[at:], f.blot):]
+			rest = rest[at+copy(rest[at:], f.replacement):]
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (v Vault) ScrubString(text string) string {
 	return string(data)
 }
 
-// ScrubHeader blots real values out of a header's values, and drops a field that has one in its name.
+// ScrubHeader redacts real values in a header's values, and drops a field that has one in its name.
 func (v Vault) ScrubHeader(header http.Header) {
 	for name, values := range header {
 		for i := range values {

@@ -15,7 +15,7 @@ func open(value string) (Vault, error) {
 	return Open(policy.Secrets{"KEY": {Hosts: []string{"api.test"}}}, map[string]string{"KEY": value})
 }
 
-func TestEveryListedEncodingIsBlottedOut(t *testing.T) {
+func TestEveryListedEncodingIsRedacted(t *testing.T) {
 	const real = `1/abc&d"e~~~???f`
 	vault, err := open(real)
 	if err != nil {
@@ -46,14 +46,14 @@ func TestUnusableValuesAreRefusedWithoutBeingShown(t *testing.T) {
 	}
 }
 
-func TestAStandInKeepsOnlyTheShape(t *testing.T) {
-	one, two := standIn("A", "sk-ant-api03-"+strings.Repeat("q", 90)), standIn("A", "sk-ant-api03-"+strings.Repeat("z", 90))
-	if one != two || len(one) != 103 || !strings.HasPrefix(one, "sk-ant-api03-sandpit") || standIn("A", "short") == standIn("B", "short") {
+func TestAPlaceholderKeepsOnlyTheShape(t *testing.T) {
+	one, two := placeholder("A", "sk-ant-api03-"+strings.Repeat("q", 90)), placeholder("A", "sk-ant-api03-"+strings.Repeat("z", 90))
+	if one != two || len(one) != 103 || !strings.HasPrefix(one, "sk-ant-api03-sandpit") || placeholder("A", "short") == placeholder("B", "short") {
 		t.Errorf("got %s and %s", one, two)
 	}
 }
 
-func TestASecretIsBlottedOutWhereverTheLastPieceStarts(t *testing.T) {
+func TestASecretIsRedactedWhereverTheLastPieceStarts(t *testing.T) {
 	const text = "before zq-made-up-value after"
 	vault, err := open("zq-made-up-value")
 	if err != nil {

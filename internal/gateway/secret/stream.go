@@ -62,10 +62,10 @@ func (v Vault) scrubPiece(data []byte, first, last bool) {
 	v.Scrub(data)
 	for _, f := range v.forms {
 		if first {
-			copy(data, f.blot[len(f.blot)-f.endAtStart(data):])
+			copy(data, f.replacement[len(f.replacement)-f.endAtStart(data):])
 		}
 		if last {
-			copy(data[len(data)-f.startAtEnd(data):], f.blot)
+			copy(data[len(data)-f.startAtEnd(data):], f.replacement)
 		}
 	}
 }
@@ -89,7 +89,7 @@ func (s *stream) next(piece []byte, last bool) []byte {
 	return s.buffer[:len(s.buffer)-s.held]
 }
 
-// Reader returns source with real values blotted out.
+// Reader returns source with real values redacted.
 func (v Vault) Reader(source io.Reader) io.Reader {
 	return &reader{source: source, stream: stream{vault: v}}
 }

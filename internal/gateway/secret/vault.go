@@ -1,5 +1,5 @@
-// Package secret keeps real values outside a sandbox: it issues stand-ins, swaps them in credential
-// headers, and blots real values out of replies. Start at Open.
+// Package secret keeps real values outside a sandbox: it issues placeholders, swaps them in credential
+// headers, and redacts real values in replies. Start at Open.
 package secret
 
 import (
@@ -15,12 +15,12 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
-// A shorter value would be found, and blotted out, all over ordinary replies.
+// A shorter value would be found, and redacted, all over ordinary replies.
 const minSize, maxSize = 4, 16 << 10
 
 type entry struct {
 	policy.Secret
-	name, real, standIn string
+	name, real, placeholder string
 	// former is the value before the last renewal, which may still be valid.
 	former string
 }
@@ -44,7 +44,7 @@ func Open(secrets policy.Secrets, values map[string]string) (Vault, error) {
 		case e.real == "":
 			return Vault{}, fmt.Errorf("secret %s has no value; set it, or mark it `optional: true`", name)
 		}
-		e.standIn = standIn(e.name, e.real)
+		e.placeholder = placeholder(e.name, e.real)
 		entries = append(entries, e)
 	}
 	return newVault(entries)
@@ -57,8 +57,8 @@ func newVault(entries []entry) (Vault, error) {
 			return Vault{}, fmt.Errorf("secret %s can't go in a header: want one line of %d to %d bytes",
 				e.name, minSize, maxSize)
 		}
-		if v.forms = append(v.forms, formsOf(e.real, e.standIn)...); e.former != "" {
-			v.forms = append(v.forms, formsOf(e.former, e.standIn)...)
+		if v.forms = append(v.forms, formsOf(e.real, e.placeholder)...); e.former != "" {
+			v.forms = append(v.forms, formsOf(e.former, e.placeholder)...)
 		}
 	}
 	// Where one secret holds another, the longer must be found first.
@@ -66,7 +66,7 @@ func newVault(entries []entry) (Vault, error) {
 	return v, nil
 }
 
-// Renewed returns a vault in which some secrets have new values and the same stand-ins.
+// Renewed returns a vault in which some secrets have new values and the same placeholders.
 func (v Vault) Renewed(values map[string]string) (_ Vault, changed bool, err error) {
 	entries := slices.Clone(v.entries)
 	for i, e := range entries {
@@ -80,15 +80,15 @@ func (v Vault) Renewed(values map[string]string) (_ Vault, changed bool, err err
 	return v, changed, err
 }
 
-// Hiding returns a vault that also blots out a value made from a secret, such as a signature.
+// Hiding returns a vault that also redacts a value made from a secret, such as a signature.
 func (v Vault) Hiding(value string) Vault {
 	v.forms = append(slices.Clip(v.forms), form{[]byte(value), []byte(strings.Repeat("x", len(value)))})
 	return v
 }
 
-// standIn is the same in every run, as agents remember keys. It needs no secrecy, being worthless
+// placeholder is the same in every run, as agents remember keys. It needs no secrecy, being worthless
 // outside. It tells only the real value's length and well-known prefix, which clients check.
-func standIn(name, real string) string {
+func placeholder(name, real string) string {
 	text := "sandpit"
 	for _, prefix := range []string{
 		"sk-ant-api03-", "sk-ant-oat01-", "sk-ant-", "sk-proj-", "sk-", "sk_live_", "sk_test_",
@@ -107,25 +107,25 @@ func standIn(name, real string) string {
 	return (text + strings.Repeat(hex.EncodeToString(sum[:]), size/64+1))[:size]
 }
 
-// StandIns returns the values for the sandbox's environment, by variable.
-func (v Vault) StandIns() map[string]string {
-	standIns := map[string]string{}
+// Placeholders returns the values for the sandbox's environment, by variable.
+func (v Vault) Placeholders() map[string]string {
+	placeholders := map[string]string{}
 	for _, e := range v.entries {
-		standIns[e.name] = e.standIn
+		placeholders[e.name] = e.placeholder
 	}
-	return standIns
+	return placeholders
 }
 
 // Empty reports whether the vault holds no secret.
 func (v Vault) Empty() bool { return len(v.entries) == 0 }
 
-// For returns a vault that swaps only the secrets of one host and port. It still blots out all of them.
+// For returns a vault that swaps only the secrets of one host and port. It still redacts all of them.
 func (v Vault) For(host string, port uint16) Vault {
 	v.entries = slices.DeleteFunc(slices.Clone(v.entries), func(e entry) bool { return !e.GoesTo(host, port) })
 	return v
 }
 
-// Without returns a vault that doesn't swap one secret, and still blots it out.
+// Without returns a vault that doesn't swap one secret, and still redacts it.
 func (v Vault) Without(name string) Vault {
 	v.entries = slices.DeleteFunc(slices.Clone(v.entries), func(e entry) bool { return e.name == name })
 	return v
@@ -142,10 +142,10 @@ func (v Vault) Names() iter.Seq[string] {
 	}
 }
 
-// Reveal returns the secret that a stand-in is for. Of any other text, it returns that text and no name.
+// Reveal returns the secret that a placeholder is for. Of any other text, it returns that text and no name.
 func (v Vault) Reveal(text string) (real, name string) {
 	for _, e := range v.entries {
-		if e.standIn == text {
+		if e.placeholder == text {
 			return e.real, e.name
 		}
 	}

@@ -20,7 +20,7 @@ const (
 
 const framePiece = 64 << 10
 
-// CopyWebSocket copies a server's frames with real values blotted out, also where one spans fragments.
+// CopyWebSocket copies a server's frames with real values redacted, also where one spans fragments.
 // A frame of over 64 KiB is passed on in fragments. Compressed frames are an error.
 func (v Vault) CopyWebSocket(client io.Writer, server io.Reader) error {
 	source, message, piece := bufio.NewReader(server), stream{vault: v}, make([]byte, framePiece)

@@ -46,7 +46,7 @@ type Account struct {
 	// budgets are named as a person is told of them.
 	budgets   []*model.Budget
 	names     []string
-	room      model.Room
+	memory    model.MemoryLimit
 	exhausted func(text string)
 	once      sync.Once
 
@@ -116,7 +116,7 @@ type Host struct {
 // Meter watches all that goes to a model's host, and at any other what can only be a model call.
 func (a *Account) Meter(host Host, next http.Handler) http.Handler {
 	meter := &model.Meter{
-		Prices: host.Models.Prices, Swap: host.Models.Swap, Budgets: a.budgets, Room: &a.room,
+		Prices: host.Models.Prices, Swap: host.Models.Swap, Budgets: a.budgets, Memory: &a.memory,
 		Simulated: host.Rehearsed && !host.Scripted, Report: func(call model.Call) { a.report(host, call) },
 	}
 	metered := meter.WrapOther(next)

@@ -7,11 +7,11 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sse"
 )
 
-// mostSifted is the largest event that a Sieve holds back to judge. A larger one passes.
-const mostSifted = 16 << 10
+// maxFiltered is the largest event that an EventFilter holds back to judge. A larger one passes.
+const maxFiltered = 16 << 10
 
-// Sieve is a response writer that leaves some events out of a stream. Any other reply passes as it is.
-type Sieve struct {
+// EventFilter is a response writer that leaves some events out of a stream. Any other reply passes as it is.
+type EventFilter struct {
 	http.ResponseWriter
 	// Unwanted is given each event's data.
 	Unwanted func(data []byte) bool
@@ -21,12 +21,12 @@ type Sieve struct {
 }
 
 // WriteHeader implements http.ResponseWriter.
-func (s *Sieve) WriteHeader(status int) {
+func (s *EventFilter) WriteHeader(status int) {
 	s.begin()
 	s.ResponseWriter.WriteHeader(status)
 }
 
-func (s *Sieve) begin() {
+func (s *EventFilter) begin() {
 	header := s.Header()
 	if !s.begun && sse.IsStream(header.Get("Content-Type")) && header.Get("Content-Encoding") == "" {
 		s.stream = true
@@ -35,14 +35,14 @@ func (s *Sieve) begin() {
 	s.begun = true
 }
 
-func (s *Sieve) Write(p []byte) (int, error) {
+func (s *EventFilter) Write(p []byte) (int, error) {
 	if s.begin(); !s.stream {
 		return s.ResponseWriter.Write(p)
 	}
 	for line := range bytes.Lines(p) {
 		s.held = append(s.held, line...)
 		ended := bytes.HasSuffix(s.held, []byte("\n\n")) || bytes.HasSuffix(s.held, []byte("\n\r\n"))
-		if ended || len(s.held) > mostSifted {
+		if ended || len(s.held) > maxFiltered {
 			if err := s.Release(); err != nil {
 				return 0, err
 			}
@@ -52,9 +52,9 @@ func (s *Sieve) Write(p []byte) (int, error) {
 }
 
 // Release judges what is held. Call it after the last Write.
-func (s *Sieve) Release() (err error) {
+func (s *EventFilter) Release() (err error) {
 	unwanted := false
-	events := sse.Splitter{Limit: mostSifted, Handle: func(event sse.Event) { unwanted = s.Unwanted(event.Data()) }}
+	events := sse.Splitter{Limit: maxFiltered, Handle: func(event sse.Event) { unwanted = s.Unwanted(event.Data()) }}
 	_, _ = events.Write(s.held)
 	if len(s.held) > 0 && !unwanted {
 		_, err = s.ResponseWriter.Write(s.held)
@@ -64,10 +64,10 @@ func (s *Sieve) Release() (err error) {
 }
 
 // Flush implements http.Flusher.
-func (s *Sieve) Flush() {
+func (s *EventFilter) Flush() {
 	s.begin()
 	_ = http.NewResponseController(s.ResponseWriter).Flush() // the next Write reports it
 }
 
 // Unwrap serves http.ResponseController.
-func (s *Sieve) Unwrap() http.ResponseWriter { return s.ResponseWriter }
+func (s *EventFilter) Unwrap() http.ResponseWriter { return s.ResponseWriter }
