@@ -76,6 +76,7 @@ one.`,
 	flags.BoolVar(&a.patch, "patch", false, "pick the hunks to apply, one by one")
 	flags.StringVar(&a.branch, "branch", "", "put all of it on the branch `NAME`, and leave your files and HEAD alone")
 	flags.BoolVar(&a.Suspect, "suspect", false, "apply changes that a crash of the machine may have damaged")
+	flags.BoolVar(&a.Unsigned, "no-sign", false, "leave the commits unsigned, though your git signs")
 	a.conflicts.add(cmd)
 	cmd.MarkFlagsMutuallyExclusive("branch", "patch")
 	return cmd

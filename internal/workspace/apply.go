@@ -3,6 +3,7 @@ package workspace
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -56,7 +57,8 @@ func (w *Workspace) PlanBranch(r *review.Review, chosen review.Selection, name s
 	return r.PlanBranch(chosen, name, s.Branch.Tip)
 }
 
-// Apply writes a plan to the host. If it is interrupted, Resume finishes it and Undo takes it back.
+// Apply signs a plan's commits if the user's git signs, and writes it to the host.
+// If it is interrupted, Resume finishes it and Undo takes it back.
 func (w *Workspace) Apply(p *review.Plan, announce Announce) (outcome transaction.Outcome, err error) {
 	err = w.locked(func(s *state) error {
 		switch {
@@ -65,6 +67,13 @@ func (w *Workspace) Apply(p *review.Plan, announce Announce) (outcome transactio
 		case s.Serial != p.Review.Serial || s.interrupted():
 			return transaction.ErrMoved
 		}
+		signed, err := p.Sign()
+		if err != nil {
+			return err
+		} else if s.Signed == nil {
+			s.Signed = signed
+		}
+		maps.Copy(s.Signed, signed)
 		outcome, err = w.apply(s, p, announce)
 		return err
 	})

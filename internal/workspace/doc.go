@@ -4,5 +4,5 @@
 // to mount. Review compares the sandbox with its base (package review), Apply and Undo write to the host (package
 // transaction), and Pull moves the sandbox onto a newer picture.
 //
-// Nothing here mounts, runs a program, or follows a link that an agent could have made.
+// Nothing here mounts, runs a program but the user's signer, or follows a link that an agent could have made.
 package workspace

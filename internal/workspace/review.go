@@ -71,7 +71,7 @@ type reviewing struct {
 }
 
 func (w *Workspace) review(s *state, how reviewing) (*review.Review, error) {
-	in := review.Input{Sandbox: w.Sandbox, User: w.User}
+	in := review.Input{Sandbox: w.Sandbox, User: w.User, Signed: s.Signed}
 	if how.onto != nil {
 		in.Purpose = repo.Pull
 	} else if s.Mode == Direct {

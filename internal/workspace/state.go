@@ -9,6 +9,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/filelock"
 	"github.com/sandpit-project/sandpit/internal/workspace/gitfmt"
+	"github.com/sandpit-project/sandpit/internal/workspace/repo"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
 
@@ -36,6 +37,8 @@ type state struct {
 	Snapshots []snapshot `json:"snapshots,omitempty"`
 	// Applies are those that can be undone, oldest first.
 	Applies []applyMark `json:"applies,omitempty"`
+	// Signed outlasts an undo and a restore, so that no commit is signed twice.
+	Signed repo.Signed `json:"signed,omitempty"`
 	// Serial numbers the layers and the applies.
 	Serial int `json:"serial"`
 }

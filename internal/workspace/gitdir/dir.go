@@ -30,6 +30,8 @@ type Dir struct {
 	Files  *layer.Stack
 	Path   string
 	Format gitfmt.Format
+	// Translate, if set, changes the values that Ref and Head return.
+	Translate func(name, value string) string
 
 	packed map[string]string
 	// packedNames are sorted.
@@ -58,6 +60,14 @@ func (d *Dir) Packed() map[string]string {
 
 // Ref returns a ref's value, or "".
 func (d *Dir) Ref(name string) string {
+	if d.Translate != nil {
+		return d.Translate(name, d.StoredRef(name))
+	}
+	return d.StoredRef(name)
+}
+
+// StoredRef is Ref without Translate.
+func (d *Dir) StoredRef(name string) string {
 	if value := strings.TrimSpace(d.Files.Text(d.At(name), maxRef)); value != "" {
 		return value
 	}

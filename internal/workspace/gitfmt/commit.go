@@ -22,6 +22,8 @@ type Commit struct {
 	Encoding, Message string
 	// Time is the committer's.
 	Time int64
+	// Signed means that it has a signature, which may be anyone's.
+	Signed bool
 }
 
 // Subject is the start of the message's first line.
@@ -54,6 +56,8 @@ func (s *Store) Commit(id ID) (Commit, error) {
 			c.Committer = value
 		case field == "encoding":
 			c.Encoding = value
+		case strings.HasPrefix(field, "gpgsig"):
+			c.Signed = true
 		}
 	}
 	if words := strings.Fields(c.Committer); len(words) >= 2 {
@@ -70,20 +74,55 @@ func (s *Store) Commit(id ID) (Commit, error) {
 
 // AddCommit makes a commit, whose time is no earlier than its parents'. The same input gives the same commit.
 func (s *Store) AddCommit(c Commit) ID {
-	var out strings.Builder
-	fmt.Fprintf(&out, "tree %s\n", c.Tree)
 	for _, id := range c.Parents {
-		fmt.Fprintf(&out, "parent %s\n", id)
 		if parent, _ := s.Commit(id); parent.Time > c.Time && c.Time > 0 {
 			who := c.Committer[:strings.LastIndexByte(c.Committer, '>')+1]
 			c.Time, c.Committer = parent.Time, fmt.Sprint(who, " ", parent.Time, c.Committer[strings.LastIndexByte(c.Committer, ' '):])
 		}
 	}
+	return s.Add(c.Object())
+}
+
+// Object writes a commit's fields, without a signature.
+func (c Commit) Object() Object {
+	var out strings.Builder
+	fmt.Fprintf(&out, "tree %s\n", c.Tree)
+	for _, id := range c.Parents {
+		fmt.Fprintf(&out, "parent %s\n", id)
+	}
 	fmt.Fprintf(&out, "author %s\ncommitter %s\n", c.Author, c.Committer)
 	if c.Encoding != "" {
 		fmt.Fprintf(&out, "encoding %s\n", c.Encoding)
 	}
-	return s.Add(Object{"commit", []byte(out.String() + "\n" + c.Message)})
+	return Object{"commit", []byte(out.String() + "\n" + c.Message)}
+}
+
+// WithSignature returns a commit with a signature of its content.
+func (f Format) WithSignature(commit Object, signature []byte) Object {
+	field := "gpgsig"
+	if f != SHA1 {
+		field = "gpgsig-sha256"
+	}
+	header, message, _ := strings.Cut(string(commit.Content), "\n\n")
+	value := strings.ReplaceAll(strings.TrimSuffix(string(signature), "\n"), "\n", "\n ")
+	return Object{"commit", []byte(header + "\n" + field + " " + value + "\n\n" + message)}
+}
+
+// Retag returns a commit's new name, or a tag like the given one of its commit's new name.
+// A signed tag stays as it is.
+func (s *Store) Retag(id ID, rename func(commit ID) ID) ID {
+	if kind, _ := s.Kind(id); kind == "commit" {
+		return rename(id)
+	} else if kind != "tag" {
+		return id
+	}
+	content, _ := s.read(id, "tag", maxMetadata)
+	line, rest, _ := strings.Cut(string(content), "\n")
+	target := ID(strings.TrimPrefix(line, "object "))
+	if !strings.HasPrefix(rest, "type commit\n") || strings.Contains(rest, "\n-----BEGIN ") || rename(target) == target {
+		return id
+	}
+	return s.Add(Object{"tag", []byte("object " + string(rename(target)) + "\n" + rest)})
 }
 
 // TreeOf returns a commit's tree. No commit has the tree "", which is empty.

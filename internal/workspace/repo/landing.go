@@ -151,5 +151,8 @@ func (l *Landing) Settled() []layer.File {
 		files = append(files, layer.FileOf(e)) // `git init` made it, so it is no change to hold back later
 	}
 	maps.DeleteFunc(values, func(name, value string) bool { return l.base.Ref(name) == value })
+	for name, value := range values {
+		values[name] = l.untranslated(value)
+	}
 	return append(files, l.base.SetRefs(values)...)
 }

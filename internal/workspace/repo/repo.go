@@ -56,6 +56,7 @@ type Context struct {
 	// Sandbox is its name.
 	Sandbox string
 	User    gitconfig.User
+	Signed  Signed
 }
 
 // locate finds a host path in the roots.
@@ -89,6 +90,8 @@ type Repo struct {
 	touched map[gitdir.Role][]string
 	stash   stashChange
 	renames merge.RenameCache
+	// translation is nil until an apply has signed.
+	translation *translation
 }
 
 // Open starts on the git folder dir of a root. Give it the touched paths with Take, and Close it after use.
@@ -109,6 +112,7 @@ func Open(c *Context, root *Root, dir string) *Repo {
 	}
 	// The base keeps the objects that the host has dropped since.
 	r.store.Sources = append(r.store.Sources, r.sandbox.Objects(), r.base.Objects())
+	r.translateRefs()
 	return r
 }
 
@@ -232,13 +236,13 @@ func (r *Repo) savedAs(name string) string {
 // Identity spells out what the sandbox did to the refs and indexes.
 func (r *Repo) Identity() (lines []string) {
 	for _, name := range r.changedRefs() {
-		lines = append(lines, name+" "+r.sandbox.Ref(name))
+		lines = append(lines, name+" "+r.sandbox.StoredRef(name))
 	}
 	if stashes := r.sandbox.Lines(stashLog); !slices.Equal(stashes, r.base.Lines(stashLog)) {
 		lines = append(append(lines, stashLog), stashes...)
 	}
 	for _, c := range r.Checkouts {
-		if head := r.sandbox.Ref(c.prefix + "HEAD"); head != r.base.Ref(c.prefix+"HEAD") {
+		if head := r.sandbox.StoredRef(c.prefix + "HEAD"); head != r.base.StoredRef(c.prefix+"HEAD") {
 			lines = append(lines, c.prefix+"HEAD "+head)
 		}
 		for _, staged := range c.Staged() {

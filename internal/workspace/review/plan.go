@@ -49,6 +49,7 @@ type Plan struct {
 	Review *Review
 	// settling are the changes that Settled takes from the sandbox.
 	settling []*Change
+	writeSet *writeSet
 }
 
 // Waiting is a change, and why it stays behind.
@@ -203,7 +204,7 @@ func (p *planner) complete(w *writeSet) error {
 	if err := errors.Join(w.failed, w.identify()); err != nil {
 		return err
 	}
-	p.Writes = w.sorted()
+	p.Writes, p.writeSet = w.sorted(), w
 	sum := sha256.New()
 	for _, write := range p.Writes {
 		if write.Role != transaction.Note {

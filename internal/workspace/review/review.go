@@ -41,6 +41,7 @@ type Input struct {
 	// Sandbox is its name.
 	Sandbox string
 	User    gitconfig.User
+	Signed  repo.Signed
 	// Scratch makes a layer that lasts as long as the review.
 	Scratch func(below *layer.Stack, files []layer.File) (*tree.Tree, error)
 	// Release is called when the review is closed.
@@ -87,7 +88,8 @@ type root struct {
 
 // New compares.
 func New(in Input) (*Review, error) {
-	r := &Review{Context: repo.Context{Purpose: in.Purpose, Sandbox: in.Sandbox, User: in.User}, release: in.Release}
+	r := &Review{release: in.Release}
+	r.Context = repo.Context{Purpose: in.Purpose, Sandbox: in.Sandbox, User: in.User, Signed: in.Signed}
 	for _, given := range in.Roots {
 		one := &root{
 			Root: given, review: r, ignores: gitdir.NewIgnores(given.Host),

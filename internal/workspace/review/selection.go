@@ -26,6 +26,8 @@ type Selection struct {
 	Hunks map[string][]textdiff.Hunk
 	// Suspect allows changes that may have been damaged by a crash.
 	Suspect bool
+	// Unsigned lands commits as they are, though the user's git signs.
+	Unsigned bool
 }
 
 // Covers reports whether a path is among the chosen.

@@ -22,6 +22,7 @@ type writeSet struct {
 	refs []transaction.Write
 	// versions are those whose digests the writes still need.
 	versions []pending
+	signings []signing
 	failed   error
 }
 
@@ -44,6 +45,12 @@ func (w *writeSet) addRepo(one *Repo, landing *repo.Landing, group int) error {
 			w.refs = append(w.refs, write)
 		} else {
 			w.files[write.Key] = &write
+		}
+	}
+	if !w.Unsigned && err == nil {
+		wanted, notes := landing.Signing()
+		if w.Notes = append(w.Notes, notes...); wanted != nil {
+			w.signings = append(w.signings, signing{wanted, group, writes})
 		}
 	}
 	shown := *one
