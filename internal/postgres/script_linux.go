@@ -2,10 +2,10 @@ package postgres
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/sandpit-project/sandpit/internal/lazy"
 )
 
 // statement is one SQL statement of a script, or one of psql's backslash commands.
@@ -22,7 +22,7 @@ func (s statement) startsWith(prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s.words, prefix+" ") })
 }
 
-var dollarTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\$([\pL_][\pL\d_]*)?\$`) })
+var dollarTag = lazy.Regexp(`^\$([\pL_][\pL\d_]*)?\$`)
 
 // statements splits a script where psql would. What is left open runs to the end, for the server to refuse.
 func statements(script string) iter.Seq[statement] {

@@ -3,12 +3,11 @@ package postgres
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
@@ -61,10 +60,8 @@ func (t *template) fill(path, script string) (err error) {
 }
 
 var (
-	plainExtension = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^CREATE\s+EXTENSION(\s+([\w-]+|"[\w-]+"|'[\w.]+'))+\s*;?$`)
-	})
-	copyLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^COPY .*?, line (\d+)`) })
+	plainExtension = lazy.Regexp(`(?i)^CREATE\s+EXTENSION(\s+([\w-]+|"[\w-]+"|'[\w.]+'))+\s*;?$`)
+	copyLine       = lazy.Regexp(`(?m)^COPY .*?, line (\d+)`)
 )
 
 func (l *loader) load(s statement) (err error) {

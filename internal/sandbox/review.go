@@ -1,9 +1,6 @@
 package sandbox
 
 import (
-	"encoding/json"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
@@ -58,18 +55,13 @@ func (s *Sandbox) Judge(held Held, v Verdict) error {
 	if err := held.record(journal.WithDetail(event, v)); err != nil {
 		return err
 	}
-	text, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(filepath.Join(s.Dir(), verdictFile), text, 0o600)
+	return atomicfile.WriteJSON(s.path(verdictFile), v)
 }
 
 // VerdictOn returns the latest verdict if it is on exactly these changes, and else nil.
 func (s *Sandbox) VerdictOn(changes *review.Review) *Verdict {
 	var v Verdict
-	text, err := os.ReadFile(filepath.Join(s.Dir(), verdictFile))
-	if err != nil || json.Unmarshal(text, &v) != nil || v.Version != verdictVersion {
+	if atomicfile.ReadJSON(s.path(verdictFile), &v) != nil || v.Version != verdictVersion {
 		return nil
 	}
 	if digest, err := changes.Digest(); err != nil || digest != v.Digest {

@@ -19,11 +19,14 @@ func IsStream(contentType string) bool {
 type Event []byte
 
 // Data joins the event's data lines.
-func (e Event) Data() []byte {
-	var data []byte
+func (e Event) Data() (data []byte) {
 	for line := range bytes.Lines(e) {
-		if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			data = append(data, bytes.TrimPrefix(value, []byte(" "))...)
+		value, ok := bytes.CutPrefix(line, []byte("data:"))
+		value = bytes.TrimPrefix(value, []byte(" "))
+		if ok && data == nil {
+			data = slices.Clip(value) // most events have one line, which needs no copy
+		} else if ok {
+			data = append(data, value...)
 		}
 	}
 	return bytes.TrimSuffix(data, []byte("\n"))
@@ -42,7 +45,7 @@ func (e Event) WithData(data []byte) Event {
 
 // Split returns the events of a whole stream.
 func Split(stream []byte) (events []Event) {
-	s := Splitter{Limit: len(stream), Handle: func(e Event) { events = append(events, e) }}
+	s := Splitter{Limit: len(stream), Handle: func(e Event) { events = append(events, slices.Clone(e)) }}
 	_, _ = s.Write(stream)
 	s.End()
 	return events
@@ -50,6 +53,7 @@ func Split(stream []byte) (events []Event) {
 
 // Splitter is written a stream in any pieces, and hands on each event as it ends.
 type Splitter struct {
+	// Handle must not keep the event.
 	Handle func(Event)
 	// Limit is the most bytes held. A larger event is skipped, and sets Skipped.
 	Limit   int
@@ -87,7 +91,11 @@ func (s *Splitter) End() {
 	if len(s.event) > 0 {
 		s.Handle(s.event)
 	}
-	s.event, s.skipping = nil, false
+	const maxReused = 64 << 10 // a stream may stay open long after one large event
+	if cap(s.event) > maxReused {
+		s.event = nil
+	}
+	s.event, s.skipping = s.event[:0], false
 }
 
 func (s *Splitter) hold(piece []byte) {

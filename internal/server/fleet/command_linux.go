@@ -135,10 +135,8 @@ func (c *Command) OutputSize() int64 {
 	return c.output.size
 }
 
-// Done is closed once the command has exited. What it left in the background goes on, and its output is dropped.
-func (c *Command) Done() <-chan struct{} { return c.done }
-
-// Status is the exit status, as a shell gives it.
+// Status is the exit status, as a shell gives it. What a command left in the background goes on after its exit,
+// and that output is dropped.
 func (c *Command) Status() (status int, exited bool) {
 	select {
 	case <-c.done:
