@@ -26,7 +26,9 @@ func lazily(pattern string) func() *regexp.Regexp {
 
 // statedDefault is the default that a schema or its description states, or null.
 func statedDefault(s shape) jv.Value {
-	if value := s.Keyword("default"); !value.IsNull() {
+	if value := s.Keyword("default"); value.Kind() == jv.String && s.isScalar() {
+		return s.FromText(value) // documents often quote a number
+	} else if !value.IsNull() {
 		return value
 	}
 	found := statedValue().FindStringSubmatch(s.text())

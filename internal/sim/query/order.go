@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -91,16 +92,28 @@ func (o Order) Compare(a, b Row) int {
 func (o Order) arrange(count int, row func(i int) Row) []int32 {
 	width := len(o.Keys)
 	values, positions, numbers := make([]jv.Value, 0, count*width), make([]int, count), make([]int32, count)
+	// Exact comparison of numbers is slow, and is needed only where their nearest floats are equal.
+	nearest := make([]float64, 0, count*width)
 	for i := range count {
 		r := row(i)
 		positions[i], numbers[i] = r.Position, int32(i)
 		for _, key := range o.Keys {
-			values = append(values, key.valueIn(r.Record))
+			value := key.valueIn(r.Record)
+			float, ok := value.Float()
+			if !ok || value.Kind() != jv.Number {
+				float = math.NaN()
+			} else if key.Descending {
+				float = -float
+			}
+			values, nearest = append(values, value), append(nearest, float)
 		}
 	}
 	slices.SortFunc(numbers, func(a, b int32) int {
 		for i, key := range o.Keys {
-			if order := key.compare(values[int(a)*width+i], values[int(b)*width+i]); order != 0 {
+			x, y := int(a)*width+i, int(b)*width+i
+			if nearest[x] < nearest[y] || nearest[x] > nearest[y] {
+				return cmp.Compare(nearest[x], nearest[y])
+			} else if order := key.compare(values[x], values[y]); order != 0 {
 				return order
 			}
 		}
