@@ -153,11 +153,17 @@ func (s *State) settle(call Call, tool *Tool, refusal error) (result Result, del
 			return s.ownError(Refused, err), 0
 		}
 	}
+	var announced []Change
+	if s.notify != nil {
+		announced = tx.changes()
+	}
 	if err := s.commit(tx.step); err != nil {
 		if result = s.ownError(Broken, err); s.hooks.After != nil {
 			_ = s.hooks.After(call, result) // the call has failed either way
 		}
+		return result, delay
 	}
+	s.announce(announced)
 	return result, delay
 }
 

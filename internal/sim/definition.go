@@ -36,6 +36,7 @@ type Definition struct {
 	Collections map[string]Collection `json:"collections,omitempty"`
 	Errors      map[string]ErrorShape `json:"errors,omitempty"`
 	Faults      []Fault               `json:"faults,omitempty"`
+	Webhooks    Webhooks              `json:"webhooks,omitzero"`
 	Tools       map[string]*Tool      `json:"tools"`
 	Schemas     map[string]Data       `json:"schemas,omitempty"`
 }

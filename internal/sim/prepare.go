@@ -54,7 +54,7 @@ func (s *Simulator) prepare() error {
 		}
 		routes[tool.HTTP.Shape()] = tool.Name
 	}
-	return s.checkFaults(s.Faults)
+	return cmp.Or(s.checkFaults(s.Faults), s.checkWebhooks())
 }
 
 func (s *Simulator) prepareTool(tool *Tool, library *schema.Library, checked map[string]bool) error {

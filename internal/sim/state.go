@@ -29,6 +29,8 @@ type State struct {
 	seen    []int // for each fault, the calls that it has applied to
 	size    int64
 	file    *stateFile
+	notify  func(Event)
+	events  int64 // how many have been made
 }
 
 // layer is what was written over one collection's seed.
