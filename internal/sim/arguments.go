@@ -119,6 +119,18 @@ func (in *invocation) holder() schema.Schema {
 	return in.tool.input
 }
 
+// checkedArguments leaves out the wrapped fields that are read-only: their schemas say how answers show them.
+func (in *invocation) checkedArguments() jv.Value {
+	name := in.tool.Fields
+	fields := in.call.Args.Get(name)
+	if name == "" || fields.Kind() != jv.Object || in.state.sim.Version == 1 {
+		return in.call.Args
+	}
+	holder := in.holder()
+	isReadOnly := func(m jv.Member) bool { return holder.Property(m.Key).Keyword("readOnly").Bool() }
+	return in.call.Args.With(name, jv.NewObject(slices.DeleteFunc(slices.Clone(fields.Members()), isReadOnly)...))
+}
+
 func (in *invocation) declared(name string) schema.Schema {
 	if property := in.tool.input.Property(name); !property.Node.IsNull() {
 		return property

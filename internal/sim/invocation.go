@@ -81,7 +81,7 @@ func (in *invocation) answer() (jv.Value, error) {
 	if in.call.NoBody {
 		input = in.tool.bodiless
 	}
-	if misfit := input.Validate(in.call.Args); misfit != nil {
+	if misfit := input.Validate(in.checkedArguments()); misfit != nil {
 		return jv.Value{}, &apiError{
 			kind: KindInvalid, field: misfit.Path, value: in.argument(misfit.Path), message: misfit.Error(),
 		}

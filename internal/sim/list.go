@@ -26,7 +26,7 @@ func (in *invocation) list(collection string) (jv.Value, error) {
 		return jv.Value{}, err
 	}
 	conditions, err := in.tool.Conditions(in.given)
-	conditions = append(query.Matching(scope), conditions...)
+	conditions = append(in.state.sim.inScope(collection, scope), conditions...)
 	order, misordered := in.tool.Order(in.given)
 	if err = cmp.Or(err, misordered, in.checkSeen(collection, conditions)); err != nil {
 		return jv.Value{}, err
@@ -53,6 +53,9 @@ func (in *invocation) list(collection string) (jv.Value, error) {
 		}
 		return row, known && (order.Keys == nil || !row.Record.IsNull())
 	})
+	if todo := in.tool.Paging.Todo; err == nil && page.more && todo != "" {
+		err = unmodelled("%s; put {next} in the tool's `reply`, and remove the `todo` of its `paging`", todo)
+	}
 	items := jv.NewArray()
 	for i := page.start; i < page.end && err == nil; i++ {
 		var shown jv.Value
@@ -63,6 +66,19 @@ func (in *invocation) list(collection string) (jv.Value, error) {
 		in.describe(page, found)
 	}
 	return items, err
+}
+
+// inScope returns the conditions for a list's parents. One that is embedded goes by its key.
+func (s *Simulator) inScope(collection string, scope jv.Value) []query.Condition {
+	conditions := query.Matching(scope)
+	for i, member := range scope.Members() {
+		if reference := s.Collections[collection].References[member.Key]; reference.Embed && reference.To == "" {
+			conditions[i] = query.Is(member.Key+"."+reference.By, member.Value)
+		} else if reference.Embed {
+			conditions[i] = query.Is(member.Key+"."+cmp.Or(reference.By, s.idField(reference.To)), member.Value)
+		}
+	}
+	return conditions
 }
 
 // hasField looks at both ends, since records that lack a field sort to one of them.

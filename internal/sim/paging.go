@@ -29,6 +29,8 @@ type Paging struct {
 	KnownUpTo int `json:"known_up_to,omitempty"`
 	// FromZero numbers the first page 0.
 	FromZero bool `json:"from_zero,omitempty"`
+	// Todo says why a call that leaves records for a later page can't be answered.
+	Todo string `json:"todo,omitempty"`
 }
 
 // Arguments lists the arguments that are named.

@@ -36,15 +36,17 @@ type drafter struct {
 func Simulator(described *api.Description) sim.Definition {
 	d := newDrafter(described)
 	d.newestFirst = d.mostlyNewestFirst()
+	aliases := d.findAliases()
 	for _, r := range d.resources {
-		r.NewID, r.NeedsSeed = r.idFormat(), !r.isMade()
-		// Lists come last, as their filters follow the references that writes show.
-		for _, listing := range []bool{false, true} {
-			for _, o := range r.operations {
-				if listing == (o.role == listRole) {
-					d.guess(r, o)
-				}
-			}
+		if aliases[r] == nil {
+			d.guessAll(r)
+		}
+	}
+	for _, r := range slices.Clone(d.resources) {
+		if aliases[r] != nil && d.dissolve(r, aliases[r]) {
+			d.resources = slices.DeleteFunc(d.resources, func(other *resource) bool { return other == r })
+		} else if aliases[r] != nil {
+			d.guessAll(r)
 		}
 	}
 	for _, o := range d.operations {
@@ -59,6 +61,19 @@ func Simulator(described *api.Description) sim.Definition {
 	definition := d.definition()
 	definition.Errors = d.shapeErrors()
 	return definition
+}
+
+func (d *drafter) guessAll(r *resource) {
+	r.NewID, r.NeedsSeed = r.idFormat(), !r.isMade()
+	// Lists come last, as their filters follow the references that writes show.
+	for _, listing := range []bool{false, true} {
+		for _, o := range r.operations {
+			if listing == (o.role == listRole) {
+				d.guess(r, o)
+			}
+		}
+	}
+	r.showParent()
 }
 
 // Outline is Simulator with only what routes and the form of answers show: each tool's collection, key,

@@ -68,8 +68,9 @@ func (r *resource) guessFilter(o *operation, name string) {
 		held = held.item()
 	}
 	if reference := r.References[field]; reference.Embed {
-		filter.Field += "." + cmp.Or(reference.By, "id")
-	} else if !held.isScalar() || argument.kind() == "boolean" && held.kind() != "boolean" {
+		filter.Field += "." + cmp.Or(reference.By, IDAmong(held.fields(), ""), "id")
+	} else if !held.isScalar() || argument.kind() == "boolean" && held.kind() != "boolean" ||
+		held.kind() == "boolean" && operator != "" && operator != "=" && operator != "!=" {
 		return
 	}
 	text := strings.ToLower(argument.text())

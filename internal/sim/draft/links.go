@@ -43,7 +43,7 @@ func (d *drafter) named(name string, from *resource) *resource {
 			outside := slices.ContainsFunc(r.scope, func(f scopeField) bool {
 				return f.hidden && from.scopeAt(f.places[0]) == nil
 			})
-			return r == from || !r.isMade() || outside || d.isTenant(r)
+			return r == from || !r.isMade() || outside && !r.isHome() || d.isTenant(r)
 		})
 	if len(candidates) != 1 {
 		return nil

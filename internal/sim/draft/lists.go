@@ -6,9 +6,11 @@ import (
 	"strconv"
 	"strings"
 
+	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/sim/query"
+	"github.com/sandpit-project/sandpit/internal/sim/template"
 	"github.com/sandpit-project/sandpit/internal/sim/timestamp"
 )
 
@@ -108,13 +110,27 @@ func (r *resource) guessList(o *operation, arguments []string) {
 		}
 	}
 	for _, header := range o.ReplyHeaders {
-		if template := HeaderByName(header); template != "" {
-			put(&o.Headers, header, template)
+		if value := HeaderByName(header); value != "" {
+			put(&o.Headers, header, value)
 		}
 	}
 	if o.at == "" && o.Paging.Page+o.Paging.After != "" && naming.Among(o.ReplyHeaders, "link") == "" {
 		put(&o.Headers, "Link", HeaderByName("Link")) // nothing else could say that there is more
 	}
+	if o.Paging.After != "" && naming.Has(o.input.field(o.Paging.After).text(), "token") && !o.tellsOfMore() {
+		o.Paging.Todo = "where the answer holds the token for the next page is unknown"
+	}
+}
+
+// tellsOfMore reports whether a caller can find out from a list's answer that it has a further page.
+func (o *operation) tellsOfMore() bool {
+	templates := jv.NewArray(o.Reply.Value)
+	for _, value := range o.Headers {
+		templates.Append(jv.NewString(value))
+	}
+	return slices.ContainsFunc(template.Mentioned(templates), func(name string) bool {
+		return name == "next" || name == "paging.links" || strings.HasPrefix(name, "paging.next_")
+	})
 }
 
 // HeaderByName returns the template of a list's header, or "".

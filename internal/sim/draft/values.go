@@ -82,7 +82,8 @@ func (d *drafter) firstValues(r *resource) (defaults jv.Value) {
 	sent := map[string]shape{}
 	for _, o := range r.operations {
 		for _, name := range o.arguments(r) {
-			if field := r.fieldFor(name); field != "" && (o.role == createRole || r.upserts(o)) {
+			field := r.fieldFor(name)
+			if field != "" && (o.role == createRole || r.upserts(o)) && !slices.Contains(o.Ignore, name) {
 				sent[field] = o.argument(r, name)
 			}
 		}
@@ -129,6 +130,9 @@ func (r *resource) guessKey(o *operation) {
 	}
 }
 
+// isActor reports whether a field shows whoever made the record.
+func isActor(field string) bool { return naming.Is(field, "user owner creator author createdby") }
+
 func nameField(s shape) string {
 	return naming.Among(s.fields(), "login", "username", "slug", "name")
 }
@@ -151,6 +155,9 @@ func (d *drafter) firstValue(r *resource, name string, argument shape, given boo
 		return statedDefault(field), true
 	case (IsBirth(name) || IsTouched(name)) && r.isMoment(name):
 		return clockFor(field), true
+	case name == r.stateField() && r.firstState(fresh).Text() == "" && !needed:
+		r.Unmodelled = append(r.Unmodelled, name)
+		return jv.Value{}, false
 	case name == r.stateField():
 		return r.firstState(fresh), true
 	case len(values) == 1 && field.isScalar() && !field.nullable() && (needed || !given):
@@ -170,7 +177,7 @@ func (d *drafter) firstValue(r *resource, name string, argument shape, given boo
 		needed = needed || field.kind() == "number" && naming.Has(name, "balance")
 	case d.parentID(r, name) != "":
 		return jv.NewString("{parent." + d.parentID(r, name) + "}"), true
-	case naming.Is(name, "user owner creator author createdby") && !field.example.IsNull():
+	case isActor(name) && !field.example.IsNull():
 		return r.actor(name, field), true
 	case field.kind() == "string" && r.address(field.example.Text()) != "":
 		return jv.NewString(r.address(field.example.Text())), true
@@ -183,13 +190,20 @@ func (d *drafter) firstValue(r *resource, name string, argument shape, given boo
 		return fresh, true
 	case field.example.Kind() == jv.String && (name == "object" || naming.Is(name, "type kind") && !fresh.IsNull()):
 		return field.example, true
+	case naming.Is(name, "resourcetype objecttype") && field.kind() == "string" && values == nil:
+		return jv.NewString(r.noun), true
 	case field.kind() == "number" && !field.nullable() && !naming.Has(name, "id at"):
 		needed = true
 	}
-	if field.nullable() {
+	value := blank(field, 0)
+	switch optional := !r.record.requires(name); {
+	case field.nullable(), needed && optional && IDAmong(field.fields(), "") != "": // {} would pass for a record
 		return jv.Value{}, true
+	case needed && optional && !given && jv.Equal(value, jv.NewString("")):
+		r.Unmodelled = append(r.Unmodelled, name) // production fills it in
+		return value, false
 	}
-	return blank(field, 0), needed
+	return value, needed
 }
 
 // parentID returns the id field of a record's nearest parent, if a field is named for that.

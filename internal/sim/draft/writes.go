@@ -112,6 +112,10 @@ func (d *drafter) guessWrite(r *resource, o *operation, arguments []string) {
 	var needed jv.Value
 	for _, name := range arguments {
 		argument, field := o.argument(r, name), r.fieldFor(name)
+		if argument.Keyword("readOnly").Bool() && !d.isSetOnce(r, o, argument, field) {
+			o.Ignore = append(o.Ignore, name)
+			continue
+		}
 		step, ok := d.convert(r, argument, name, field)
 		switch {
 		case len(r.record.fields()) == 0 && o.role != actionRole:
@@ -156,6 +160,14 @@ func (d *drafter) guessWrite(r *resource, o *operation, arguments []string) {
 			put(&o.Headers, "Location", "{origin}"+d.Base+address)
 		}
 	}
+}
+
+// isSetOnce has a create take the id for a field that shows another record. Documents mark those read-only when
+// they can't be changed later.
+func (d *drafter) isSetOnce(r *resource, o *operation, argument shape, field string) bool {
+	id := IDAmong(argument.fields(), "")
+	return o.Create != "" && id != "" && field != "" && !isActor(field) &&
+		d.embed(r, argument.field(id), r.record.field(field), "", field)
 }
 
 // followsList reports whether a field repeats the first item of a list, as assignee does of assignees.
@@ -250,7 +262,9 @@ func (d *drafter) embed(r *resource, sent, held shape, about, field string) bool
 	}
 	reference := sim.Reference{By: by}
 	if other != nil && overlap(held, other.record) >= 0.8 {
-		reference = r.referenceTo(other, by)
+		if reference = r.referenceTo(other, by); len(fields)*2 < len(other.record.fields()) {
+			reference.Fields = fields
+		}
 	}
 	if reference.Embed = true; reference.To == "" || held.field(by).kind() == "string" && by != other.IDField() {
 		reference.Missing, reference.Stub.Value = sim.AllowMissing, blank(held, 1)

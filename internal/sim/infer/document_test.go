@@ -134,3 +134,30 @@ func TestOnlyPicksRoutes(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestARecordIsTheSameWhereverItIsMadeOrListed(t *testing.T) {
+	converse(t, made(t, "testdata/aliases.yaml"), `
+		POST /boards {"data":{"name":"a","site":"s1","team":"t1"}} => 201 "gid":"1"*"site":{"gid":"s1"}
+		POST /sites/s1/boards {"data":{"name":"b"}} => 201 "gid":"2"*"site":{"gid":"s1"}
+		POST /teams/t1/boards {"data":{"name":"c"}} => 201 "gid":"3"*"team":{"gid":"t1"}
+		GET /boards/2 => 200 "name":"b"
+		GET /sites/s1/boards => 200 "name":"a"*"name":"b" !"name":"c"
+		GET /teams/t1/boards => 200 "name":"a"*"name":"c" !"name":"b"
+		POST /cards {"data":{"name":"x","boards":["9"]}} => 400 not found in boards
+		POST /cards {"data":{"name":"x","boards":["1"]}} => 201 "boards":[{"gid":"1"*"name":"a"
+		POST /cards {"data":{"name":"y","boards":["1","2"]}} => 201
+		GET /boards/2/cards => 200 "name":"y" !"name":"x"
+		GET /boards/9/cards => 404
+		POST /cards/1/copies {"data":{}} => 501 how its records relate to cards is unknown`)
+}
+
+func TestWhatADocumentLeavesOutIsNotMadeUp(t *testing.T) {
+	converse(t, made(t, "testdata/aliases.yaml"), `
+		POST /boards {"data":{"name":"a"}} => 201
+		POST /cards {"data":{"boards":["1"],"link":"mine"}} => 201 "resource_type":"card"*"completed_by":null !mine
+		POST /cards {"data":{"boards":["1"]}} => 201
+		GET /boards/1/cards?limit=2 => 200 "gid":"2"
+		GET /boards/1/cards?limit=1 => 501 the token for the next page is unknown
+		GET /cards?completed_since=2026-01-01T00:00:00Z => 501 completed_since is not modelled
+		GET /cards/1 => 200 Sandpit-Unmodelled:[link]`)
+}
