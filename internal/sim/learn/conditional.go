@@ -25,11 +25,10 @@ func (w *writer) conditional(field string, samples []sample, names []string) (re
 		}
 		var whens []sim.When
 		for _, value := range values {
-			group := keep(samples, func(s sample) bool {
-				unchangedTime := isTime(s.value) && jv.Equal(s.value, s.known.Get("old").Get(field))
-				return jv.Equal(s.given.Get(argument), value) && !unchangedTime
-			})
-			if len(group) == 0 {
+			kept := func(s sample) bool { return jv.Equal(s.value, s.known.Get("old").Get(field)) }
+			sent := keep(samples, func(s sample) bool { return jv.Equal(s.given.Get(argument), value) })
+			group := keep(sent, func(s sample) bool { return !isTime(s.value) || !kept(s) })
+			if len(group) < len(sent) && all(sent, kept) { // a time outlasted it, so it doesn't clear the field
 				continue
 			}
 			if derived, ok := derive(field, group, keep(names, func(name string) bool {

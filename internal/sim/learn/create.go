@@ -23,7 +23,10 @@ func (l *learner) learnCreate(tool *sim.Tool, first bool) {
 	defaults := pick(c.Defaults.Value, c.Hidden)
 	for _, field := range w.fields() {
 		argument, isCopy := sources[field]
-		rest := keep(w.samples, func(s sample) bool { return !isCopy || !s.given.Has(argument) })
+		late := l.isShownLate(w.collection, field)
+		rest := keep(w.samples, func(s sample) bool {
+			return (!isCopy || !s.given.Has(argument)) && (!late || s.value.Has(field))
+		})
 		rest = each(rest, func(s sample) sample { return s.at(s.value.Get(field)) })
 		switch value, has := c.Defaults.Lookup(field); {
 		case field == c.IDField(), l.restless[[2]string{w.collection, field}] && !isCopy, w.learnSerial(field, rest):
@@ -55,6 +58,21 @@ func (l *learner) learnCreate(tool *sim.Tool, first bool) {
 	}
 	w.settleArguments()
 	w.typeParents()
+}
+
+// isShownLate reports whether every record has a field, and the answer to a create leaves it out. Until a read shows
+// it, its value is unknown.
+func (l *learner) isShownLate(collection, field string) bool {
+	var made, read []jv.Value
+	for _, c := range l.calls {
+		if c.tool != nil && c.tool.Create == collection {
+			made = append(made, c.shown...)
+		} else if c.tool != nil && c.tool.Get == collection {
+			read = append(read, c.shown...)
+		}
+	}
+	has := func(record jv.Value) bool { return record.Has(field) }
+	return len(made) > 0 && len(read) > 0 && !slices.ContainsFunc(made, has) && all(read, has)
 }
 
 func (w *writer) firstValue(field string, samples []sample, names []string) (_ jv.Value, ok bool) {

@@ -15,14 +15,15 @@ import (
 func (s *lister) standingFilters() (changes []func(*sim.Tool)) {
 	for _, choice := range s.choices() {
 		// Only this value is known to be taken, whether or not the argument is real.
+		field, _, embedded := strings.Cut(choice.Key, ".")
 		arguments := append(keep(s.arguments, func(a string) bool {
-			return naming.Has(a, naming.Bare(strings.TrimPrefix(choice.Key, "is")))
+			return naming.Has(a, naming.Bare(strings.TrimPrefix(field, "is")))
 		}), choice.Key)
 		for _, argument := range arguments {
-			if _, taken := s.best.Filters[argument]; !taken {
-				word := cmp.Or(choice.Value.Text(), "none")
+			if filter, taken := s.best.Filters[argument]; !taken || embedded && filter.Default == "" {
+				filter.Default = cmp.Or(choice.Value.Text(), "none")
 				changes = append(changes, func(t *sim.Tool) {
-					put(&t.Filters, argument, query.Filter{Default: word}.WithCase(word, choice))
+					put(&t.Filters, argument, filter.WithCase(filter.Default, choice))
 				})
 			}
 		}

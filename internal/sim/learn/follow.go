@@ -2,6 +2,7 @@ package learn
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"path"
 	"slices"
@@ -66,7 +67,7 @@ func (w *world) followUpdate(c *call, name, field string) {
 		w.missed(c, t)
 		return
 	}
-	record := over(c.before, pick(c.own(), naming.Keys(c.before)))
+	record := over(over(c.before, pick(c.own(), naming.Keys(c.before))), w.picked(c, t))
 	for _, removed := range c.tool.Remove.Members() {
 		argument := strings.TrimPrefix(template.Mentioned(removed.Value)[0], "args.")
 		sent := each(c.given.Get(argument).AsList(), jv.Value.Text)
@@ -85,6 +86,20 @@ func (w *world) followUpdate(c *call, name, field string) {
 	life := t.in(c.episode)
 	life.versions[c.id] = append(life.versions[c.id], version{c.at, record, assumed})
 	w.seeEmbedded(c, t, record)
+}
+
+// picked returns the embedded records that a write names by arguments such as status_id.
+func (w *world) picked(c *call, t *table) (fields jv.Value) {
+	for _, field := range slices.Sorted(maps.Keys(t.References)) {
+		reference := t.References[field]
+		sent := c.own().Get(naming.Among(naming.Keys(c.own()), field+"id"))
+		if row, found := w.named(c, reference, sent, c.before); found && reference.Embed && reference.Fields != nil {
+			fields.Set(field, pick(row.Record, reference.Fields))
+		} else if found && reference.Embed {
+			fields.Set(field, row.Record)
+		}
+	}
+	return fields
 }
 
 // missed notes a write to a record that no answer had shown.

@@ -27,6 +27,7 @@ func (s *lister) guessByName() {
 	})), &tool.Paging
 	p.Limit, p.Offset, p.End = cmp.Or(p.Limit, named.Limit), cmp.Or(p.Offset, named.Offset), cmp.Or(p.End, named.End)
 	p.Page, p.After = cmp.Or(p.Page, named.Page), cmp.Or(p.After, named.After)
+	p.Size = cmp.Or(p.Size, s.statedSize())
 	arguments := keep(free, func(argument string) bool {
 		return !slices.Contains(p.Arguments(), argument)
 	})
@@ -45,7 +46,8 @@ func (s *lister) guessByName() {
 			}
 		case s.fieldNamed(naming.Words(argument)) != "":
 			filter := query.Filter{Field: s.fieldNamed(naming.Words(argument))}
-			for _, value := range keep(values, func(v jv.Value) bool { return naming.Is(v.Text(), "all any") }) {
+			meansAll := func(v jv.Value) bool { return naming.Is(v.Text(), "all any") || v.Text() == "*" }
+			for _, value := range keep(values, meansAll) {
 				filter = filter.WithCase(value.Text())
 			}
 			put(&tool.Filters, argument, filter)
@@ -53,6 +55,24 @@ func (s *lister) guessByName() {
 			put(&tool.Filters, argument, query.Filter{Field: s.fieldNamed(words) + " " + operator})
 		}
 	}
+}
+
+// statedSize is the size of a page that every answer to a call without a limit gives, or 0.
+func (s *lister) statedSize() (size int) {
+	unlimited := keep(s.listings, func(c listing) bool { return !c.given.Has(s.best.Paging.Limit) })
+	walk(s.best.Reply.Value, "", func(path string, value jv.Value) bool {
+		if value.Text() == "{paging.size}" {
+			stated := distinct(each(unlimited, func(c listing) jv.Value { return query.Dig(c.answer, path) }), 2)
+			n, _ := append(stated, jv.Value{})[0].Int()
+			// One that equals the number of records may be just that.
+			if len(stated) == 1 && all(unlimited, func(c listing) bool { return len(c.ids) <= int(n) }) &&
+				slices.ContainsFunc(unlimited, func(c listing) bool { return len(c.ids) < int(n) }) {
+				size = int(n)
+			}
+		}
+		return true
+	})
+	return size
 }
 
 func (s *lister) namesFields(value jv.Value) bool {
@@ -128,8 +148,13 @@ func (s *lister) isFullPage(n int) bool {
 // choices lists the values of the fields that have few, each as the fields of a record.
 func (s *lister) choices() (choices []jv.Member) {
 	records := s.records(s.best.List)
-	for _, field := range keep(s.fields, func(field string) bool { return !strings.Contains(field, ".") }) {
-		values := distinct(each(records, func(record jv.Value) jv.Value { return record.Get(field) }), maxChoices+1)
+	for _, field := range s.fields {
+		values := distinct(each(records, func(record jv.Value) jv.Value {
+			return query.Dig(record, field)
+		}), maxChoices+1)
+		if strings.Contains(field, ".") && !all(values, func(v jv.Value) bool { return v.Kind() == jv.Bool }) {
+			continue // of an embedded record, only its flags
+		}
 		isChoice := len(values) > 1 && len(values) <= maxChoices &&
 			(naming.Is(field, "state status type kind") || values[0].Kind() == jv.Bool)
 		for _, value := range values {
@@ -151,13 +176,13 @@ func (s *lister) defaults() (changes []func(*sim.Tool)) {
 		if !slices.Contains(s.arguments, argument) && s.undescribed[s.best.Name] {
 			changes = append(changes, func(t *sim.Tool) { delete(t.Filters, argument) })
 		}
-		choices := append([]jv.Member{{}}, keep(s.choices(), func(m jv.Member) bool {
+		values := append([]string{""}, each(keep(s.choices(), func(m jv.Member) bool {
 			return m.Key == filter.Field
-		})...)
-		for _, choice := range choices {
+		}), func(m jv.Member) string { return m.Value.Text() })...)
+		for _, value := range append(values, slices.Sorted(maps.Keys(filter.Cases))...) {
 			changes = append(changes, func(t *sim.Tool) {
 				with := filter
-				with.Default = choice.Value.Text()
+				with.Default = value
 				t.Filters[argument] = with
 			})
 		}

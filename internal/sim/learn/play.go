@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/recording"
@@ -36,7 +37,7 @@ type played struct {
 // play makes the world's calls again on a definition. After a write that goes otherwise than it did,
 // it puts the records right, so that one mistake counts once.
 func (l *learner) play(w *world, definition sim.Definition, seeds sim.Seeds) ([]played, error) {
-	definition.Faults = nil
+	definition.Faults, definition.Webhooks = nil, sim.Webhooks{}
 	simulator, err := l.base.Variant(definition, seeds)
 	if err != nil {
 		return nil, err
@@ -174,8 +175,9 @@ func (l *learner) same(collection, field string, theirs, ours jv.Value) bool {
 			return l.same(collection, key, theirs.Get(key), ours.Get(key))
 		})
 	}
-	clocked := isTime(theirs) && isTime(ours) &&
-		(naming.Has(field, "at time timestamp ts expires expiry") || draft.IsBirth(field) || draft.IsTouched(field))
+	isDay := len(theirs.Text()) == len(time.DateOnly)
+	clocked := isTime(theirs) && isTime(ours) && (naming.Has(field, "at time timestamp ts expires expiry") ||
+		naming.Has(field, "on") && !isDay || draft.IsBirth(field) || draft.IsTouched(field))
 	return clocked || theirs.Text() == recording.Redacted || l.random[[2]string{collection, field}]
 }
 

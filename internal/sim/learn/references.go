@@ -127,7 +127,8 @@ func (l *learner) isParent(name, other string) bool {
 // homeOf finds the collection whose records some objects are.
 func (l *learner) homeOf(name, field string, objects []jv.Value) string {
 	fields := keysOf(objects)
-	for _, other := range append([]string{l.collectionNamed(field)}, l.collectionNames()...) {
+	byName := cmp.Or(l.collectionNamed(field), l.collectionNamed(naming.Singular(name)+"_"+field))
+	for _, other := range append([]string{byName}, l.collectionNames()...) {
 		if other == "" || other == name || l.tables[other] == nil ||
 			!slices.Contains(fields, l.Collections[other].IDField()) {
 			continue
@@ -140,7 +141,7 @@ func (l *learner) homeOf(name, field string, objects []jv.Value) string {
 				return r.Get(f).Kind() == kind || r.Get(f).IsNull() || kind == jv.Null
 			})
 		})
-		named := other == l.collectionNamed(field)
+		named := other == byName
 		if alike && (named || len(fields) > 3) || named && len(records) == 0 {
 			return other
 		}

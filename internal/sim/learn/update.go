@@ -30,8 +30,10 @@ func (l *learner) learnUpdate(tool *sim.Tool) {
 	})
 	for _, field := range fields {
 		argument, isCopy := sources[field]
+		late := l.isShownLate(w.collection, field)
 		rest := keep(w.samples, func(s sample) bool {
-			return !s.known.Get("old").IsNull() && (!isCopy || !s.given.Has(argument))
+			old := s.known.Get("old")
+			return !old.IsNull() && (!isCopy || !s.given.Has(argument)) && (!late || old.Has(field))
 		})
 		if slices.ContainsFunc(rest, func(s sample) bool {
 			return s.changed(field) && !l.isNoise(w.collection, field, s)
