@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/isolate/spec"
+	"github.com/sandpit-project/sandpit/internal/plan/nssdb"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -60,6 +61,18 @@ func (p *Plan) AddCAs(gatewayPEM []byte) {
 	p.Files[p.caFile(bundleFile)], p.Files[p.caFile(extraFile)] = encodePEM(all...), extra
 	p.Files[p.caFile(javaFile)] = javaTrustStore(all)
 	p.showCAs(bundles)
+	p.addNSS(decodePEM(extra))
+}
+
+// addNSS is for Chromium, which reads no list and no variable, but only the modules of the user's NSS database.
+func (p *Plan) addNSS(certificates [][]byte) {
+	const modules = "pkcs11.txt"
+	target := filepath.Join(p.Home, ".pki", "nssdb", modules)
+	if p.Shows(target) || hostpath.Within(target, p.Project) { // the user's own isn't Sandpit's to add to
+		return
+	}
+	p.Files[p.caFile(nssdb.FileName)], p.Files[p.caFile(modules)] = nssdb.Trusting(certificates), nssdb.Module(caDir)
+	p.AddOwn(spec.Mount{Kind: spec.Bind, Target: target, Source: p.caFile(modules), Optional: true})
 }
 
 func (p *Plan) caFile(name string) string { return filepath.Join(p.Dir, "ca", name) }
