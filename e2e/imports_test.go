@@ -40,7 +40,7 @@ var layers = []string{
 	"policy",
 	// Small shared packages, which know nothing of sandboxes.
 	"relay", "ipc", "hostpath", "table", "credential", "jsonvalue", "config", "state", "atomicfile", "filelock", "termtext", "textfile",
-	"sse", "lazy",
+	"sse", "lazy", "outputlog",
 }
 
 // trustedCore is all that these folders may import, besides the standard library and themselves.

@@ -15,8 +15,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
+	"github.com/sandpit-project/sandpit/internal/outputlog"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
+	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 func init() { register(newLog) }
@@ -150,20 +152,20 @@ func formatEvent(event journal.Event, style termtext.Style) string {
 }
 
 func (f *logFlags) printOutput(out io.Writer, s *sandbox.Sandbox) error {
-	file, err := os.Open(s.OutputPath())
+	log, err := outputlog.Open(s.OutputPath(), func() {
+		fmt.Fprintf(os.Stderr, "sandpit: some output is missing here, as at most the last %s is kept\n",
+			textfile.Size(2*outputlog.MaxPart))
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s has no saved output; only the command of `run --detach` has", s.Name)
 	} else if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer log.Close()
 	if termtext.IsTerminal(out) {
 		out = safeWriter{out}
 	}
-	return f.repeat(s, func() error {
-		_, err := io.Copy(out, file)
-		return err
-	})
+	return f.repeat(s, func() error { return log.CopyTo(out) })
 }
 
 type safeWriter struct{ out io.Writer }

@@ -1,17 +1,16 @@
 package sandbox
 
 import (
-	"os"
-
 	"github.com/sandpit-project/sandpit/internal/isolate"
+	"github.com/sandpit-project/sandpit/internal/outputlog"
 )
 
-// OutputPath is the file that keeps a detached command's output. It counts towards the sandbox's disk use.
+// OutputPath is the log of a detached command's latest output. It counts towards the sandbox's disk use.
 func (s *Sandbox) OutputPath() string { return s.path("output.log") }
 
 // ExecToLog starts a command with no input and its output in OutputPath, and yields its exit status.
 func (l *Live) ExecToLog(c Command) (<-chan int, error) {
-	log, err := os.OpenFile(l.OutputPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := outputlog.Append(l.OutputPath(), outputlog.MaxPart)
 	if err != nil {
 		return nil, err
 	}
