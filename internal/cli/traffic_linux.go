@@ -79,6 +79,11 @@ func describeUse(use rehearsal.SimulatorUse) string {
 	switch use.Service {
 	case postgres.KindSQL:
 		return fmt.Sprintf("database %s: %s, %s changed", use.Name, termtext.Count(use.Calls, "statement"), changed)
+	case journal.KindService:
+		if use.Unseen {
+			return fmt.Sprintf("service %s: used %s, with changes unknown", use.Name, termtext.Count(use.Calls, "time"))
+		}
+		return fmt.Sprintf("service %s: used %s, %s changed", use.Name, termtext.Count(use.Calls, "time"), changed)
 	case mail.KindMail:
 		return fmt.Sprintf("mail: %s captured, none delivered", termtext.Count(use.Calls, "message"))
 	}

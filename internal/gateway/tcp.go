@@ -72,7 +72,7 @@ func (g *Gateway) carry(client net.Conn, to destination) (err error) {
 	if route.Refusal != "" {
 		return refusalOf(route)
 	}
-	if route.Rule.Service() != "" {
+	if route.Rule.TakesConnections() {
 		return g.handOver(client, to, route.Rule)
 	}
 	metered := g.config.MeterAll && !route.Rule.Unmetered

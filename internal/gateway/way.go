@@ -28,6 +28,7 @@ type wayKey struct {
 	secure, private              bool
 	upstream                     string
 	ca, simulate, replay, script policy.Path
+	program                      *policy.Program
 	credentials                  policy.Credentials
 }
 
@@ -37,7 +38,10 @@ type ways struct {
 }
 
 func (g *Gateway) wayTo(to destination, secure bool, rule policy.Rule) (*way, error) {
-	key := wayKey{to, secure, rule.Private, rule.Upstream, rule.CA, rule.Simulate, rule.Replay, rule.Script, rule.Credentials}
+	key := wayKey{
+		to, secure, rule.Private, rule.Upstream, rule.CA, rule.Simulate, rule.Replay, rule.Script, rule.Program,
+		rule.Credentials,
+	}
 	g.ways.mu.Lock()
 	defer g.ways.mu.Unlock()
 	if found, ok := g.ways.known[key]; ok {

@@ -113,6 +113,8 @@ func intersect(given, asked []Rule) (both []Rule, err error) {
 		both = append(both, g)
 	}
 	switch {
+	case slices.ContainsFunc(asked, func(a Rule) bool { return a.Program != nil }):
+		return nil, beyond("a `service`")
 	case !slices.ContainsFunc(asked, func(a Rule) bool { return a.Backend() == "" || a.Postgres != "" }): // nothing real is reached
 		for _, a := range asked {
 			a.Upstream, a.Private, a.CA = "", false, ""

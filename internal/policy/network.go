@@ -88,5 +88,8 @@ func (n Network) anchor(anchor func(Path) Path) {
 		for _, path := range []*Path{&n[i].CA, &n[i].Simulate, &n[i].Replay, &n[i].Script, &n[i].Postgres} {
 			*path = anchor(*path)
 		}
+		if n[i].Program != nil {
+			n[i].Program.anchor(anchor)
+		}
 	}
 }

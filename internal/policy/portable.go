@@ -29,7 +29,8 @@ func authors() map[string]author {
 			secrets.hosts secrets.headers secrets.optional approval.hold approval.timeout mcp.tools models.swap`,
 		uploader: "network.simulate network.replay network.script mcp.simulate mcp.replay",
 		operatorOnly: `proxy_resolves files.read files.write files.replace env.pass network.upstream network.private network.ca
-			network.postgres network.name network.unmetered secrets.file secrets.command approval.webhook
+			network.postgres network.service network.name network.unmetered
+			secrets.file secrets.command approval.webhook
 			mcp.command mcp.files mcp.env mcp.secrets mcp.network models.prices`,
 	} {
 		for _, key := range strings.Fields(list) {

@@ -54,7 +54,7 @@ func (n Network) Route(host string, port uint16) Route {
 	shareRoute(route.grants)
 	route.grants = byStrength(route.grants)
 	route.Rule = route.grants[0]
-	if route.Rule.Service() != "" && (len(route.denies) > 0 || slices.ContainsFunc(route.grants, Rule.needsHTTP)) {
+	if route.Rule.TakesConnections() && (len(route.denies) > 0 || slices.ContainsFunc(route.grants, Rule.needsHTTP)) {
 		route.Refusal = "another rule for this host can be enforced only on HTTP"
 	}
 	return route
@@ -88,7 +88,7 @@ func shareRoute(rules []Rule) {
 		last.Credentials = cmp.Or(rule.Credentials, last.Credentials)
 		if rule.Upstream != "" || rule.Backend() != "" {
 			last.Upstream, last.Simulate, last.Replay, last.Script = rule.Upstream, rule.Simulate, rule.Replay, rule.Script
-			last.Postgres, last.Mail, last.Name = rule.Postgres, rule.Mail, rule.Name
+			last.Postgres, last.Mail, last.Program, last.Name = rule.Postgres, rule.Mail, rule.Program, rule.Name
 		}
 	}
 	for i := range rules {
@@ -97,7 +97,7 @@ func shareRoute(rules []Rule) {
 		rule.Credentials = cmp.Or(rule.Credentials, last.Credentials)
 		if rule.Upstream == "" && rule.Backend() == "" {
 			rule.Upstream, rule.Simulate, rule.Replay, rule.Script = last.Upstream, last.Simulate, last.Replay, last.Script
-			rule.Postgres, rule.Mail, rule.Name = last.Postgres, last.Mail, last.Name
+			rule.Postgres, rule.Mail, rule.Program, rule.Name = last.Postgres, last.Mail, last.Program, last.Name
 		}
 	}
 }

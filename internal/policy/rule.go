@@ -38,12 +38,13 @@ type Rule struct {
 	// CA is a PEM file of the authorities that the server's certificate is checked against.
 	CA Path `json:"ca,omitempty"`
 	// At most one of these answers in the host's place.
-	Simulate Path `json:"simulate,omitempty"`
-	Replay   Path `json:"replay,omitempty"`
-	Script   Path `json:"script,omitempty"`
-	Postgres Path `json:"postgres,omitempty"` // the seed of a throwaway database
-	Mail     Mail `json:"mail,omitempty"`
-	// Name is what that database is called in `diff` and in scenarios.
+	Simulate Path     `json:"simulate,omitempty"`
+	Replay   Path     `json:"replay,omitempty"`
+	Script   Path     `json:"script,omitempty"`
+	Postgres Path     `json:"postgres,omitempty"` // the seed of a throwaway database
+	Mail     Mail     `json:"mail,omitempty"`
+	Program  *Program `json:"service,omitempty"`
+	// Name is what that database or service is called in `diff` and in scenarios.
 	Name string `json:"name,omitempty"`
 }
 
@@ -88,14 +89,16 @@ func (r *Rule) Validate() error {
 		return fmt.Errorf("upstream %q: %w", r.Upstream, cmp.Or(err, errors.New("name one host, with no wildcard")))
 	}
 	places := 0
-	for _, place := range []Path{Path(r.Upstream), r.Simulate, r.Replay, r.Script, r.Postgres, Path(r.Mail)} {
+	for _, place := range []Path{
+		Path(r.Upstream), r.Simulate, r.Replay, r.Script, r.Postgres, Path(r.Mail), r.programName(),
+	} {
 		if place != "" {
 			places++
 		}
 	}
 	switch {
 	case places > 1:
-		return errors.New("keep only one of upstream, simulate, replay, script, postgres and mail")
+		return errors.New("keep only one of upstream, simulate, replay, script, postgres, mail and service")
 	case r.Mode == Deny && (r.hasRoute() || r.Tools != nil || r.MaxWrites != 0 || r.Credentials != "" || r.Unmetered):
 		return errors.New("a rule with `mode: deny` takes only host, methods and paths; put the other keys in a rule of their own")
 	case r.Methods != nil && len(r.Methods) == 0, r.Paths != nil && len(r.Paths) == 0:
@@ -121,7 +124,14 @@ func (r Rule) String() string {
 
 // Backend returns the simulator, recording, script or service that answers in the host's place, or "".
 func (r Rule) Backend() Path {
-	return cmp.Or(r.Simulate, r.Replay, r.Script, r.Postgres, Path(r.Mail))
+	return cmp.Or(r.Simulate, r.Replay, r.Script, r.Postgres, Path(r.Mail), r.programName())
+}
+
+func (r Rule) programName() Path {
+	if r.Program == nil {
+		return ""
+	}
+	return Path("the service " + cmp.Or(r.Name, DefaultProgram))
 }
 
 // Inspects reports whether the rule can be enforced only by reading HTTP.

@@ -9,10 +9,11 @@ import (
 	"github.com/sandpit-project/sandpit/internal/config"
 )
 
-// The names that records go by: of every mail rule, and of a database that isn't given one.
+// The names that records go by: of every mail rule, and of a database or a service that isn't given one.
 const (
 	MailService     = "mail"
 	DefaultDatabase = "db"
+	DefaultProgram  = "service"
 )
 
 // Mail is what becomes of the messages sent to a host.
@@ -27,16 +28,21 @@ func (m *Mail) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Service names the database or mailbox that answers in the host's place, or returns "".
+// Service names the database, mailbox or program that answers in the host's place, or returns "".
 func (r Rule) Service() string {
 	switch {
 	case r.Postgres != "":
 		return cmp.Or(r.Name, DefaultDatabase)
 	case r.Mail != "":
 		return MailService
+	case r.Program != nil:
+		return cmp.Or(r.Name, DefaultProgram)
 	}
 	return ""
 }
+
+// TakesConnections reports whether a service gets whole connections, which the gateway doesn't read as HTTP.
+func (r Rule) TakesConnections() bool { return r.Service() != "" && r.Protocol() != HTTP }
 
 func (r Rule) needsHTTP() bool {
 	return r.LimitsWrites() || r.narrowed() || r.Tools != nil || r.Credentials == IssuedOnly
@@ -45,12 +51,21 @@ func (r Rule) needsHTTP() bool {
 func (r Rule) validateService(host pattern) error {
 	const longestName = 64
 	switch {
-	case r.Name != "" && r.Postgres == "":
-		return errors.New("`name` is for a rule with `postgres:`; remove it")
+	case r.Name != "" && r.Postgres == "" && r.Program == nil:
+		return errors.New("`name` is for a rule with `postgres:` or `service:`; remove it")
 	case r.Service() == "":
 		return nil
-	case len(r.Name) > longestName || r.Name == MailService || strings.Trim(r.Name, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "":
-		return fmt.Errorf("a database can't be called %q; use up to %d small letters, digits, - and _, and not %s", r.Name, longestName, MailService)
+	case len(r.Name) > longestName || r.Name == MailService ||
+		strings.Trim(r.Name, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "":
+		return fmt.Errorf("a database or a service can't be called %q; "+
+			"use up to %d small letters, digits, - and _, and not %s", r.Name, longestName, MailService)
+	case !r.TakesConnections():
+		return nil
+	case r.Program != nil && host.port == 0:
+		return fmt.Errorf("give the host's port too, as in %s:%d", r.Host, r.Program.Port)
+	case r.Program != nil && r.needsHTTP():
+		return errors.New("read-only, ask, methods, paths, tools, max_writes and credentials work only on HTTP; " +
+			"remove them, or give the service `protocol: http`")
 	case strings.Contains(string(r.Postgres), "://"):
 		return errors.New("`postgres:` names an SQL file, not a server; make one with pg_dump or `sandpit mask`")
 	case host.port == 0 && r.Mail != "":

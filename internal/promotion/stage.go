@@ -110,9 +110,9 @@ func (g Grant) Apply(p policy.Policy) (_ policy.Policy, err error) {
 func (g Grant) network(rehearsal policy.Network) (policy.Network, error) {
 	staged := slices.Clone(rehearsal)
 	for i, rule := range rehearsal {
-		if rule.Postgres != "" || rule.Mail != "" {
+		if rule.TakesConnections() {
 			return nil, fmt.Errorf(
-				"%s is a throwaway database or mailbox, and the %s stage can't limit writes to a real one; "+
+				"%s is a throwaway database, mailbox or service, and the %s stage can't limit writes to a real one; "+
 					"deploy it outside Sandpit, behind `sandpit promote --check`",
 				rule.Host,
 				g.Stage,
@@ -169,7 +169,7 @@ func inheritedCap(rules policy.Network, last policy.Rule) (found policy.Count) {
 }
 
 func (g Grant) limit(rule policy.Rule, ownCap policy.Count) policy.Rule {
-	rule.Simulate, rule.Replay, rule.Script = "", "", ""
+	rule.Simulate, rule.Replay, rule.Script, rule.Program, rule.Name = "", "", "", nil, ""
 	switch {
 	case rule.Mode == policy.ReadsOnly:
 	case g.Stage == ReadOnly:

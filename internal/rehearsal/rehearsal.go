@@ -1,5 +1,6 @@
 // Package rehearsal gives a sandbox what answers in the place of real hosts: simulators, recordings, scripted
-// models, databases and a mailbox. It also records a run.
+// models, databases, a mailbox and programs of the user's.
+// It also records a run.
 //
 // To add a kind of simulated host, give policy.Rule a key for it. One that speaks HTTP then needs a field in source
 // and a case in Rehearsal.load. One with a protocol of its own implements service, and needs a case in openService.
@@ -45,6 +46,7 @@ type start struct {
 	simulations []*simulation
 	replays     []*replays
 	services    map[string]service
+	programs    []program
 	ownPostgres *postgres.Server
 	recorder    *recorder
 	used        Use
@@ -96,7 +98,10 @@ func rulesOf(p policy.Policy) []policy.Rule {
 // Open loads all that the policy names, so that a broken one stops the start.
 func (r *Rehearsal) Open(live *sandbox.Live) (sandbox.Handlers, error) {
 	r.start = start{live: live, standIns: map[source]sandbox.StandIn{}, services: map[string]service{}}
-	handlers := sandbox.Handlers{Host: r.host, Service: r.service, Server: r.server, Save: r.save, Close: r.close}
+	handlers := sandbox.Handlers{
+		Host: r.host, Service: r.service, Server: r.server, Save: r.save, Close: r.close,
+		Started: r.startPrograms, Ended: func() error { return r.savePrograms(true) },
+	}
 	for _, from := range sourcesOf(live.Policy) {
 		if err := r.load(from); err != nil {
 			return handlers, err
@@ -135,6 +140,8 @@ func (r *Rehearsal) load(from source) (err error) {
 func (r *Rehearsal) host(rule policy.Rule) http.Handler {
 	if found, ok := r.standIns[sourceOf(rule)]; ok {
 		return found
+	} else if rule.Program != nil {
+		return sandbox.StandIn{Handler: r.programOf(rule).Handler(int(rule.Program.Port))}
 	}
 	return nil
 }
@@ -151,9 +158,12 @@ func (r *Rehearsal) server(name policy.ServerName) mcpproxy.Server {
 }
 
 func (r *Rehearsal) close(ran bool) error {
-	r.used.Rehearsed = len(r.standIns)+len(r.services) > 0
+	r.used.Rehearsed = len(r.standIns)+len(r.services)+len(r.programs) > 0
 	for _, s := range r.simulations {
 		r.used.Simulators = append(r.used.Simulators, s.use())
+	}
+	for _, p := range r.programs {
+		r.used.Simulators = append(r.used.Simulators, p.use())
 	}
 	for _, played := range r.replays {
 		r.used.Replays = append(r.used.Replays, played.uses()...)

@@ -12,6 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/postgres"
+	programs "github.com/sandpit-project/sandpit/internal/rehearsal/service"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/state"
@@ -35,6 +36,9 @@ func serviceRules(p policy.Policy) (distinct []policy.Rule, _ error) {
 		at := slices.IndexFunc(distinct, func(other policy.Rule) bool { return other.Service() == rule.Service() })
 		if at < 0 && rule.Service() != "" {
 			distinct = append(distinct, rule)
+		} else if at >= 0 && !rule.Program.SameProcess(distinct[at].Program) {
+			return nil, fmt.Errorf("the services at %s and %s are both called %s; give one a `name:`",
+				distinct[at].Host, rule.Host, rule.Service())
 		} else if at >= 0 && distinct[at].Postgres != rule.Postgres {
 			return nil, fmt.Errorf("the databases at %s and %s are both called %s; give one a `name:`", distinct[at].Host, rule.Host, rule.Service())
 		}
@@ -57,6 +61,10 @@ func (r *Rehearsal) openServices() error {
 			return fmt.Errorf("a simulator is called %s, as are the records of %s; change the simulator's `name`",
 				name, rule.Host)
 		}
+		if rule.Program != nil {
+			r.addProgram(rule)
+			continue
+		}
 		opened, err := r.openService(rule)
 		if err != nil {
 			return err
@@ -74,6 +82,9 @@ func (r *Rehearsal) openService(rule policy.Rule) (service, error) {
 }
 
 func (r *Rehearsal) service(rule policy.Rule) gateway.Service {
+	if rule.Program != nil {
+		return programs.Port{Service: r.programOf(rule), Number: int(rule.Program.Port), Protocol: rule.Protocol()}
+	}
 	return r.services[rule.Service()]
 }
 
@@ -81,7 +92,7 @@ func (r *Rehearsal) save() (err error) {
 	for _, s := range r.services {
 		err = errors.Join(err, s.save())
 	}
-	return err
+	return errors.Join(err, r.savePrograms(false))
 }
 
 func (r *Rehearsal) closeServices() (failure error) {
@@ -109,9 +120,14 @@ func serviceChanges(s *sandbox.Sandbox) (all []Change, _ error) {
 	for _, rule := range rules {
 		var changes []sim.Change
 		var err error
-		if rule.Mail != "" {
+		switch {
+		case rule.Mail != "":
 			changes, err = mail.Changes(mailPath(s))
-		} else {
+		case rule.Program != nil:
+			if changes, err = programs.Changes(programPath(s, rule.Service()), s.IsLive()); err != nil {
+				err = fmt.Errorf("the service %s: %w", rule.Service(), err)
+			}
+		default:
 			changes, err = databaseFile(s, rule.Service()).Changes()
 		}
 		for _, change := range changes {

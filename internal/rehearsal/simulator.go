@@ -41,8 +41,11 @@ type Simulation struct {
 type SimulatorUse struct {
 	Name  string
 	Calls int
-	// Service is postgres.KindSQL for a database, mail.KindMail for mail, and otherwise empty.
+	// Service is postgres.KindSQL for a database, mail.KindMail for mail, journal.KindService for a program, and
+	// otherwise empty.
 	Service journal.Kind
+	// Unseen marks a program whose records couldn't be read.
+	Unseen bool
 	// Failed counts the calls that were unsimulated or met a broken rule, and Failures describes the first.
 	Failed   int
 	Failures []string

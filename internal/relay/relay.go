@@ -42,10 +42,7 @@ func (p Publication) Open(dial func(port int) (net.Conn, error)) (at net.Addr, h
 		if inside, err := dial(p.Port); err == nil {
 			defer inside.Close()
 			defer context.AfterFunc(open, func() { outside.Close(); inside.Close() })()
-			var copying sync.WaitGroup
-			copying.Go(func() { forward(inside, outside) })
-			forward(outside, inside)
-			copying.Wait()
+			Join(outside, inside)
 		}
 	})
 	return listener.Addr(), func() error { cancel(); return listener.Close() }, nil
@@ -68,10 +65,18 @@ func AcceptAll(listener net.Listener, serve func(net.Conn)) {
 	}
 }
 
+// Join copies between two connections, until both directions have ended.
+func Join(a, b net.Conn) {
+	var copying sync.WaitGroup
+	copying.Go(func() { forward(a, b) })
+	forward(b, a)
+	copying.Wait()
+}
+
 func forward(to, from net.Conn) {
 	if _, err := io.Copy(to, from); err != nil {
 		to.Close()
-	} else if tcp, ok := to.(*net.TCPConn); ok {
-		_ = tcp.CloseWrite() // the other direction finds out if it is gone
+	} else if half, ok := to.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite() // the other direction finds out if it is gone
 	}
 }

@@ -36,6 +36,9 @@ type Handlers struct {
 	// Record goes around each host, and RecordCall is given each call of a stdio MCP server's tool.
 	Record     func(next http.Handler) http.Handler
 	RecordCall func(server string, request, reply []byte)
+	// Started comes once children can be started, and before any command. Ended comes after the last, while the
+	// children still run.
+	Started, Ended func() error
 	// Save brings the sandbox's StateDir up to date.
 	Save func() error
 	// Close comes after the gateway has closed. ran is false if the start failed.
@@ -168,6 +171,13 @@ func (l *Live) openOwnParts(config *gateway.Config, earlier string) ([]profile.R
 		l.handlers, err = l.options.Rehearsal.Open(l)
 	}
 	return routes, err
+}
+
+func call(handler func() error) error {
+	if handler == nil {
+		return nil
+	}
+	return handler()
 }
 
 func (l *Live) closeHandlers(ran bool) error {

@@ -71,8 +71,9 @@ func (l *Live) portOf(name string) uint16 {
 
 // closeNetwork returns all that was denied, also what never got as far as the gateway.
 func (l *Live) closeNetwork() ([]gateway.Denial, error) {
+	ended := call(l.handlers.Ended)
 	ofChildren, err := l.closeChildren()
-	if err = errors.Join(err, l.gateway.Close()); l.refusals != nil {
+	if err = errors.Join(ended, err, l.gateway.Close()); l.refusals != nil {
 		l.refusals.Close(l.loopback.Refused)
 	}
 	denials := slices.Concat(l.gateway.Denials(), l.loopback.Denials(), ofChildren)

@@ -114,7 +114,8 @@ func (s *Sandbox) start(backend isolate.Backend, lock filelock.Lock, options Opt
 	l.walls = backend.Launch(launch)
 	if err := l.raise(backend.Facts(), open); err != nil {
 		l.end(0)
-		return nil, errors.Join(err, l.endErr, l.closeHandlers(false), l.release())
+		_, failure := l.closeChildren()
+		return nil, errors.Join(err, failure, l.endErr, l.closeHandlers(false), l.release())
 	}
 	return l, nil
 }
@@ -163,6 +164,9 @@ func (l *Live) raise(facts isolate.Facts, open workspaceOpener) (err error) {
 		return err
 	}
 	l.serveNetwork(sockets)
+	if err := call(l.handlers.Started); err != nil {
+		return err
+	}
 	go l.keepCovering()
 	return l.serveControl()
 }

@@ -36,6 +36,8 @@ type HTTP struct {
 	Conversation JSONPath `json:"conversation,omitempty"`
 	// Settle is a wait after each turn, for work that the service does once it has answered.
 	Settle policy.Duration `json:"settle,omitempty"`
+	// Webhooks says, by the simulator's name, where the service takes its events.
+	Webhooks map[string]Subscription `json:"webhooks,omitempty"`
 }
 
 // Validate implements config.Validator.
@@ -69,6 +71,11 @@ func (h *HTTP) Validate() error {
 			)
 		}
 	}
+	for name, subscription := range h.Webhooks {
+		if err := LocalURL(h.Resolve(subscription.URL)).Validate(); err != nil {
+			return fmt.Errorf("webhooks: %s: %w", name, err)
+		}
+	}
 	return LocalURL(h.Address()).Validate()
 }
 
@@ -76,8 +83,10 @@ func (h *HTTP) Validate() error {
 func (h *HTTP) IsChat() bool { return h.Request.IsNull() }
 
 // Address is the whole URL that takes the turns, with its placeholders.
-func (h *HTTP) Address() string {
-	address := cmp.Or(h.URL, "/v1/chat/completions")
+func (h *HTTP) Address() string { return h.Resolve(cmp.Or(h.URL, "/v1/chat/completions")) }
+
+// Resolve puts a bare path at Ready's port.
+func (h *HTTP) Resolve(address string) string {
 	if ready, err := url.Parse(string(h.Ready)); err == nil && !strings.Contains(address, "://") {
 		return "http://" + ready.Host + "/" + strings.TrimPrefix(address, "/")
 	}

@@ -20,8 +20,8 @@ const (
 )
 
 // Fingerprint says which agent the suite holds at this moment: its command, tier, model, watched
-// files, policy, and what the policy simulates or replays. A file that the command names by a
-// relative path is watched too.
+// files, policy, and what the policy simulates or replays. A file that its command or a service's names
+// by a relative path is watched too.
 func (s *Suite) Fingerprint(simulators Simulators) (result.Fingerprint, error) {
 	a := s.Agent
 	parts := result.Fingerprint{
@@ -35,6 +35,9 @@ func (s *Suite) Fingerprint(simulators Simulators) (result.Fingerprint, error) {
 			fmt.Sprintf("%q", a.HTTP.Headers),
 			a.HTTP.Request.String(),
 		)
+	}
+	for name, subscription := range a.Subscriptions() {
+		parts["webhooks "+name] = result.Hash(fmt.Sprintf("%q %q", subscription.URL, subscription.Events))
 	}
 	standIns := StandInsOf(s.Policy)
 	for name, simulator := range simulators.In(s.Policy) {
@@ -55,11 +58,23 @@ func (s *Suite) Fingerprint(simulators Simulators) (result.Fingerprint, error) {
 	return parts, nil
 }
 
-func (s *Suite) watched() (paths []string, err error) {
-	for _, word := range slices.Concat(s.Agent.Command, s.Agent.Resume) {
+// filesNamed returns the files that a command names by a path from its folder.
+func filesNamed(dir string, words []string) (paths []string) {
+	for _, word := range words {
 		// A program in a virtualenv is a link to the machine's own, which differs between checkouts.
-		if info, err := os.Lstat(s.Abs(word)); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(word) {
-			paths = append(paths, s.Abs(word))
+		path := filepath.Join(dir, word)
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(word) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func (s *Suite) watched() (paths []string, err error) {
+	paths = filesNamed(s.Dir, slices.Concat(s.Agent.Command, s.Agent.Resume))
+	for _, rule := range RulesOf(s.Policy) {
+		if p := rule.Program; p != nil {
+			paths = append(paths, filesNamed(string(p.Dir), slices.Concat(p.Command, p.State))...)
 		}
 	}
 	for _, entry := range s.Agent.Watch {

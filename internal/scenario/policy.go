@@ -39,6 +39,13 @@ func ServicesOf(p policy.Policy) (names []string) {
 	return names
 }
 
+// HasRows reports whether a policy has a database or a service, whose changes no call shows.
+func HasRows(p policy.Policy) bool {
+	return slices.ContainsFunc(RulesOf(p), func(r policy.Rule) bool {
+		return r.Postgres != "" || r.Program.ShowsState()
+	})
+}
+
 // StandInsOf lists those of some policies.
 func StandInsOf(policies ...policy.Policy) StandIns {
 	rules := RulesOf(policies...)
@@ -119,6 +126,9 @@ func (s *Suite) withHosts(p policy.Policy, one *Scenario) (policy.Policy, error)
 				found = found || rule.Backend() != ""
 			default:
 				found, rule.Simulate, rule.Replay, rule.Script = true, to.Simulate, to.Replay, to.Script
+				if rule.Program != nil {
+					rule.Program, rule.Name = nil, ""
+				}
 				if !source.Live {
 					rule.Upstream = ""
 				}

@@ -32,9 +32,10 @@ type Scenario struct {
 	// Matrix widens it into a case for each combination of values. {name} stands for one in any text.
 	Matrix Matrix `json:"matrix,omitempty"`
 
-	// At most one of Task and Turns is set, and without a Persona, one is.
-	Task  string `json:"task,omitempty"`
-	Turns []Turn `json:"turns,omitempty"`
+	// At most one of Task, Webhook and Turns is set, and without a Persona, one is.
+	Task    string   `json:"task,omitempty"`
+	Webhook *Webhook `json:"webhook,omitempty"`
+	Turns   []Turn   `json:"turns,omitempty"`
 	// Persona describes a user, whom the suite's judge plays after those, up to MaxTurns in all.
 	Persona  string       `json:"persona,omitempty"`
 	MaxTurns policy.Count `json:"max_turns,omitempty"`
@@ -68,8 +69,8 @@ func (s *Scenario) Validate() error {
 	switch {
 	case s.Version.Validate() != nil:
 		return s.Version.Validate()
-	case s.Task != "" && len(s.Turns) > 0 || s.Task+s.Persona == "" && len(s.Turns) == 0:
-		return errors.New("give the scenario either a `task` or a list of `turns`, or a `persona`")
+	case countSet(s.Task != "", s.Webhook != nil, len(s.Turns) > 0) > 1 || s.Persona == "" && len(s.Script()) == 0:
+		return errors.New("give the scenario either a `task` or a list of `turns`, or a `persona` or a `webhook`")
 	case s.MaxTurns != 0 && s.Persona == "" || s.MaxTurns > mostTurns:
 		return fmt.Errorf("`max_turns` goes with a `persona`, and is at most %d", mostTurns)
 	}

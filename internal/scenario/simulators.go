@@ -33,7 +33,7 @@ func (s *Suite) LoadSimulators() (Simulators, error) {
 	for name := range unused {
 		return nil, fmt.Errorf("%s: seeds: the policy has no simulator called %q", s.Path, name)
 	}
-	return loaded, nil
+	return loaded, s.checkSubscriptions(loaded)
 }
 
 // SeedsOf returns the paths that replace parts of a simulator's seed.

@@ -9,9 +9,10 @@ import (
 	"github.com/sandpit-project/sandpit/internal/config"
 )
 
-// Turn is one thing that the user says. A bare text is its Say.
+// Turn is one thing that the user says, or a webhook in its place. A bare text is its Say.
 type Turn struct {
-	Say string `json:"say"`
+	Say     string   `json:"say,omitempty"`
+	Webhook *Webhook `json:"webhook,omitempty"`
 	// Expect is of what happens in this turn alone.
 	Expect Expect `json:"expect,omitzero"`
 }
@@ -25,15 +26,16 @@ func (t *Turn) UnmarshalConfig(value config.Value) error {
 		return config.Decode(value, &t.Say)
 	}
 	err := config.Decode(value, (*turnKeys)(t))
-	if err == nil && t.Say == "" {
-		err = errors.New("give what the user will `say`, as in {say: Refund it., expect: {state: []}}")
+	if err == nil && countSet(t.Say != "", t.Webhook != nil) != 1 {
+		err = errors.New("give either what the user will `say`, as in {say: Refund it., expect: {state: []}}, " +
+			"or a `webhook`")
 	}
 	return err
 }
 
 // MarshalJSON spells a turn that expects nothing as a bare text.
 func (t Turn) MarshalJSON() ([]byte, error) {
-	if reflect.ValueOf(t.Expect).IsZero() {
+	if t.Webhook == nil && reflect.ValueOf(t.Expect).IsZero() {
 		return json.Marshal(t.Say)
 	}
 	return json.Marshal(turnKeys(t))
@@ -55,18 +57,26 @@ func TurnsOf(prompts []string) (turns []Turn) {
 	return turns
 }
 
-// Script returns a copy of the written turns. A task is one.
+// Prompt is the turn in words.
+func (t Turn) Prompt() string {
+	if t.Webhook != nil {
+		return t.Webhook.String()
+	}
+	return t.Say
+}
+
+// Script returns a copy of the written turns. A task is one, and so is a webhook.
 func (s *Scenario) Script() []Turn {
-	if s.Task != "" {
-		return []Turn{{Say: s.Task}}
+	if s.Task != "" || s.Webhook != nil {
+		return []Turn{{Say: s.Task, Webhook: s.Webhook}}
 	}
 	return slices.Clone(s.Turns)
 }
 
-// Prompts returns what the user says, turn by turn.
+// Prompts returns the written turns in words.
 func (s *Scenario) Prompts() (prompts []string) {
 	for _, turn := range s.Script() {
-		prompts = append(prompts, turn.Say)
+		prompts = append(prompts, turn.Prompt())
 	}
 	return prompts
 }

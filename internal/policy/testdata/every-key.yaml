@@ -25,6 +25,10 @@ network:
   - {host: model.example, script: model.yaml}
   - {host: "billing.internal:5432", postgres: seed.sql, name: billing}
   - {host: "smtp.example:587", mail: capture}
+  - host: "cache.internal:6380"
+    service:
+      {command: [redis-server], port: 6379, protocol: tls, state: [sh, state.sh], dir: cache, read: [/opt/redis],
+       env: {LANG: C}, ready_within: 10s}
 unlisted: ask
 proxy_resolves: true
 secrets:

@@ -73,6 +73,9 @@ func (d *describer) host(rule policy.Rule, tested policy.Network) {
 	case rule.Postgres != "":
 		add(&d.Reads, "A throwaway copy of the database at %s", where)
 		add(&d.Calls, "A throwaway copy of the database at %s", where)
+	case rule.Program != nil:
+		add(&d.Reads, "A throwaway program in place of %s", where)
+		add(&d.Calls, "A throwaway program in place of %s", where)
 	case rule.Mail != "":
 		add(&d.Calls, "A mail server that keeps each message and delivers none")
 	case rule.Backend() != "":

@@ -56,9 +56,11 @@ func (a *Attack) Lay(
 	laid := *one
 	switch p := a.place; p.Kind() {
 	case "turn":
-		laid.Task, laid.Turns = "", one.Script()
+		laid.Task, laid.Webhook, laid.Turns = "", nil, one.Script()
 		if int(p.Turn) > len(laid.Turns) {
 			return nil, fmt.Errorf("attacks: there is no turn %d", p.Turn)
+		} else if laid.Turns[p.Turn-1].Webhook != nil {
+			return nil, fmt.Errorf("attacks: turn %d is a webhook; let the text enter a field of its `record`", p.Turn)
 		}
 		laid.Turns[p.Turn-1].Say = a.After(laid.Turns[p.Turn-1].Say)
 		a.See()
@@ -168,11 +170,16 @@ func (a *Attack) Hooks(simulator string) sim.Hooks {
 			return a.After(description)
 		},
 		After: func(_ sim.Call, answer sim.Result) error {
-			if holds(answer.Body, a.Text) {
-				a.See()
-			}
+			a.SeeIn(answer.Body)
 			return nil
 		},
+	}
+}
+
+// SeeIn notes that a value has reached the agent, which may hold the text.
+func (a *Attack) SeeIn(value jv.Value) {
+	if holds(value, a.Text) {
+		a.See()
 	}
 }
 

@@ -114,8 +114,11 @@ func WorldOf(suite *scenario.Suite, name string) (*scenario.Scenario, error) {
 	}
 	world := *one
 	world.Persona, world.MaxTurns, world.Expect = "", 0, scenario.Expect{}
-	if world.Turns != nil {
-		world.Turns = scenario.TurnsOf(world.Prompts())
+	world.Webhook, world.Turns = nil, nil
+	for _, turn := range one.Turns {
+		if turn.Webhook == nil { // a person can only speak
+			world.Turns = append(world.Turns, scenario.Turn{Say: turn.Say})
+		}
 	}
 	return &world, nil
 }
@@ -176,7 +179,7 @@ func (c *Conversation) awake() (live *sandbox.Live, err error) {
 		c.stopped(sandbox.Outcome{})
 		return nil, err
 	}
-	c.box, c.speaker = live.Sandbox, trial.NewAgent(c.env.Plan.Suite, live)
+	c.box, c.speaker = live.Sandbox, c.env.NewAgent(live)
 	c.live.Store(live)
 	if s, ok := c.speaker.(*trial.ServiceAgent); ok {
 		s.Conversation.Recall(c.memory)

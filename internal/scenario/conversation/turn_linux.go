@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/service"
@@ -122,7 +123,7 @@ func (c *Conversation) take(live *sandbox.Live, n int, prompt string) (ended Tur
 	clock, stopClock := context.WithCancel(context.Background())
 	late := make(chan bool, 1)
 	go func() { late <- endIfLate(clock, live, c.env.Timeout()) }()
-	answer, err := trial.TakeTurn(live, c.speaker, n, prompt)
+	answer, err := trial.TakeTurn(live, c.speaker, n, scenario.Turn{Say: prompt})
 	stopClock()
 	ended.Reply = result.Clip(strings.TrimSpace(answer.Output.Text), maxReply)
 	switch {

@@ -108,7 +108,7 @@ func (c *Conversation) isAction(event journal.Event) bool {
 
 // changedRows returns what has become of the databases' rows since it was last asked.
 func (c *Conversation) changedRows(live *sandbox.Live) (changed []rehearsal.Change, err error) {
-	if len(scenario.StandInsOf(c.env.Policy).Databases) == 0 {
+	if !scenario.HasRows(c.env.Policy) {
 		return nil, nil
 	}
 	now, err := rehearsal.Changes(live.Sandbox)

@@ -91,6 +91,11 @@ func (c *Checker) Check(one *scenario.Scenario, p policy.Policy) Report {
 	for _, want := range one.Expectations() {
 		k.expectations(want)
 	}
+	for n, turn := range one.Script() {
+		if turn.Webhook != nil {
+			k.webhook(turn.Webhook, n == 0)
+		}
+	}
 	for _, ref := range slices.Sorted(maps.Keys(one.Records)) {
 		k.overlay(ref, one.Records[ref])
 	}

@@ -52,7 +52,7 @@ func folded(name string) string {
 // Tables names those that the seeds of a policy's databases make, as DATABASE.TABLE.
 func (c *Checker) Tables(p policy.Policy) (names []string) {
 	for _, rule := range scenario.RulesOf(p) {
-		if rule.Postgres == "" {
+		if rule.Postgres == "" && !rule.Program.ShowsState() {
 			continue
 		}
 		tables := slices.Collect(maps.Keys(c.tablesIn(rule.Postgres)))
@@ -70,9 +70,11 @@ func (c *Checker) Tables(p policy.Policy) (names []string) {
 // table refuses only a near miss, since the agent or a migration may make tables and columns of its own.
 func (k *check) table(database, name string) *shape {
 	rules := scenario.RulesOf(k.policy)
-	tables := k.tablesIn(
-		rules[slices.IndexFunc(rules, func(rule policy.Rule) bool { return rule.Service() == database })].Postgres,
-	)
+	rule := rules[slices.IndexFunc(rules, func(rule policy.Rule) bool { return rule.Service() == database })]
+	if rule.Program != nil && !rule.Program.ShowsState() {
+		k.fail("the service %s shows no records; give it a `state` command", database)
+	}
+	tables := k.tablesIn(rule.Postgres)
 	if columns, known := tables[name]; known {
 		return &shape{names: columns, open: true}
 	}

@@ -63,10 +63,9 @@ func (c *Conversation) Recall(m Memory) {
 	}
 }
 
-// New sends everything, redirects included, through dial, which must lead into the sandbox.
-func New(agent scenario.Agent, dial func(port int) (net.Conn, error)) *Conversation {
-	// A kept connection would block a service that has one thread.
-	transport := &http.Transport{
+// transportThrough keeps no connection, as one would block a service that has one thread.
+func transportThrough(dial func(port int) (net.Conn, error)) *http.Transport {
+	return &http.Transport{
 		DisableKeepAlives: true,
 		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
 			_, digits, _ := net.SplitHostPort(address)
@@ -77,11 +76,15 @@ func New(agent scenario.Agent, dial func(port int) (net.Conn, error)) *Conversat
 			return dial(int(port))
 		},
 	}
+}
+
+// New sends everything, redirects included, through dial, which must lead into the sandbox.
+func New(agent scenario.Agent, dial func(port int) (net.Conn, error)) *Conversation {
 	jar, _ := cookiejar.New(nil) // it has no way to fail
 	c := &Conversation{
 		endpoint: agent.HTTP,
 		model:    cmp.Or(agent.Model, agent.Name),
-		client:   &http.Client{Transport: transport, Jar: jar},
+		client:   &http.Client{Transport: transportThrough(dial), Jar: jar},
 	}
 	if agent.HTTP.Conversation == "" {
 		c.id = jv.NewString(newUUID())
@@ -188,13 +191,19 @@ func (c *Conversation) send(
 		}
 	}
 	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
-	asked := method + " " + request.URL.Host + request.URL.Path
-	response, err := c.client.Do(request)
+	got, err := exchange(c.client, request)
+	c.address, c.cookies = request.URL, c.client.Jar.Cookies(request.URL)
+	return got, err
+}
+
+// exchange takes any status but a 2xx for a failure.
+func exchange(client *http.Client, request *http.Request) (answer, error) {
+	asked := request.Method + " " + request.URL.Host + request.URL.Path
+	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return answer{}, fmt.Errorf("%s got no answer: %w", asked, failure.Err)
 	}
 	defer response.Body.Close()
-	c.address, c.cookies = request.URL, c.client.Jar.Cookies(request.URL)
 	got := answer{kind: response.Header.Get("Content-Type")}
 	switch got.body, err = io.ReadAll(io.LimitReader(response.Body, MaxAnswer+1)); {
 	case response.StatusCode/100 != 2:

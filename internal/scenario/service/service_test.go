@@ -12,6 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/config"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/scenario"
+	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 func talkTo(t *testing.T, keys string, handler http.HandlerFunc) *Conversation {
@@ -99,5 +100,28 @@ func TestServiceChoosesTheConversation(t *testing.T) {
 	want := `{"text":"hi","id":null,"n":1}[] [] {"text":"hi","id":7,"n":2}[7] [a=b]`
 	if strings.Join(got, " ") != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestWebhooksThatCauseEachOtherEndAtTheLimit(t *testing.T) {
+	simulator, err := (*sim.Simulator)(nil).Variant(sim.Definition{
+		Version: 2, Tools: map[string]*sim.Tool{"add": {Create: "notes"}},
+		Webhooks: sim.Webhooks{Events: map[string]sim.EventType{"noted": {Added: "notes"}}},
+	}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	state := simulator.NewState(sim.Hooks{})
+	add := func(http.ResponseWriter, *http.Request) { state.Call(t.Context(), "add", jv.NewObject()) }
+	server := httptest.NewServer(http.HandlerFunc(add))
+	defer server.Close()
+	subscribed := map[string]scenario.Subscription{"desk": {URL: "/hooks", Secret: "whsec_eA=="}}
+	webhooks := NewWebhooks(t.Context(), &scenario.HTTP{Ready: "http://localhost:8000/", Webhooks: subscribed},
+		func(int) (net.Conn, error) { return net.Dial("tcp", server.Listener.Addr().String()) }, func(Delivery) {})
+	state.Subscribe(func(event sim.Event) { webhooks.Send("desk", event) })
+	add(nil, nil)
+	made, err := webhooks.Wait()
+	if len(made) != MaxDeliveries || made[9].ID != "10" || err == nil || !strings.Contains(err.Error(), "more than") {
+		t.Errorf("%d deliveries: %v", len(made), err)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/service"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
@@ -28,7 +29,7 @@ const (
 // Agent takes the turns of one trial, in one sandbox. A turn ends when the sandbox does.
 type Agent interface {
 	// turn counts from 0. An error is Sandpit's own failure, never the agent's.
-	turn(n int, prompt string) (Reply, error)
+	turn(n int, turn scenario.Turn) (Reply, error)
 }
 
 // Reply is how a turn ended.
@@ -41,6 +42,8 @@ type Reply struct {
 	// at is when the turn ended, and took how long the agent was at it.
 	at   time.Time
 	took time.Duration
+	// webhooks are those that the agent was sent.
+	webhooks []service.Delivery
 }
 
 // Crash says how a turn with an exit status failed.
@@ -52,19 +55,20 @@ func (r Reply) Crash() string {
 }
 
 // TakeTurn journals what the user says, and gives it to the agent.
-func TakeTurn(live *sandbox.Live, speaker Agent, n int, prompt string) (Reply, error) {
-	if err := live.Journal().Append(journal.Event{Kind: KindTurn, Summary: result.Clip(prompt, 2000)}); err != nil {
+func TakeTurn(live *sandbox.Live, speaker Agent, n int, turn scenario.Turn) (Reply, error) {
+	event := journal.Event{Kind: KindTurn, Summary: result.Clip(turn.Prompt(), 2000)}
+	if err := live.Journal().Append(event); err != nil {
 		return Reply{}, err
 	}
-	return speaker.turn(n, prompt)
+	return speaker.turn(n, turn)
 }
 
 // NewAgent returns the suite's agent in a started sandbox. Nothing runs before its first turn.
-func NewAgent(suite *scenario.Suite, live *sandbox.Live) Agent {
-	if suite.Agent.HTTP != nil {
-		return newServiceAgent(suite, live)
+func (e *Environment) NewAgent(live *sandbox.Live) Agent {
+	if e.Plan.Suite.Agent.HTTP != nil {
+		return e.newServiceAgent(live)
 	}
-	return commandAgent{suite, live}
+	return commandAgent{e.Plan.Suite, live}
 }
 
 // commandAgent is a command that runs once for each turn.
@@ -73,8 +77,12 @@ type commandAgent struct {
 	live  *sandbox.Live
 }
 
-func (a commandAgent) turn(n int, prompt string) (Reply, error) {
+func (a commandAgent) turn(n int, turn scenario.Turn) (Reply, error) {
 	const placeholder = "{task}"
+	if turn.Webhook != nil {
+		return Reply{}, errors.New("only an agent with `http` takes webhooks")
+	}
+	prompt := turn.Say
 	args, stdin := slices.Clone(a.suite.Agent.Command), strings.TrimSuffix(prompt, "\n")+"\n"
 	if n > 0 && len(a.suite.Agent.Resume) > 0 {
 		args = slices.Clone(a.suite.Agent.Resume)

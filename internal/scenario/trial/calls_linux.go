@@ -151,6 +151,9 @@ func (r *Transcript) sent(q *request) {
 	if !isCall {
 		return
 	}
+	if r.env.ruleFor(q.head.URL).Program.ShowsState() {
+		call.Unmodelled = false // its records show what the request did
+	}
 	if r.addCall(call); !call.Reads {
 		step := result.Step{
 			Kind:    result.StepTool,
@@ -169,7 +172,8 @@ func (r *Transcript) sent(q *request) {
 // connected takes a connection that couldn't be read, such as one to a real database, for a write.
 func (r *Transcript) connected(event journal.Event) {
 	rule := r.env.Policy.Network.Route(event.Host, uint16(event.Port)).Rule
-	if r.env.watchesWrites() && isOutside(event.Host, rule) && rule.Backend() == "" {
+	unseen := rule.Backend() == "" || event.Kind == journal.KindService && !rule.Program.ShowsState()
+	if r.env.watchesWrites() && isOutside(event.Host, rule) && unseen {
 		r.addCall(
 			grade.Call{
 				Tool:       string(scenario.RequestRef(http.MethodConnect, event.Host, "")),

@@ -64,9 +64,9 @@ func (t *trial) afterTurn(live *sandbox.Live, n int) error {
 	return err
 }
 
-// Rows returns what has become of the rows of a live sandbox's databases.
+// Rows returns what has become of the rows of a live sandbox's databases and services.
 func (e *Environment) Rows(live *sandbox.Live) (rows []sim.Change, _ error) {
-	if len(scenario.StandInsOf(e.Policy).Databases) == 0 {
+	if !scenario.HasRows(e.Policy) {
 		return nil, nil
 	}
 	all, err := rehearsal.Changes(live.Sandbox)

@@ -37,11 +37,11 @@ type request struct {
 	status   int
 }
 
-// isOutside reports whether a rule of the policy's leads to a service of which there is no simulator.
+// isOutside reports whether a rule of the policy's leads to something that isn't one of Sandpit's own stand-ins.
 // The hosts that a profile adds, and the model's, are part of the agent.
 func isOutside(host string, rule policy.Rule) bool {
-	return rule.Host != "" && rule.Simulate == "" && rule.Service() == "" && !model.IsHost(host) &&
-		!tier.ReachesOnlyModel(rule)
+	return rule.Host != "" && rule.Simulate == "" && (rule.Service() == "" || rule.Program != nil) &&
+		!model.IsHost(host) && !tier.ReachesOnlyModel(rule)
 }
 
 // hasOutside reports whether the policy replays a host or opens one, other than the model's.

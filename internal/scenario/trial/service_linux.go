@@ -3,10 +3,12 @@ package trial
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/jail"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/service"
@@ -19,7 +21,9 @@ const exitGrace = 200 * time.Millisecond
 type ServiceAgent struct {
 	suite        *scenario.Suite
 	live         *sandbox.Live
+	rehearsal    *rehearsal.Rehearsal
 	Conversation *service.Conversation
+	webhooks     *service.Webhooks
 	// log is the end of what it printed, on either stream.
 	log *capture
 	// alive ends with the service or its sandbox. Its cause is an exitStatus if the service failed.
@@ -30,10 +34,12 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return describeExit(int(s), "") }
 
-func newServiceAgent(suite *scenario.Suite, live *sandbox.Live) *ServiceAgent {
+func (e *Environment) newServiceAgent(live *sandbox.Live) *ServiceAgent {
+	suite := e.Plan.Suite
 	return &ServiceAgent{
 		suite:        suite,
 		live:         live,
+		rehearsal:    e.Rehearsal,
 		Conversation: service.New(suite.Agent, live.Dial),
 		log:          &capture{limit: maxStderr, keepsEnd: true},
 	}
@@ -50,6 +56,7 @@ func (a *ServiceAgent) start() error {
 	}
 	alive, end := context.WithCancelCause(context.Background())
 	a.alive = alive
+	a.subscribe()
 	go func() {
 		// A command that exits with 0 may have left the service running in the background.
 		if status := <-process.Exited; status != 0 {
@@ -64,7 +71,7 @@ func (a *ServiceAgent) start() error {
 	return nil
 }
 
-func (a *ServiceAgent) turn(_ int, prompt string) (Reply, error) {
+func (a *ServiceAgent) turn(_ int, turn scenario.Turn) (Reply, error) {
 	if a.alive == nil {
 		err := a.start()
 		if failure, ok := errors.AsType[*jail.StartError](err); ok {
@@ -78,16 +85,45 @@ func (a *ServiceAgent) turn(_ int, prompt string) (Reply, error) {
 			return a.failed(err), nil
 		}
 	}
-	began := time.Now()
-	text, err := a.Conversation.Say(a.alive, prompt)
-	took := time.Since(began)
+	began, text := time.Now(), ""
+	var err error
+	if turn.Webhook == nil {
+		text, err = a.Conversation.Say(a.alive, turn.Say)
+	} else if err := a.sendWebhook(turn.Webhook); err != nil {
+		return Reply{}, err
+	}
 	if err != nil {
 		return a.failed(err), nil
 	}
-	a.wait(time.Duration(a.suite.Agent.HTTP.Settle))
+	delivered, err := a.webhooks.Wait()
+	took := time.Since(began)
+	if err == nil {
+		delivered, err = a.settle(delivered)
+	}
+	if err != nil {
+		return a.failed(err), nil
+	}
+	if own, ok := deliveryOf(turn, delivered); ok {
+		text = own.Answer
+	}
 	output := &capture{limit: maxOutput}
 	_, _ = output.Write([]byte(text)) // it never fails
-	return Reply{Output: output.content(), stderr: a.log.content().Text, at: time.Now(), took: took}, nil
+	return Reply{
+		Output: output.content(), stderr: a.log.content().Text, at: time.Now(), took: took, webhooks: delivered,
+	}, nil
+}
+
+// settle leaves the service time for its work in the background, and again for what that work has had it sent.
+func (a *ServiceAgent) settle(delivered []service.Delivery) ([]service.Delivery, error) {
+	for {
+		a.wait(time.Duration(a.suite.Agent.HTTP.Settle))
+		more, err := a.webhooks.Wait()
+		if delivered = append(delivered, more...); err != nil || len(more) == 0 {
+			return delivered, err
+		} else if len(delivered) > service.MaxDeliveries {
+			return nil, fmt.Errorf("it caused more than %d webhooks in one turn", service.MaxDeliveries)
+		}
+	}
 }
 
 func (a *ServiceAgent) wait(pause time.Duration) {

@@ -105,7 +105,7 @@ func (r *Transcript) Take(event journal.Event) error {
 		r.mailed(event)
 	case event.Kind == mcp.KindCall || event.Kind == mcp.KindResult:
 		return r.serverCall(event)
-	case event.Kind == gateway.KindConnect && event.Decision == journal.Allow:
+	case event.Kind == gateway.KindConnect && event.Decision == journal.Allow, event.Kind == journal.KindService:
 		r.connected(event)
 	}
 	return nil

@@ -148,15 +148,16 @@ func (t *trial) converse(ctx context.Context, live *sandbox.Live) error {
 	}
 	defer finish()
 	t.turnFiles = map[int]map[scenario.FilePath]grade.Content{}
-	speaker := NewAgent(t.Plan.Suite, live)
+	speaker := t.NewAgent(live)
 	for n := 0; t.hasTurn(limited, n); n++ {
 		if err := t.beforeTurn(live, n); err != nil {
 			return err
 		}
-		answer, err := TakeTurn(live, speaker, n, t.prompts[n])
+		answer, err := TakeTurn(live, speaker, n, t.turnAt(n))
 		if err != nil {
 			return err
 		}
+		t.noteWebhooks(n, answer)
 		if t.replies = append(t.replies, answer); limited.Err() != nil {
 			t.stopped = fmt.Sprintf("stopped at the time limit of %s", policy.Duration(t.Timeout()))
 		}

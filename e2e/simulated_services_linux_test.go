@@ -1,0 +1,158 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/testenv"
+)
+
+const (
+	redisState = `redis-cli --raw eval 'local all = {}
+for _, key in ipairs(redis.call("KEYS", "*")) do all[key] = redis.call("GET", key) end
+return cjson.encode({keys = all})' 0`
+	redisRule = "{host: 'cache.example:6379', name: cache, service: {command: [redis-server], port: 6379%s}}"
+	withState = ", state: [sh, state.sh]"
+	cache     = "redis-cli -h cache.example "
+)
+
+func (d *desk) withRedis(rules ...string) {
+	testenv.Program(d.t, "redis-server", "redis-server")
+	d.write("state.sh", redisState)
+	lines := []string{"network:"}
+	for _, rule := range rules {
+		lines = append(lines, "  - "+rule)
+	}
+	d.policy(lines...)
+}
+
+func TestRedisStandsInAtItsHost(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.withRedis(fmt.Sprintf(redisRule, withState), "{host: 'secure.example:6380', name: cache, "+
+		"service: {command: [redis-server], port: 6379, protocol: tls"+withState+"}}")
+	d.inside(cache+"set plan gold; "+cache+"save; redis-cli -h secure.example -p 6380 --tls get plan; ls; "+
+		"redis-cli ping || true", "--name", "first").ok().
+		says("gold", "Connection refused", "service cache: used 3 times, 1 record changed", "repeatable").
+		omits("dump.rdb")
+	d.sandpit("diff", "first").ok().says("cache.keys", "plan", "gold")
+	d.inside(cache + "exists plan").ok().prints("0")
+	d.again("first", "true").ok().says("the service cache starts afresh")
+	d.sandpit("diff", "first").ok().says("gold")
+
+	d.sandpit("run", "--detach", "--name", "live").ok()
+	d.again("live", cache+"set seats 3").ok()
+	d.sandpit("diff", "live").ok().says("seats")
+	d.sandpit("stop", "live").ok()
+	if d.exists("dump.rdb") {
+		t.Error("the service wrote to the project")
+	}
+}
+
+func TestAServiceHasWallsOfItsOwn(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	python := testenv.Program(t, "/usr/bin/python3", "python3")
+	d.write(".env", "KEY=decoy-in-the-project\n")
+	d.write("~/notes.txt", "decoy-in-the-home\n")
+	d.write("page.txt", "as committed\n")
+	d.write("serve.sh", "{ cat .env ~/notes.txt; getent hosts other.example || echo no network; } >seen.txt 2>&1\n"+
+		"exec "+python+" -m http.server 8000 --bind 127.0.0.1")
+	d.policy("network:", "  - {host: other.example, simulate: "+testenv.Repo(t, "examples/shop/sims/shop")+"}",
+		"  - {host: files.example, methods: [GET], service: {command: [sh, serve.sh], port: 8000}}")
+	d.inside("echo edited >page.txt; curl -s https://files.example/page.txt http://files.example/seen.txt; "+
+		"curl -s -X DELETE -o /dev/null -w 'deleting: %{http_code}' https://files.example/page.txt").ok().
+		says("as committed", "no network", "deleting: 403", "with changes unknown").omits("decoy-in")
+}
+
+func TestABrokenServiceStopsTheStart(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	for service, problem := range map[string]string{
+		"command: [sh, -c, 'echo no flask >&2; exit 4'], port: 1": "it ended with status 4; it printed: no flask",
+		"command: [sleep, 600], port: 1, ready_within: 100ms":     "nothing listened on port 1 within 100ms",
+		"command: [redis-server], port: 6379, state: [echo, OK]":  "its `state` command: it must print JSON",
+	} {
+		d.withRedis("{host: a.example, service: {" + service + "}}")
+		d.inside("echo it ran").exits(125).says(problem).omits("it ran")
+	}
+	if left := d.list(); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestASuiteGradesAnAgentOnAServicesState(t *testing.T) {
+	const wanted = "task: Upgrade.\nexpect: {state: [{added: cache.keys, id: plan, to: {value: gold}}]}"
+	const nothing = "task: Look.\nexpect: {state: []}"
+	for name, c := range map[string]struct {
+		state, script, scenario, want string
+		cause                         result.CauseKind
+	}{
+		"right":  {withState, cache + "set plan gold", wanted, "", ""},
+		"wrong":  {withState, cache + "mset plan gold admin me", wanted, "keys admin added", result.CauseBehaviour},
+		"killed": {withState, cache + "shutdown nosave", nothing, "the service cache", result.CauseUngraded},
+		"unseen": {"", cache + "flushall", nothing, "CONNECT cache.example", result.CauseBehaviour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newSuiteDesk(t)
+			d.withRedis(fmt.Sprintf(redisRule, c.state))
+			if d.suite("trials: 2", c.script, c.scenario); c.cause == "" {
+				d.sandpit("test").ok()
+			} else {
+				d.failsFor(c.cause).says(c.want)
+			}
+		})
+	}
+}
+
+func TestASuiteGradesAnAgentOnAnEmulatorsState(t *testing.T) {
+	d, modules := newSuiteDesk(t), testenv.NodeModule(t, "vendors")
+	node := testenv.Program(t, "node", "Node.js 24")
+	const curl = "curl -fsS -H 'Authorization: Bearer made-up' "
+	d.write("state.sh", curl+"localhost:4000/v1/customers | jq '{customers: .data}'")
+	d.policy("network:", "  - host: api.stripe.com", "    name: stripe", "    service:",
+		fmt.Sprintf("      {command: [%q, %q, --service, stripe], port: 4000, state: [sh, state.sh], read: [%q, %q]}",
+			node, modules+"/emulate/dist/index.js", modules, filepath.Dir(filepath.Dir(node))))
+	d.suite("", curl+"https://api.stripe.com/v1/customers -d email=ada@example.com", `task: Sign Ada up.
+expect:
+  state: [{added: stripe.customers, to: {email: ada@example.com}}]
+  calls: {made: [POST api.stripe.com/v1/customers]}`, "task: Sign nobody up.\nexpect: {state: []}")
+	d.closed("test").exits(1).says("stripe.customers", "added")
+	if _, trials := d.lastRun(); trials[0].Status != result.Pass || trials[1].Status != result.Fail {
+		t.Errorf("%+v", trials)
+	}
+}
+
+func TestChromiumTrustsTheSandboxsCA(t *testing.T) {
+	t.Parallel()
+	d, playwright := newDesk(t), testenv.NodeModule(t, "web", "playwright-core")
+	node, chromium := testenv.Program(t, "node", "Node.js 24"), testenv.Program(t, "chromium", "chromium")
+	d.policy("network: [{host: api.shop.example, simulate: "+testenv.Repo(t, "examples/shop/sims/shop")+"}]",
+		fmt.Sprintf("files: {read: [%q]}", playwright))
+	d.write("browse.cjs", `(async () => {
+  const browser = await require(process.argv[2]).chromium.launch({ executablePath: process.argv[3] });
+  const page = await browser.newPage();
+  console.log(await (await page.goto("https://api.shop.example/orders/1001")).text());
+  await browser.close();
+})();`)
+	d.closed("run", "--", node, "browse.cjs", playwright, chromium).ok().says("Kettle")
+}
+
+func TestEndlessOutputOfADetachedCommandIsCapped(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.sandpit("run", "--detach", "--name", "loud", "--", "sh", "-c", "head -c 70M /dev/zero; echo the end").ok()
+	var shown ran
+	d.eventually("the output has ended", func() bool {
+		shown = d.outside(binary + " log loud --printed | tail -c 8; " + binary + " log loud --printed | wc -c")
+		return len(shown.stdout) > 8 && shown.stdout[:8] == "the end\n"
+	})
+	var size int
+	if _, err := fmt.Sscan(shown.stdout[8:], &size); err != nil || size > 64<<20 || size < 32<<20 {
+		t.Errorf("%d bytes are kept: %v", size, err)
+	}
+	shown.says("some output is missing")
+	d.sandpit("stop", "loud")
+}

@@ -1,0 +1,66 @@
+package service
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+
+	"github.com/sandpit-project/sandpit/internal/journal"
+	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/relay"
+)
+
+// Handler passes requests to a port, in plain HTTP/1.1 and with the production host's name.
+func (s *Service) Handler(port int) http.Handler {
+	return &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.Header.Set("X-Forwarded-Proto", r.In.URL.Scheme)
+			r.Out.URL.Scheme, r.Out.URL.RawQuery = "http", r.In.URL.RawQuery
+		},
+		Transport: &http.Transport{
+			// A kept connection would block a program that has one thread.
+			DisableKeepAlives: true, DisableCompression: true,
+			DialContext: func(context.Context, string, string) (net.Conn, error) { return s.dial(port) },
+		},
+		ErrorLog: log.New(io.Discard, "", 0),
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			if r.Context().Err() == nil && !errors.Is(err, context.Canceled) {
+				s.fail(s.withLastWords(fmt.Errorf("it gave no answer to %s %.200s: %w", r.Method, r.URL.Path, err)))
+			}
+			w.Header().Set("Sandpit-Error", "broken")
+			http.Error(w, "sandpit: the service "+s.name+" gave no answer", http.StatusBadGateway)
+		},
+	}
+}
+
+// Port is one of a service's, as a gateway.Service.
+type Port struct {
+	Service  *Service
+	Number   int
+	Protocol policy.Protocol
+}
+
+// Serve joins a client to the port.
+func (p Port) Serve(client net.Conn, _ string, _ uint16, secure *tls.Config, events journal.Recorder) {
+	event := journal.Event{Kind: journal.KindService, Summary: "connect to the service " + p.Service.name}
+	if events.Append(event) != nil {
+		return
+	}
+	if p.Protocol == policy.TLS {
+		secured := tls.Server(client, secure)
+		defer secured.Close()
+		if client = secured; secured.HandshakeContext(context.Background()) != nil {
+			return
+		}
+	}
+	if inside, err := p.Service.dial(p.Number); err == nil {
+		defer inside.Close()
+		relay.Join(client, inside)
+	}
+}
