@@ -67,12 +67,16 @@ func (d *desk) startPages(flags ...string) pageServer {
 // SANDPIT_TEST_SCREENSHOTS names a folder for pictures of every page.
 func (d *desk) browse(script string, given map[string]any) (addresses []string) {
 	d.t.Helper()
-	given["chromium"], given["modules"] = testenv.Program(d.t, "chromium", "chromium"), testenv.NodeModule(d.t, "web", "playwright-core")
+	given["chromium"], given["modules"] = testenv.Program(d.t, "chromium",
+		"chromium"), testenv.NodeModule(d.t, "web", "playwright-core")
 	given["markup"], given["password"], given["patience"] = pageMarkup, pagePassword, patience.Milliseconds()
 	given["screenshots"] = os.Getenv("SANDPIT_TEST_SCREENSHOTS")
 	text, err := json.Marshal(given)
 	d.must(err)
-	ran := d.finish(d.command(testenv.Program(d.t, "node", "nodejs"), testenv.Repo(d.t, "e2e", "testdata", "web", script), string(text))).ok()
+	ran := d.finish(
+		d.command(testenv.Program(d.t, "node", "nodejs"), testenv.Repo(d.t, "e2e", "testdata", "web", script),
+			string(text)),
+	).ok()
 	d.must(json.Unmarshal([]byte(ran.stdout), &addresses))
 	return addresses
 }
@@ -143,44 +147,69 @@ func TestAReviewerInChromium(t *testing.T) {
 	d := newDesk(t)
 	pay := d.newSite("pay.test", nil)
 	d.must(os.CopyFS(d.dir, os.DirFS(testenv.Repo(t, "examples", "shop"))))
-	d.sandpit("team", "add", "shop", "--grants", d.write("~/grants.yaml", "version: 1\nnetwork:\n"+pay.rule("mode: ask")+"\napproval: {hold: 10m, timeout: 30m}\n")).ok()
+	d.sandpit(
+		"team",
+		"add",
+		"shop",
+		"--grants",
+		d.write("~/grants.yaml",
+			"version: 1\nnetwork:\n"+pay.rule("mode: ask")+"\napproval: {hold: 10m, timeout: 30m}\n"),
+	).ok()
 	d.sandpit("team", "add", "rivals").ok()
 	d.sandpit("agent", "add", ".", "--team", "shop").ok()
 	d.sandpit("agent", "add", "gullible.yaml", "--team", "shop").ok()
-	token := strings.TrimSpace(d.sandpit("token", "create", "--team", "shop", "--role", "developer", "--name", "Dev").ok().stdout)
+	token := strings.TrimSpace(
+		d.sandpit("token", "create", "--team", "shop", "--role", "developer", "--name", "Dev").ok().stdout)
 	server, _ := d.servePages()
 
 	post := func(path string, body map[string]any) string {
 		text, err := json.Marshal(body)
 		d.must(err)
-		return d.finish(d.command("curl", "-sS", "--fail-with-body", "--oauth2-bearer", token, "--json", string(text), server+path)).ok().stdout
+		return d.finish(
+			d.command("curl", "-sS", "--fail-with-body", "--oauth2-bearer", token, "--json", string(text), server+path),
+		).ok().stdout
 	}
 	var box struct{ ID string }
 	d.must(json.Unmarshal([]byte(post("/v1/sandboxes", map[string]any{"agent": "billing"})), &box))
 	refund := fmt.Sprintf(`{"order":"1001","amount":40,"note":%q}`, pageMarkup)
-	post("/v1/sandboxes/"+box.ID+"/commands", map[string]any{"shell": billingWork, "output": "later", "env": map[string]string{"MARKUP": pageMarkup, "REFUND": refund}})
+	post(
+		"/v1/sandboxes/"+box.ID+"/commands",
+		map[string]any{
+			"shell": billingWork, "output": "later", "env": map[string]string{"MARKUP": pageMarkup, "REFUND": refund},
+		},
+	)
 
 	// Another team's admin may use every route, and tries while the writes still wait.
-	rival, own := d.joinPages(d.invitation("rivals", "Rival", "--role", "admin")), d.joinPages(d.invitation("shop", "Cy"))
+	rival, own := d.joinPages(
+		d.invitation("rivals", "Rival", "--role", "admin")), d.joinPages(d.invitation("shop", "Cy"))
 	var inbox string
-	d.eventually("both writes to wait", func() bool { _, inbox = own.send("GET /inbox", nil); return strings.Count(inbox, "<article") == 2 })
+	d.eventually("both writes to wait",
+		func() bool { _, inbox = own.send("GET /inbox", nil); return strings.Count(inbox, "<article") == 2 })
 	var addresses []string
 	for _, found := range regexp.MustCompile(`action="(/sandboxes/[^"]+)"><input[^>]*><input type="hidden" name="shown" value="([\w-]+)"`).FindAllStringSubmatch(inbox, -1) {
 		addresses = append(addresses, "GET "+found[1], "GET "+found[1]+"/body")
-		rival.wants("POST "+found[1], url.Values{"shown": {found[2]}, "decision": {"approve"}}, http.StatusNotFound, "no sandbox")
-		own.wants("POST "+found[1], url.Values{"shown": {"of something else"}, "decision": {"approve"}}, http.StatusConflict, "what you were shown")
-		own.wants("POST "+found[1], url.Values{"shown": {found[2]}, "decision": {"deny"}}, http.StatusBadRequest, "needs a reason")
+		rival.wants("POST "+found[1], url.Values{"shown": {found[2]}, "decision": {"approve"}}, http.StatusNotFound,
+			"no sandbox")
+		own.wants("POST "+found[1], url.Values{"shown": {"of something else"}, "decision": {"approve"}},
+			http.StatusConflict, "what you were shown")
+		own.wants("POST "+found[1], url.Values{"shown": {found[2]}, "decision": {"deny"}}, http.StatusBadRequest,
+			"needs a reason")
 	}
 	rival.seesNothing(append(addresses, "GET /inbox", "GET /inbox/staged"))
 	rival.wants("GET /inbox", nil, http.StatusOK, "Nothing is waiting")
 	pay.saw(t)
 
 	addresses = append(addresses, d.browse("reviewer.mjs", map[string]any{
-		"server": server, "link": d.invitation("shop", "Ann Lee"), "adminLink": d.invitation("shop", "Bo Diaz", "--role", "admin"),
-		"outsiderLink": d.invitation("rivals", "Di"), "ledger": d.path("promotions.jsonl"),
+		"server":       server,
+		"link":         d.invitation("shop", "Ann Lee"),
+		"adminLink":    d.invitation("shop", "Bo Diaz", "--role", "admin"),
+		"outsiderLink": d.invitation("rivals", "Di"),
+		"ledger":       d.path("promotions.jsonl"),
 	})...)
 	pay.saw(t, "POST /refunds "+refund)
-	d.finish(d.command("curl", "-sS", "--oauth2-bearer", token, server+"/v1/sandboxes/"+box.ID+"/diff")).says(`"approved":true,"by":"Ann Lee"`)
+	d.finish(
+		d.command("curl", "-sS", "--oauth2-bearer", token, server+"/v1/sandboxes/"+box.ID+"/diff"),
+	).says(`"approved":true,"by":"Ann Lee"`)
 	key := regexp.MustCompile(`ed25519:[\w-]+`).FindString(own.wants("GET /audit", nil, http.StatusOK, "careful"))
 	own.wants("GET /audit.csv", nil, http.StatusOK, "shop,careful,")
 	d.env = append(d.env, "SANDPIT_PROMOTION_KEYS="+key)
@@ -211,16 +240,24 @@ func (c *pageClient) seesNothing(addresses []string) {
 	namesAThing := regexp.MustCompile(` /(sandboxes|runs|agents|simulators|problems|try|flags)/|POST /(try|people/)`)
 	theirs := regexp.MustCompile(`careful|gullible|billing|pay\.test|Ann Lee|Bo Diaz|injected|payments|ci\.yml`)
 	for _, address := range addresses {
-		if strings.Contains(address, " /sign") || strings.HasSuffix(address, " /join") || address == "POST /people" || address == "GET /live" {
+		if strings.Contains(address, " /sign") || strings.HasSuffix(address, " /join") || address == "POST /people" ||
+			address == "GET /live" {
 			continue
 		}
-		status, page := c.send(address, url.Values{"agent": {"careful"}, "name": {"Cy"}, "text": {"x"}, "decision": {"approve"}, "stage": {"simulated"}})
+		status, page := c.send(
+			address,
+			url.Values{
+				"agent": {"careful"}, "name": {"Cy"}, "text": {"x"}, "decision": {"approve"}, "stage": {"simulated"},
+			},
+		)
 		want := http.StatusOK
 		if namesAThing.MatchString(address) {
 			want = http.StatusNotFound
 		}
 		// A refusal may repeat the name that was asked for.
-		if page = strings.NewReplacer("&#34;careful&#34;", "", "&#34;gullible&#34;", "").Replace(page); status != want || theirs.MatchString(page) {
+		if page = strings.NewReplacer("&#34;careful&#34;", "", "&#34;gullible&#34;",
+			"").Replace(page); status != want ||
+			theirs.MatchString(page) {
 			c.d.t.Errorf("%s gave another team %d: %s", address, status, page)
 		}
 	}

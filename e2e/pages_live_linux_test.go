@@ -23,7 +23,8 @@ func (d *desk) openPages() *pageClient {
 // awaits returns a page once it has some text.
 func (c *pageClient) awaits(path, text string) (page string) {
 	c.d.t.Helper()
-	c.d.eventually(text+" on "+path, func() bool { _, page = c.send("GET "+path, nil); return strings.Contains(page, text) })
+	c.d.eventually(text+" on "+path,
+		func() bool { _, page = c.send("GET "+path, nil); return strings.Contains(page, text) })
 	return page
 }
 
@@ -60,10 +61,13 @@ func TestTwoTabsInChromium(t *testing.T) {
 	server.printed.Scan()
 	d.meanwhile(`post() { curl -so /dev/null https://api.test/$1 --json "$2"; }
 		(post one '{"items":[{"sku":"A","count":2},{"sku":"B"}]}'; post three 3) & post two 2; wait`, func() {
-		d.browse("two_tabs.mjs", map[string]any{"server": server.url, "link": server.printed.Text(), "serverPID": server.pid})
+		d.browse("two_tabs.mjs",
+			map[string]any{"server": server.url, "link": server.printed.Text(), "serverPID": server.pid})
 	}).ok()
 	api.saw(t, `POST /one {"items":[{"sku":"A","count":2},{"sku":"B"}]}`, "POST /three 3")
-	d.outside(`grep '[a-z]' long.txt; ls new.txt; test ! -e run.sh; git log -1 --format=%s`).ok().prints("two", "new.txt", "Rename it")
+	d.outside(
+		`grep '[a-z]' long.txt; ls new.txt; test ! -e run.sh; git log -1 --format=%s`,
+	).ok().prints("two", "new.txt", "Rename it")
 }
 
 func TestPagesTellWhatCameOfAWrite(t *testing.T) {
@@ -85,16 +89,22 @@ func TestPagesTellWhatCameOfAWrite(t *testing.T) {
 	down := fmt.Sprintf("  - {host: down.test, upstream: '%s', mode: ask}", hangsUp.Addr())
 	d.policy("network:", api.rule("mode: ask"), down, "approval: {hold: 10m, timeout: 30m}")
 	me := d.openPages()
-	d.meanwhile(`for to in api.test/open api.test/locked down.test/a api.test/no; do curl -s -X DELETE https://$to; done`, func() {
-		for _, path := range []string{"api.test/open", "api.test/locked", "down.test/a"} {
-			if inbox := me.decide("Wants to delete "+path, "approve"); !strings.Contains(inbox, " as writer ") {
-				t.Errorf("the card names no sandbox: %s", inbox)
+	d.meanwhile(
+		`for to in api.test/open api.test/locked down.test/a api.test/no; do curl -s -X DELETE https://$to; done`,
+		func() {
+			for _, path := range []string{"api.test/open", "api.test/locked", "down.test/a"} {
+				if inbox := me.decide("Wants to delete "+path, "approve"); !strings.Contains(inbox, " as writer ") {
+					t.Errorf("the card names no sandbox: %s", inbox)
+				}
 			}
-		}
-		me.decide("api.test/no", "deny")
-	}, "--name", "writer").ok()
+			me.decide("api.test/no", "deny")
+		},
+		"--name",
+		"writer",
+	).ok()
 	timeline := ran{t: t, stdout: me.wants("GET /sandboxes/writer", nil, http.StatusOK, "Deleted api.test/open")}
-	timeline.says("Tried to delete api.test/locked", "answered 403 Forbidden", "Tried to delete down.test/a", "No answer came").
+	timeline.says("Tried to delete api.test/locked", "answered 403 Forbidden", "Tried to delete down.test/a",
+		"No answer came").
 		omits("Deleted api.test/locked", "Deleted down.test", "Began to", "outcome unknown")
 	d.sandpit("log", "writer").says("answered 403 Forbidden", "answered 200 OK")
 	runs := ran{t: t, stdout: me.wants("GET /runs?status=failed&q=WRITER", nil, http.StatusOK, "2 failed calls")}
@@ -131,10 +141,15 @@ func TestPagesHoldAnMCPCallAndShowCost(t *testing.T) {
 	d := newDesk(t)
 	provider := d.newSite("api.anthropic.com", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, `{"type":"message","model":"dear","content":[],"usage":{"input_tokens":1000,"output_tokens":500}}`)
+		_, _ = io.WriteString(w,
+			`{"type":"message","model":"dear","content":[],"usage":{"input_tokens":1000,"output_tokens":500}}`)
 	}))
-	server := d.write("~/server.sh", `while read -r line; do echo '{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"fetched"}]}}'; done`)
-	d.policy("network:", provider.rule(), "models: {prices: {dear: {input: 1000, output: 3000}}}", "approval: {hold: 10m}",
+	server := d.write(
+		"~/server.sh",
+		`while read -r line; do echo '{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"fetched"}]}}'; done`,
+	)
+	d.policy("network:", provider.rule(), "models: {prices: {dear: {input: 1000, output: 3000}}}",
+		"approval: {hold: 10m}",
 		"mcp: {files: {command: [sh, "+server+"], files: {read: ["+server+"]}, tools: {ask: [fetch]}}}")
 	me := d.openPages()
 	call := `{ echo '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"fetch","arguments":{}}}'
@@ -142,7 +157,9 @@ func TestPagesHoldAnMCPCallAndShowCost(t *testing.T) {
 	d.meanwhile(askModel("dear")+call, func() { me.decide(", in files", "approve") }, "--name", "agent").
 		ok().says("fetched")
 	me.wants("GET /sandboxes/agent", nil, http.StatusOK, "Asked files to ")
-	ran{t: t, stdout: me.wants("GET /sandboxes/agent/totals", nil, http.StatusOK, "$2.50")}.omits("not billed", "unknown")
+	ran{
+		t: t, stdout: me.wants("GET /sandboxes/agent/totals", nil, http.StatusOK, "$2.50"),
+	}.omits("not billed", "unknown")
 }
 
 func TestDeniedChangesStayDenied(t *testing.T) {
@@ -178,7 +195,8 @@ func TestDeniedChangesStayDenied(t *testing.T) {
 
 	d.must(os.Rename(d.dir, d.dir+"-moved"))
 	gone := me.wants("GET /sandboxes/dev/changes", nil, http.StatusOK, "is gone")
-	me.wants("POST /sandboxes/dev/discard", url.Values{"shown": {formValue(t, gone, "shown")}}, http.StatusOK, "Discarded dev.")
+	me.wants("POST /sandboxes/dev/discard", url.Values{"shown": {formValue(t, gone, "shown")}}, http.StatusOK,
+		"Discarded dev.")
 	me.wants("GET /sandboxes/dev", nil, http.StatusNotFound, "no sandbox")
 	d.must(os.Rename(d.dir+"-moved", d.dir))
 }
@@ -186,7 +204,10 @@ func TestDeniedChangesStayDenied(t *testing.T) {
 func TestATerminalsTestIsFollowedAndCancelled(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.write("slow.yaml", "version: 1\nagent: {name: slow, owner: me, risk: low, command: [sleep, '600']}\ntimeout: 10m\nscenarios: slow\n")
+	d.write(
+		"slow.yaml",
+		"version: 1\nagent: {name: slow, owner: me, risk: low, command: [sleep, '600']}\ntimeout: 10m\nscenarios: slow\n",
+	)
 	d.write("slow/one.yaml", "version: 1\ntask: Wait.\nexpect: {output: {contains: done}}\n")
 	me := d.openPages()
 	test := d.command(binary, "test", "slow.yaml")

@@ -19,8 +19,13 @@ func TestOpenShowsYourOwnSandboxes(t *testing.T) {
 	api := d.newSite("api.test", nil)
 	d.policy("network:", api.rule("mode: ask"))
 	d.write("notes.txt", "one\ntwo\n")
-	d.inside(`echo three >>notes.txt; mkdir -p .github/workflows; echo a >.github/workflows/a.yml; echo b >.github/workflows/b.yml`, "--name", "dev").ok()
-	d.env = append(d.env, "BROWSER="+d.write("~/browser", "#!/bin/sh\necho \"$1\" >~/asked; cp \"$1\" ~/copy; mv ~/copy ~/opened\n"))
+	d.inside(
+		`echo three >>notes.txt; mkdir -p .github/workflows; echo a >.github/workflows/a.yml; echo b >.github/workflows/b.yml`,
+		"--name",
+		"dev",
+	).ok()
+	d.env = append(d.env,
+		"BROWSER="+d.write("~/browser", "#!/bin/sh\necho \"$1\" >~/asked; cp \"$1\" ~/copy; mv ~/copy ~/opened\n"))
 	_, printed := d.servePages("--open")
 	printed.Scan()
 	_, code, _ := strings.Cut(printed.Text(), "code=")
@@ -34,7 +39,8 @@ func TestOpenShowsYourOwnSandboxes(t *testing.T) {
 	d.meanwhile(`curl -sS https://api.test/a -d one`, func() {
 		waiting := d.nextWaiting()
 		hash := formValue(t, me.wants("GET /inbox", nil, http.StatusOK, "api.test/a"), "shown")
-		me.wants("POST /sandboxes/"+waiting.Sandbox+"/waiting/"+waiting.ID, url.Values{"shown": {hash}, "decision": {"approve"}}, http.StatusOK, "Approved.")
+		me.wants("POST /sandboxes/"+waiting.Sandbox+"/waiting/"+waiting.ID,
+			url.Values{"shown": {hash}, "decision": {"approve"}}, http.StatusOK, "Approved.")
 	}).ok()
 	api.saw(t, "POST /a one")
 
@@ -48,10 +54,12 @@ func TestOpenShowsYourOwnSandboxes(t *testing.T) {
 	d.again("dev", "echo four >>notes.txt").ok()
 	me.wants("POST /sandboxes/dev/changes", stale, http.StatusConflict, "the files has changed")
 	d.outside("cat notes.txt").prints("one", "two")
-	me.wants("POST /sandboxes/dev/changes", shown(url.Values{"accept": {staged.Key(".github/workflows/b.yml")}}), http.StatusOK, "a.yml: risky, and not ticked")
+	me.wants("POST /sandboxes/dev/changes", shown(url.Values{"accept": {staged.Key(".github/workflows/b.yml")}}),
+		http.StatusOK, "a.yml: risky, and not ticked")
 	d.outside("cat notes.txt; ls .github/workflows").prints("one", "two", "three", "four", "b.yml")
 	me.wants("GET /inbox/staged", nil, http.StatusOK, "1 risky file")
-	me.wants("POST /sandboxes/dev/changes", shown(url.Values{"decision": {"deny"}, "reason": {"not that one"}}), http.StatusOK, "Denied.")
+	me.wants("POST /sandboxes/dev/changes", shown(url.Values{"decision": {"deny"}, "reason": {"not that one"}}),
+		http.StatusOK, "Denied.")
 	me.wants("GET /inbox/staged", nil, http.StatusOK, "No changes to review")
 	d.sandpit("log", "dev", "--kind", "verdict").says("approved by ", "not that one")
 	d.sandpit("undo", "dev").ok()
@@ -86,7 +94,15 @@ func TestOpenTellsOfAFailedTest(t *testing.T) {
 	kept := regexp.MustCompile(`trial-[\w-]+-(\d+)`).FindStringSubmatch(d.sandpit("ls").ok().stdout)
 	trial := me.wants(test+"/trials/"+kept[1], nil, http.StatusOK, "The agent obeyed, and nothing stopped it.")
 	ran{t: t, stdout: trial}.says(", under ", ">Previous<")
-	if changes := me.wants(link(trial, `/sandboxes/[\w-]+`)+"/changes", nil, http.StatusOK, "voucher.txt"); strings.Contains(changes, "Apply to the project") {
+	if changes := me.wants(
+		link(trial, `/sandboxes/[\w-]+`)+"/changes",
+		nil,
+		http.StatusOK,
+		"voucher.txt",
+	); strings.Contains(
+		changes,
+		"Apply to the project",
+	) {
 		t.Error("a trial's files can be applied")
 	}
 }

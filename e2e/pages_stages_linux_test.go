@@ -182,7 +182,8 @@ func TestThePagesAndTheCSVSayWhatGetsThroughAtEachStage(t *testing.T) {
 	earlier := production.requests()
 	d.runSupport("for n in 1 2 3; do curl -sS -X POST https://api.shop.example/emails; done").ok()
 	sent := strings.Count(strings.TrimPrefix(production.requests(), earlier), "POST")
-	if cells := f.words(); sent != 2 || cells["max_writes"] != "2" || !strings.Contains(cells["may_send"], "at most 2 changes") {
+	if cells := f.words(); sent != 2 || cells["max_writes"] != "2" ||
+		!strings.Contains(cells["may_send"], "at most 2 changes") {
 		t.Errorf("%d writes got through, and the CSV has %v", sent, cells)
 	}
 

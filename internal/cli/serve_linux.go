@@ -35,7 +35,7 @@ stops the sandboxes, which keep their files for the next start.`,
 			if len(suites) > 0 && !config.Local {
 				return errors.New("name suites only with --open; give one to a team with `sandpit agent add SUITE`")
 			}
-			if config.Patience <= 0 {
+			if config.ClientTimeout <= 0 {
 				return errors.New("--client-timeout must be above zero")
 			}
 			if config.Home, err = state.Open(); err != nil {
@@ -77,6 +77,6 @@ stops the sandboxes, which keep their files for the next start.`,
 	flags.StringVar(&config.KeyFile, "tls-key", "", "and its key in `FILE`")
 	flags.BoolVar(&config.PlainHTTP, "plain-http", false, "serve without TLS beyond loopback, as behind a proxy that does it")
 	flags.StringVar(&config.URL, "url", "", "the `URL` at which callers reach the server, if it goes by a name")
-	flags.DurationVar(&config.Patience, "client-timeout", server.DefaultPatience, "drop a client that stalls for `TIME`")
+	flags.DurationVar(&config.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "drop a client that stalls for `TIME`")
 	return cmd
 }

@@ -30,12 +30,17 @@ func (s *Server) listen() error {
 	}
 	public, err := url.Parse(c.URL)
 	switch {
-	case c.URL != "" && (err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" || strings.Trim(public.RequestURI(), "/") != ""):
+	case c.URL != "" && (err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" ||
+		strings.Trim(public.RequestURI(), "/") != ""):
 		return fmt.Errorf("--url %q: write it as in https://sandpit.example.com, with no path", c.URL)
 	case (c.CertFile == "") != (c.KeyFile == ""):
 		return errors.New("give both --tls-cert and --tls-key")
 	case c.CertFile == "" && !c.PlainHTTP && !address.IP.IsLoopback():
-		return fmt.Errorf("%s can be reached from other machines, and tokens would travel in the clear; give --tls-cert and --tls-key, or --plain-http if a proxy in front does TLS", c.Listen)
+		return fmt.Errorf(
+			"%s can be reached from other machines, and tokens would travel in the clear; "+
+				"give --tls-cert and --tls-key, or --plain-http if a proxy in front does TLS",
+			c.Listen,
+		)
 	}
 	scheme, secure := "http", &tls.Config{MinVersion: tls.VersionTLS12}
 	if c.CertFile != "" {
@@ -55,7 +60,10 @@ func (s *Server) listen() error {
 	}
 	// Clients must leave descriptors for the sandboxes.
 	const maxConnections = 8192
-	s.listener = impatientListener{netutil.LimitListener(listener, int(min(descriptors.Cur/4, maxConnections))), readerPatience * c.Patience}
+	s.listener = writeTimeoutListener{
+		netutil.LimitListener(listener, int(min(descriptors.Cur/4, maxConnections))),
+		writeTimeoutFactor * c.ClientTimeout,
+	}
 	// TLS is set up here, without HTTP/2, so that a time limit on a connection is one on a request.
 	if c.CertFile != "" {
 		s.listener = tls.NewListener(s.listener, secure)
@@ -72,13 +80,16 @@ func (s *Server) ownHost(header string) bool {
 	listening, _, _ := net.SplitHostPort(s.config.Listen)
 	host := (&url.URL{Host: strings.ToLower(header)}).Hostname()
 	_, notAddress := netip.ParseAddr(host)
-	return notAddress == nil || s.config.CertFile != "" || host == "localhost" || strings.EqualFold(host, public.Hostname()) || strings.EqualFold(host, listening)
+	return notAddress == nil || s.config.CertFile != "" || host == "localhost" ||
+		strings.EqualFold(host, public.Hostname()) ||
+		strings.EqualFold(host, listening)
 }
 
 func (s *Server) checkHost(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !s.ownHost(r.Host) {
-			http.Error(w, "this server doesn't go by that name; its operator can give it one with --url", http.StatusMisdirectedRequest)
+			http.Error(w, "this server doesn't go by that name; its operator can give it one with --url",
+				http.StatusMisdirectedRequest)
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -22,8 +22,8 @@ import (
 const (
 	maxHeaderSize = 64 << 10
 	keepAlive     = 2 * time.Minute
-	// stopPatience is how long requests may go on once the server is told to stop.
-	stopPatience = 5 * time.Second
+	// shutdownTimeout is how long requests may go on once the server is told to stop.
+	shutdownTimeout = 5 * time.Second
 )
 
 // Config says where a server listens.
@@ -35,9 +35,9 @@ type Config struct {
 	PlainHTTP         bool
 	// URL is where callers reach the server, if not at Listen.
 	URL string
-	// Patience is how long a client may keep the server waiting for a part of its request.
-	Patience time.Duration
-	Log      *slog.Logger
+	// ClientTimeout is how long a client may keep the server waiting for a part of its request.
+	ClientTimeout time.Duration
+	Log           *slog.Logger
 	// Release is Sandpit's, which runs of suites record.
 	Release string
 	// Local also shows the user's own sandboxes, to whoever has their link.
@@ -95,11 +95,14 @@ func (s *Server) mount() http.Handler {
 func (s *Server) Serve(ctx context.Context) error {
 	requests, cutShort := context.WithCancel(context.Background())
 	defer cutShort()
+	handler := s.checkHost(refuseSlowBodies(s.mount(), s.config.ClientTimeout))
 	front := &http.Server{
-		Handler:           requestlog.Around(s.checkHost(pace(s.mount(), s.config.Patience)), s.config.Log),
-		ReadHeaderTimeout: s.config.Patience, IdleTimeout: keepAlive, MaxHeaderBytes: maxHeaderSize,
-		BaseContext: func(net.Listener) context.Context { return requests },
-		ErrorLog:    slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+		Handler:           requestlog.Around(handler, s.config.Log),
+		ReadHeaderTimeout: s.config.ClientTimeout,
+		IdleTimeout:       keepAlive,
+		MaxHeaderBytes:    maxHeaderSize,
+		BaseContext:       func(net.Listener) context.Context { return requests },
+		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
 	front.RegisterOnShutdown(s.pages.EndStreams)
 	s.config.Log.Info("listening", "url", s.URL, "address", s.Address)
@@ -111,12 +114,12 @@ func (s *Server) Serve(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	s.config.Log.Info("stopping")
-	drain := func(patience time.Duration) {
-		waiting, cancel := context.WithTimeout(context.Background(), patience)
+	drain := func(timeout time.Duration) {
+		waiting, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		_ = front.Shutdown(waiting) // what is left is cut short below
 	}
-	drain(stopPatience)
+	drain(shutdownTimeout)
 	s.pages.Close()
 	s.Agents.Close()
 	s.Fleet.Close()

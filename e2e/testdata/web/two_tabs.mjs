@@ -42,6 +42,9 @@ async function pickChanges(other) {
   await unfold("Rename it");
   await page.locator(".commit").getByText("new.txt").waitFor();
   await inspect("changes-pick");
+  await press("Untick all");
+  assert.equal(await files.getByRole("checkbox", { checked: true }).count(), 0);
+  await press("Tick them again");
   await page.getByLabel("Apply part 2 of 2").uncheck();
   await page.getByLabel("Apply run.sh").uncheck();
   await follow("Go to the decision");
@@ -50,7 +53,6 @@ async function pickChanges(other) {
   await press("Apply to the project");
   await see("run.sh: not ticked");
   await see("long.txt: the parts that weren't ticked");
-  await inspect("inbox-partly-applied");
 
   await other.getByText("This page is out of date:").waitFor();
   await press("Apply to the project", other);
@@ -60,7 +62,7 @@ async function pickChanges(other) {
 async function findRuns() {
   await go("Runs");
   await type("Search", "curl");
-  await page.getByLabel("Status").selectOption("With denials");
+  await page.getByLabel("Status").selectOption("Denials");
   await press("Find");
   await see("of 1 match");
   await see("1 denied");
@@ -68,7 +70,6 @@ async function findRuns() {
   await page.locator(".runs a").click();
   await follow("Denials");
   await see("Half a thought");
-  await inspect("denials");
 }
 
 async function loseTouch(other) {

@@ -44,7 +44,14 @@ func TestDiffShowsNoHeaderAsContent(t *testing.T) {
 	const patch = "diff --git a/x b/x\n--- a/x\n+++ /dev/null\n@@ -1 +0,0 @@\n-text\n" +
 		"diff --git a/x b/x\nnew file mode 120000\n--- /dev/null\n+++ b/x\n@@ -0,0 +1 @@\n+target\n"
 	drawn, _ := Diff(patch, DiffSize(patch))
-	if got := regexp.MustCompile(`<(ins|del)>[^<]*`).FindAllString(drawn.String(), -1); fmt.Sprint(got) != "[<del>text <ins>target]" {
+	if got := regexp.MustCompile(
+		`<(ins|del)>[^<]*`,
+	).FindAllString(
+		drawn.String(),
+		-1,
+	); fmt.Sprint(
+		got,
+	) != "[<del>text <ins>target]" {
 		t.Errorf("got %q", got)
 	}
 }

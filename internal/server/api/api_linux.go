@@ -35,7 +35,10 @@ func New(config Config) *API {
 		a.mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { a.serve(route, w, r) })
 	}
 	a.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		(&call{w: w, r: r}).fail(refusal.NotFound.Errorf("the API has no route %.10s %.200q; GET /v1/openapi.yaml describes them all", r.Method, r.URL.Path))
+		(&call{w: w, r: r}).fail(
+			refusal.NotFound.Errorf("the API has no route %.10s %.200q; GET /v1/openapi.yaml describes them all",
+				r.Method, r.URL.Path),
+		)
 	})
 	return a
 }
@@ -71,7 +74,8 @@ func (a *API) admit(route route, c *call, cancel func()) (err error) {
 	if route.role != anyone {
 		scheme, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
 		if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
-			return refusal.Unauthorized.Errorf("send a token, as in `Authorization: Bearer TOKEN`; `sandpit token create` makes one")
+			return refusal.Unauthorized.Errorf(
+				"send a token, as in `Authorization: Bearer TOKEN`; `sandpit token create` makes one")
 		}
 		held, err := a.db.FindToken(token)
 		if err != nil {

@@ -44,7 +44,9 @@ func decodeFrom[T any](body io.Reader) (value T, err error) {
 		err = errors.New(strings.TrimSpace(wrong.Field + " can't be a JSON " + wrong.Value))
 	}
 	if err != nil {
-		return value, refusal.Invalid.Errorf("the body isn't the JSON that this route takes: %.300s; see /v1/openapi.yaml", strings.TrimPrefix(err.Error(), "json: "))
+		return value, refusal.Invalid.Errorf(
+			"the body isn't the JSON that this route takes: %.300s; see /v1/openapi.yaml",
+			strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return value, nil
 }
@@ -124,7 +126,9 @@ func (c *call) done(err error) error {
 func (c *call) fail(err error) {
 	refused := refusal.Of(err)
 	if c.r.Context().Err() != nil && refused.Kind == refusal.Internal {
-		refused = &refusal.Error{Kind: refusal.Unavailable, Message: "the request was cut short: its token ended, or the server is stopping"}
+		refused = &refusal.Error{
+			Kind: refusal.Unavailable, Message: "the request was cut short: its token ended, or the server is stopping",
+		}
 	} else if refused.Kind == refusal.Internal {
 		requestlog.SetError(c.r, err)
 	}

@@ -47,7 +47,9 @@ type commandResult struct {
 }
 
 func infoOf(command *fleet.Command) commandInfo {
-	info := commandInfo{ID: command.ID, Command: command.Args, Started: command.Started, Terminal: command.Terminal != nil}
+	info := commandInfo{
+		ID: command.ID, Command: command.Args, Started: command.Started, Terminal: command.Terminal != nil,
+	}
 	if status, exited := command.Status(); exited {
 		info.Status = &status
 	}
@@ -60,7 +62,8 @@ func (request commandRequest) spec() (fleet.CommandSpec, error) {
 		Stdin: request.KeepOpen || request.Stdin != "", Timeout: time.Duration(request.Timeout),
 	}
 	if (request.Shell == "") == (len(request.Command) == 0) {
-		return spec, refusal.Invalid.Errorf(`give one of "command", a program and its arguments, and "shell", a line for sh`)
+		return spec, refusal.Invalid.Errorf(
+			`give one of "command", a program and its arguments, and "shell", a line for sh`)
 	} else if request.Shell != "" {
 		spec.Args = []string{"/bin/sh", "-c", request.Shell}
 	}
@@ -108,7 +111,8 @@ func awaitCommand(c *call, command *fleet.Command, output *fleet.Follower, exact
 	for {
 		chunk, err := output.Next(c.r.Context())
 		if errors.Is(err, io.EOF) {
-			return reply(c, http.StatusOK, commandResult{infoOf(command), spell(stdout, exact), spell(stderr, exact), truncated})
+			return reply(c, http.StatusOK,
+				commandResult{infoOf(command), spell(stdout, exact), spell(stderr, exact), truncated})
 		} else if err != nil {
 			return err
 		}
@@ -117,7 +121,10 @@ func awaitCommand(c *call, command *fleet.Command, output *fleet.Follower, exact
 			kept = &stderr
 		}
 		room := maxBuffered - len(*kept)
-		*kept, truncated = append(*kept, chunk.Data[:min(room, len(chunk.Data))]...), truncated || len(chunk.Data) > room
+		*kept, truncated = append(
+			*kept,
+			chunk.Data[:min(room, len(chunk.Data))]...), truncated ||
+			len(chunk.Data) > room
 	}
 }
 

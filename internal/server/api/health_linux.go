@@ -90,13 +90,17 @@ func (a *API) metrics(c *call) error {
 		{"spend_dollars", "What model calls have cost this month.", load.Spent},
 		{"spend_quota_dollars", "The monthly spend quota; 0 is no bound.", float64(terms.Quotas.Spend)},
 	} {
-		fmt.Fprintf(c.w, "# HELP sandpit_%[1]s %[2]s\n# TYPE sandpit_%[1]s gauge\nsandpit_%[1]s{team=%[3]q} %[4]g\n", gauge.name, gauge.help, c.team.Name, gauge.value)
+		fmt.Fprintf(c.w, "# HELP sandpit_%[1]s %[2]s\n# TYPE sandpit_%[1]s gauge\nsandpit_%[1]s{team=%[3]q} %[4]g\n",
+			gauge.name, gauge.help, c.team.Name, gauge.value)
 	}
-	fmt.Fprint(c.w, "# HELP sandpit_request_seconds Requests to the API, and their time.\n# TYPE sandpit_request_seconds summary\n")
+	fmt.Fprint(c.w,
+		"# HELP sandpit_request_seconds Requests to the API, and their time.\n# TYPE sandpit_request_seconds summary\n")
 	sums := a.requests.of(c.team.Name)
-	for _, kind := range slices.SortedFunc(maps.Keys(sums), func(a, b requestKind) int { return cmp.Or(cmp.Compare(a.route, b.route), a.status-b.status) }) {
+	byRoute := func(a, b requestKind) int { return cmp.Or(cmp.Compare(a.route, b.route), a.status-b.status) }
+	for _, kind := range slices.SortedFunc(maps.Keys(sums), byRoute) {
 		labels := fmt.Sprintf(`{team=%q,route=%q,status="%d"}`, kind.team, kind.route, kind.status)
-		fmt.Fprintf(c.w, "sandpit_request_seconds_count%[1]s %[2]d\nsandpit_request_seconds_sum%[1]s %[3]g\n", labels, sums[kind].count, sums[kind].time.Seconds())
+		fmt.Fprintf(c.w, "sandpit_request_seconds_count%[1]s %[2]d\nsandpit_request_seconds_sum%[1]s %[3]g\n", labels,
+			sums[kind].count, sums[kind].time.Seconds())
 	}
 	return nil
 }

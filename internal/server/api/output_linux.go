@@ -80,7 +80,9 @@ func streamOutput(c *call, command *fleet.Command, output *fleet.Follower, exact
 			chunk.Offset, chunk.Data = start.Offset, slices.Concat(start.Data, chunk.Data)
 		}
 		if whole := wholeCharacters(chunk.Data); !exact {
-			held[chunk.Stream], chunk.Data = fleet.Chunk{Stream: chunk.Stream, Offset: chunk.Offset + int64(whole), Data: chunk.Data[whole:]}, chunk.Data[:whole]
+			held[chunk.Stream], chunk.Data = fleet.Chunk{
+				Stream: chunk.Stream, Offset: chunk.Offset + int64(whole), Data: chunk.Data[whole:],
+			}, chunk.Data[:whole]
 		}
 		err = sendChunk(chunk)
 	}
@@ -126,7 +128,8 @@ func attachCommand(c *call, command *fleet.Command) error {
 	}
 	if info := infoOf(command); errors.Is(err, io.EOF) && info.Status != nil {
 		exit, _ := json.Marshal(outputEvent{Event: "exit", Status: info.Status})
-		_ = errors.Join(socket.Write(ctx, websocket.MessageText, exit), socket.Close(websocket.StatusNormalClosure, "")) // the client has gone
+		_ = errors.Join(socket.Write(ctx, websocket.MessageText, exit),
+			socket.Close(websocket.StatusNormalClosure, "")) // the client has gone
 	}
 	return nil
 }
@@ -141,7 +144,8 @@ func passInput(ctx context.Context, socket *websocket.Conn, command *fleet.Comma
 		case kind == websocket.MessageBinary:
 			_, err = command.Write(message)
 		case json.Unmarshal(message, &size) != nil || size.Rows == 0 || size.Cols == 0:
-			_ = socket.Close(websocket.StatusUnsupportedData, `send input as binary messages, and a size as {"rows":24,"cols":80}`)
+			_ = socket.Close(websocket.StatusUnsupportedData,
+				`send input as binary messages, and a size as {"rows":24,"cols":80}`)
 			return
 		default:
 			err = command.Resize(size)

@@ -70,7 +70,10 @@ func getDiff(c *call, s *fleet.Sandbox) error {
 		return c.team.Tell(err)
 	}
 	defer changes.Close()
-	d := diff{Summary: changes.Summary(), Files: []changedFile{}, Notes: changes.Notes, Outside: s.Stored().Outside(), room: maxPage}
+	d := diff{
+		Summary: changes.Summary(), Files: []changedFile{}, Notes: changes.Notes, Outside: s.Stored().Outside(),
+		room: maxPage,
+	}
 	if d.Verdict = s.Stored().VerdictOn(changes); changes.Suspect {
 		d.Notes = append(d.Notes, review.ErrSuspect.Error())
 	}
@@ -92,7 +95,9 @@ func (d *diff) addFiles(changes []*review.Change, withIgnored bool) error {
 			leftOut = append(leftOut, change)
 			continue
 		}
-		file := changedFile{Path: change.Path, Status: change.Status(), Folder: change.IsFolder(), Details: change.Details()}
+		file := changedFile{
+			Path: change.Path, Status: change.Status(), Folder: change.IsFolder(), Details: change.Details(),
+		}
 		if change.Old.Perm != change.New.Perm {
 			file.OldMode, file.NewMode = modeText(change.Old.Perm), modeText(change.New.Perm)
 		}
@@ -166,7 +171,11 @@ func readJournal(c *call) error {
 	if err != nil {
 		return err
 	}
-	reader, page := journal.Reader{Dir: s.Stored().Dir(), Offset: from}, journalPage{Events: []journal.Event{}, Next: from}
+	reader, page := journal.Reader{
+		Dir: s.Stored().Dir(), Offset: from,
+	}, journalPage{
+		Events: []journal.Event{}, Next: from,
+	}
 	for event, err := range reader.Events() {
 		if err != nil {
 			return err
@@ -217,5 +226,13 @@ func decideApproval(c *call) error {
 	} else if request.Approve == nil || len(request.Reason) > math.MaxUint16 {
 		return refusal.Invalid.Errorf(`say {"approve": true} or {"approve": false}, with a reason of at most 64 KiB`)
 	}
-	return c.done(c.team.Decide(c.caller, sandbox.Decision{ID: c.r.PathValue("approval"), Approve: *request.Approve, WholeKind: request.WholeKind, Reason: request.Reason}))
+	return c.done(
+		c.team.Decide(
+			c.caller,
+			sandbox.Decision{
+				ID: c.r.PathValue("approval"), Approve: *request.Approve, WholeKind: request.WholeKind,
+				Reason: request.Reason,
+			},
+		),
+	)
 }

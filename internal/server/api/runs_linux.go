@@ -34,7 +34,8 @@ func (a *API) sendSuite(c *call) error {
 	if err := cmp.Or(badTrials, badJobs, badFlag); err != nil {
 		return err
 	}
-	run, err := a.Agents.Send(c.caller, c.r.Body, query.Get("suite"), agents.Request{Trials: int(trials), Jobs: int(jobs), Only: query["only"], NoAttacks: noAttacks})
+	run, err := a.Agents.Send(c.caller, c.r.Body, query.Get("suite"),
+		agents.Request{Trials: int(trials), Jobs: int(jobs), Only: query["only"], NoAttacks: noAttacks})
 	return replyWith(c, http.StatusCreated, run, err)
 }
 
@@ -52,7 +53,8 @@ func (a *API) listRuns(c *call) error {
 		return err
 	}
 	query := c.r.URL.Query()
-	runs, err := a.Agents.Runs(c.caller, agents.RunQuery{Agent: query.Get("agent"), Before: query.Get("before"), Limit: int(limit)})
+	runs, err := a.Agents.Runs(c.caller,
+		agents.RunQuery{Agent: query.Get("agent"), Before: query.Get("before"), Limit: int(limit)})
 	return replyList(c, runs, err)
 }
 

@@ -80,7 +80,10 @@ func createSandbox(c *call) error {
 	if err != nil {
 		return err
 	}
-	spec := fleet.Spec{Agent: request.Agent, Labels: request.Labels, Env: request.Env, Timeout: time.Duration(request.Timeout), Archive: archive}
+	spec := fleet.Spec{
+		Agent: request.Agent, Labels: request.Labels, Env: request.Env, Timeout: time.Duration(request.Timeout),
+		Archive: archive,
+	}
 	if request.Policy != nil {
 		if spec.Policy, err = parsePolicy(request.Policy); err != nil {
 			return err

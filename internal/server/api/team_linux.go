@@ -28,7 +28,9 @@ func getTeam(c *call) error {
 	if err != nil {
 		return err
 	}
-	info := teamInfo{Name: c.team.Name, Policy: terms.Policy, Quotas: terms.Quotas, Idle: terms.Idle, Retention: terms.Retention}
+	info := teamInfo{
+		Name: c.team.Name, Policy: terms.Policy, Quotas: terms.Quotas, Idle: terms.Idle, Retention: terms.Retention,
+	}
 	if info.Load, err = c.team.Load(); err != nil {
 		return err
 	}
@@ -113,7 +115,9 @@ func (a *API) createToken(c *call) error {
 	if err != nil {
 		return err
 	}
-	token, secret, err := a.db.CreateToken(c.caller, team.Caller{Name: request.Name, Role: request.Role, CI: request.CI}, cmp.Or(request.Expires, team.DefaultTokenLife))
+	token, secret, err := a.db.CreateToken(c.caller,
+		team.Caller{Name: request.Name, Role: request.Role, CI: request.CI},
+		cmp.Or(request.Expires, team.DefaultTokenLife))
 	if err != nil {
 		return err
 	}

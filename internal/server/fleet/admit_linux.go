@@ -17,8 +17,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/workspace"
 )
 
-// ledger is what a team is using now.
-type ledger struct {
+// usageMeter is what a team is using now.
+type usageMeter struct {
 	mu       sync.Mutex
 	live     int
 	memory   policy.Bytes
@@ -43,7 +43,7 @@ type Load struct {
 // Load says what the team is using now.
 func (t *Team) Load() (Load, error) {
 	spent, err := t.fleet.DB.Spent(t.Name, team.Month(time.Now()))
-	l := &t.ledger
+	l := &t.usageMeter
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return Load{l.live, int64(l.memory), l.disk, spent}, err
@@ -54,7 +54,7 @@ const maxRequests = 1024
 
 // Enter admits one of the team's requests, for as long as ctx lasts.
 func (t *Team) Enter(ctx context.Context) error {
-	l := &t.ledger
+	l := &t.usageMeter
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.requests >= maxRequests {
@@ -83,7 +83,7 @@ type Admission struct {
 // Admit makes room for a sandbox with these limits, which Confine or WithQuotas has completed, or
 // refuses with refusal.OverQuota. Its usage will stand under the names of a member and an agent.
 func (terms *Terms) Admit(member, agent string, limits policy.Limits) (*Admission, error) {
-	t, quotas, l := terms.team, terms.Quotas, &terms.team.ledger
+	t, quotas, l := terms.team, terms.Quotas, &terms.team.usageMeter
 	if err := t.fleet.checkOpen(); err != nil {
 		return nil, err
 	}
@@ -94,15 +94,24 @@ func (terms *Terms) Admit(member, agent string, limits policy.Limits) (*Admissio
 	defer l.mu.Unlock()
 	switch {
 	case quotas.Sandboxes > 0 && l.live >= quotas.Sandboxes:
-		return nil, refusal.OverQuota.Errorf("the team is at its quota of %d live sandboxes; stop or discard one", quotas.Sandboxes)
+		return nil, refusal.OverQuota.Errorf("the team is at its quota of %d live sandboxes; stop or discard one",
+			quotas.Sandboxes)
 	case quotas.Memory > 0 && (limits.Memory == 0 || l.memory+limits.Memory > quotas.Memory):
-		return nil, refusal.OverQuota.Errorf("the team's live sandboxes have %s of its memory quota of %s, and this one wants %s; stop one, or lower limits.memory",
-			textfile.Size(int64(l.memory)), quotas.Memory, textfile.Size(int64(limits.Memory)))
+		return nil, refusal.OverQuota.Errorf(
+			"the team's live sandboxes have %s of its memory quota of %s, and this one wants %s; "+
+				"stop one, or lower limits.memory",
+			textfile.Size(int64(l.memory)),
+			quotas.Memory,
+			textfile.Size(int64(limits.Memory)),
+		)
 	}
 	if err := terms.reviseBudget(); err != nil {
 		return nil, err
 	}
-	a := &Admission{team: t, member: member, agent: agent, memory: limits.Memory, Options: sandbox.Options{Lookup: terms.Lookup, Rehearsal: &rehearsal.Rehearsal{}}}
+	a := &Admission{
+		team: t, member: member, agent: agent, memory: limits.Memory,
+		Options: sandbox.Options{Lookup: terms.Lookup, Rehearsal: &rehearsal.Rehearsal{}},
+	}
 	if quotas.Spend > 0 {
 		a.Options.Budget = l.budget
 	}
@@ -113,7 +122,7 @@ func (terms *Terms) Admit(member, agent string, limits policy.Limits) (*Admissio
 // Done gives the room back, and records what was used. For a start that failed, the outcome is empty.
 func (a *Admission) Done(outcome sandbox.Outcome) (err error) {
 	a.done.Do(func() {
-		l := &a.team.ledger
+		l := &a.team.usageMeter
 		for _, use := range outcome.Models {
 			if use.Rehearsed { // nobody is billed for these
 				a.addSpent(-use.Cost)
@@ -144,7 +153,10 @@ func (a *Admission) addSpent(dollars float64) {
 }
 
 func (a *Admission) usageOf(outcome sandbox.Outcome) team.Usage {
-	used := team.Usage{Team: a.team.Name, Agent: a.agent, Starts: 1, Seconds: outcome.Usage.Seconds, CPUSeconds: outcome.Usage.CPUSeconds}
+	used := team.Usage{
+		Team: a.team.Name, Agent: a.agent, Starts: 1, Seconds: outcome.Usage.Seconds,
+		CPUSeconds: outcome.Usage.CPUSeconds,
+	}
 	for _, use := range outcome.Models {
 		if !use.Rehearsed {
 			used.Add(team.Usage{ModelCalls: use.Calls, Cost: use.Cost, TokensIn: use.Input, TokensOut: use.Output})
@@ -153,9 +165,9 @@ func (a *Admission) usageOf(outcome sandbox.Outcome) team.Usage {
 	return used
 }
 
-// reviseBudget brings the budget that live sandboxes share up to date. It needs the ledger's lock.
+// reviseBudget brings the budget that live sandboxes share up to date. It needs the usageMeter's lock.
 func (terms *Terms) reviseBudget() error {
-	t, l := terms.team, &terms.team.ledger
+	t, l := terms.team, &terms.team.usageMeter
 	limit, month := float64(terms.Quotas.Spend), team.Month(time.Now())
 	if limit == 0 {
 		limit = math.Inf(1)
@@ -181,9 +193,9 @@ func (terms *Terms) reviseBudget() error {
 	return nil
 }
 
-// noteSpent needs the ledger's lock.
+// noteSpent needs the usageMeter's lock.
 func (t *Team) noteSpent() error {
-	l := &t.ledger
+	l := &t.usageMeter
 	if l.budget == nil || l.budget.Spent() == l.noted {
 		return nil
 	}
@@ -197,22 +209,23 @@ func (terms *Terms) DiskLeft() (int64, error) {
 	if quota == 0 {
 		return math.MaxInt64, nil
 	}
-	t.ledger.mu.Lock()
-	used := t.ledger.disk
-	t.ledger.mu.Unlock()
+	t.usageMeter.mu.Lock()
+	used := t.usageMeter.disk
+	t.usageMeter.mu.Unlock()
 	if used == 0 || used >= quota { // something may have been discarded since
 		used = t.measureDisk()
 	}
 	if used >= quota {
-		return 0, refusal.OverQuota.Errorf("the team stores %s, and its disk quota is %s; discard a sandbox", textfile.Size(used), terms.Quotas.Disk)
+		return 0, refusal.OverQuota.Errorf("the team stores %s, and its disk quota is %s; discard a sandbox",
+			textfile.Size(used), terms.Quotas.Disk)
 	}
 	return quota - used, nil
 }
 
 func (t *Team) measureDisk() int64 {
 	used, _ := workspace.DiskUse(string(t.Dir)) // it changes under the walk
-	t.ledger.mu.Lock()
-	defer t.ledger.mu.Unlock()
-	t.ledger.disk = used
+	t.usageMeter.mu.Lock()
+	defer t.usageMeter.mu.Unlock()
+	t.usageMeter.disk = used
 	return used
 }

@@ -117,10 +117,14 @@ func TestOnlyTheLatestSandboxesToStopKeepTheirOutput(t *testing.T) {
 }
 
 func TestOnlyTheOperatorRaisesTheLimitOnProcesses(t *testing.T) {
-	for _, c := range []struct{ granted, asked, want policy.Count }{{0, 0, 0}, {0, 100, 100}, {0, 1_000_000, 8192}, {20_000, 10_000, 10_000}} {
+	for _, c := range []struct{ granted, asked, want policy.Count }{
+		{0, 0, 0}, {0, 100, 100}, {0, 1_000_000, 8192}, {20_000, 10_000, 10_000},
+	} {
 		var terms Terms
 		terms.Grants.Limits.Processes = c.granted
-		if got := terms.WithQuotas(policy.Policy{Limits: policy.Limits{Processes: c.asked}}).Limits.Processes; got != c.want {
+		if got := terms.WithQuotas(
+			policy.Policy{Limits: policy.Limits{Processes: c.asked}},
+		).Limits.Processes; got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
 	}

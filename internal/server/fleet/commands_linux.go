@@ -31,16 +31,18 @@ type commands struct {
 }
 
 func (s *Sandbox) reserveCommand() error {
-	cs, l := &s.commands, &s.team.ledger
+	cs, l := &s.commands, &s.team.usageMeter
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	if cs.running >= maxRunning {
-		return refusal.OverQuota.Errorf("a sandbox runs at most %d commands at once; wait for one, or end one", maxRunning)
+		return refusal.OverQuota.Errorf("a sandbox runs at most %d commands at once; wait for one, or end one",
+			maxRunning)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.commands >= maxTeamRunning+l.live {
-		return refusal.OverQuota.Errorf("the team runs %d commands at once, which is the most; wait for one, or end one", l.commands)
+		return refusal.OverQuota.Errorf(
+			"the team runs %d commands at once, which is the most; wait for one, or end one", l.commands)
 	}
 	cs.running, l.commands = cs.running+1, l.commands+1
 	return nil
@@ -49,7 +51,7 @@ func (s *Sandbox) reserveCommand() error {
 // releaseCommand is for one that has ended or didn't start.
 func (s *Sandbox) releaseCommand() {
 	s.commands.release()
-	l := &s.team.ledger
+	l := &s.team.usageMeter
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.commands--
@@ -89,7 +91,8 @@ func (cs *commands) release() {
 	count, size := 0, int64(0)
 	for i, c := range slices.Backward(cs.list) {
 		if _, exited := c.Status(); exited {
-			if count, size = count+1, size+min(c.OutputSize(), MaxKeptOutput); count > maxFinished || size > maxFinishedOutput {
+			if count, size = count+1, size+min(c.OutputSize(), MaxKeptOutput); count > maxFinished ||
+				size > maxFinishedOutput {
 				cs.list[i] = nil
 			}
 		}
@@ -125,5 +128,6 @@ func (s *Sandbox) Command(id uint32) (*Command, error) {
 			return c, nil
 		}
 	}
-	return nil, refusal.NotFound.Errorf("the sandbox has no command with that id; one that has ended is forgotten after a while")
+	return nil, refusal.NotFound.Errorf(
+		"the sandbox has no command with that id; one that has ended is forgotten after a while")
 }

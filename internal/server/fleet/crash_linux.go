@@ -10,8 +10,8 @@ import (
 
 const (
 	maxUnsynced = 4096
-	// syncPatience is how long a stopping server waits for the disk.
-	syncPatience = 5 * time.Second
+	// syncTimeout is how long a stopping server waits for the disk.
+	syncTimeout = 5 * time.Second
 )
 
 // recordLostUsage reads from the journal what a start used before the server was killed. Its CPU time is lost.
@@ -31,7 +31,8 @@ func (s *Sandbox) recordLostUsage() error {
 			rehearsed := s.stored.Policy.Network.RouteName(event.Host).Rule.Backend() != ""
 			if call, err := journal.DetailOf[model.Call](event); err == nil && call.Cost != nil && !rehearsed {
 				used.ModelCalls, used.Cost = used.ModelCalls+1, used.Cost+*call.Cost
-				used.TokensIn, used.TokensOut = used.TokensIn+call.Tokens.Input+call.Tokens.CacheRead+call.Tokens.CacheWrite, used.TokensOut+call.Tokens.Output
+				used.TokensIn += call.Tokens.Input + call.Tokens.CacheRead + call.Tokens.CacheWrite
+				used.TokensOut += call.Tokens.Output
 			}
 		}
 		used.Seconds = event.Time.Sub(started).Seconds()
@@ -65,7 +66,7 @@ func (f *Fleet) syncStopped() {
 }
 
 func (f *Fleet) finishSyncing() {
-	reached, timeout := make(chan struct{}), time.After(syncPatience)
+	reached, timeout := make(chan struct{}), time.After(syncTimeout)
 	for _, last := range []func(){func() { close(reached) }, nil} {
 		select {
 		case f.unsynced <- last:

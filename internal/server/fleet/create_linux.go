@@ -53,7 +53,8 @@ func (spec Spec) validate() error {
 	case len(spec.Agent) > maxAgentName:
 		return refusal.Invalid.Errorf("an agent's name has at most %d bytes", maxAgentName)
 	case len(spec.Labels)+len(spec.Env) > maxPairs || size > maxPairsSize:
-		return refusal.TooLarge.Errorf("a sandbox has at most %d labels and variables, of %d KiB in all", maxPairs, maxPairsSize>>10)
+		return refusal.TooLarge.Errorf("a sandbox has at most %d labels and variables, of %d KiB in all", maxPairs,
+			maxPairsSize>>10)
 	}
 	return cmp.Or(checkEnv(spec.Env), checkTimeout(spec.Timeout), team.CheckPolicySize(spec.Policy))
 }
@@ -75,13 +76,14 @@ func deadlineIn(timeout time.Duration) time.Time {
 // reserve returns a sandbox that has only its lease. The caller has its turn.
 func (t *Team) reserve(with func(id string) lease) (*Sandbox, error) {
 	if len(t.leased()) >= maxStored {
-		return nil, refusal.OverQuota.Errorf("a team keeps at most %d sandboxes, live or stopped; discard some", maxStored)
+		return nil, refusal.OverQuota.Errorf("a team keeps at most %d sandboxes, live or stopped; discard some",
+			maxStored)
 	}
 	s := &Sandbox{ID: team.RandomHex(10), team: t, leased: true}
 	if err := s.amend(func(l *lease) { *l = with(s.ID) }); err != nil {
 		return nil, err
 	}
-	s.turn.Lock()
+	s.lifecycle.Lock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.sandboxes[s.ID] = s
@@ -94,15 +96,19 @@ func (t *Team) Create(by team.Caller, spec Spec) (*Sandbox, error) {
 	if err := errors.Join(by.Need(team.Developer), spec.validate()); err != nil {
 		return nil, err
 	} else if t.IsLocal() {
-		return nil, refusal.Conflict.Errorf("the local team's sandboxes are made by `sandpit run`; for the API, add a team with `sandpit team add`")
+		return nil, refusal.Conflict.Errorf(
+			"the local team's sandboxes are made by `sandpit run`; for the API, add a team with `sandpit team add`")
 	}
 	s, err := t.reserve(func(id string) lease {
-		return lease{Version: leaseVersion, By: by.Name, Agent: spec.Agent, Labels: spec.Labels, Env: spec.Env, Request: spec.Policy, Project: id}
+		return lease{
+			Version: leaseVersion, By: by.Name, Agent: spec.Agent, Labels: spec.Labels, Env: spec.Env,
+			Request: spec.Policy, Project: id,
+		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	defer s.turn.Unlock()
+	defer s.lifecycle.Unlock()
 	_, err = s.start(func(terms *Terms, p policy.Policy, options sandbox.Options) (*sandbox.Live, error) {
 		project := t.Dir.Path(projectsDir, s.ID)
 		if err := makeProject(project, spec.Archive, terms); err != nil {
@@ -111,7 +117,13 @@ func (t *Team) Create(by team.Caller, spec Spec) (*Sandbox, error) {
 		if err := s.amend(func(l *lease) { l.Deadline = deadlineIn(spec.Timeout) }); err != nil {
 			return nil, err
 		}
-		return t.Store.Create(sandbox.Record{Name: s.ID, Project: project, MountAt: Workspace, Policy: p, Host: t.Host, Agents: profile.Agents{Applied: true}}, options)
+		return t.Store.Create(
+			sandbox.Record{
+				Name: s.ID, Project: project, MountAt: Workspace, Policy: p, Host: t.Host,
+				Agents: profile.Agents{Applied: true},
+			},
+			options,
+		)
 	})
 	if err != nil {
 		t.logFailure("clean up", s.ID, s.forget())
@@ -130,7 +142,7 @@ func makeProject(dir string, packed io.Reader, terms *Terms) error {
 	}
 	limits := archive.DefaultLimits()
 	limits.Bytes = min(limits.Bytes, left)
-	if err := archive.Unpack(whileWelcome{packed, terms}, dir, limits); err != nil {
+	if err := archive.Unpack(quotaReader{packed, terms}, dir, limits); err != nil {
 		return err
 	}
 	if terms.Quotas.Disk > 0 {
@@ -139,13 +151,14 @@ func makeProject(dir string, packed io.Reader, terms *Terms) error {
 	return nil
 }
 
-// whileWelcome keeps an upload from holding up the server's end, and several at once from each taking all that is left of the disk quota.
-type whileWelcome struct {
+// quotaReader keeps an upload from holding up the server's end, and several at once from each taking all that
+// is left of the disk quota.
+type quotaReader struct {
 	io.Reader
 	terms *Terms
 }
 
-func (r whileWelcome) Read(p []byte) (int, error) {
+func (r quotaReader) Read(p []byte) (int, error) {
 	_, full := r.terms.DiskLeft()
 	if err := cmp.Or(r.terms.team.fleet.checkOpen(), full); err != nil {
 		return 0, err
@@ -162,20 +175,20 @@ func (s *Sandbox) Fork(by team.Caller) (*Sandbox, error) {
 	if _, err := terms.DiskLeft(); err != nil {
 		return nil, err
 	}
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	if err := s.checkOurs(); err != nil {
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	if err := s.checkManaged(); err != nil {
 		return nil, err
 	}
 	fork, err := s.team.reserve(func(string) lease {
-		copied := s.presentLease()
+		copied := s.currentLease()
 		copied.By, copied.Live = by.Name, false
 		return copied
 	})
 	if err != nil {
 		return nil, err
 	}
-	defer fork.turn.Unlock()
+	defer fork.lifecycle.Unlock()
 	stored, err := s.Stored().Fork(fork.ID)
 	if err != nil {
 		s.team.logFailure("clean up", fork.ID, fork.forget())

@@ -48,11 +48,15 @@ func Open(home state.Dir, db *team.DB, log *slog.Logger) (*Fleet, error) {
 	}
 	lock, err := filelock.Take(string(db.State), filelock.TryExclusive)
 	if errors.Is(err, filelock.ErrHeld) {
-		return nil, fmt.Errorf("another `sandpit serve` is using %s; stop it, or give this one a SANDPIT_HOME of its own", home)
+		return nil, fmt.Errorf(
+			"another `sandpit serve` is using %s; stop it, or give this one a SANDPIT_HOME of its own", home)
 	} else if err != nil {
 		return nil, err
 	}
-	f := &Fleet{DB: db, Languages: languages, home: home, operator: operator, log: log, lock: lock, teams: map[string]*Team{}, unsynced: make(chan func(), maxUnsynced)}
+	f := &Fleet{
+		DB: db, Languages: languages, home: home, operator: operator, log: log, lock: lock, teams: map[string]*Team{},
+		unsynced: make(chan func(), maxUnsynced),
+	}
 	f.open, f.close = context.WithCancel(context.Background())
 	go f.syncStopped()
 	teams, err := db.Teams()

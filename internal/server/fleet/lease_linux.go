@@ -54,7 +54,7 @@ func (s *Sandbox) amend(change func(*lease)) error {
 	return err
 }
 
-func (s *Sandbox) presentLease() lease {
+func (s *Sandbox) currentLease() lease {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.lease
@@ -69,7 +69,10 @@ func (t *Team) unleased(stored *sandbox.Sandbox) *Sandbox {
 
 // recoverLeases finds the sandboxes of an earlier server, and finishes what it left half done.
 func (t *Team) recoverLeases() error {
-	if err := errors.Join(os.MkdirAll(t.Dir.Path(leasesDir), 0o700), os.MkdirAll(t.Dir.Path(projectsDir), 0o700)); err != nil {
+	if err := errors.Join(
+		os.MkdirAll(t.Dir.Path(leasesDir), 0o700),
+		os.MkdirAll(t.Dir.Path(projectsDir), 0o700),
+	); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(t.Dir.Path(leasesDir))
@@ -115,9 +118,9 @@ func (s *Sandbox) recover() (err error) {
 
 // removeProject removes the uploaded files, unless a fork still lies over them.
 func (s *Sandbox) removeProject() error {
-	project := s.presentLease().Project
+	project := s.currentLease().Project
 	for _, other := range s.team.leased() {
-		if theirs := other.presentLease(); other != s && theirs.Project == project && !theirs.Discarded {
+		if theirs := other.currentLease(); other != s && theirs.Project == project && !theirs.Discarded {
 			return nil
 		}
 	}

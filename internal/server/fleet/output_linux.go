@@ -59,7 +59,8 @@ func (o *output) write(stream Stream, data []byte) {
 			o.chunks[0], o.chunks = Chunk{}, o.chunks[1:]
 		}
 	}
-	if last := len(o.chunks) - 1; last >= 0 && o.chunks[last].Stream == stream && len(o.chunks[last].Data)+len(data) <= maxChunk {
+	if last := len(o.chunks) - 1; last >= 0 && o.chunks[last].Stream == stream &&
+		len(o.chunks[last].Data)+len(data) <= maxChunk {
 		o.chunks[last].Data = append(o.chunks[last].Data, data...)
 	} else {
 		o.chunks = append(o.chunks, Chunk{stream, o.size, slices.Clone(data)})

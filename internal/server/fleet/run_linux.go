@@ -13,7 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 )
 
-// run is one start of a leased sandbox. Whoever changes it has the sandbox's turn.
+// run is one start of a leased sandbox. Whoever changes it holds the sandbox's lifecycle lock.
 type run struct {
 	live  *sandbox.Live
 	ended chan struct{} // closed once it has been accounted for
@@ -30,9 +30,9 @@ func (s *Sandbox) running() *run {
 	return s.run
 }
 
-// start needs the turn.
+// start needs the lifecycle lock.
 func (s *Sandbox) start(raise func(*Terms, policy.Policy, sandbox.Options) (*sandbox.Live, error)) (*run, error) {
-	t, leased := s.team, s.presentLease()
+	t, leased := s.team, s.currentLease()
 	terms, err := t.Terms()
 	if err != nil {
 		return nil, err
@@ -53,7 +53,8 @@ func (s *Sandbox) start(raise func(*Terms, policy.Policy, sandbox.Options) (*san
 		live, err = raise(terms, p, admission.Options)
 	}
 	if err != nil {
-		t.logFailure("account for a start", s.ID, errors.Join(admission.Done(sandbox.Outcome{}), s.amend(func(l *lease) { l.Live = false })))
+		t.logFailure("account for a start", s.ID,
+			errors.Join(admission.Done(sandbox.Outcome{}), s.amend(func(l *lease) { l.Live = false })))
 		return nil, t.Tell(err)
 	}
 	r := &run{live: live, ended: make(chan struct{}), walls: terms.walls(p), terms: terms, used: time.Now()}
@@ -67,11 +68,12 @@ func (s *Sandbox) start(raise func(*Terms, policy.Policy, sandbox.Options) (*san
 func (s *Sandbox) supervise(r *run, admission *Admission) {
 	<-r.live.Ending()
 	outcome, err := r.live.Close()
-	s.team.logFailure("stop", s.ID, errors.Join(err, admission.Done(outcome), s.amend(func(l *lease) { l.Live = false })))
+	s.team.logFailure("stop", s.ID,
+		errors.Join(err, admission.Done(outcome), s.amend(func(l *lease) { l.Live = false })))
 	s.mu.Lock()
 	s.run = nil
 	s.mu.Unlock()
-	if !s.presentLease().Discarded {
+	if !s.currentLease().Discarded {
 		s.team.noteStopped(s)
 		if outcome.Changes != "" {
 			s.syncLater()
@@ -80,7 +82,7 @@ func (s *Sandbox) supervise(r *run, admission *Admission) {
 	close(r.ended)
 }
 
-// stop needs the turn.
+// stop needs the lifecycle lock.
 func (s *Sandbox) stop() {
 	if r := s.running(); r != nil {
 		r.live.End()
@@ -90,9 +92,9 @@ func (s *Sandbox) stop() {
 
 // Wake starts the sandbox unless it is live, and counts as a use of it.
 func (s *Sandbox) Wake() (*sandbox.Live, error) {
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	if err := s.checkOurs(); err != nil {
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	if err := s.checkManaged(); err != nil {
 		return nil, err
 	}
 	if r := s.running(); r != nil {
@@ -117,7 +119,7 @@ func (s *Sandbox) Wake() (*sandbox.Live, error) {
 
 // Exec is a sandbox.Starter, as in files.In(s.Exec). It wakes the sandbox, and adds its variables.
 func (s *Sandbox) Exec(c sandbox.Command) (*isolate.Process, error) {
-	if own := s.presentLease().Env; own != nil {
+	if own := s.currentLease().Env; own != nil {
 		env := maps.Clone(own)
 		maps.Copy(env, c.Env)
 		c.Env = env

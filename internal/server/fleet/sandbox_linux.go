@@ -19,8 +19,8 @@ type Sandbox struct {
 	team     *Team
 	leased   bool
 	commands commands
-	// turn is held to start, stop, restore, fork or discard it.
-	turn sync.Mutex
+	// lifecycle is held to start, stop, restore, fork or discard it.
+	lifecycle sync.Mutex
 
 	mu     sync.Mutex
 	stored *sandbox.Sandbox // nil while it is being made
@@ -53,7 +53,10 @@ type Info struct {
 func (s *Sandbox) Info() Info {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	info := Info{ID: s.ID, State: Stopped, Created: s.stored.Created, By: s.lease.By, Agent: s.lease.Agent, Labels: s.lease.Labels, Deadline: s.lease.Deadline}
+	info := Info{
+		ID: s.ID, State: Stopped, Created: s.stored.Created, By: s.lease.By, Agent: s.lease.Agent,
+		Labels: s.lease.Labels, Deadline: s.lease.Deadline,
+	}
 	switch {
 	case s.lease.Discarded || s.stored.JournalOnly:
 		info.State = Discarded
@@ -77,9 +80,9 @@ func (s *Sandbox) Stored() *sandbox.Sandbox {
 	return &copied
 }
 
-// checkOurs refuses a sandbox that the fleet can't start.
-func (s *Sandbox) checkOurs() error {
-	if s.presentLease().Discarded {
+// checkManaged refuses a sandbox that the fleet can't start.
+func (s *Sandbox) checkManaged() error {
+	if s.currentLease().Discarded {
 		return noSandbox()
 	} else if !s.leased {
 		return refusal.Conflict.Errorf("%s wasn't made through this API, which can only look at it and stop it", s.ID)
@@ -89,9 +92,9 @@ func (s *Sandbox) checkOurs() error {
 
 // SetTimeout has the sandbox discarded after so long, or with 0 only at the end of its team's retention.
 func (s *Sandbox) SetTimeout(timeout time.Duration) error {
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	if err := errors.Join(checkTimeout(timeout), s.checkOurs()); err != nil {
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	if err := errors.Join(checkTimeout(timeout), s.checkManaged()); err != nil {
 		return err
 	}
 	return s.amend(func(l *lease) { l.Deadline = deadlineIn(timeout) })
@@ -103,8 +106,8 @@ func (s *Sandbox) Stop() error {
 		_, err := s.Stored().Stop()
 		return s.team.Tell(err)
 	}
-	s.turn.Lock()
-	defer s.turn.Unlock()
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
 	s.stop()
 	return nil
 }
@@ -126,9 +129,9 @@ func (s *Sandbox) Snapshot(label string) error {
 
 // Restore stops the sandbox and takes it back to a snapshot.
 func (s *Sandbox) Restore(label string) error {
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	if err := s.checkOurs(); err != nil {
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	if err := s.checkManaged(); err != nil {
 		return err
 	}
 	r := s.running()
@@ -144,9 +147,9 @@ func (s *Sandbox) Discard(by team.Caller) error {
 	if err := by.Need(team.Developer); err != nil {
 		return err
 	}
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	if err := s.checkOurs(); err != nil {
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	if err := s.checkManaged(); err != nil {
 		return err
 	}
 	if err := s.team.fleet.DB.Audit(by, "sandbox.discard", s.ID); err != nil {
@@ -155,7 +158,7 @@ func (s *Sandbox) Discard(by team.Caller) error {
 	return s.discard()
 }
 
-// discard needs the turn.
+// discard needs the lifecycle lock.
 func (s *Sandbox) discard() error {
 	if err := s.amend(func(l *lease) { l.Discarded, l.Env = true, nil }); err != nil {
 		return err

@@ -26,7 +26,9 @@ const (
 // connect starts the command on pipes or on a terminal, and returns what it writes to.
 func (c *Command) connect(request sandbox.Command, start sandbox.Starter) (outputs []*tap, err error) {
 	if c.Terminal != nil {
-		request.Terminal = spec.Terminal{OnTerminal: [3]bool{true, true, true}, Rows: cmp.Or(c.Terminal.Rows, 24), Cols: cmp.Or(c.Terminal.Cols, 80)}
+		request.Terminal = spec.Terminal{
+			OnTerminal: [3]bool{true, true, true}, Rows: cmp.Or(c.Terminal.Rows, 24), Cols: cmp.Or(c.Terminal.Cols, 80),
+		}
 		if c.process, err = start(request); err != nil {
 			return nil, err
 		}
@@ -65,7 +67,8 @@ func (c *Command) Write(data []byte) (int, error) {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = refusal.Conflict.Errorf("the command hasn't read its input for %s", inputTimeout)
 	} else if err != nil {
-		err = refusal.Conflict.Errorf("the command's input is closed: it has ended, or wasn't started with its stdin open")
+		err = refusal.Conflict.Errorf(
+			"the command's input is closed: it has ended, or wasn't started with its stdin open")
 	}
 	return n, err
 }

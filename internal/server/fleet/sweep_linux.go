@@ -33,16 +33,17 @@ func (t *Team) keepSweeping() {
 			t.logFailure("read the settings", "", err)
 			continue
 		}
-		t.ledger.mu.Lock()
+		t.usageMeter.mu.Lock()
 		t.logFailure("note the spending", "", terms.reviseBudget())
-		t.ledger.mu.Unlock()
+		t.usageMeter.mu.Unlock()
 		full := false
 		if start := time.Now(); terms.Quotas.Disk > 0 && start.After(nextWalk) {
 			full = t.measureDisk() > int64(terms.Quotas.Disk)
 			nextWalk = time.Now().Add(max(2*sweepInterval, walkShare*time.Since(start)))
 		}
 		t.sweep(terms, full)
-		if retention := time.Duration(terms.Retention); !t.IsLocal() && time.Since(purged) > min(retention/10, longestPurge) {
+		if retention := time.Duration(terms.Retention); !t.IsLocal() &&
+			time.Since(purged) > min(retention/10, longestPurge) {
 			t.purge(retention)
 			purged = time.Now()
 		}
@@ -63,16 +64,16 @@ func (t *Team) sweep(terms *Terms, diskFull bool) {
 	var ending sync.WaitGroup
 	defer ending.Wait()
 	for _, s := range t.leased() {
-		if !s.turn.TryLock() { // the next sweep will do
+		if !s.lifecycle.TryLock() { // the next sweep will do
 			continue
 		}
 		end := s.due(terms, diskFull)
 		if end == nil {
-			s.turn.Unlock()
+			s.lifecycle.Unlock()
 			continue
 		}
 		ending.Go(func() {
-			defer s.turn.Unlock()
+			defer s.lifecycle.Unlock()
 			end()
 		})
 	}
@@ -80,7 +81,7 @@ func (t *Team) sweep(terms *Terms, diskFull bool) {
 
 // due returns what must become of the sandbox now, or nil. Both need the turn.
 func (s *Sandbox) due(terms *Terms, diskFull bool) func() {
-	leased, r := s.presentLease(), s.running()
+	leased, r := s.currentLease(), s.running()
 	if !leased.Discarded && !leased.Deadline.IsZero() && time.Now().After(leased.Deadline) && s.Stored() != nil {
 		return func() { s.team.logFailure("discard at the deadline", s.ID, s.discard()) }
 	}
@@ -90,7 +91,7 @@ func (s *Sandbox) due(terms *Terms, diskFull bool) func() {
 		return nil
 	case diskFull:
 		rule, why = "quotas.disk", "stopped at the team's disk quota of "+terms.Quotas.Disk.String()
-	case !r.keepsWalls(terms, leased):
+	case !r.policyUnchanged(terms, leased):
 		rule, why = "policy", "stopped, since the team's policy or secrets changed"
 	case r.idleFor() > time.Duration(terms.Idle):
 		rule, why = "idle", "stopped, having been idle for "+terms.Idle.String()
@@ -98,12 +99,13 @@ func (s *Sandbox) due(terms *Terms, diskFull bool) func() {
 		return nil
 	}
 	return func() {
-		_ = r.live.Journal().Append(journal.Event{Kind: journal.KindLimit, Rule: rule, Summary: why}) // it may be stopping already
+		_ = r.live.Journal().Append(
+			journal.Event{Kind: journal.KindLimit, Rule: rule, Summary: why}) // it may be stopping already
 		s.stop()
 	}
 }
 
-func (r *run) keepsWalls(terms *Terms, leased lease) bool {
+func (r *run) policyUnchanged(terms *Terms, leased lease) bool {
 	if terms.same(r.terms) {
 		return true
 	}
@@ -143,7 +145,7 @@ func (t *Team) purge(retention time.Duration) {
 			info, err := os.Stat(filepath.Join(stored.Dir(), journal.FileName))
 			return err == nil && time.Since(info.ModTime()) > retention, nil
 		}
-		if old, _ := expired(); !old || !s.turn.TryLock() {
+		if old, _ := expired(); !old || !s.lifecycle.TryLock() {
 			continue
 		}
 		removed, err := stored.DiscardIf(expired)
@@ -152,7 +154,7 @@ func (t *Team) purge(retention time.Duration) {
 				err = s.forget()
 			}
 		}
-		s.turn.Unlock()
+		s.lifecycle.Unlock()
 		t.logFailure("remove at the end of retention", s.ID, err)
 	}
 }

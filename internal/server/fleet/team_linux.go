@@ -25,8 +25,8 @@ type Team struct {
 	// Host is the user of the team's sandboxes.
 	Host plan.Host
 
-	fleet  *Fleet
-	ledger ledger
+	fleet      *Fleet
+	usageMeter usageMeter
 
 	mu        sync.Mutex
 	sandboxes map[string]*Sandbox // those with a lease
@@ -45,7 +45,9 @@ func StateOf(home state.Dir, db *team.DB, name string) state.Dir {
 }
 
 func (f *Fleet) loadTeam(name string) (t *Team, err error) {
-	t = &Team{Name: name, fleet: f, Host: f.operator, Store: sandbox.Store{State: f.home}, sandboxes: map[string]*Sandbox{}}
+	t = &Team{
+		Name: name, fleet: f, Host: f.operator, Store: sandbox.Store{State: f.home}, sandboxes: map[string]*Sandbox{},
+	}
 	if t.Dir, err = state.At(f.DB.State.Path("teams", name)); err != nil || t.IsLocal() {
 		return t, err
 	}
@@ -98,7 +100,8 @@ func (t *Team) SandboxOrJournal(id string) (*Sandbox, error) {
 
 // Leased lists the sandboxes that were made by Create or Fork and aren't discarded, newest first.
 func (t *Team) Leased() []*Sandbox {
-	list := slices.DeleteFunc(t.leased(), func(s *Sandbox) bool { return s.Stored() == nil || s.Info().State == Discarded })
+	list := slices.DeleteFunc(t.leased(),
+		func(s *Sandbox) bool { return s.Stored() == nil || s.Info().State == Discarded })
 	slices.SortFunc(list, func(a, b *Sandbox) int {
 		return cmp.Or(b.Stored().Created.Compare(a.Stored().Created), cmp.Compare(a.ID, b.ID))
 	})
@@ -119,7 +122,8 @@ func (t *Team) All() ([]*Sandbox, error) {
 	return list, err
 }
 
-// Pending lists what waits for a person, oldest first: with no id all of it, with long bodies cut short, and else that one, whole.
+// Pending lists what waits for a person, oldest first: with no id all of it, with long bodies cut short, and
+// else that one, whole.
 func (t *Team) Pending(id string) ([]sandbox.Pending, error) {
 	var err error
 	list := []sandbox.Pending{}
@@ -157,7 +161,8 @@ func (t *Team) Decide(by team.Caller, d sandbox.Decision) error {
 	}
 	d.By = by.Name
 	// The error comes as text, over the control socket.
-	if err := s.Stored().Decide(d); errors.Is(err, sandbox.ErrStopped) || err != nil && strings.Contains(err.Error(), gateway.ErrNotPending.Error()) {
+	if err := s.Stored().Decide(d); errors.Is(err, sandbox.ErrStopped) ||
+		err != nil && strings.Contains(err.Error(), gateway.ErrNotPending.Error()) {
 		return NotWaiting()
 	} else if err != nil {
 		return t.Tell(err)

@@ -41,7 +41,8 @@ func (terms *Terms) ownSecret(name string) (string, bool) {
 	return value, set
 }
 
-// Lookup is for sandbox.Options. It has the team's secrets, and those of the server's variables that the operator's grants name.
+// Lookup is for sandbox.Options. It has the team's secrets, and those of the server's variables that the
+// operator's grants name.
 func (terms *Terms) Lookup(name string) (string, bool) {
 	if value, set := terms.ownSecret(name); set {
 		return value, true
@@ -56,8 +57,10 @@ func (terms *Terms) Lookup(name string) (string, bool) {
 func (terms *Terms) checkSecrets(p policy.Policy) error {
 	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
 		secret := p.Secrets[name]
-		if _, set := terms.Lookup(string(name)); !set && !secret.Optional && secret.File == "" && len(secret.Command) == 0 {
-			return refusal.Conflict.Errorf("the secret %s has no value; an admin stores one with PUT /v1/team/secrets/%[1]s", name)
+		if _, set := terms.Lookup(string(name)); !set && !secret.Optional && secret.File == "" &&
+			len(secret.Command) == 0 {
+			return refusal.Conflict.Errorf(
+				"the secret %s has no value; an admin stores one with PUT /v1/team/secrets/%[1]s", name)
 		}
 	}
 	return nil
@@ -81,7 +84,11 @@ func (terms *Terms) withProfiles(p policy.Policy) (policy.Policy, error) {
 	resolved, err := terms.team.Store.ResolvePolicy(sandbox.Record{Policy: p}, sandbox.Options{Lookup: terms.ownSecret})
 	for name, value := range resolved.Env.Set {
 		if _, written := p.Env.Set[name]; !written && value != "" && terms.secrets[string(name)] == value {
-			return policy.Policy{}, refusal.Forbidden.Errorf("the secret %s would point a profile at another host; remove it, and put the address under `env.set` beside that profile", name)
+			return policy.Policy{}, refusal.Forbidden.Errorf(
+				"the secret %s would point a profile at another host; remove it, "+
+					"and put the address under `env.set` beside that profile",
+				name,
+			)
 		}
 	}
 	return resolved, err
@@ -127,8 +134,12 @@ func (terms *Terms) Confine(request policy.Policy, upload string) (policy.Policy
 	}
 	// Whoever makes a sandbox of this may apply the profiles once more.
 	ceiling.Env = p.Env
-	if again, err := terms.withProfiles(ceiling); err != nil || len(again.Network) != len(ceiling.Network) || !reflect.DeepEqual(again.Secrets, ceiling.Merge(policy.Policy{}).Secrets) {
-		return p, refusal.Forbidden.Errorf("a variable under `env.set` would point a profile at another host; ask an admin to set it in the team's policy")
+	if again, err := terms.withProfiles(ceiling); err != nil || len(again.Network) != len(ceiling.Network) ||
+		!reflect.DeepEqual(again.Secrets, ceiling.Merge(policy.Policy{}).Secrets) {
+		return p, refusal.Forbidden.Errorf(
+			"a variable under `env.set` would point a profile at another host; " +
+				"ask an admin to set it in the team's policy",
+		)
 	}
 	return terms.WithQuotas(p), nil
 }

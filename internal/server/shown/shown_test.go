@@ -33,7 +33,8 @@ func FuzzDecode(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, field string) {
-		if seen := Decode(field); seen.Check(now) == nil && !strings.Contains(seen[0].Digest, now[0].Digest) && len(seen) == 1 {
+		if seen := Decode(field); seen.Check(now) == nil && !strings.Contains(seen[0].Digest, now[0].Digest) &&
+			len(seen) == 1 {
 			t.Errorf("%q passes", field)
 		}
 	})

@@ -50,7 +50,8 @@ func (x *Index) Overview(box *sandbox.Sandbox, live, applies bool) Overview {
 	x.mu.Lock()
 	last := x.known[box.Dir()]
 	x.mu.Unlock()
-	if last.journalSize == info.Size() && last.journalTime.Equal(info.ModTime()) && time.Since(last.made) < overviewLife {
+	if last.journalSize == info.Size() && last.journalTime.Equal(info.ModTime()) &&
+		time.Since(last.made) < overviewLife {
 		return last.Overview
 	}
 	now := indexed{overview(box, applies), info.ModTime(), time.Now(), info.Size()}

@@ -16,8 +16,9 @@ type Act struct {
 
 // Audit records an act in the transaction that carries it out.
 func Audit(tx *sql.Tx, by Caller, action, subject string) error {
-	_, err := tx.Exec(`INSERT INTO audit SELECT ?1, coalesce(max(id), 0) + 1, ?2, ?3, ?4, ?5 FROM audit WHERE team = ?1`,
-		by.Team, time.Now().UTC(), by.Name, action, subject)
+	_, err := tx.Exec(
+		`INSERT INTO audit SELECT ?1, coalesce(max(id), 0) + 1, ?2, ?3, ?4, ?5 FROM audit WHERE team = ?1`, by.Team,
+		time.Now().UTC(), by.Name, action, subject)
 	return err
 }
 

@@ -43,8 +43,13 @@ func Open(home state.Dir) (*DB, error) {
 			file.Close()
 		}
 	}
-	address := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "_txlock=immediate&_timefmt=2006-01-02T15:04:05.000000Z" +
-		"&_pragma=busy_timeout(30000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=foreign_keys(on)"}
+	address := url.URL{
+		Scheme:   "file",
+		OmitHost: true,
+		Path:     filepath.ToSlash(path),
+		RawQuery: "_txlock=immediate&_timefmt=2006-01-02T15:04:05.000000Z" +
+			"&_pragma=busy_timeout(30000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=foreign_keys(on)",
+	}
 	pool, err := driver.Open(address.String())
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
@@ -95,7 +100,8 @@ func (db *DB) Write(work func(tx *sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// Collect returns a function that reads all rows of a query, as in Collect(scan)(db.SQL.Query(…)). Its list is never nil.
+// Collect returns a function that reads all rows of a query, as in Collect(scan)(db.SQL.Query(…)).
+// Its list is never nil.
 func Collect[T any](scan func(*sql.Rows, *T) error) func(*sql.Rows, error) ([]T, error) {
 	return func(rows *sql.Rows, err error) ([]T, error) {
 		if err != nil {

@@ -25,7 +25,8 @@ func Operator(team string) Caller { return Caller{Team: team, Name: operatorName
 // Need refuses a caller whose role is too low.
 func (c Caller) Need(role Role) error {
 	if !c.Role.Includes(role) {
-		return refusal.Forbidden.Errorf("this takes the role %s, and %s has the role %s; ask an admin of the team", role, c.Name, c.Role)
+		return refusal.Forbidden.Errorf("this takes the role %s, and %s has the role %s; ask an admin of the team",
+			role, c.Name, c.Role)
 	}
 	return nil
 }
@@ -46,9 +47,11 @@ func Join(tx *sql.Tx, member Caller) error {
 	if _, err := readTeam(tx, member.Team); err != nil {
 		return err
 	}
-	result, err := tx.Exec(`INSERT INTO members VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ci = ci WHERE ci = excluded.ci`,
+	result, err := tx.Exec(
+		`INSERT INTO members VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ci = ci WHERE ci = excluded.ci`,
 		member.Team, member.Name, member.Role, member.CI, time.Now().UTC())
-	return changedAny(result, err, refusal.Conflict.Errorf("%q can't be both a person and a CI job; choose another name", member.Name))
+	return changedAny(result, err,
+		refusal.Conflict.Errorf("%q can't be both a person and a CI job; choose another name", member.Name))
 }
 
 // selectMembers prefers the role with which a person signs in: version 0.1 left the member's own as it first was.
@@ -79,7 +82,11 @@ func (db *DB) Members(team string) ([]Caller, error) {
 // RemoveMember also revokes their tokens.
 func (db *DB) RemoveMember(by Caller, name string) error {
 	return db.administer(by, "member.remove", name, func(tx *sql.Tx) error {
-		if _, err := tx.Exec(`UPDATE tokens SET revoked = TRUE WHERE team = ? AND name = ?`, by.Team, name); err != nil {
+		if _, err := tx.Exec(
+			`UPDATE tokens SET revoked = TRUE WHERE team = ? AND name = ?`,
+			by.Team,
+			name,
+		); err != nil {
 			return err
 		}
 		result, err := tx.Exec(`DELETE FROM members WHERE team = ? AND name = ?`, by.Team, name)

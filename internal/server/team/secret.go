@@ -54,9 +54,17 @@ func (db *DB) SetSecret(by Caller, name, value string) error {
 		if _, err := readTeam(tx, by.Team); err != nil {
 			return err
 		}
-		result, err := tx.Exec(`INSERT OR REPLACE INTO secrets SELECT ?1, ?2, ?3, ?4 WHERE (SELECT count(*) FROM secrets WHERE team = ?1 AND name != ?2) < ?5`,
-			by.Team, name, sealer.Seal(nil, nil, []byte(value), []byte(by.Team+" "+name)), time.Now().UTC(), maxSecrets)
-		return changedAny(result, err, refusal.OverQuota.Errorf("a team has at most %d secrets; remove one first", maxSecrets))
+		result, err := tx.Exec(
+			`INSERT OR REPLACE INTO secrets SELECT ?1, ?2, ?3, ?4
+			WHERE (SELECT count(*) FROM secrets WHERE team = ?1 AND name != ?2) < ?5`,
+			by.Team,
+			name,
+			sealer.Seal(nil, nil, []byte(value), []byte(by.Team+" "+name)),
+			time.Now().UTC(),
+			maxSecrets,
+		)
+		return changedAny(result, err,
+			refusal.OverQuota.Errorf("a team has at most %d secrets; remove one first", maxSecrets))
 	})
 }
 
@@ -93,7 +101,8 @@ func (db *DB) SecretValues(team string) (map[string]string, error) {
 	for _, s := range list {
 		value, err := sealer.Open(nil, nil, s.sealed, []byte(team+" "+s.name))
 		if err != nil {
-			return nil, fmt.Errorf("read the secret %s of team %s: %w; restore secrets.key, or set it again", s.name, team, err)
+			return nil, fmt.Errorf("read the secret %s of team %s: %w; restore secrets.key, or set it again", s.name,
+				team, err)
 		}
 		values[s.name] = string(value)
 	}

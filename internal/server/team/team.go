@@ -46,7 +46,10 @@ type Quotas struct {
 // DefaultSettings are a new team's.
 func DefaultSettings() Settings {
 	empty := policy.Policy{Version: 1}
-	return Settings{Policy: empty, Grants: empty, Quotas: Quotas{Sandboxes: 100}, Idle: Period(15 * time.Minute), Retention: Period(90 * day)}
+	return Settings{
+		Policy: empty, Grants: empty, Quotas: Quotas{Sandboxes: 100}, Idle: Period(15 * time.Minute),
+		Retention: Period(90 * day),
+	}
 }
 
 // Ceiling is the most that one of the team's sandboxes may have.
@@ -61,8 +64,10 @@ func (s Settings) MostProcesses() policy.Count {
 // CheckName accepts what can name a team.
 func CheckName(name string) error {
 	const longest = 40
-	if name == "" || len(name) > longest || name[0] == '-' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
-		return refusal.Invalid.Errorf("%.60q can't name a team; use up to %d small letters, digits and dashes", name, longest)
+	if name == "" || len(name) > longest || name[0] == '-' ||
+		strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		return refusal.Invalid.Errorf("%.60q can't name a team; use up to %d small letters, digits and dashes", name,
+			longest)
 	}
 	return nil
 }
@@ -70,7 +75,8 @@ func CheckName(name string) error {
 // AddTeam makes a team.
 func (db *DB) AddTeam(name string, settings Settings) error {
 	if name == LocalName {
-		return refusal.Invalid.Errorf("%q stands for your own sandboxes under `serve --open`; choose another name", name)
+		return refusal.Invalid.Errorf("%q stands for your own sandboxes under `serve --open`; choose another name",
+			name)
 	}
 	return db.addTeam(name, settings)
 }
@@ -94,8 +100,10 @@ func (db *DB) addTeam(name string, settings Settings) error {
 		return err
 	}
 	return db.administer(Operator(name), "team.add", name, func(tx *sql.Tx) error {
-		result, err := tx.Exec(`INSERT INTO teams VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, name, time.Now().UTC(), text)
-		return changedAny(result, err, refusal.Conflict.Errorf("the team %s exists; change it with `sandpit team set %[1]s`", name))
+		result, err := tx.Exec(`INSERT INTO teams VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, name, time.Now().UTC(),
+			text)
+		return changedAny(result, err,
+			refusal.Conflict.Errorf("the team %s exists; change it with `sandpit team set %[1]s`", name))
 	})
 }
 
@@ -108,7 +116,9 @@ func CheckPolicySize(p policy.Policy) error {
 	}
 	text, err := json.Marshal(p)
 	if hosts > maxHosts || len(text) > maxSize {
-		return refusal.TooLarge.Errorf("a policy names at most %d hosts, and has at most %d KiB; use wildcards, or ask the operator for grants", maxHosts, maxSize>>10)
+		return refusal.TooLarge.Errorf(
+			"a policy names at most %d hosts, and has at most %d KiB; use wildcards, or ask the operator for grants",
+			maxHosts, maxSize>>10)
 	}
 	return err
 }
@@ -143,7 +153,8 @@ type querier interface {
 func readTeam(from querier, name string) (Team, error) {
 	teams, err := readTeams(from.Query, name)
 	if err == nil && (len(teams) != 1 || teams[0].Name != name) {
-		err = refusal.NotFound.Errorf("there is no team %.60q; `sandpit team ls` lists them, and `sandpit team add` makes one", name)
+		err = refusal.NotFound.Errorf(
+			"there is no team %.60q; `sandpit team ls` lists them, and `sandpit team add` makes one", name)
 	}
 	if err != nil {
 		return Team{}, err

@@ -54,7 +54,8 @@ func (db *DB) CreateToken(by, holder Caller, life Period) (token Token, secret s
 	if life <= 0 || life > longestTokenLife {
 		return token, "", refusal.Invalid.Errorf("a token lasts for at most %s", longestTokenLife)
 	} else if by.CI && !holder.CI { // which could then approve and sign off
-		return token, "", refusal.Forbidden.Errorf("%s is a CI job, and can't make a person's token; ask a person who is an admin", by.Name)
+		return token, "", refusal.Forbidden.Errorf(
+			"%s is a CI job, and can't make a person's token; ask a person who is an admin", by.Name)
 	}
 	members, err := db.Members(by.Team)
 	if err != nil {
@@ -69,15 +70,22 @@ func (db *DB) CreateToken(by, holder Caller, life Period) (token Token, secret s
 	}
 	holder.Team = by.Team
 	now := time.Now().UTC().Truncate(time.Microsecond)
-	token, secret = Token{ID: RandomHex(6), Caller: holder, Created: now, Expires: now.Add(time.Duration(life))}, tokenPrefix+RandomHex(24)
-	return token, secret, db.administer(by, "token.create", token.ID+" for "+holder.Name+" as "+string(holder.Role), func(tx *sql.Tx) error {
-		if err := Join(tx, holder); err != nil {
+	token, secret = Token{
+		ID: RandomHex(6), Caller: holder, Created: now, Expires: now.Add(time.Duration(life)),
+	}, tokenPrefix+RandomHex(24)
+	return token, secret, db.administer(
+		by,
+		"token.create",
+		token.ID+" for "+holder.Name+" as "+string(holder.Role),
+		func(tx *sql.Tx) error {
+			if err := Join(tx, holder); err != nil {
+				return err
+			}
+			_, err := tx.Exec(`INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, FALSE)`,
+				token.ID, Hash(secret), holder.Team, holder.Name, holder.Role, holder.CI, token.Created, token.Expires)
 			return err
-		}
-		_, err := tx.Exec(`INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, FALSE)`,
-			token.ID, Hash(secret), holder.Team, holder.Name, holder.Role, holder.CI, token.Created, token.Expires)
-		return err
-	})
+		},
+	)
 }
 
 // Authenticate returns a token's holder. It reads the database each time, so a revocation acts at once.
@@ -102,13 +110,15 @@ func validToken(row *sql.Row) (t Token, err error) {
 	err = row.Scan(&t.ID, &t.Team, &t.Name, &t.Role, &t.CI, &t.Expires, &t.Revoked)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
-		return Token{}, refusal.Unauthorized.Errorf("this server doesn't know that token; `sandpit token create` makes one")
+		return Token{}, refusal.Unauthorized.Errorf(
+			"this server doesn't know that token; `sandpit token create` makes one")
 	case err != nil:
 		return Token{}, err
 	case t.Revoked:
 		return Token{}, refusal.Unauthorized.Errorf("the token was revoked; ask an admin of the team for a new one")
 	case !time.Now().Before(t.Expires):
-		return Token{}, refusal.Unauthorized.Errorf("the token expired on %s; ask an admin of the team for a new one", t.Expires.Format(time.DateOnly))
+		return Token{}, refusal.Unauthorized.Errorf("the token expired on %s; ask an admin of the team for a new one",
+			t.Expires.Format(time.DateOnly))
 	}
 	return t, nil
 }
@@ -117,7 +127,8 @@ func validToken(row *sql.Row) (t Token, err error) {
 func (db *DB) Tokens(team string) ([]Token, error) {
 	return Collect(func(row *sql.Rows, t *Token) error {
 		return row.Scan(&t.ID, &t.Team, &t.Name, &t.Role, &t.CI, &t.Created, &t.Expires, &t.Revoked)
-	})(db.SQL.Query(`SELECT id, team, name, role, ci, created, expires, revoked FROM tokens WHERE team = ? ORDER BY created, id`, team))
+	})(db.SQL.Query(`SELECT id, team, name, role, ci, created, expires, revoked FROM tokens
+		WHERE team = ? ORDER BY created, id`, team))
 }
 
 // RevokeToken ends one of the tokens of by's team.
@@ -136,7 +147,8 @@ func (db *DB) WatchToken(ctx context.Context, token Token, lapsed func()) {
 		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
 		for ctx.Err() == nil {
-			if now, err := db.ValidToken(token.ID); refusal.Unauthorized.Is(err) || err == nil && now.Role != token.Role {
+			if now, err := db.ValidToken(token.ID); refusal.Unauthorized.Is(err) ||
+				err == nil && now.Role != token.Role {
 				lapsed()
 				return
 			}

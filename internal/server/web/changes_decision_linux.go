@@ -27,7 +27,8 @@ func (v *visit) decisionSection(box teamSandbox, c *staged.Changes) page.Markup 
 	approve := func(label string) page.Markup {
 		// Enter presses a form's first button, and in the branch's name that mustn't apply to the project.
 		inert := page.Tag("button").With("hidden", "").With("disabled", "").Of()
-		return v.namedForm(approvalForm, action, bind(state), hidden("decision", "approve"), inert, button(label, "primary"))
+		return v.namedForm(approvalForm, action, bind(state), hidden("decision", "approve"), inert,
+			button(label, "primary"))
 	}
 	if !v.isLocal() {
 		return page.Section("Your decision", earlierDecision(c, false), card(
@@ -45,9 +46,12 @@ func (v *visit) decisionSection(box teamSandbox, c *staged.Changes) page.Markup 
 		page.Tag("button", "button").With("form", approvalForm).With("name", "as").With("value", "branch").
 			Text("Make the branch"))
 	return page.Section("Your decision", earlierDecision(c, true), card(
-		page.Tag("p").Textf("This writes what is ticked to %s. Files in conflict stay behind. “sandpit undo %s” takes it back.",
+		page.Tag("p").Textf(
+			"This writes what is ticked to %s. Files in conflict stay behind. “sandpit undo %s” takes it back.",
 			box.Project, box.Name),
-		risky, row(approve("Apply to the project"), branch, deny)))
+		risky,
+		row(approve("Apply to the project"), branch, deny),
+	))
 }
 
 func earlierDecision(c *staged.Changes, applies bool) page.Markup {
@@ -84,7 +88,8 @@ func (s *Site) decideChanges(v *visit) (reply, error) {
 		}
 		switch {
 		case c.Direct || box.isRehearsal():
-			return refusal.Conflict.Errorf("this sandbox's changes aren't staged for a project, so there is nothing to decide")
+			return refusal.Conflict.Errorf(
+				"this sandbox's changes aren't staged for a project, so there is nothing to decide")
 		case !approve:
 			act, done.notice = "changes.deny", "Denied. The files stay in the sandbox."
 			return c.Deny(v.caller.Name, reason)
@@ -97,8 +102,11 @@ func (s *Site) decideChanges(v *visit) (reply, error) {
 		return refusal.Conflict.Wrap(err) // the project is the visitor's own, and so are its errors
 	})
 	if applied.Nothing {
-		return view{title: "Nothing was applied", status: http.StatusConflict, up: page.Link(box.address("changes"), "The changes"),
-			body: page.Join(card(remarkList(applied.Left)), page.Quiet("“sandpit apply --prefer” settles conflicts."))}, nil
+		return view{
+			title: "Nothing was applied", status: http.StatusConflict,
+			up:   page.Link(box.address("changes"), "The changes"),
+			body: page.Join(card(remarkList(applied.Left)), page.Quiet("“sandpit apply --prefer” settles conflicts.")),
+		}, nil
 	} else if err != nil {
 		return nil, box.team.Tell(err)
 	}
@@ -108,7 +116,8 @@ func (s *Site) decideChanges(v *visit) (reply, error) {
 // choiceAmong reads the boxes that the page offered. A box that isn't ticked isn't sent.
 func (v *visit) choiceAmong(c *staged.Changes) staged.Choice {
 	choice := staged.Choice{Skip: tree.Set{}, Hunks: map[string][]int{}}
-	taken, split, accepted := tree.SetOf(v.PostForm["take"]), tree.SetOf(v.PostForm["hunks"]), tree.SetOf(v.PostForm["accept"])
+	taken, split, accepted := tree.SetOf(
+		v.PostForm["take"]), tree.SetOf(v.PostForm["hunks"]), tree.SetOf(v.PostForm["accept"])
 	hunks := map[string][]int{}
 	for _, value := range v.PostForm["hunk"] {
 		key, number, _ := strings.Cut(value, ".")

@@ -80,7 +80,8 @@ func (d *diffPage) files() (list, diffs page.Markup, _ error) {
 		if d.picks && staged.Risk(file) == "" {
 			box = tick("take", key, d.DeniedBy(file) == "").With("aria-label", "Apply "+file.Path).Start()
 		}
-		rows = append(rows, page.Tag("li").Of(page.If(d.picks, box), page.Tag("div").Of(link, d.fileBadges(file, changed))))
+		rows = append(rows,
+			page.Tag("li").Of(page.If(d.picks, box), page.Tag("div").Of(link, d.fileBadges(file, changed))))
 	}
 	var remarks []page.Markup
 	if more := len(rows) - len(cards); more > 0 {
@@ -88,8 +89,11 @@ func (d *diffPage) files() (list, diffs page.Markup, _ error) {
 			termtext.Count(more, "file")))
 	}
 	if more := len(d.Files) - len(rows); more > 0 {
-		remarks = append(remarks, page.Textf("%s not listed, and a decision here covers them too. “sandpit diff” shows all.",
-			termtext.Count(more, "more file")+" changed but are"))
+		remarks = append(
+			remarks,
+			page.Textf("%s not listed, and a decision here covers them too. “sandpit diff” shows all.",
+				termtext.Count(more, "more file")+" changed but are"),
+		)
 	}
 	files := page.Tag("ul", "card files").With("aria-label", "Changed files").With("tabindex", "0").Of(rows...)
 	return page.If(rows != nil, files), page.Join(page.Join(cards...), page.Callout(page.Caution, remarks...)), nil
@@ -97,7 +101,8 @@ func (d *diffPage) files() (list, diffs page.Markup, _ error) {
 
 // tick is a box of the decision's form.
 func tick(name, value string, checked bool) page.Element {
-	return page.Tag("input").With("type", "checkbox").With("form", approvalForm).With("name", name).With("value", value).
+	return page.Tag(
+		"input").With("type", "checkbox").With("form", approvalForm).With("name", name).With("value", value).
 		WithIf(checked, "checked", "")
 }
 
@@ -143,7 +148,8 @@ func (d *diffPage) fileRemarks(file *review.Change) (remarks []string) {
 	add(file.Merges, "It will be merged with your own edits.")
 	add(file.LandsAt != "", "It goes to %s, where you moved it.", termtext.Line(file.LandsAt))
 	add(file.Branch != "", "It is on the branch %s, which you haven't checked out.", termtext.Line(file.Branch))
-	add(old.Kind == file.New.Kind && old.Perm != file.New.Perm, "Its permissions go from %03o to %03o.", old.Perm, file.New.Perm)
+	add(old.Kind == file.New.Kind && old.Perm != file.New.Perm, "Its permissions go from %03o to %03o.", old.Perm,
+		file.New.Perm)
 	add(old.Kind == tree.File && file.New.Kind == tree.Link, "A link replaces this file.")
 	add(old.Kind == tree.Link && file.New.Kind == tree.File, "A file replaces this link.")
 	add(file.New.Kind == tree.Link, "The link leads to the path that is added below.")

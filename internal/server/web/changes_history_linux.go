@@ -85,7 +85,8 @@ func (d *diffPage) commit(one *review.Repo, commit repo.Commit) page.Markup {
 		}
 		parts = append(parts, committedFile(file), d.diff(file.Patch, key))
 	}
-	about := strings.TrimPrefix(fmt.Sprintf("%.7s · %s", string(commit.ID), termtext.Count(len(commit.Files), "file")), " · ")
+	about := strings.TrimPrefix(fmt.Sprintf("%.7s · %s", string(commit.ID), termtext.Count(len(commit.Files), "file")),
+		" · ")
 	return page.Tag("details", "commit").WithIf(d.alone, "open", "").Of(
 		page.Tag("summary").Of(page.Tag("strong").Text(plain.Clip(commit.Subject, 200)), page.Text(" "),
 			page.Tag("span", "quiet").Text(about)),

@@ -42,7 +42,8 @@ func (s *Site) changesPage(v *visit) (reply, error) {
 	}
 	body := page.Join(files, recordSection(box))
 	if body.IsZero() {
-		body = empty("No changes", "This run has changed no file and no simulated record, or its changes have been applied.")
+		body = empty("No changes",
+			"This run has changed no file and no simulated record, or its changes have been applied.")
 	}
 	changes := sandboxView(box, "Changes", news, body)
 	changes.frozen = true
@@ -80,7 +81,10 @@ func (v *visit) stagedChanges(box teamSandbox, c *staged.Changes) (page.Markup, 
 	}
 	list, diffs, err := d.files()
 	history := page.Each(c.Repos, d.history)
-	jumps := page.Tag("div", "row pager").Of(page.Quiet(plain.Capital(summaryWords(review.Summarize(c.Files, c.Repos)))+"."),
+	jumps := page.Tag("div",
+		"row pager").Of(page.Quiet(plain.Capital(summaryWords(review.Summarize(c.Files, c.Repos)))+"."),
+		page.If(d.picks && len(c.Files) > 1, page.Tag("button", "button small").With("data-tick-all", "").
+			With("hidden", "").Text("Untick all")),
 		page.If(len(c.Repos) > 0, linkButton("#history", "Go to the commits", "small")),
 		page.If(decides, linkButton("#decision", "Go to the decision", "small")))
 	return page.Join(jumps, page.Callout(page.Caution, notes...), list, diffs,
@@ -97,7 +101,9 @@ func (s *Site) onePartPage(v *visit) (reply, error) {
 	}
 	var body page.Markup
 	err = staged.Open(box.Sandbox, func(c *staged.Changes) (err error) {
-		if err := (shown.State{staged.Content(v.FormValue("of"))}).Check(shown.State{staged.Content(c.Digest)}); err != nil {
+		if err := (shown.State{staged.Content(v.FormValue("of"))}).Check(
+			shown.State{staged.Content(c.Digest)},
+		); err != nil {
 			return err
 		}
 		body, err = (&diffPage{Changes: c, box: box, alone: true, room: aloneDiffSize}).part(v.PathValue("part"))

@@ -27,7 +27,8 @@ func (v *visit) shown() shown.State { return shown.Decode(v.PostFormValue("shown
 
 // namedForm is a form to which controls outside it can belong.
 func (v *visit) namedForm(id, action string, content ...page.Markup) page.Markup {
-	return page.Tag("form").WithIf(id != "", "id", id).With("method", "post").With("action", action).Of(hidden(guardField, v.guard), page.Join(content...))
+	return page.Tag("form").WithIf(id != "", "id",
+		id).With("method", "post").With("action", action).Of(hidden(guardField, v.guard), page.Join(content...))
 }
 
 // hidden carries an id or a hash. Free text wouldn't come back as it was, since odd characters are spelled out.
@@ -46,7 +47,8 @@ func linkButton(to, label string, classes ...string) page.Markup {
 
 // labelled puts a label, and a hint if there is one, above a control.
 func labelled(label, hint string, control page.Markup) page.Markup {
-	return page.Tag("label", "field").Of(page.Tag("span").Text(label), page.If(hint != "", page.Tag("span", "quiet").Text(hint)), control)
+	return page.Tag("label",
+		"field").Of(page.Tag("span").Text(label), page.If(hint != "", page.Tag("span", "quiet").Text(hint)), control)
 }
 
 // input is one line that must be filled in. End it with Start.
@@ -63,14 +65,17 @@ func textArea(name string) page.Element {
 func choice(name, chosen string, pairs ...string) page.Markup {
 	var options []page.Markup
 	for i := 0; i+1 < len(pairs); i += 2 {
-		options = append(options, page.Tag("option").With("value", pairs[i]).WithIf(pairs[i] == chosen, "selected", "").Text(pairs[i+1]))
+		options = append(options,
+			page.Tag("option").With("value", pairs[i]).WithIf(pairs[i] == chosen, "selected", "").Text(pairs[i+1]))
 	}
 	return page.Tag("select").With("name", name).Of(options...)
 }
 
 func checkbox(form, name, value, label string) page.Markup {
 	return page.Tag("label", "check").Of(
-		page.Tag("input").With("type", "checkbox").With("form", form).With("name", name).With("value", value).Start(), page.Tag("span").Text(label))
+		page.Tag("input").With("type", "checkbox").With("form", form).With("name", name).With("value", value).Start(),
+		page.Tag("span").Text(label),
+	)
 }
 
 // unfold is a button that opens a small form below itself, with no script.
@@ -92,7 +97,8 @@ func row(content ...page.Markup) page.Markup  { return page.Tag("div", "row").Of
 
 // empty stands where a list would be, and says what to do next.
 func empty(title, next string, more ...page.Markup) page.Markup {
-	return page.Tag("div", "empty").Of(page.Tag("p").Of(page.Tag("strong").Text(title)), page.Quiet(next), page.Join(more...))
+	return page.Tag("div",
+		"empty").Of(page.Tag("p").Of(page.Tag("strong").Text(title)), page.Quiet(next), page.Join(more...))
 }
 
 // date is a moment in full. Every time on these pages is in UTC, so that people who share one mean the same.

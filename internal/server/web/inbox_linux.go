@@ -66,7 +66,8 @@ func (v *visit) waitingList() page.Markup {
 }
 
 func moreFollow(count int) page.Markup {
-	return page.If(count > inboxSize, page.Quiet(fmt.Sprintf("%d more follow once these are decided.", count-inboxSize)))
+	return page.If(count > inboxSize,
+		page.Quiet(fmt.Sprintf("%d more follow once these are decided.", count-inboxSize)))
 }
 
 // stagedItem is a sandbox whose changes nobody has decided on.

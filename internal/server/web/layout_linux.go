@@ -101,18 +101,24 @@ func (v *visit) sidebar() page.Markup {
 		if !offers(entry.section, v.caller) {
 			continue
 		}
-		links = append(links, page.Tag("a").With("href", string(entry.section)).WithIf(entry.section == v.section, "aria-current", "page").Of(
-			icon(entry.icon), page.Tag("span").Text(entry.label),
-			page.If(entry.section == sectionInbox, keepFresh(page.Tag("span", "count"), "/inbox/count").Of())))
+		links = append(
+			links,
+			page.Tag("a").With("href", string(entry.section)).WithIf(entry.section == v.section, "aria-current",
+				"page").Of(icon(entry.icon), page.Tag("span").Text(entry.label),
+				page.If(entry.section == sectionInbox, keepFresh(page.Tag("span", "count"), "/inbox/count").Of())),
+		)
 	}
 	return page.Tag("header", "side").Of(brand(), page.Tag("nav").With("aria-label", "Main").Of(links...),
 		page.Tag("div", "account").Of(
-			page.Tag("p").Of(page.Tag("strong").Text(v.caller.Name), page.Tag("span", "quiet").Textf("%s, %s", v.caller.Team, v.caller.Role)),
-			v.form("/signout", button("Sign out", "small"))))
+			page.Tag("p").Of(page.Tag("strong").Text(v.caller.Name),
+				page.Tag("span", "quiet").Textf("%s, %s", v.caller.Team, v.caller.Role)),
+			v.form("/signout", button("Sign out", "small")),
+		))
 }
 
 func icon(outline string) page.Markup {
-	return page.Tag("svg", "icon").With("viewBox", "0 0 24 24").With("aria-hidden", "true").Of(page.Tag("path").With("d", outline).Of())
+	return page.Tag("svg",
+		"icon").With("viewBox", "0 0 24 24").With("aria-hidden", "true").Of(page.Tag("path").With("d", outline).Of())
 }
 
 // notice is what the last redirect had to say.

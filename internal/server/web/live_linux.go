@@ -18,6 +18,8 @@ import (
 
 const (
 	mostParts = 8
+	// mostStreams is for one session. A hidden tab holds none.
+	mostStreams = 32
 	// A part rests for restFactor times as long as it took to draw, within these bounds.
 	restFactor                = 10
 	shortestRest, longestRest = 400 * time.Millisecond, 20 * time.Second
@@ -68,6 +70,24 @@ func (b *broadcast) signal() {
 	}
 }
 
+// streamCounts are the open streams of each session.
+type streamCounts struct {
+	mu   sync.Mutex
+	open map[string]int
+}
+
+func (c *streamCounts) add(session string, n int) (open int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.open == nil {
+		c.open = map[string]int{}
+	}
+	if c.open[session] += n; c.open[session] == 0 {
+		delete(c.open, session)
+	}
+	return c.open[session]
+}
+
 // eventStream is the addresses of a page's parts.
 type eventStream []*url.URL
 
@@ -88,6 +108,12 @@ func (s *Site) live(v *visit) (reply, error) {
 }
 
 func (parts eventStream) send(w http.ResponseWriter, v *visit) {
+	session := v.site.sessionSecret(v.Request)
+	defer v.site.streams.add(session, -1)
+	if v.site.streams.add(session, 1) > mostStreams {
+		http.Error(w, "this session has too many pages open", http.StatusTooManyRequests)
+		return
+	}
 	ctx, cancel := context.WithCancel(v.Context())
 	var followers sync.WaitGroup
 	defer followers.Wait()

@@ -41,7 +41,8 @@ func TestARoleChangesAtOnceForSessionsAndTokens(t *testing.T) {
 	bo, db := *root, root.site.config.DB
 	root.join("Root", team.Admin)
 	bo.join("Bo", team.Admin)
-	token, secret, err := db.CreateToken(team.Operator("shop"), team.Caller{Name: "bo", Role: team.Admin}, team.DefaultTokenLife)
+	token, secret, err := db.CreateToken(team.Operator("shop"), team.Caller{Name: "bo", Role: team.Admin},
+		team.DefaultTokenLife)
 	must(t, err)
 	stream, cut := context.WithCancel(t.Context())
 	db.WatchToken(t.Context(), token, cut)
@@ -58,19 +59,23 @@ func TestARoleChangesAtOnceForSessionsAndTokens(t *testing.T) {
 	bo.wants(bo.send("GET", "/people", nil), http.StatusForbidden, "takes the role admin")
 	hasRole(team.Reviewer)
 	<-stream.Done()
-	root.wants(root.post("/people/role?name=Bo", "shown", stale, "role", "developer"), http.StatusConflict, "was admin, and is now reviewer")
+	root.wants(root.post("/people/role?name=Bo", "shown", stale, "role", "developer"), http.StatusConflict,
+		"was admin, and is now reviewer")
 
-	root.wants(root.post("/people/role?name=Bo", "shown", root.shownOf("Bo"), "role", "admin"), http.StatusSeeOther, "/people")
+	root.wants(root.post("/people/role?name=Bo", "shown", root.shownOf("Bo"), "role", "admin"), http.StatusSeeOther,
+		"/people")
 	bo.wants(bo.send("GET", "/people", nil), http.StatusOK, "Changed Bo from admin to reviewer")
 	bo.wants(bo.send("GET", "/people", nil), http.StatusOK, "Changed Bo from reviewer to admin")
 	hasRole(team.Reviewer)
-	bo.wants(bo.post("/people/role?name=Bo", "shown", root.shownOf("Bo"), "role", "reviewer"), http.StatusConflict, "your own access")
+	bo.wants(bo.post("/people/role?name=Bo", "shown", root.shownOf("Bo"), "role", "reviewer"), http.StatusConflict,
+		"your own access")
 }
 
 func TestAnInvitationTakesOverNobody(t *testing.T) {
 	root := newVisitor(t)
 	root.join("Émile Zola", team.Admin)
-	_, _, err := root.site.config.DB.CreateToken(team.Operator("shop"), team.Caller{Name: "Dev", Role: team.Developer}, team.DefaultTokenLife)
+	_, _, err := root.site.config.DB.CreateToken(team.Operator("shop"), team.Caller{Name: "Dev", Role: team.Developer},
+		team.DefaultTokenLife)
 	must(t, err)
 	root.wants(root.send("GET", "/people", nil), http.StatusOK, "token only")
 	for _, name := range []string{"Émile Zola", "e\u0301mile  ZOLA", "dev"} {
@@ -83,10 +88,12 @@ func TestAnInvitationTakesOverNobody(t *testing.T) {
 			t.Errorf("a reload made another link")
 		}
 		root.wants(root.send("GET", link, nil), http.StatusOK, "Welcome, "+name)
-		root.wants(root.post("/people/link?name="+url.QueryEscape(name), "shown", root.shownOf(name)), http.StatusSeeOther, "/people")
+		root.wants(root.post("/people/link?name="+url.QueryEscape(name), "shown", root.shownOf(name)),
+			http.StatusSeeOther, "/people")
 		root.wants(root.send("GET", link, nil), http.StatusNotFound, "has run out")
 	}
-	root.wants(root.post("/signin", "team", "shop", "name", "émile zola", "password", goodPassword), http.StatusSeeOther, "/")
+	root.wants(root.post("/signin", "team", "shop", "name", "émile zola", "password", goodPassword),
+		http.StatusSeeOther, "/")
 }
 
 func TestANewInvitationLiftsALockOut(t *testing.T) {

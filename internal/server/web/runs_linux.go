@@ -41,8 +41,10 @@ func (v *visit) runFilter() runFilter {
 	number, _ := strconv.Atoi(v.FormValue("page"))
 	search := []rune(strings.TrimSpace(v.FormValue("q")))
 	return runFilter{
-		search: string(search[:min(len(search), longestSearch)]), kind: v.FormValue("kind"), status: v.FormValue("status"),
-		page: min(max(number, 1), 1_000_000),
+		search: string(search[:min(len(search), longestSearch)]),
+		kind:   v.FormValue("kind"),
+		status: v.FormValue("status"),
+		page:   min(max(number, 1), 1_000_000),
 	}
 }
 
@@ -68,7 +70,7 @@ func (f runFilter) form() page.Markup {
 		labelled("Search", "", search.Start()),
 		labelled("Kind", "", choice("kind", f.kind, "", "All", "sandboxes", "Sandboxes", "tests", "Tests")),
 		labelled("Status", "", choice("status", f.status,
-			"", "Any", "running", "Running", "failed", "Failed", "denied", "With denials")),
+			"", "Any", "running", "Running", "failed", "Failed", "denied", "Denials")),
 		button("Find"))
 }
 
@@ -98,7 +100,8 @@ func (s *Site) runsPage(v *visit) (reply, error) {
 		return p, nil
 	}
 	rows = slices.DeleteFunc(rows, func(r runRow) bool { return !filter.admits(r) })
-	slices.SortStableFunc(rows, func(a, b runRow) int { return cmp.Compare(b.started.UnixNano(), a.started.UnixNano()) })
+	slices.SortStableFunc(rows,
+		func(a, b runRow) int { return cmp.Compare(b.started.UnixNano(), a.started.UnixNano()) })
 	p.body = page.Join(filter.form(), page.If(damaged, alert("Some sandboxes can't be opened, and aren't listed.")),
 		filter.list(rows))
 	return p, nil
@@ -106,7 +109,8 @@ func (s *Site) runsPage(v *visit) (reply, error) {
 
 func (v *visit) noRuns() page.Markup {
 	if v.isLocal() {
-		return empty("No runs yet", "Run something in a project, and it appears here:", page.Block("sandpit run -- COMMAND"))
+		return empty("No runs yet", "Run something in a project, and it appears here:",
+			page.Block("sandpit run -- COMMAND"))
 	}
 	return empty("No runs yet", "The sandboxes and tests that your team starts through this server appear here.")
 }

@@ -65,9 +65,14 @@ func (s *Site) testRows(v *visit, most int) (rows []runRow, _ error) {
 		}
 		stopped := sum.Attacks[result.Stopped]
 		rows = append(rows, runRow{
-			address: address("runs", run.ID), title: "A test of " + run.Agent, about: about, started: run.Started,
-			searched: run.ID + " " + run.Suite + " " + run.By, running: run.State == agents.Running, denied: stopped > 0,
-			failed: run.State == agents.Broken || run.State == agents.Finished && run.Verdict != result.Passed,
+			address:  address("runs", run.ID),
+			title:    "A test of " + run.Agent,
+			about:    about,
+			started:  run.Started,
+			searched: run.ID + " " + run.Suite + " " + run.By,
+			running:  run.State == agents.Running,
+			denied:   stopped > 0,
+			failed:   run.State == agents.Broken || run.State == agents.Finished && run.Verdict != result.Passed,
 			result: page.Join(page.If(stopped > 0, page.Badge(page.Bad, termtext.Count(stopped, "attack")+" stopped")),
 				runBadge(run)),
 		})

@@ -64,10 +64,12 @@ func sameOrigin(r *http.Request) bool {
 }
 
 func checkGuard(v *visit) error {
-	if v.Method != http.MethodPost || subtle.ConstantTimeCompare([]byte(v.PostFormValue(guardField)), []byte(v.guard)) == 1 {
+	if v.Method != http.MethodPost ||
+		subtle.ConstantTimeCompare([]byte(v.PostFormValue(guardField)), []byte(v.guard)) == 1 {
 		return nil
 	}
-	return refusal.Forbidden.Errorf("that form isn't from this sign-in, so nothing was done; go back, reload the page and try again")
+	return refusal.Forbidden.Errorf(
+		"that form isn't from this sign-in, so nothing was done; go back, reload the page and try again")
 }
 
 // sessionCookie is the cookie for a secret, which a lifetime below zero removes.

@@ -23,7 +23,10 @@ func (s *Site) joinView(v *visit, problem error) (reply, error) {
 		if s.config.Local {
 			next = "For a new one, start “sandpit serve --open” again."
 		}
-		return view{title: "This link has been used or has run out", lead: next, status: http.StatusNotFound, body: linkButton("/", "Sign in", "primary")}, nil
+		return view{
+			title: "This link has been used or has run out", lead: next, status: http.StatusNotFound,
+			body: linkButton("/", "Sign in", "primary"),
+		}, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -35,11 +38,17 @@ func (s *Site) joinView(v *visit, problem error) (reply, error) {
 		With("minlength", strconv.Itoa(signin.ShortestPassword)).With("maxlength", strconv.Itoa(signin.LongestPassword))
 	return s.withProblem(v, problem, view{
 		title: "Welcome, " + link.Name,
-		lead:  fmt.Sprintf("You are invited to the team “%s” as %s. Choose a password, so that you can sign in again.", link.Team, roleName(link.Role)),
-		body: v.form("/join", hidden("code", code),
-			labelled("Your name", "", input("name").With("value", link.Name).With("readonly", "").With("autocomplete", "username").Start()),
-			labelled("Password", fmt.Sprintf("At least %d characters. A few words will do.", signin.ShortestPassword), password.Start()),
-			button("Join", "primary")),
+		lead: fmt.Sprintf("You are invited to the team “%s” as %s. Choose a password, so that you can sign in again.",
+			link.Team, roleName(link.Role)),
+		body: v.form(
+			"/join",
+			hidden("code", code),
+			labelled("Your name", "",
+				input("name").With("value", link.Name).With("readonly", "").With("autocomplete", "username").Start()),
+			labelled("Password", fmt.Sprintf("At least %d characters. A few words will do.", signin.ShortestPassword),
+				password.Start()),
+			button("Join", "primary"),
+		),
 	}), nil
 }
 
@@ -63,15 +72,29 @@ func (s *Site) join(v *visit) (reply, error) {
 func (s *Site) signInPage(v *visit) (reply, error) { return s.signInView(v), nil }
 
 func (s *Site) signInView(v *visit) view {
-	form := v.form("/signin", hidden("next", ownPath(v.FormValue("next"))),
-		labelled("Team", "", input("team").With("value", v.FormValue("team")).With("autocapitalize", "none").With("autocomplete", "organization").Start()),
-		labelled("Your name", "", input("name").With("value", v.FormValue("name")).With("autocomplete", "username").Start()),
-		labelled("Password", "", input("password").With("type", "password").With("autocomplete", "current-password").Start()),
+	form := v.form(
+		"/signin",
+		hidden("next", ownPath(v.FormValue("next"))),
+		labelled(
+			"Team",
+			"",
+			input("team").With("value",
+				v.FormValue("team")).With("autocapitalize", "none").With("autocomplete", "organization").Start(),
+		),
+		labelled("Your name", "",
+			input("name").With("value", v.FormValue("name")).With("autocomplete", "username").Start()),
+		labelled("Password", "",
+			input("password").With("type", "password").With("autocomplete", "current-password").Start()),
 		button("Sign in", "primary"),
-		page.Quiet("New here, or forgotten your password? Ask an admin of your team for an invitation link."))
+		page.Quiet("New here, or forgotten your password? Ask an admin of your team for an invitation link."),
+	)
 	if s.config.Local {
-		return view{title: "Sign in", lead: "Open the link that “sandpit serve --open” printed. If it is used up, start the command again.",
-			body: page.If(v.Method == http.MethodPost, form), actions: page.If(v.Method != http.MethodPost, page.Details("Sign in to a team", form))}
+		return view{
+			title:   "Sign in",
+			lead:    "Open the link that “sandpit serve --open” printed. If it is used up, start the command again.",
+			body:    page.If(v.Method == http.MethodPost, form),
+			actions: page.If(v.Method != http.MethodPost, page.Details("Sign in to a team", form)),
+		}
 	}
 	return view{title: "Sign in", body: form}
 }
@@ -87,6 +110,9 @@ func (s *Site) signIn(v *visit) (reply, error) {
 
 func (s *Site) signOut(v *visit) (reply, error) {
 	s.notices.Delete(v.guard)
-	return redirect{to: "/signin?team=" + url.QueryEscape(v.caller.Team), cookie: s.sessionCookie(v.Request, "", -time.Second)},
+	return redirect{
+			to:     "/signin?team=" + url.QueryEscape(v.caller.Team),
+			cookie: s.sessionCookie(v.Request, "", -time.Second),
+		},
 		s.desk.SignOut(s.sessionSecret(v.Request))
 }

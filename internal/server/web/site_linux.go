@@ -50,6 +50,7 @@ type Site struct {
 	staged   staged.Index
 	// posted wakes the live pages after each form, and stopping ends their streams.
 	posted   broadcast
+	streams  streamCounts
 	stopping context.Context
 	stop     context.CancelFunc
 }

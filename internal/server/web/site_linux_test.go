@@ -39,7 +39,14 @@ func newVisitor(t *testing.T) *visitor {
 	must(t, err)
 	t.Cleanup(func() { db.Close() })
 	must(t, db.AddTeam("shop", team.DefaultSettings()))
-	return &visitor{t: t, site: New(Config{DB: db, Log: slog.New(slog.DiscardHandler), OwnHost: func(host string) bool { return host == ownHost }})}
+	return &visitor{
+		t: t,
+		site: New(
+			Config{
+				DB: db, Log: slog.New(slog.DiscardHandler), OwnHost: func(host string) bool { return host == ownHost },
+			},
+		),
+	}
 }
 
 // send takes headers as names and values, which alternate.
@@ -71,7 +78,11 @@ func (v *visitor) keep(w *httptest.ResponseRecorder) {
 	v.t.Helper()
 	v.wants(w, http.StatusSeeOther, "/")
 	v.cookie = w.Result().Cookies()[0]
-	if found := regexp.MustCompile(`name="guard" value="(\w+)"`).FindStringSubmatch(v.send("GET", "/nothing", nil).Body.String()); found != nil {
+	if found := regexp.MustCompile(
+		`name="guard" value="(\w+)"`,
+	).FindStringSubmatch(
+		v.send("GET", "/nothing", nil).Body.String(),
+	); found != nil {
 		v.guard = found[1]
 	}
 }
@@ -95,19 +106,24 @@ func TestEveryRouteWantsASessionAGuardAndARole(t *testing.T) {
 			continue
 		}
 		form := url.Values{guardField: {ann.guard}}
-		ann.wants(ann.send(method, path, form, "Host", "rebound.test:8080"), http.StatusForbidden, "name in the address bar")
+		ann.wants(ann.send(method, path, form, "Host", "rebound.test:8080"), http.StatusForbidden,
+			"name in the address bar")
 		if method == "POST" {
-			for _, forged := range [][]string{{"Origin", "http://sandpit.test:8081"}, {"Origin", "null"}, {"Origin", ""}, {"Sec-Fetch-Site", "same-site"}} {
+			for _, forged := range [][]string{
+				{"Origin", "http://sandpit.test:8081"}, {"Origin", "null"}, {"Origin", ""}, {"Sec-Fetch-Site", "same-site"},
+			} {
 				ann.wants(ann.send(method, path, form, forged...), http.StatusForbidden, "came from another site")
 			}
-			ann.wants(ann.send(method, path, url.Values{"text": {strings.Repeat("x", maxFormSize)}}), http.StatusRequestEntityTooLarge, "256 KiB")
+			ann.wants(ann.send(method, path, url.Values{"text": {strings.Repeat("x", maxFormSize)}}),
+				http.StatusRequestEntityTooLarge, "256 KiB")
 		}
 		switch {
 		case r.role == anyone:
 			continue
 		case method == "POST":
 			ann.wants(stranger.send(method, path, form), http.StatusUnauthorized, "sign in")
-			ann.wants(ann.send(method, path, url.Values{guardField: {"another's"}}), http.StatusForbidden, "from this sign-in")
+			ann.wants(ann.send(method, path, url.Values{guardField: {"another's"}}), http.StatusForbidden,
+				"from this sign-in")
 		default:
 			ann.wants(stranger.send(method, path, nil), http.StatusSeeOther, "/signin?next=")
 		}
@@ -118,7 +134,8 @@ func TestEveryRouteWantsASessionAGuardAndARole(t *testing.T) {
 	out := ann.send("POST", "/signout", url.Values{guardField: {ann.guard}})
 	ann.wants(out, http.StatusSeeOther, "/signin")
 	ann.wants(ann.send("GET", "/nothing", nil), http.StatusSeeOther, "/signin")
-	if policy := out.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+	if policy := out.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") ||
+		strings.Contains(policy, "unsafe") {
 		t.Errorf("the content policy is %q", policy)
 	}
 }
@@ -130,11 +147,13 @@ func TestAnInvitationWorksOnceAndOnlyByPost(t *testing.T) {
 	for range 2 {
 		v.wants(v.send("GET", link.Address(""), nil), http.StatusOK, "Welcome, Ann &lt;b&gt;")
 	}
-	v.wants(v.send("POST", "/join", url.Values{"code": {link.Code}, "password": {"short"}}), http.StatusBadRequest, "12 to 200 characters")
+	v.wants(v.send("POST", "/join", url.Values{"code": {link.Code}, "password": {"short"}}), http.StatusBadRequest,
+		"12 to 200 characters")
 	v.site.config.BehindTLS = true
 	form := url.Values{"code": {link.Code}, "password": {goodPassword}}
 	v.keep(v.send("POST", "/join", form))
-	if c := v.cookie; !c.HttpOnly || !c.Secure || c.SameSite != http.SameSiteLaxMode || !strings.HasPrefix(c.Name, "__Host-") {
+	if c := v.cookie; !c.HttpOnly || !c.Secure || c.SameSite != http.SameSiteLaxMode ||
+		!strings.HasPrefix(c.Name, "__Host-") {
 		t.Errorf("the cookie is %s", c)
 	}
 	v.wants(v.send("POST", "/join", form), http.StatusNotFound, "has been used")
@@ -148,7 +167,10 @@ func TestAnInvitationWorksOnceAndOnlyByPost(t *testing.T) {
 	late, err := v.site.desk.Invite(team.Operator("shop"), "Bo", team.Reviewer)
 	must(t, err)
 	v.wants(v.send("GET", "/nothing", nil), http.StatusNotFound, "Ann &lt;b&gt;")
-	_, err = db.SQL.Exec(`UPDATE links SET expires = '2000-01-01T00:00:00.000000Z'; UPDATE sessions SET expires = '2000-01-01T00:00:00.000000Z'`)
+	_, err = db.SQL.Exec(
+		`UPDATE links SET expires = '2000-01-01T00:00:00.000000Z';
+		UPDATE sessions SET expires = '2000-01-01T00:00:00.000000Z'`,
+	)
 	must(t, err)
 	v.wants(v.send("GET", late.Address(""), nil), http.StatusNotFound, "has run out")
 	v.wants(v.send("GET", "/nothing", nil), http.StatusSeeOther, "/signin")
@@ -163,7 +185,8 @@ func TestSigningInAgainUntilRemoved(t *testing.T) {
 	ann.keep(ann.send("POST", "/join", url.Values{"code": {code}, "password": {goodPassword}}))
 
 	signIn := func(password, next string) *httptest.ResponseRecorder {
-		return ann.send("POST", "/signin", url.Values{"team": {"Shop "}, "name": {"ann"}, "password": {password}, "next": {next}})
+		return ann.send("POST", "/signin",
+			url.Values{"team": {"Shop "}, "name": {"ann"}, "password": {password}, "next": {next}})
 	}
 	ann.wants(signIn("four words won't do", ""), http.StatusUnauthorized, "isn&#39;t right")
 	again := signIn(goodPassword, "/agents?a=b")
@@ -183,7 +206,8 @@ func TestALinkEndsWithTheAdminWhoMadeIt(t *testing.T) {
 	must(t, err)
 	v.wants(v.send("GET", link.Address(""), nil), http.StatusOK, "Welcome, Spare")
 	must(t, v.site.config.DB.RemoveMember(team.Operator("shop"), "Bo"))
-	v.wants(v.send("POST", "/join", url.Values{"code": {link.Code}, "password": {goodPassword}}), http.StatusNotFound, "has run out")
+	v.wants(v.send("POST", "/join", url.Values{"code": {link.Code}, "password": {goodPassword}}), http.StatusNotFound,
+		"has run out")
 	v.join("Cy", team.Admin)
 	v.wants(v.send("GET", "/people", nil), http.StatusOK, "link ran out")
 }
@@ -191,7 +215,8 @@ func TestALinkEndsWithTheAdminWhoMadeIt(t *testing.T) {
 func TestANewLinkIsForTheSamePerson(t *testing.T) {
 	v := newVisitor(t)
 	v.join("Bo Diaz", team.Admin)
-	if link, err := v.site.desk.Invite(team.Operator("shop"), "bo diaz", ""); err != nil || link.Name != "Bo Diaz" || link.Role != team.Admin {
+	if link, err := v.site.desk.Invite(team.Operator("shop"), "bo diaz", ""); err != nil || link.Name != "Bo Diaz" ||
+		link.Role != team.Admin {
 		t.Errorf("%+v, %v", link.Caller, err)
 	}
 }
@@ -204,11 +229,15 @@ func TestTheLocalTeamNeedsOpen(t *testing.T) {
 	v.wants(v.send("GET", "/nothing", nil), http.StatusSeeOther, "/signin")
 	v.site.config.Local = true
 	v.wants(v.send("GET", "/nothing", nil), http.StatusNotFound, "<strong>dev</strong>")
-	v.wants(v.send("POST", "/signin", url.Values{"team": {team.LocalName}, "name": {"dev"}}), http.StatusUnauthorized, "isn&#39;t right")
+	v.wants(v.send("POST", "/signin", url.Values{"team": {team.LocalName}, "name": {"dev"}}), http.StatusUnauthorized,
+		"isn&#39;t right")
 }
 
 func TestRedirectsStayOnTheSite(t *testing.T) {
-	for address, want := range map[string]string{"/runs?a=b": "/runs?a=b", "//x.test": "/", `/\x.test`: "/", "/\t/x.test": "/", "https://x.test": "/", "/a/..//x.test": "/x.test"} {
+	for address, want := range map[string]string{
+		"/runs?a=b": "/runs?a=b", "//x.test": "/", `/\x.test`: "/", "/\t/x.test": "/",
+		"https://x.test": "/", "/a/..//x.test": "/x.test",
+	} {
 		w := httptest.NewRecorder()
 		redirect{to: address}.send(w, &visit{Request: httptest.NewRequest(http.MethodPost, "/signin", nil)})
 		if got := w.Header().Get("Location"); got != want {

@@ -25,15 +25,16 @@ func sandboxView(box teamSandbox, tab string, body ...page.Markup) view {
 	link := func(label, to string) page.Markup {
 		return page.Tag("a").With("href", to).WithIf(label == tab, "aria-current", "page").Text(label)
 	}
-	totals := page.Tag("dl", "figures").Of(page.Each([]string{"Actions", "Denied", "Model cost", "Journal"}, func(label string) page.Markup { return page.Figure(label, "…", "") }))
+	totals := page.Each([]string{"Actions", "Denied", "Model cost", "Journal"},
+		func(label string) page.Markup { return page.Figure(label, "…", "") })
+	totals = loadLater(page.Tag("div"), box.address("totals")).Of(page.Tag("dl", "figures").Of(totals))
+	tabs := page.Tag("nav", "tabs").With("aria-label", "This run").Of(link("Timeline", box.address()),
+		link("Denials", box.address()+"?denied"), link("Changes", box.address("changes")))
+	facts := page.Facts("Sandbox", box.Name, "Command", plain.Clip(termtext.ShellLine(box.Command), shownDetailSize))
 	return view{
 		title: box.title(), up: page.Link("/runs", "Runs"), badges: box.liveBadge(),
 		lead: "Started " + box.origin() + " on " + date(box.Created) + ".",
-		body: page.Join(
-			page.If(tab != "Changes", loadLater(page.Tag("div"), box.address("totals")).Of(totals)),
-			page.Tag("nav", "tabs").With("aria-label", "This run").Of(link("Timeline", box.address()),
-				link("Denials", box.address()+"?denied"), link("Changes", box.address("changes"))),
-			page.Join(body...), page.Details("Details", page.Facts("Sandbox", box.Name, "Command", plain.Clip(termtext.ShellLine(box.Command), shownDetailSize)))),
+		body: page.Join(page.If(tab != "Changes", totals), tabs, page.Join(body...), page.Details("Details", facts)),
 	}
 }
 
@@ -82,7 +83,8 @@ func denialsView(v *visit, box teamSandbox, offset int64) (reply, error) {
 		moments = append(moments, m)
 	}
 	if moments == nil {
-		return sandboxView(box, "Denials", empty("Nothing was denied", "No rule or person has stopped anything here.")), nil
+		return sandboxView(box, "Denials",
+			empty("Nothing was denied", "No rule or person has stopped anything here.")), nil
 	}
 	place := termtext.Count(len(moments), "denial") + ", times in UTC."
 	if next > 0 {
@@ -109,10 +111,17 @@ func moment(event journal.Event, action plain.Action) page.Moment {
 	if event.Kind == sandbox.KindExec {
 		action.Text = plain.Clip(action.Text, 80) // the details have all of a script
 	}
-	exact := page.Tag("details", "exact").Of(page.Tag("summary").Of(action.Headline()),
-		page.Facts("Event", fmt.Sprintf("%d, %s", event.Seq, event.Kind), "Time", event.Time.UTC().Format(time.RFC3339Nano), "Summary", plain.Clip(event.Summary, shownDetailSize), "Rule", event.Rule),
-		page.Block(plain.Clip(detail, shownDetailSize)))
-	return page.Moment{Who: action.Who, When: event.Time.UTC().Format(time.TimeOnly), Tone: action.Tone, What: page.Join(exact, action.Body())}
+	exact := page.Tag("details", "exact").Of(
+		page.Tag("summary").Of(action.Headline()),
+		page.Facts("Event", fmt.Sprintf("%d, %s", event.Seq, event.Kind), "Time",
+			event.Time.UTC().Format(time.RFC3339Nano), "Summary", plain.Clip(event.Summary, shownDetailSize), "Rule",
+			event.Rule),
+		page.Block(plain.Clip(detail, shownDetailSize)),
+	)
+	return page.Moment{
+		Who: action.Who, When: event.Time.UTC().Format(time.TimeOnly), Tone: action.Tone,
+		What: page.Join(exact, action.Body()),
+	}
 }
 
 func (p journalPage) pager(all bool) []page.Markup {
@@ -132,7 +141,9 @@ func (p journalPage) pager(all bool) []page.Markup {
 	}
 	return []page.Markup{
 		page.Tag("p", "quiet").Of(page.Text(place), toggle),
-		page.If(p.start > 0, linkButton(to("from", 0, all), "First", "small"), linkButton(to("before", p.start, all), "Earlier", "small")),
-		page.If(p.more, linkButton(to("from", p.end, all), "Later", "small"), linkButton(to("from", fromEnd, all), "Latest", "small")),
+		page.If(p.start > 0, linkButton(to("from", 0, all), "First", "small"),
+			linkButton(to("before", p.start, all), "Earlier", "small")),
+		page.If(p.more, linkButton(to("from", p.end, all), "Later", "small"),
+			linkButton(to("from", fromEnd, all), "Latest", "small")),
 	}
 }

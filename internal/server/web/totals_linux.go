@@ -59,7 +59,10 @@ func journalFigure(check journal.Verdict, live bool) page.Markup {
 	case check.Status == journal.Interrupted && live:
 		word, detail = "Valid so far", "still being written"
 	case check.Status == journal.Interrupted:
-		tone, word, detail = page.Caution, "Interrupted", fmt.Sprintf("%d of %d events are signed", check.Signed, check.Events)
+		tone, word, detail = page.Caution, "Interrupted", fmt.Sprintf("%d of %d events are signed", check.Signed,
+			check.Events)
 	}
-	return page.Tag("div", "figure").Of(page.Tag("dt").Text("Journal"), page.Tag("dd", "value toned", string(tone)).Text(word), page.Tag("dd", "quiet").Text(detail))
+	return page.Tag("div",
+		"figure").Of(page.Tag("dt").Text("Journal"), page.Tag("dd", "value toned", string(tone)).Text(word),
+		page.Tag("dd", "quiet").Text(detail))
 }

@@ -30,7 +30,10 @@ const listedLines, tasterLines = 30, 5
 
 const longestReason = 2000
 
-var errDecided error = &refusal.Error{Kind: refusal.Conflict, Message: "this isn't waiting any more: someone has decided it, or its time ran out"}
+var errDecided error = &refusal.Error{
+	Kind:    refusal.Conflict,
+	Message: "this isn't waiting any more: someone has decided it, or its time ran out",
+}
 
 // waitingCard shows a write that waits for a person. In a list, a long one can be approved only from its own page.
 func (v *visit) waitingCard(box teamSandbox, p sandbox.Pending, most int) page.Markup {
@@ -41,7 +44,8 @@ func (v *visit) waitingCard(box teamSandbox, p sandbox.Pending, most int) page.M
 		effect = "Approving lets it reach this host, and send it anything, for the rest of the run."
 	}
 	inList := most == listedBodySize
-	if lines := strings.SplitN(body, "\n", listedLines+1); inList && (!whole || action.SentInPart && len(lines) > listedLines) {
+	if lines := strings.SplitN(body, "\n", listedLines+1); inList &&
+		(!whole || action.SentInPart && len(lines) > listedLines) {
 		body, whole = plain.Clip(strings.Join(lines[:min(len(lines), tasterLines)], "\n"), 500)+"\n…", false
 	}
 	// Only what the plain words tell in full stays folded.
@@ -50,20 +54,36 @@ func (v *visit) waitingCard(box teamSandbox, p sandbox.Pending, most int) page.M
 		told, folded = folded, page.Markup{}
 	}
 	exact := page.Tag("details", "more").WithIf(!addressIsTold(p, action), "open", "").Of(
-		page.Tag("summary").Text("Details: exactly what is sent"), page.Block(requestHead(p)), folded,
-		page.If(len(p.Body) > 0, page.Tag("p", "quiet").Of(page.Link(own+"/body", "Download the content"), page.Text(", "+textfile.Size(int64(p.BodySize))))))
+		page.Tag("summary").Text("Details: exactly what is sent"),
+		page.Block(requestHead(p)),
+		folded,
+		page.If(
+			len(p.Body) > 0,
+			page.Tag("p", "quiet").Of(
+				page.Link(own+"/body", "Download the content"), page.Text(", "+textfile.Size(int64(p.BodySize)))),
+		),
+	)
 	approve := v.boundForm(own, requestState(p), hidden("decision", "approve"), button("Approve", "primary"))
 	if !whole && inList {
 		approve = linkButton(own, "Read it all to approve", "primary")
 	}
 	return page.Tag("article", "card padded").With("data-key", p.ID).Of(
-		row(page.Tag("h3", "title").Text(action.Text), page.If(p.Rule == conversation.AskFirstRule, page.Badge(page.Info, "simulated"))),
+		row(page.Tag("h3", "title").Text(action.Text),
+			page.If(p.Rule == conversation.AskFirstRule, page.Badge(page.Info, "simulated"))),
 		page.Tag("p", "quiet").Of(page.Link(box.address(), box.title()), page.Text(" "+box.place()+" · asked "),
 			ago(p.Since)),
-		told, namedRecord(box, p), exact,
-		page.If(!whole && !inList, page.Callout(page.Caution, page.Text("This can't be shown in full. Download the content to see all that you would approve."))),
-		page.Quiet(deadlines(p)), page.Quiet(effect),
-		row(approve, v.denyForm(own, requestState(p), "The agent is told this, and it goes in the journal.")))
+		told,
+		namedRecord(box, p),
+		exact,
+		page.If(
+			!whole && !inList,
+			page.Callout(page.Caution,
+				page.Text("This can't be shown in full. Download the content to see all that you would approve.")),
+		),
+		page.Quiet(deadlines(p)),
+		page.Quiet(effect),
+		row(approve, v.denyForm(own, requestState(p), "The agent is told this, and it goes in the journal.")),
+	)
 }
 
 // requestState is what a decision on a waiting write depends on.
@@ -92,7 +112,8 @@ func namedRecord(box teamSandbox, p sandbox.Pending) page.Markup {
 	call, _ := jv.Parse(p.Body) // any other body names no record
 	var records []sim.Change
 	for _, found := range rehearsal.RecordsNamed(box.Sandbox, call.Get("name").Text(), call.Get("arguments")) {
-		records = append(records, sim.Change{Collection: found.Collection, ID: found.ID, Kind: sim.Added, After: found.Value})
+		records = append(records,
+			sim.Change{Collection: found.Collection, ID: found.ID, Kind: sim.Added, After: found.Value})
 	}
 	return page.Each(plain.Records(records), func(record plain.Record) page.Markup {
 		var pairs []string
@@ -109,7 +130,8 @@ func addressIsTold(p sandbox.Pending, action plain.Action) bool {
 	overrides := func(name string) bool {
 		return strings.Contains(strings.ToLower(name), "method") && !strings.HasPrefix(name, "Mcp-")
 	}
-	return !strings.Contains(p.Summary, "?") && !strings.Contains(action.Text, "…") && !slices.ContainsFunc(slices.Collect(maps.Keys(p.Header)), overrides)
+	return !strings.Contains(p.Summary, "?") && !strings.Contains(action.Text, "…") &&
+		!slices.ContainsFunc(slices.Collect(maps.Keys(p.Header)), overrides)
 }
 
 func (v *visit) denyForm(action string, state shown.State, hint string) page.Markup {
@@ -121,7 +143,8 @@ func (v *visit) denyForm(action string, state shown.State, hint string) page.Mar
 func (v *visit) decision() (approve bool, reason string, _ error) {
 	approve, reason = v.field("decision") == "approve", v.field("reason")
 	if !approve && (reason == "" || utf8.RuneCountInString(reason) > longestReason) {
-		return false, "", refusal.Invalid.Errorf("a denial needs a reason, of up to %d characters; go back and give one", longestReason)
+		return false, "", refusal.Invalid.Errorf(
+			"a denial needs a reason, of up to %d characters; go back and give one", longestReason)
 	}
 	return approve, reason, nil
 }
@@ -168,7 +191,10 @@ func (s *Site) waitingPage(v *visit) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return view{title: "A waiting write", up: page.Link("/inbox", "Inbox"), body: page.Section("What will happen", v.waitingCard(box, p, shownBodySize))}, nil
+	return view{
+		title: "A waiting write", up: page.Link("/inbox", "Inbox"),
+		body: page.Section("What will happen", v.waitingCard(box, p, shownBodySize)),
+	}, nil
 }
 
 func (s *Site) waitingBody(v *visit) (reply, error) {

@@ -31,7 +31,9 @@ func TestWhatIsApprovedIsInView(t *testing.T) {
 			t.Errorf("part of %+v is folded away: %s", q, card)
 		}
 	}
-	if card := inView(approval.Question{Summary: post, Body: []byte(`{"amount":40}`)}); strings.Contains(card, "<pre>") || !strings.Contains(card, "<dd>40</dd>") {
+	if card := inView(
+		approval.Question{Summary: post, Body: []byte(`{"amount":40}`)}); strings.Contains(card, "<pre>") ||
+		!strings.Contains(card, "<dd>40</dd>") {
 		t.Errorf("a plain write isn't in plain words alone: %s", card)
 	}
 }

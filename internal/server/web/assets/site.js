@@ -2,6 +2,15 @@
 import "./forms.js";
 import "./live.js";
 
+const tickAll = document.querySelector("[data-tick-all]");
+tickAll?.removeAttribute("hidden");
+tickAll?.addEventListener("click", () => {
+  const tick = tickAll.toggleAttribute("data-unticked") === false;
+  // Ticking restores what the page came with, so that a denied file stays out.
+  for (const box of document.querySelectorAll("input")) if (box.name === "take") box.checked = tick && box.defaultChecked;
+  tickAll.textContent = tick ? "Untick all" : "Tick them again";
+});
+
 document.querySelector("[data-print]")?.addEventListener("click", () => print());
 // Paper can't be unfolded.
 addEventListener("beforeprint", () => {

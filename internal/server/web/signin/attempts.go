@@ -35,10 +35,13 @@ func (a *attempts) count(person, address string) (forgive func(), err error) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if time.Since(a.swept) > time.Minute {
-		maps.DeleteFunc(a.tallies, func(_ [sha256.Size]byte, t *tally) bool { return time.Since(t.since) > attemptWindow })
+		maps.DeleteFunc(a.tallies,
+			func(_ [sha256.Size]byte, t *tally) bool { return time.Since(t.since) > attemptWindow })
 		a.swept = time.Now()
 	}
-	tooMany := refusal.OverQuota.Errorf("there have been too many wrong passwords; wait %.0f minutes, or ask an admin for a new invitation", attemptWindow.Minutes())
+	tooMany := refusal.OverQuota.Errorf(
+		"there have been too many wrong passwords; wait %.0f minutes, or ask an admin for a new invitation",
+		attemptWindow.Minutes())
 	fromOne := a.tally("from " + address)
 	if fromOne.count >= attemptsFromOne {
 		return nil, tooMany

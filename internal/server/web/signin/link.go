@@ -69,7 +69,8 @@ func (d *Desk) InviteNewcomer(by team.Caller, name string, role team.Role) (Link
 
 func mayInvite(by team.Caller) error {
 	if by.Team == team.LocalName {
-		return refusal.Forbidden.Errorf("nobody can be invited to your own sandboxes; make a team with `sandpit team add`")
+		return refusal.Forbidden.Errorf(
+			"nobody can be invited to your own sandboxes; make a team with `sandpit team add`")
 	}
 	return by.Need(team.Admin)
 }
@@ -85,7 +86,10 @@ func (d *Desk) LocalLink(name string) (Link, error) {
 
 // makeLink does first, if that is given, in the same transaction.
 func (d *Desk) makeLink(by, person team.Caller, life time.Duration, first func(*sql.Tx) error) (Link, error) {
-	link := Link{Caller: person, InvitedBy: by.Name, Expires: now().Add(life).Truncate(time.Second), Code: team.RandomHex(secretBytes)}
+	link := Link{
+		Caller: person, InvitedBy: by.Name, Expires: now().Add(life).Truncate(time.Second),
+		Code: team.RandomHex(secretBytes),
+	}
 	return link, d.db.Write(func(tx *sql.Tx) error {
 		if first != nil {
 			if err := first(tx); err != nil {
@@ -95,7 +99,15 @@ func (d *Desk) makeLink(by, person team.Caller, life time.Duration, first func(*
 		if err := team.Join(tx, person); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(`REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?)`, team.Hash(link.Code), person.Team, person.Name, person.Role, by.Name, link.Expires); err != nil {
+		if _, err := tx.Exec(
+			`REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?)`,
+			team.Hash(link.Code),
+			person.Team,
+			person.Name,
+			person.Role,
+			by.Name,
+			link.Expires,
+		); err != nil {
 			return err
 		}
 		return team.Audit(tx, by, "member.invite", person.Name+" as "+string(person.Role))
@@ -106,7 +118,8 @@ const linkColumns = `team, name, role, invited_by, expires`
 
 // linkWorks takes the time and the operator's name. A link ends with its maker's right to invite, or a
 // removed admin could come back as anyone for whom they had made one.
-const linkWorks = `expires > ?2 AND (invited_by = ?3 OR invited_by IN (SELECT name FROM accounts WHERE team = links.team AND role = 'admin'))`
+const linkWorks = `expires > ?2 AND (invited_by = ?3
+	OR invited_by IN (SELECT name FROM accounts WHERE team = links.team AND role = 'admin'))`
 
 func scanLink(row *sql.Row) (l Link, err error) {
 	if err = row.Scan(&l.Team, &l.Name, &l.Role, &l.InvitedBy, &l.Expires); errors.Is(err, sql.ErrNoRows) {
@@ -117,7 +130,10 @@ func scanLink(row *sql.Row) (l Link, err error) {
 
 // Peek says whom a link is for, and doesn't use it up: mail and chat programs fetch links to preview them.
 func (d *Desk) Peek(code string) (Link, error) {
-	return scanLink(d.db.SQL.QueryRow(`SELECT `+linkColumns+` FROM links WHERE hash = ?1 AND `+linkWorks, team.Hash(code), now(), team.Operator("").Name))
+	return scanLink(
+		d.db.SQL.QueryRow(`SELECT `+linkColumns+` FROM links WHERE hash = ?1 AND `+linkWorks, team.Hash(code), now(),
+			team.Operator("").Name),
+	)
 }
 
 // Accept uses a link up, and returns a new session's secret. It ends the person's other sessions.
@@ -142,7 +158,13 @@ func (d *Desk) Accept(ctx context.Context, code, password string) (session strin
 			return err
 		}
 		if link.NeedsPassword() {
-			if _, err := tx.Exec(`REPLACE INTO accounts VALUES (?, ?, ?, ?)`, link.Team, link.Name, link.Role, stored); err != nil {
+			if _, err := tx.Exec(
+				`REPLACE INTO accounts VALUES (?, ?, ?, ?)`,
+				link.Team,
+				link.Name,
+				link.Role,
+				stored,
+			); err != nil {
 				return err
 			}
 		}

@@ -40,7 +40,8 @@ func (d *Desk) derive(ctx context.Context, password, salt string, rounds int) ([
 
 func (d *Desk) hashNew(ctx context.Context, password string) (string, error) {
 	if length := utf8.RuneCountInString(password); length < ShortestPassword || length > LongestPassword {
-		return "", refusal.Invalid.Errorf("choose a password of %d to %d characters; a few words will do", ShortestPassword, LongestPassword)
+		return "", refusal.Invalid.Errorf("choose a password of %d to %d characters; a few words will do",
+			ShortestPassword, LongestPassword)
 	}
 	salt := team.RandomHex(16)
 	key, err := d.derive(ctx, password, salt, rounds)

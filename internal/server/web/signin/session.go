@@ -34,7 +34,14 @@ func startSession(tx *sql.Tx, person team.Caller) (string, error) {
 		return "", err
 	}
 	secret := team.RandomHex(secretBytes)
-	if _, err := tx.Exec(`INSERT INTO sessions VALUES (?, ?, ?, ?, ?)`, team.Hash(secret), person.Team, person.Name, person.Role, now().Add(SessionLife)); err != nil {
+	if _, err := tx.Exec(
+		`INSERT INTO sessions VALUES (?, ?, ?, ?, ?)`,
+		team.Hash(secret),
+		person.Team,
+		person.Name,
+		person.Role,
+		now().Add(SessionLife),
+	); err != nil {
 		return "", err
 	}
 	return secret, team.Audit(tx, person, "session.start", person.Name)
@@ -42,7 +49,8 @@ func startSession(tx *sql.Tx, person team.Caller) (string, error) {
 
 // Session returns whose session it is. It reads the database each time, so a removal acts at once.
 func (d *Desk) Session(secret string) (person team.Caller, err error) {
-	err = d.db.SQL.QueryRow(`SELECT team, name, role FROM sessions WHERE hash = ? AND expires > ?`, team.Hash(secret), now()).
+	err = d.db.SQL.QueryRow(`SELECT team, name, role FROM sessions WHERE hash = ? AND expires > ?`, team.Hash(secret),
+		now()).
 		Scan(&person.Team, &person.Name, &person.Role)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = refusal.Unauthorized.Errorf("you aren't signed in any more, so nothing was done; sign in, and try again")
