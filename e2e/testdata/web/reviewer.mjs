@@ -132,7 +132,7 @@ async function signOff() {
   await ledger.saveAs(given.ledger);
   await go("Agents");
   await follow("Audit report");
-  await see("read-only, by Ann Lee");
+  await see("Signed off for read-only");
   await inspect("audit");
   assert.doesNotMatch(await page.locator("main").innerText(), /sha256:/, "ids are folded away");
   await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
