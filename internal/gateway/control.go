@@ -34,21 +34,21 @@ type Pending = approval.Pending
 var ErrNotPending = approval.ErrUnknown
 
 // Pending returns what waits, oldest first.
-func (g *Gateway) Pending() []Pending { return g.desk.Pending() }
+func (g *Gateway) Pending() []Pending { return g.approvals.Pending() }
 
 // Ask puts a question of the supervisor's own to a person, and returns nil once it is approved.
 func (g *Gateway) Ask(ctx context.Context, q approval.Question) error {
-	_, err := g.desk.Ask(ctx, q)
+	_, err := g.approvals.Ask(ctx, q)
 	return err
 }
 
 // Approve admits what waits under id: once or, with wholeKind, all of its Kind for the rest of the run.
 func (g *Gateway) Approve(id, by string, wholeKind bool) error {
-	return g.desk.Approve(id, by, wholeKind)
+	return g.approvals.Approve(id, by, wholeKind)
 }
 
 // Deny refuses what waits under id. The agent is told the reason, if there is one.
-func (g *Gateway) Deny(id, by, reason string) error { return g.desk.Deny(id, by, reason) }
+func (g *Gateway) Deny(id, by, reason string) error { return g.approvals.Deny(id, by, reason) }
 
 // Allow adds a rule for the rest of the run, as a flag would have. A name works at once. Localhost and
 // bare addresses also need a listener or a route in the sandbox, which is the caller's to make.
@@ -93,7 +93,7 @@ func (g *Gateway) askForHost(client net.Conn, to destination) (net.Conn, error) 
 		gaveUp()
 		ended <- err
 	}()
-	id, err := g.desk.Ask(ctx, approval.Question{
+	id, err := g.approvals.Ask(ctx, approval.Question{
 		Subject: approval.Host, Host: to.host, Port: int(to.port), Rule: "unlisted: ask",
 		Summary: "connect " + to.String(), Kind: "connect " + to.String(),
 	})

@@ -69,17 +69,17 @@ type Config struct {
 
 // Gateway decides and carries one sandbox's traffic.
 type Gateway struct {
-	config   Config
-	rules    atomic.Pointer[policy.Network]
-	names    names
-	log      *log
-	dialer   *dialer
-	secrets  *secrets
-	desk     *approval.Desk
-	calls    mcp.Calls
-	sessions mcp.Sessions
-	writes   writeCounts
-	ways     ways
+	config    Config
+	rules     atomic.Pointer[policy.Network]
+	names     names
+	log       *log
+	dialer    *dialer
+	secrets   *secrets
+	approvals *approval.Queue
+	calls     mcp.Calls
+	sessions  mcp.Sessions
+	writes    writeCounts
+	ways      ways
 
 	authority func() (*ca.Authority, error)
 	trusted   atomic.Bool // the sandbox has the authority's certificate, or must have
@@ -122,7 +122,7 @@ func New(config Config) (*Gateway, error) {
 	g.writes.log, g.writes.spent = g.log, map[string]policy.Count{}
 	maps.Copy(g.writes.spent, config.Written)
 	g.ctx, g.cancel = context.WithCancel(context.Background())
-	g.desk = &approval.Desk{Settings: config.Policy.Approval, Journal: g.log, Announce: g.announce}
+	g.approvals = &approval.Queue{Settings: config.Policy.Approval, Journal: g.log, Announce: g.announce}
 	g.authority, g.web = sync.OnceValues(ca.New), sync.OnceValue(g.startWeb)
 	g.roots = sync.OnceValues(func() (*x509.CertPool, error) { return hostRoots(config.Getenv) })
 	g.trusted.Store(g.NeedsCA())
@@ -173,7 +173,7 @@ func (g *Gateway) Close() (err error) {
 		g.cancel()
 		g.mu.Unlock()
 		g.work.Wait()
-		g.desk.Close()
+		g.approvals.Close()
 		g.ways.close()
 		err = g.log.close()
 	})

@@ -200,7 +200,7 @@ func (x *exchange) ask() error {
 	if err != nil {
 		return err
 	}
-	x.detail.Approval, err = x.g.desk.Ask(x.r.Context(), approval.Question{
+	x.detail.Approval, err = x.g.approvals.Ask(x.r.Context(), approval.Question{
 		Subject: approval.Request, Host: x.visit.to.host, Port: int(x.visit.to.port), Rule: x.rule.String(),
 		Summary: x.r.Method + " " + x.url(true), Kind: x.r.Method + " " + x.url(false),
 		Header: x.unsigned().Header.Clone(), Body: body,

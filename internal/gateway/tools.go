@@ -32,7 +32,7 @@ func (g *Gateway) ServeStdio(name string, client, server io.ReadWriter) error {
 func (g *Gateway) filter(to destination, rule policy.Rule, session string) *mcp.Filter {
 	return &mcp.Filter{
 		Host: to.host, Port: int(to.port), Rule: rule, Session: session,
-		Journal: g.log, Desk: g.desk, Calls: &g.calls, Sessions: &g.sessions,
+		Journal: g.log, Approvals: g.approvals, Calls: &g.calls, Sessions: &g.sessions,
 		Write: func(ask func() error) error { return g.writes.spend(rule, ask) },
 	}
 }

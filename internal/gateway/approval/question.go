@@ -1,4 +1,4 @@
-// Package approval holds what waits for a person. Start at Desk.
+// Package approval holds what waits for a person. Start at Queue.
 package approval
 
 import (

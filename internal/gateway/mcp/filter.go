@@ -46,10 +46,10 @@ type Filter struct {
 	// Request carried the message, unless it came on stdio.
 	Request *http.Request
 
-	Journal  journal.Recorder
-	Desk     *approval.Desk
-	Calls    *Calls
-	Sessions *Sessions
+	Journal   journal.Recorder
+	Approvals *approval.Queue
+	Calls     *Calls
+	Sessions  *Sessions
 	// Write, unless nil, runs ask if the rule's cap has room for a write, and counts one if ask agrees.
 	Write func(ask func() error) error
 }
@@ -68,7 +68,7 @@ func (f *Filter) Admit(ctx context.Context, m Message) error {
 		if f.mode(m.Tool) == policy.Ask {
 			endpoint, header := addressOf(f.Request)
 			summary := f.event(KindCall, "call", m.Tool).Summary + endpoint
-			detail.Approval, err = f.Desk.Ask(ctx, approval.Question{
+			detail.Approval, err = f.Approvals.Ask(ctx, approval.Question{
 				Subject: approval.Tool, Host: f.Host, Port: f.Port, Rule: f.Rule.String(),
 				Summary: summary, Kind: summary, Header: header, Body: m.content(),
 			})

@@ -26,14 +26,14 @@ const (
 // ErrUnknown is returned for an id that isn't waiting.
 var ErrUnknown = errors.New("nothing with that id is waiting; it may have been decided or have run out")
 
-// Journal is where a desk writes. An approval is synced before it counts.
+// Journal is where a queue writes. An approval is synced before it counts.
 type Journal interface {
 	journal.Recorder
 	Sync() error
 }
 
-// Desk is one sandbox's questions.
-type Desk struct {
+// Queue is one sandbox's questions.
+type Queue struct {
 	Settings policy.Approval
 	Journal  Journal
 	// Announce is told of each new question. It must not block.
@@ -65,21 +65,21 @@ type ticket struct {
 
 // Ask returns the id of the approval that admits q, and uses it up. It waits for the hold at most, and
 // then returns a WaitingError. Once ctx has ended, no approval is used.
-func (d *Desk) Ask(ctx context.Context, q Question) (id string, err error) {
-	heldUntil := time.Now().Add(cmp.Or(time.Duration(d.Settings.Hold), defaultHold))
+func (a *Queue) Ask(ctx context.Context, q Question) (id string, err error) {
+	heldUntil := time.Now().Add(cmp.Or(time.Duration(a.Settings.Hold), defaultHold))
 	hash, hold := q.hash(), time.After(time.Until(heldUntil))
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	for heldOut := false; ctx.Err() == nil; {
-		if id, ok := d.kinds[q.kind()]; ok {
+		if id, ok := a.kinds[q.kind()]; ok {
 			return id, nil
 		}
-		t, err := d.ticketFor(q, hash)
+		t, err := a.ticketFor(q, hash)
 		switch {
 		case err != nil:
 			return "", err
 		case t.answer == journal.Allow:
-			d.remove(t)
+			a.remove(t)
 			return t.ID, nil
 		case t.answer == journal.Deny:
 			return "", t.refusal
@@ -87,14 +87,14 @@ func (d *Desk) Ask(ctx context.Context, q Question) (id string, err error) {
 			return "", WaitingError{t.ID}
 		}
 		t.waiters, t.HeldUntil = t.waiters+1, heldUntil.UTC()
-		d.mu.Unlock()
+		a.mu.Unlock()
 		select {
 		case <-t.answered:
 		case <-hold:
 			heldOut = true
 		case <-ctx.Done():
 		}
-		d.mu.Lock()
+		a.mu.Lock()
 		if t.waiters--; t.refusal != nil {
 			return "", t.refusal
 		}
@@ -102,9 +102,9 @@ func (d *Desk) Ask(ctx context.Context, q Question) (id string, err error) {
 	return "", errors.New(reasonGaveUp)
 }
 
-func (d *Desk) ticketFor(q Question, hash string) (*ticket, error) {
+func (a *Queue) ticketFor(q Question, hash string) (*ticket, error) {
 	open, size := 0, len(q.Body)
-	for _, t := range d.tickets {
+	for _, t := range a.tickets {
 		if t.Hash == hash {
 			return t, nil
 		} else if t.answer == "" {
@@ -117,29 +117,29 @@ func (d *Desk) ticketFor(q Question, hash string) (*ticket, error) {
 	now := time.Now().UTC()
 	t := &ticket{answered: make(chan struct{}), Pending: Pending{
 		ID: strings.ToLower(rand.Text()[:8]), Question: q, Hash: hash,
-		Since: now, Expires: now.Add(d.timeout()), Held: true,
+		Since: now, Expires: now.Add(a.timeout()), Held: true,
 	}}
-	if err := d.Journal.Append(t.event(journal.Ask, "waiting as "+t.ID, Detail{})); err != nil {
+	if err := a.Journal.Append(t.event(journal.Ask, "waiting as "+t.ID, Detail{})); err != nil {
 		return nil, fmt.Errorf("the journal can't be written: %w", err)
 	}
-	t.expiry = time.AfterFunc(d.timeout(), func() { d.expire(t) })
-	d.tickets = append(d.tickets, t)
-	if d.Announce != nil {
-		d.Announce(t.Pending)
+	t.expiry = time.AfterFunc(a.timeout(), func() { a.expire(t) })
+	a.tickets = append(a.tickets, t)
+	if a.Announce != nil {
+		a.Announce(t.Pending)
 	}
 	return t, nil
 }
 
-func (d *Desk) timeout() time.Duration {
-	return cmp.Or(time.Duration(d.Settings.Timeout), defaultTimeout)
+func (a *Queue) timeout() time.Duration {
+	return cmp.Or(time.Duration(a.Settings.Timeout), defaultTimeout)
 }
 
 // Pending returns the open questions, oldest first.
-func (d *Desk) Pending() []Pending {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+func (a *Queue) Pending() []Pending {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	open := []Pending{}
-	for _, t := range d.tickets {
+	for _, t := range a.tickets {
 		if t.Held = t.waiters > 0; !t.Held {
 			t.HeldUntil = time.Time{}
 		}
@@ -151,10 +151,10 @@ func (d *Desk) Pending() []Pending {
 }
 
 // Approve admits a question's content once or, with wholeKind, everything of its kind for the rest of the run.
-func (d *Desk) Approve(id, by string, wholeKind bool) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	t := d.open(id)
+func (a *Queue) Approve(id, by string, wholeKind bool) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	t := a.open(id)
 	if t == nil {
 		return ErrUnknown
 	}
@@ -162,73 +162,73 @@ func (d *Desk) Approve(id, by string, wholeKind bool) error {
 	if wholeKind = wholeKind || t.Subject == Host; wholeKind {
 		detail.Kind, reason = t.Kind, "approved for the rest of the run by "+by
 	}
-	if err := errors.Join(d.Journal.Append(t.event(journal.Allow, reason, detail)), d.Journal.Sync()); err != nil {
+	if err := errors.Join(a.Journal.Append(t.event(journal.Allow, reason, detail)), a.Journal.Sync()); err != nil {
 		return fmt.Errorf("not approved, as the journal can't be written: %w", err)
 	}
-	d.settle(t, journal.Allow, nil)
+	a.settle(t, journal.Allow, nil)
 	if wholeKind {
-		d.admit(t.kind(), t.ID)
+		a.admit(t.kind(), t.ID)
 	}
 	return nil
 }
 
 // admit approves a kind, and so the open questions of that kind.
-func (d *Desk) admit(k kind, id string) {
-	if d.kinds == nil {
-		d.kinds = map[kind]string{}
+func (a *Queue) admit(k kind, id string) {
+	if a.kinds == nil {
+		a.kinds = map[kind]string{}
 	}
-	d.kinds[k] = id
-	for _, t := range d.tickets {
+	a.kinds[k] = id
+	for _, t := range a.tickets {
 		if t.answer == "" && t.kind() == k {
 			// Its action has an event of its own.
-			_ = d.Journal.Append(t.event(journal.Allow, "approved along with "+id, Detail{}))
-			d.settle(t, journal.Allow, nil)
+			_ = a.Journal.Append(t.event(journal.Allow, "approved along with "+id, Detail{}))
+			a.settle(t, journal.Allow, nil)
 		}
 	}
 }
 
 // Deny refuses a question, and the same content again until the timeout.
-func (d *Desk) Deny(id, by, reason string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	t := d.open(id)
+func (a *Queue) Deny(id, by, reason string) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	t := a.open(id)
 	if t == nil {
 		return ErrUnknown
 	}
 	if reason != "" {
 		reason = fmt.Sprintf(": %.1000s", reason)
 	}
-	d.settle(t, journal.Deny, errors.New(reasonDenied+reason))
-	return d.Journal.Append(t.event(journal.Deny, "denied by "+by+reason, Detail{By: by}))
+	a.settle(t, journal.Deny, errors.New(reasonDenied+reason))
+	return a.Journal.Append(t.event(journal.Deny, "denied by "+by+reason, Detail{By: by}))
 }
 
 // Close denies what is still open.
-func (d *Desk) Close() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for len(d.tickets) > 0 {
-		d.drop(d.tickets[0], reasonRunEnded)
+func (a *Queue) Close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for len(a.tickets) > 0 {
+		a.drop(a.tickets[0], reasonRunEnded)
 	}
 }
 
-func (d *Desk) expire(t *ticket) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if !time.Now().Before(t.Expires) && slices.Contains(d.tickets, t) {
-		d.drop(t, reasonExpired)
+func (a *Queue) expire(t *ticket) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !time.Now().Before(t.Expires) && slices.Contains(a.tickets, t) {
+		a.drop(t, reasonExpired)
 	}
 }
 
-func (d *Desk) drop(t *ticket, reason string) {
+func (a *Queue) drop(t *ticket, reason string) {
 	if t.answer == "" {
-		d.settle(t, journal.Deny, errors.New(reason))
-		_ = d.Journal.Append(t.event(journal.Deny, reason, Detail{})) // a refusal stands regardless
+		a.settle(t, journal.Deny, errors.New(reason))
+		_ = a.Journal.Append(t.event(journal.Deny, reason, Detail{})) // a refusal stands regardless
 	}
-	d.remove(t)
+	a.remove(t)
 }
 
-func (d *Desk) open(id string) *ticket {
-	for _, t := range d.tickets {
+func (a *Queue) open(id string) *ticket {
+	for _, t := range a.tickets {
 		if t.answer == "" && strings.EqualFold(t.ID, id) {
 			return t
 		}
@@ -237,13 +237,13 @@ func (d *Desk) open(id string) *ticket {
 }
 
 // settle gives an answer a whole timeout in which the agent may come back for it.
-func (d *Desk) settle(t *ticket, answer journal.Decision, refusal error) {
-	t.answer, t.refusal, t.Body, t.Expires = answer, refusal, nil, time.Now().Add(d.timeout())
-	t.expiry.Reset(d.timeout())
+func (a *Queue) settle(t *ticket, answer journal.Decision, refusal error) {
+	t.answer, t.refusal, t.Body, t.Expires = answer, refusal, nil, time.Now().Add(a.timeout())
+	t.expiry.Reset(a.timeout())
 	close(t.answered)
 }
 
-func (d *Desk) remove(t *ticket) {
+func (a *Queue) remove(t *ticket) {
 	t.expiry.Stop()
-	d.tickets = slices.DeleteFunc(d.tickets, func(other *ticket) bool { return other == t })
+	a.tickets = slices.DeleteFunc(a.tickets, func(other *ticket) bool { return other == t })
 }
