@@ -47,7 +47,7 @@ var layers = []string{
 // A flaw in any of it is a flaw in the walls, so an addition deserves a review.
 var trustedCore = map[string][]string{
 	"gateway":   {"internal/journal", "internal/lazy", "internal/policy", "internal/sse", "internal/termtext", "internal/textfile", "github.com/vektah/gqlparser/v2", "golang.org/x/net", "golang.org/x/sys"},
-	"isolate":   {"internal/hostpath", "internal/ipc", "internal/state", "internal/termtext", "packaging/apparmor", "golang.org/x/sys"},
+	"isolate":   {"internal/filelock", "internal/hostpath", "internal/ipc", "internal/state", "internal/termtext", "packaging/apparmor", "golang.org/x/sys"},
 	"workspace": {"internal/hostpath", "internal/atomicfile", "internal/credential", "internal/filelock", "internal/lazy", "internal/termtext", "internal/textfile", "github.com/aymanbagabas/go-udiff", "github.com/bmatcuk/doublestar/v4", "golang.org/x/sys"},
 	"journal":   {},
 	"policy":    {"internal/config", "github.com/bmatcuk/doublestar/v4"},

@@ -112,7 +112,7 @@ func (g *Gateway) askForHost(client net.Conn, to destination) (net.Conn, error) 
 			return nil, refusal{reason: err.Error()}
 		}
 	}
-	return &rewound{client, early.Bytes()}, nil
+	return &prefixedConn{client, early.Bytes()}, nil
 }
 
 func (g *Gateway) announce(p Pending) {

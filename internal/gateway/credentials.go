@@ -69,7 +69,7 @@ type credentials struct {
 }
 
 func (x *exchange) checkCredentials() (err error) {
-	to := x.visit.to
+	to := x.conn.to
 	if x.credentials.vault, err = x.g.secrets.forRequest(x.r.Context(), to); err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (x *exchange) checkCredentials() (err error) {
 	carried = append(carried, x.credentials.vault.Carried(x.r.Header)...)
 	staysHere := to.host == policy.Localhost && x.rule.Upstream == ""
 	// A remote gets its credential by the scheme that the user gave it.
-	if len(carried) > 0 && !slices.Equal(carried, []string{remote}) && !x.visit.secure && !staysHere {
+	if len(carried) > 0 && !slices.Equal(carried, []string{remote}) && !x.conn.secure && !staysHere {
 		return fmt.Errorf("the secret %s is only sent over TLS; use https://", carried[0])
 	}
 	x.detail.Secrets = carried

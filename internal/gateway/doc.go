@@ -2,7 +2,7 @@
 // every connection.
 //
 // Make one with New, hand it the sandbox's sockets (ServeDNS, ServeDNSStream, ServeTCP), and Close it
-// before the journal. Before the agent starts, put StandIns in its environment and, if NeedsCA, have it trust CA.
+// before the journal. Before the agent starts, put Placeholders in its environment and, if NeedsCA, have it trust CA.
 //
 // A connection is spliced unless a rule, a secret or Config.Inspect needs its HTTP. A request then passes, in order:
 //
@@ -11,5 +11,5 @@
 // So middleware and backends see only admitted requests, with placeholders, and replies without real values.
 //
 // On a live gateway, Pending, Approve, Deny and Allow are a person's controls, and Denials sums up what
-// was refused. ServeStdio filters a stdio MCP server. Client makes requests from outside under the same rules.
+// was refused. ServeStdio filters a stdio MCP server.
 package gateway

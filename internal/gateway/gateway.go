@@ -79,7 +79,7 @@ type Gateway struct {
 	calls     mcp.Calls
 	sessions  mcp.Sessions
 	writes    writeCounts
-	ways      ways
+	pipelines pipelines
 
 	authority func() (*ca.Authority, error)
 	trusted   atomic.Bool // the sandbox has the authority's certificate, or must have
@@ -137,8 +137,8 @@ func checkRule(rule policy.Rule) error {
 	return err
 }
 
-// StandIns returns what the sandbox gets in the place of its secrets, by variable. They are the same in every run.
-func (g *Gateway) StandIns() map[string]string {
+// Placeholders returns what the sandbox gets in the place of its secrets, by variable. They are the same in every run.
+func (g *Gateway) Placeholders() map[string]string {
 	placeholders := g.secrets.vault().Placeholders()
 	for _, r := range g.config.Remotes {
 		delete(placeholders, r.secretName())
@@ -174,7 +174,7 @@ func (g *Gateway) Close() (err error) {
 		g.mu.Unlock()
 		g.work.Wait()
 		g.approvals.Close()
-		g.ways.close()
+		g.pipelines.close()
 		err = g.log.close()
 	})
 	return err

@@ -35,7 +35,7 @@ func (g *Gateway) inspect(client net.Conn, to destination, rule policy.Rule, req
 	_ = client.SetReadDeadline(time.Now().Add(silence))
 	opening, isTLS, err := readOpening(client, to)
 	if isTLS && err == nil {
-		return g.endTLS(&rewound{brisk(client), opening}, to, rule)
+		return g.endTLS(&prefixedConn{withRawWrites(client), opening}, to, rule)
 	}
 	isHTTP := false
 	if err == nil {
@@ -46,14 +46,14 @@ func (g *Gateway) inspect(client net.Conn, to destination, rule policy.Rule, req
 	case err != nil && !silent:
 		return err
 	case isHTTP:
-		g.serveWeb(&visit{Conn: &rewound{brisk(client), opening}, to: to})
+		g.serveWeb(&inspectedConn{Conn: &prefixedConn{withRawWrites(client), opening}, to: to})
 		return nil
 	case required:
 		return refusal{reason: policy.NotHTTP, rule: rule.String()}
 	case silent && g.config.MeterAll && !rule.Unmetered:
-		return g.watch(&rewound{client, opening}, to, rule)
+		return g.watch(&prefixedConn{client, opening}, to, rule)
 	}
-	return g.splice(&rewound{client, opening}, to, rule, readAnyOpening)
+	return g.splice(&prefixedConn{client, opening}, to, rule, readAnyOpening)
 }
 
 // sniff reads on from seen until it can tell whether a stream starts with a method and a target.
@@ -86,7 +86,7 @@ func (g *Gateway) endTLS(client net.Conn, to destination, rule policy.Rule) erro
 	if err != nil {
 		return asRefusal(err, rule)
 	}
-	outer := &visit{Conn: client, to: to, secure: true, closed: make(chan struct{})}
+	outer := &inspectedConn{Conn: client, to: to, secure: true, closed: make(chan struct{})}
 	conn := tls.Server(outer, &tls.Config{
 		Certificates: []tls.Certificate{*leaf}, NextProtos: []string{"h2", "http/1.1"}, SessionTicketsDisabled: true,
 	})
@@ -117,12 +117,12 @@ func (g *Gateway) endTLS(client net.Conn, to destination, rule policy.Rule) erro
 		return refusal{reason: policy.NotHTTP, rule: rule.String()}
 	}
 	_ = conn.SetDeadline(time.Time{})
-	g.serveWeb(&visit{Conn: &rewound{conn, opening}, to: to, secure: true, tls: &state})
+	g.serveWeb(&inspectedConn{Conn: &prefixedConn{conn, opening}, to: to, secure: true, tls: &state})
 	return nil
 }
 
-// visit is an inspected connection.
-type visit struct {
+// inspectedConn is a connection whose HTTP the gateway reads.
+type inspectedConn struct {
 	net.Conn
 	to      destination
 	secure  bool // the client asked for TLS, so the real host is reached by TLS too
@@ -137,38 +137,38 @@ type visit struct {
 	route policy.Route
 }
 
-func (v *visit) Read(p []byte) (int, error) {
-	n, err := v.Conn.Read(p)
-	if v.watcher != nil {
-		v.watcher.Watch(p[:n])
+func (c *inspectedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if c.watcher != nil {
+		c.watcher.Watch(p[:n])
 	}
 	return n, err
 }
 
 // CloseWrite lets net/http end a reply cleanly while the client is still sending.
-func (v *visit) CloseWrite() error { return closeWrite(v.Conn) }
+func (c *inspectedConn) CloseWrite() error { return closeWrite(c.Conn) }
 
-func (v *visit) Close() error {
-	defer v.closing.Do(func() { close(v.closed) })
-	return v.Conn.Close()
+func (c *inspectedConn) Close() error {
+	defer c.closing.Do(func() { close(c.closed) })
+	return c.Conn.Close()
 }
 
-func (v *visit) routeIn(rules *policy.Network) policy.Route {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.rules != rules {
-		v.rules, v.route = rules, rules.Route(v.to.host, v.to.port)
+func (c *inspectedConn) routeIn(rules *policy.Network) policy.Route {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.rules != rules {
+		c.rules, c.route = rules, rules.Route(c.to.host, c.to.port)
 	}
-	return v.route
+	return c.route
 }
 
 // serveWeb serves a connection that carries no encryption, or no more, until it is closed.
-func (g *Gateway) serveWeb(v *visit) {
-	v.watcher, v.closed = new(framing.Watcher), make(chan struct{})
-	g.web().serve(v, v.closed)
+func (g *Gateway) serveWeb(c *inspectedConn) {
+	c.watcher, c.closed = new(framing.Watcher), make(chan struct{})
+	g.web().serve(c, c.closed)
 }
 
-type visitKey struct{}
+type connKey struct{}
 
 func (g *Gateway) startWeb() *connListener {
 	time.AfterFunc(100*time.Millisecond, tuneRuntime) // it stops the world, which a short run is spared
@@ -179,7 +179,7 @@ func (g *Gateway) startWeb() *connListener {
 			if encrypted, ok := conn.(*tls.Conn); ok {
 				conn = encrypted.NetConn()
 			}
-			return context.WithValue(ctx, visitKey{}, conn)
+			return context.WithValue(ctx, connKey{}, conn)
 		},
 		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: helloTimeout, IdleTimeout: idleTimeout,
 		DisableGeneralOptionsHandler: true,

@@ -105,5 +105,5 @@ func requestTunnel(conn net.Conn, user *url.Userinfo, target destination) (net.C
 		return conn, nil
 	}
 	early, err := replies.Peek(replies.Buffered())
-	return &rewound{conn, early}, err
+	return &prefixedConn{conn, early}, err
 }

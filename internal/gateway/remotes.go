@@ -56,8 +56,8 @@ func (x *exchange) fetchesFrom(r Remote) bool {
 	rest, below := strings.CutPrefix(x.r.URL.RequestURI(), repository)
 	request := x.r.Method + " " + strings.TrimPrefix(rest, ".git")
 	switch {
-	case !below, !strings.EqualFold(x.visit.to.host, r.URL.Hostname()), x.visit.to.port != r.port(),
-		!x.visit.secure && r.URL.Scheme != "http", path.Clean(x.r.URL.Path) != x.r.URL.Path,
+	case !below, !strings.EqualFold(x.conn.to.host, r.URL.Hostname()), x.conn.to.port != r.port(),
+		!x.conn.secure && r.URL.Scheme != "http", path.Clean(x.r.URL.Path) != x.r.URL.Path,
 		!fetchRequests().MatchString(request):
 		return false
 	case x.r.Method == http.MethodPost && strings.HasSuffix(request, "/batch"):

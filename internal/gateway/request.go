@@ -33,14 +33,14 @@ type RequestDetail struct {
 
 // exchange is one inspected request on its way through the rules.
 type exchange struct {
-	g      *Gateway
-	visit  *visit
-	w      http.ResponseWriter
-	r      *http.Request
-	path   policy.RequestPath
-	rule   policy.Rule
-	way    *way
-	detail RequestDetail
+	g        *Gateway
+	conn     *inspectedConn
+	w        http.ResponseWriter
+	r        *http.Request
+	path     policy.RequestPath
+	rule     policy.Rule
+	pipeline *pipeline
+	detail   RequestDetail
 
 	credentials credentials
 	// asSigned is the request as it came, if it has an AWS signature.
@@ -59,7 +59,7 @@ func exchangeOf(r *http.Request) *exchange { return r.Context().Value(exchangeKe
 func Unmetered(r *http.Request) bool { return exchangeOf(r).rule.Unmetered }
 
 func (g *Gateway) serveRequest(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{g: g, visit: r.Context().Value(visitKey{}).(*visit), w: w, r: r}
+	x := &exchange{g: g, conn: r.Context().Value(connKey{}).(*inspectedConn), w: w, r: r}
 	inFlight := g.requests.Add(1)
 	defer func() {
 		g.requests.Add(-1)
@@ -85,12 +85,12 @@ func (g *Gateway) serveRequest(w http.ResponseWriter, r *http.Request) {
 func (x *exchange) complete() {
 	r := x.r
 	r.URL.Scheme, r.URL.Host, r.URL.User = "http", r.Host, nil
-	if x.visit.secure {
-		r.URL.Scheme, r.TLS = "https", cmp.Or(r.TLS, x.visit.tls)
+	if x.conn.secure {
+		r.URL.Scheme, r.TLS = "https", cmp.Or(r.TLS, x.conn.tls)
 	}
 	x.detail = RequestDetail{Method: termtext.Clip(r.Method, 32), URL: termtext.Clip(x.url(true), maxJournaledURL)}
 	// The watcher can't follow the connection past these.
-	if r.ProtoMajor == 1 && (r.TransferEncoding != nil || r.Header["Upgrade"] != nil || x.visit.watcher.Ambiguous()) {
+	if r.ProtoMajor == 1 && (r.TransferEncoding != nil || r.Header["Upgrade"] != nil || x.conn.watcher.Ambiguous()) {
 		x.w.Header().Set("Connection", "close")
 	}
 	// An offer to switch to HTTP/2 may be ignored, and taking it would hide the later requests.
@@ -105,9 +105,9 @@ func (x *exchange) complete() {
 
 // url names the destination, whatever the Host header says.
 func (x *exchange) url(withQuery bool) string {
-	authority := x.visit.to.String()
-	if x.visit.to.port == usualPort(x.visit.secure) {
-		authority = x.visit.to.host
+	authority := x.conn.to.String()
+	if x.conn.to.port == usualPort(x.conn.secure) {
+		authority = x.conn.to.host
 	}
 	address := x.r.URL.Scheme + "://" + authority + sentPath(x.r.URL)
 	if withQuery && x.r.URL.RawQuery != "" {
@@ -140,19 +140,19 @@ func (x *exchange) serve() error {
 	if err := x.g.log.allow(x.event()); err != nil {
 		return err
 	}
-	x.way.handler.ServeHTTP(x.w, x.r)
+	x.pipeline.handler.ServeHTTP(x.w, x.r)
 	return nil
 }
 
 // match checks that the request means one thing, and finds its rule.
 func (x *exchange) match() (err error) {
-	r, to, route := x.r, x.visit.to, x.visit.routeIn(x.g.rules.Load())
+	r, to, route := x.r, x.conn.to, x.conn.routeIn(x.g.rules.Load())
 	x.rule = route.Rule
 	host, port, _ := policy.ParseAuthority(r.Host)
 	switch upgrade := r.Header["Upgrade"]; {
 	case route.Refusal != "":
 		return refusalOf(route)
-	case x.visit.watcher != nil && x.visit.watcher.Ambiguous():
+	case x.conn.watcher != nil && x.conn.watcher.Ambiguous():
 		return errors.New("the request's framing is ambiguous")
 	case strings.EqualFold(r.Method, http.MethodConnect),
 		upgrade != nil && (len(upgrade) > 1 || !strings.EqualFold(upgrade[0], "websocket")):
@@ -170,7 +170,7 @@ func (x *exchange) match() (err error) {
 		return errors.New(refused)
 	}
 	x.detail.Backend = x.rule.Backend()
-	x.way, err = x.g.wayTo(to, x.visit.secure, x.rule)
+	x.pipeline, err = x.g.pipelineTo(to, x.conn.secure, x.rule)
 	return err
 }
 
@@ -201,7 +201,7 @@ func (x *exchange) ask() error {
 		return err
 	}
 	x.detail.Approval, err = x.g.approvals.Ask(x.r.Context(), approval.Question{
-		Subject: approval.Request, Host: x.visit.to.host, Port: int(x.visit.to.port), Rule: x.rule.String(),
+		Subject: approval.Request, Host: x.conn.to.host, Port: int(x.conn.to.port), Rule: x.rule.String(),
 		Summary: x.r.Method + " " + x.url(true), Kind: x.r.Method + " " + x.url(false),
 		Header: x.unsigned().Header.Clone(), Body: body,
 	})
@@ -210,7 +210,7 @@ func (x *exchange) ask() error {
 
 func (x *exchange) event() journal.Event {
 	return journal.WithDetail(journal.Event{
-		Kind: KindRequest, Host: x.visit.to.host, Port: int(x.visit.to.port), Rule: x.rule.String(),
+		Kind: KindRequest, Host: x.conn.to.host, Port: int(x.conn.to.port), Rule: x.rule.String(),
 		Summary: x.detail.Method + " " + x.detail.URL,
 	}, x.detail)
 }

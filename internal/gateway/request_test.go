@@ -225,7 +225,7 @@ func TestClientMeetsTheSameRules(t *testing.T) {
 	r := newRig(t).serve(nil)
 	r.config.Secrets = map[string]string{"KEY": realKey}
 	r.start("network: [{host: api.test, mode: read-only, upstream: inner.test}]\nsecrets: {KEY: {hosts: [api.test]}}")
-	r.want(send(t.Context(), r.Client(), "GET https://api.test/", "", "X-Api-Key: "+r.StandIns()["KEY"]), 200, "ok")
+	r.want(send(t.Context(), r.Client(), "GET https://api.test/", "", "X-Api-Key: "+r.Placeholders()["KEY"]), 200, "ok")
 	r.want(send(t.Context(), r.Client(), "POST https://api.test/", "x"), 403, "read-only")
 	r.want(send(t.Context(), r.Client(), "GET https://other.test/", ""), 403, "no rule allows")
 	if got := r.requests(); len(got) != 1 || got[0].Header.Get("X-Api-Key") != realKey || r.resolved[0] != "inner.test" {

@@ -28,7 +28,7 @@ func withKey(t *testing.T, handler http.HandlerFunc, rule string) (r *rig, place
 			t.Errorf("the journal holds the key: %s", written)
 		}
 	})
-	return r, r.StandIns()["KEY"]
+	return r, r.Placeholders()["KEY"]
 }
 
 func basicAuth(user, password string) string {
@@ -168,7 +168,7 @@ func TestMiddlewareSeesOnlyPlaceholders(t *testing.T) {
 	r.serve(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, r.RequestURI, " ", r.Header.Get("X-Api-Key"), " ", r.Header.Get("X-Api-Key") == realKey)
 	}).start("network: [api.test, model.test, open.test]\nsecrets: {KEY: {hosts: [api.test]}}")
-	placeholder := r.StandIns()["KEY"]
+	placeholder := r.Placeholders()["KEY"]
 	for _, host := range []string{"open.test", "api.test", "model.test"} {
 		r.want(r.send("GET https://"+host+"/a%2fb", "", "X-Api-Key: "+placeholder), 200, "")
 	}
@@ -191,7 +191,7 @@ func TestARenewedSecretKeepsItsPlaceholder(t *testing.T) {
 		}
 		return nil, errors.New("the session has ended")
 	}}
-	placeholder := r.start("network: [api.test]\nsecrets: {KEY: {hosts: [api.test]}}").StandIns()["KEY"]
+	placeholder := r.start("network: [api.test]\nsecrets: {KEY: {hosts: [api.test]}}").Placeholders()["KEY"]
 	get := func(value string) reply {
 		values <- value
 		return r.send("GET https://api.test/", "", "X-Api-Key: "+placeholder)
@@ -205,7 +205,7 @@ func TestASecretReachesThisMachineWithoutTLS(t *testing.T) {
 	r := newRig(t).serve(nil)
 	r.servers[4000], r.config.Secrets = r.servers[80], map[string]string{"KEY": realKey}
 	r.start(`network: ["localhost:4000", {host: "localhost:4001", upstream: "far.test:80"}]` + "\nsecrets: {KEY: {hosts: [localhost]}}")
-	key := "X-Api-Key: " + r.StandIns()["KEY"]
+	key := "X-Api-Key: " + r.Placeholders()["KEY"]
 	r.want(r.send("GET http://127.0.0.1:4001/", "", key), 403, "only sent over TLS")
 	r.want(r.send("GET http://127.0.0.1:4000/", "", key), 200, "ok")
 	if got := r.requests(); len(got) != 1 || got[0].Header.Get("X-Api-Key") != realKey {

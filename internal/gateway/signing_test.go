@@ -32,7 +32,7 @@ func withAWSKey(r *rig, rule string) (placeholders aws.Credentials) {
 	r.config.Secrets = map[string]string{"ID": awsKey.AccessKeyID, "KEY": awsKey.SecretAccessKey, "TOKEN": awsKey.SessionToken}
 	r.start("network: [%s, {host: other.test, mode: read-only}]\n"+
 		"secrets: {ID: {hosts: [aws.test]}, KEY: {hosts: [aws.test]}, TOKEN: {hosts: [aws.test]}}", rule)
-	given := r.StandIns()
+	given := r.Placeholders()
 	return aws.Credentials{AccessKeyID: given["ID"], SecretAccessKey: given["KEY"], SessionToken: given["TOKEN"]}
 }
 

@@ -90,13 +90,13 @@ func (g *Gateway) carry(client net.Conn, to destination) (err error) {
 // isWeb reports whether the port is one where only HTTP is expected.
 func (d destination) isWeb() bool { return d.port == 80 || d.port == 443 }
 
-// rewound is a connection with bytes put back in front.
-type rewound struct {
+// prefixedConn is a connection with bytes put back in front.
+type prefixedConn struct {
 	net.Conn
 	unread []byte
 }
 
-func (c *rewound) Read(p []byte) (int, error) {
+func (c *prefixedConn) Read(p []byte) (int, error) {
 	if len(c.unread) == 0 {
 		return c.Conn.Read(p)
 	}
@@ -106,7 +106,7 @@ func (c *rewound) Read(p []byte) (int, error) {
 }
 
 // CloseWrite passes on a half-close.
-func (c *rewound) CloseWrite() error { return closeWrite(c.Conn) }
+func (c *prefixedConn) CloseWrite() error { return closeWrite(c.Conn) }
 
 func closeWrite(conn net.Conn) error {
 	if half, ok := conn.(interface{ CloseWrite() error }); ok {

@@ -49,7 +49,7 @@ func (x *exchange) serveMCP() (handled bool, err error) {
 	if !listed && (strings.TrimSuffix(r.RequestURI, "/") != "/mcp" || r.ContentLength > mcp.MaxMessage) {
 		return false, nil
 	}
-	filter := x.g.filter(x.visit.to, x.rule, mcp.Session(r))
+	filter := x.g.filter(x.conn.to, x.rule, mcp.Session(r))
 	filter.Request = r
 	message, err := x.readMCP(filter)
 	if !listed && (err != nil || !message.Known()) && (x.body != nil || x.reserved == 0) {
@@ -64,7 +64,7 @@ func (x *exchange) serveMCP() (handled bool, err error) {
 	if err := x.g.log.allow(x.event()); err != nil {
 		return true, err
 	}
-	filter.ServeReply(x.w, message, x.way.handler)
+	filter.ServeReply(x.w, message, x.pipeline.handler)
 	return true, nil
 }
 

@@ -23,15 +23,15 @@ func (g *Gateway) watch(client net.Conn, to destination, rule policy.Rule) error
 	var opening []byte
 	switch {
 	case n > 0:
-		opening, err = readOtherOpening(&rewound{client, first}, to)
+		opening, err = readOtherOpening(&prefixedConn{client, first}, to)
 		if err == nil {
-			return g.splice(&rewound{client, opening}, to, rule, readAnyOpening)
+			return g.splice(&prefixedConn{client, opening}, to, rule, readAnyOpening)
 		}
 	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, io.EOF):
 		err = g.splice(client, to, rule, readOtherOpening)
 	}
 	if found, ok := errors.AsType[httpOpening](err); ok {
-		return g.inspect(&rewound{client, found}, to, rule, true)
+		return g.inspect(&prefixedConn{client, found}, to, rule, true)
 	}
 	return err
 }

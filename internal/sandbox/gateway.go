@@ -135,7 +135,7 @@ func (l *Live) openGateway() (routes []profile.Route, err error) {
 	}
 	l.onRelease(l.gateway.Close)
 	l.Plan.Notes = slices.Concat(l.Plan.Notes, l.gateway.Weakenings(), mcpproxy.Notes(l.Policy))
-	l.secrets.Withhold(l.Plan, l.gateway.StandIns())
+	l.secrets.Withhold(l.Plan, l.gateway.Placeholders())
 	l.Command = l.secrets.Disguise(l.Command)
 	var authority []byte
 	if l.gateway.NeedsCA() {
@@ -218,7 +218,7 @@ func (l *Live) wrap(host string, next http.Handler) http.Handler {
 		})
 	}
 	if host == keys.GoogleTokenHost {
-		next = keys.AnswerGoogle(cmp.Or(l.gateway.StandIns()[keys.GoogleToken], l.Policy.Env.Set[keys.GoogleToken]), next)
+		next = keys.AnswerGoogle(cmp.Or(l.gateway.Placeholders()[keys.GoogleToken], l.Policy.Env.Set[keys.GoogleToken]), next)
 	}
 	if l.handlers.Record != nil {
 		next = l.handlers.Record(next)

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandpit-project/sandpit/internal/filelock"
 )
 
 const folderPrefix = "sandpit-"
@@ -22,7 +24,7 @@ type folder struct {
 	dir, parent string
 	v2          bool
 	needed      []string
-	held        *os.File
+	held        filelock.Lock
 }
 
 func makeFolder(p place, name string) (*folder, error) {
@@ -76,24 +78,19 @@ func sweep(dir string) {
 	}
 }
 
-func lockPlace(dir string, wait time.Duration) (*os.File, error) {
+func lockPlace(dir string, wait time.Duration) (filelock.Lock, error) {
 	return lock(filepath.Join(dir, "cgroup.procs"), wait)
 }
 
-func lock(path string, wait time.Duration) (*os.File, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
+func lock(path string, wait time.Duration) (held filelock.Lock, err error) {
 	poll(wait, func() bool {
-		err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		return !errors.Is(err, unix.EWOULDBLOCK)
+		held, err = filelock.Take(path, filelock.TryExclusive)
+		return !errors.Is(err, filelock.ErrHeld)
 	})
-	if err != nil {
-		file.Close()
-		return nil, fmt.Errorf("lock %s: %w; `lslocks` shows who holds it", path, err)
+	if errors.Is(err, filelock.ErrHeld) {
+		err = fmt.Errorf("%w; `lslocks` shows which", err)
 	}
-	return file, nil
+	return held, err
 }
 
 func move(pid int, dir string) error {

@@ -8,6 +8,7 @@ import (
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/sse"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
@@ -25,26 +26,18 @@ func (a answer) lacks(path scenario.JSONPath, key string) error {
 	return fmt.Errorf("the service's answer has nothing at %s (agent.http.%s): %s", path, key, a.start())
 }
 
-func (a answer) isEvents() bool {
-	return strings.HasPrefix(strings.ToLower(a.kind), "text/event-stream")
-}
+func (a answer) isEvents() bool { return sse.IsStream(a.kind) }
 
 // pieces are a stream's events or lines, or else the whole body.
 func (a answer) pieces() (pieces []string) {
-	text := strings.ReplaceAll(string(textfile.Decode(a.body)), "\r\n", "\n")
+	body := textfile.Decode(a.body)
 	if strings.Contains(a.kind, "ndjson") || strings.Contains(a.kind, "jsonl") {
-		return strings.Split(text, "\n")
+		return strings.Split(string(body), "\n")
 	} else if !a.isEvents() {
-		return []string{text}
+		return []string{string(body)}
 	}
-	for event := range strings.SplitSeq(text, "\n\n") {
-		var lines []string
-		for line := range strings.SplitSeq(event, "\n") {
-			if data, ok := strings.CutPrefix(line, "data:"); ok {
-				lines = append(lines, strings.TrimPrefix(data, " "))
-			}
-		}
-		if data := strings.Join(lines, "\n"); data != "[DONE]" {
+	for _, event := range sse.Split(body) {
+		if data := string(event.Data()); data != "[DONE]" {
 			pieces = append(pieces, data)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/sim/query"
@@ -15,9 +16,9 @@ import (
 )
 
 var (
-	statedMost  = lazily(`(?i)(?:max(?:imum)?(?: value)?(?: is| of|:)?|between \d+ and|at most|up to) +(\d[\d,]*)`)
-	oldestFirst = lazily(`(?i)oldest[^.]{0,40}\bfirst|ascending|[^ -] chronological`)
-	newestFirst = lazily(`(?i)(?:most recent|newest|latest)[^.]{0,60}\bfirst|` +
+	statedMost  = lazy.Regexp(`(?i)(?:max(?:imum)?(?: value)?(?: is| of|:)?|between \d+ and|at most|up to) +(\d[\d,]*)`)
+	oldestFirst = lazy.Regexp(`(?i)oldest[^.]{0,40}\bfirst|ascending|[^ -] chronological`)
+	newestFirst = lazy.Regexp(`(?i)(?:most recent|newest|latest)[^.]{0,60}\bfirst|` +
 		`reverse[- ]chronological|descending order|newest to oldest`)
 )
 

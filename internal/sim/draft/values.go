@@ -1,12 +1,11 @@
 package draft
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/lazy"
 	"github.com/sandpit-project/sandpit/internal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/sim/template"
 )
@@ -15,14 +14,10 @@ import (
 const maxBlankDepth, maxBlankFields = 3, 100
 
 var (
-	statedValue = lazily(`(?i)(?:defaults? (?:value )?(?:to|is):?|default:) *[` + "`" + `"']?([\w-]+)`)
-	digitsAtEnd = lazily(`^(.*?)(0+)$`)
-	prefixedID  = lazily(`^([a-zA-Z]+[_-]|[A-Z]{1,4})([0-9a-zA-Z]{4,})$`)
+	statedValue = lazy.Regexp(`(?i)(?:defaults? (?:value )?(?:to|is):?|default:) *[` + "`" + `"']?([\w-]+)`)
+	digitsAtEnd = lazy.Regexp(`^(.*?)(0+)$`)
+	prefixedID  = lazy.Regexp(`^([a-zA-Z]+[_-]|[A-Z]{1,4})([0-9a-zA-Z]{4,})$`)
 )
-
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // statedDefault is the default that a schema or its description states, or null.
 func statedDefault(s shape) jv.Value {

@@ -13,17 +13,17 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
-// maxWays bounds the destinations for which connections to real hosts are kept.
-const maxWays = 256
+// maxPipelines bounds the destinations for which connections to real hosts are kept.
+const maxPipelines = 256
 
-// way is what lies behind the rules for one destination: middleware, and a backend or the real host.
-type way struct {
+// pipeline is what lies behind the rules for one destination: middleware, and a backend or the real host.
+type pipeline struct {
 	handler   http.Handler
 	transport *http.Transport // nil with a backend
 	h2c       *http.Transport // for a client that speaks HTTP/2 without TLS, as gRPC's do
 }
 
-type wayKey struct {
+type pipelineKey struct {
 	to                           destination
 	secure, private              bool
 	upstream                     string
@@ -32,62 +32,62 @@ type wayKey struct {
 	credentials                  policy.Credentials
 }
 
-type ways struct {
+type pipelines struct {
 	mu    sync.Mutex
-	known map[wayKey]*way
+	known map[pipelineKey]*pipeline
 }
 
-func (g *Gateway) wayTo(to destination, secure bool, rule policy.Rule) (*way, error) {
-	key := wayKey{
+func (g *Gateway) pipelineTo(to destination, secure bool, rule policy.Rule) (*pipeline, error) {
+	key := pipelineKey{
 		to, secure, rule.Private, rule.Upstream, rule.CA, rule.Simulate, rule.Replay, rule.Script, rule.Program,
 		rule.Credentials,
 	}
-	g.ways.mu.Lock()
-	defer g.ways.mu.Unlock()
-	if found, ok := g.ways.known[key]; ok {
+	g.pipelines.mu.Lock()
+	defer g.pipelines.mu.Unlock()
+	if found, ok := g.pipelines.known[key]; ok {
 		return found, nil
 	}
-	made, err := g.newWay(to, secure, rule)
+	made, err := g.newPipeline(to, secure, rule)
 	if err != nil {
 		return nil, err
 	}
-	if g.ways.known == nil || len(g.ways.known) >= maxWays {
-		g.ways.forget()
+	if g.pipelines.known == nil || len(g.pipelines.known) >= maxPipelines {
+		g.pipelines.forget()
 	}
-	g.ways.known[key] = made
+	g.pipelines.known[key] = made
 	return made, nil
 }
 
-func (g *Gateway) newWay(to destination, secure bool, rule policy.Rule) (_ *way, err error) {
-	w := new(way)
+func (g *Gateway) newPipeline(to destination, secure bool, rule policy.Rule) (_ *pipeline, err error) {
+	p := new(pipeline)
 	if rule.Backend() == "" {
-		if w.transport, err = g.transport(to, secure, rule); err != nil {
+		if p.transport, err = g.transport(to, secure, rule); err != nil {
 			return nil, err
 		}
 		if !secure {
-			w.h2c = w.transport.Clone()
-			w.h2c.Protocols = new(http.Protocols)
-			w.h2c.Protocols.SetUnencryptedHTTP2(true)
+			p.h2c = p.transport.Clone()
+			p.h2c.Protocols = new(http.Protocols)
+			p.h2c.Protocols.SetUnencryptedHTTP2(true)
 		}
-		w.handler = &forwarder{log: g.log, to: to, secure: secure, rule: rule, transport: w}
+		p.handler = &forwarder{log: g.log, to: to, secure: secure, rule: rule, transport: p}
 	} else if g.config.Backend != nil {
-		w.handler = g.config.Backend(rule)
+		p.handler = g.config.Backend(rule)
 	}
-	if w.handler == nil {
+	if p.handler == nil {
 		return nil, errors.New("nothing is there to answer in this host's place")
 	}
 	if g.config.Wrap != nil {
-		w.handler = g.config.Wrap(to.host, w.handler)
+		p.handler = g.config.Wrap(to.host, p.handler)
 	}
-	return w, nil
+	return p, nil
 }
 
 // RoundTrip speaks the client's protocol where there is no TLS to agree on one.
-func (w *way) RoundTrip(r *http.Request) (*http.Response, error) {
-	if w.h2c != nil && r.ProtoMajor == 2 {
-		return w.h2c.RoundTrip(r)
+func (p *pipeline) RoundTrip(r *http.Request) (*http.Response, error) {
+	if p.h2c != nil && r.ProtoMajor == 2 {
+		return p.h2c.RoundTrip(r)
 	}
-	return w.transport.RoundTrip(r)
+	return p.transport.RoundTrip(r)
 }
 
 // transport reaches one destination as a rule says, whatever a request's URL may say.
@@ -112,50 +112,33 @@ func (g *Gateway) transport(to destination, secure bool, rule policy.Rule) (_ *h
 			if err != nil {
 				return nil, err
 			}
-			return &headKeeper{Conn: brisk(conn)}, nil
+			return &headKeeper{Conn: withRawWrites(conn)}, nil
 		},
 		DialTLSContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			conn, err := dial()
 			if err != nil {
 				return nil, err
 			}
-			return startTLS(ctx, brisk(conn), &tls.Config{ServerName: serverName, RootCAs: roots})
+			return startTLS(ctx, withRawWrites(conn), &tls.Config{ServerName: serverName, RootCAs: roots})
 		},
 		ForceAttemptHTTP2: true, DisableCompression: true, IdleConnTimeout: 30 * time.Second,
 		MaxIdleConnsPerHost: 64, MaxResponseHeaderBytes: maxReplyHead,
 	}, nil
 }
 
-func (w *ways) forget() {
-	for _, known := range w.known {
+func (p *pipelines) forget() {
+	for _, known := range p.known {
 		for _, transport := range []*http.Transport{known.transport, known.h2c} {
 			if transport != nil {
 				transport.CloseIdleConnections()
 			}
 		}
 	}
-	w.known = map[wayKey]*way{}
+	p.known = map[pipelineKey]*pipeline{}
 }
 
-func (w *ways) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.forget()
-}
-
-// Client returns a client for use outside the sandbox. Its requests meet the same rules, routes, secrets
-// and journal as the agent's, so it sends StandIns, and a refusal is a 403.
-func (g *Gateway) Client() *http.Client {
-	dial := func(secure bool) func(context.Context, string, string) (net.Conn, error) {
-		return func(_ context.Context, _, address string) (net.Conn, error) {
-			host, port, err := policy.ParseAuthority(address)
-			if err != nil {
-				return nil, err
-			}
-			near, far := net.Pipe()
-			go g.own(far, func() { g.serveWeb(&visit{Conn: far, to: destination{host, port}, secure: secure}) })
-			return near, nil
-		}
-	}
-	return &http.Client{Transport: &http.Transport{DialContext: dial(false), DialTLSContext: dial(true), IdleConnTimeout: time.Minute}}
+func (p *pipelines) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.forget()
 }

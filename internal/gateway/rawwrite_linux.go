@@ -10,13 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxBriskWrite keeps short the time for which the collector may have to wait on a write.
-const maxBriskWrite = 16 << 10
+// maxRawWrite keeps short the time for which the collector may have to wait on a write.
+const maxRawWrite = 16 << 10
 
-// briskConn writes small messages without telling Go's scheduler. A write wakes its reader, which often takes
+// rawWriteConn writes small messages without telling Go's scheduler. A write wakes its reader, which often takes
 // the core. The scheduler mistakes that for a blocked call, hands the processor to another thread,
 // and checks for more such calls every 20 µs. The socket never blocks, so none of that is needed.
-type briskConn struct {
+type rawWriteConn struct {
 	*net.TCPConn
 	raw syscall.RawConn
 	try func(fd uintptr) bool // writeOnce, bound here to spare each write an allocation
@@ -26,7 +26,7 @@ type briskConn struct {
 	outcome syscall.Errno
 }
 
-func brisk(conn net.Conn) net.Conn {
+func withRawWrites(conn net.Conn) net.Conn {
 	tcp, ok := conn.(*net.TCPConn)
 	if !ok {
 		return conn
@@ -35,16 +35,16 @@ func brisk(conn net.Conn) net.Conn {
 	if err != nil {
 		return conn
 	}
-	c := &briskConn{TCPConn: tcp, raw: raw}
+	c := &rawWriteConn{TCPConn: tcp, raw: raw}
 	c.try = c.writeOnce
 	return c
 }
 
 // Write tries once, and leaves any waiting to the standard library.
-func (c *briskConn) Write(p []byte) (int, error) {
+func (c *rawWriteConn) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(p) == 0 || len(p) > maxBriskWrite {
+	if len(p) == 0 || len(p) > maxRawWrite {
 		return c.TCPConn.Write(p)
 	}
 	c.unsent, c.outcome = p, 0
@@ -62,7 +62,7 @@ func (c *briskConn) Write(p []byte) (int, error) {
 	return sent + n, err
 }
 
-func (c *briskConn) writeOnce(fd uintptr) (done bool) {
+func (c *rawWriteConn) writeOnce(fd uintptr) (done bool) {
 	n, _, errno := unix.RawSyscall(unix.SYS_WRITE, fd, uintptr(unsafe.Pointer(&c.unsent[0])), uintptr(len(c.unsent)))
 	if c.outcome = errno; errno == 0 {
 		c.unsent = c.unsent[n:]

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-func briskPair(t *testing.T) (writer *briskConn, reader net.Conn) {
+func rawWritePair(t *testing.T) (writer *rawWriteConn, reader net.Conn) {
 	t.Helper()
 	// A small window makes the kernel take a part of a write.
 	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error {
@@ -32,11 +32,11 @@ func briskPair(t *testing.T) (writer *briskConn, reader net.Conn) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { reader.Close() })
-	return brisk(near).(*briskConn), reader
+	return withRawWrites(near).(*rawWriteConn), reader
 }
 
-func TestBriskWritesLoseNothingWhenTheSocketFills(t *testing.T) {
-	writer, reader := briskPair(t)
+func TestRawWritesLoseNothingWhenTheSocketFills(t *testing.T) {
+	writer, reader := rawWritePair(t)
 	if err := writer.SetWriteBuffer(4 << 10); err != nil {
 		t.Fatal(err)
 	}
@@ -44,17 +44,17 @@ func TestBriskWritesLoseNothingWhenTheSocketFills(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{1}).Read(data)
 	// Nothing reads yet, so a write is cut short and then waits.
 	sent, err := 0, error(nil)
-	for err == nil && sent+maxBriskWrite < len(data) {
+	for err == nil && sent+maxRawWrite < len(data) {
 		_ = writer.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))
 		var n int
-		n, err = writer.Write(data[sent : sent+maxBriskWrite-1])
+		n, err = writer.Write(data[sent : sent+maxRawWrite-1])
 		sent += n
 	}
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("after %d bytes to a peer that doesn't read: %v", sent, err)
 	}
 	_ = writer.SetWriteDeadline(time.Time{})
-	sizes := []int{0, 1, maxBriskWrite, maxBriskWrite + 1, 1000}
+	sizes := []int{0, 1, maxRawWrite, maxRawWrite + 1, 1000}
 	go func() {
 		defer func() { _ = closeWrite(writer) }()
 		for i, at := 0, sent; i < len(sizes); i++ {
@@ -64,22 +64,22 @@ func TestBriskWritesLoseNothingWhenTheSocketFills(t *testing.T) {
 			at += sizes[i]
 		}
 	}()
-	want := data[:sent+2*maxBriskWrite+1002]
+	want := data[:sent+2*maxRawWrite+1002]
 	if got, err := io.ReadAll(reader); err != nil || !bytes.Equal(got, want) {
 		t.Fatalf("%d bytes came, not the %d that were written, or others: %v", len(got), len(want), err)
 	}
 }
 
-func TestBriskWriteFailsOnAClosedConnection(t *testing.T) {
-	writer, _ := briskPair(t)
+func TestRawWriteFailsOnAClosedConnection(t *testing.T) {
+	writer, _ := rawWritePair(t)
 	writer.Close()
 	if n, err := writer.Write([]byte("late")); n != 0 || !errors.Is(err, net.ErrClosed) {
 		t.Fatalf("wrote %d bytes, %v", n, err)
 	}
 }
 
-func TestBriskWriteReportsAReset(t *testing.T) {
-	writer, reader := briskPair(t)
+func TestRawWriteReportsAReset(t *testing.T) {
+	writer, reader := rawWritePair(t)
 	reset(reader)
 	reader.Close()
 	var err error
