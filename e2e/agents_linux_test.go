@@ -79,7 +79,7 @@ func TestAgentsCreateAFileAndContinue(t *testing.T) {
 			d.env = append(d.env, agent.key+"="+madeUpKey)
 
 			d.closed(append([]string{"run", "--name", "first", "--skip-prompts", "--"}, strings.Fields(agent.first)...)...).ok().
-				says("profile "+agent.profile, "stand-in for "+agent.key, "First answer.", "tokens in").omits("sandpit: denied", madeUpKey)
+				says("profile "+agent.profile, "placeholder for "+agent.key, "First answer.", "tokens in").omits("sandpit: denied", madeUpKey)
 			d.sandpit("diff").ok().says("notes.txt", "+hello")
 			if d.exists("notes.txt") {
 				t.Error("the change reached the project")
@@ -109,7 +109,7 @@ func TestAgentsCreateAFileAndContinue(t *testing.T) {
 				t.Errorf("the key is in %q", found)
 			}
 			if !slices.ContainsFunc(d.filesHolding(agent.key+"=sandpit"), func(path string) bool { return filepath.Base(path) == "environments" }) {
-				t.Error("the same search doesn't find the stand-in in the environments")
+				t.Error("the same search doesn't find the placeholder in the environments")
 			}
 			if home, _ := os.ReadDir(d.home); len(home) != 3 {
 				t.Errorf("the real home has more than the project, the script and .gitconfig: %v", home)

@@ -103,7 +103,7 @@ func (e *Explanation) granted(rule policy.Rule, method string) {
 	note(rule.Upstream != "", "the connection goes to "+rule.Upstream)
 	note(write && rule.MaxWrites != 0, fmt.Sprintf("a run may make %d such writes", rule.MaxWrites))
 	note(rule.Tools != nil, "an MCP call is decided by the rule's `tools`")
-	note(rule.Credentials == policy.IssuedOnly, "a credential other than Sandpit's stand-ins is refused")
+	note(rule.Credentials == policy.IssuedOnly, "a credential other than Sandpit's placeholders is refused")
 }
 
 func (e *Explanation) secrets(secrets policy.Secrets, rule policy.Rule, host string, port uint16, secure bool) {
@@ -111,7 +111,7 @@ func (e *Explanation) secrets(secrets policy.Secrets, rule policy.Rule, host str
 		switch {
 		case !secrets[name].GoesTo(host, port) || rule.Backend() != "" || e.Outcome == "deny":
 		case secure:
-			e.Notes = append(e.Notes, fmt.Sprintf("the real %s takes its stand-in's place", name))
+			e.Notes = append(e.Notes, fmt.Sprintf("the real %s replaces its placeholder", name))
 		default:
 			e.Notes = append(e.Notes, fmt.Sprintf("a request with %s is refused, as a secret goes only over TLS", name))
 		}

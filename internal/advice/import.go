@@ -177,7 +177,7 @@ func (m *importer) credentials(key string, list jsonvalue.Value) {
 		switch path := entry.Get("path").Text(); {
 		case path != "":
 			if why := m.denyRead(path); why != "" || entry.Get("mode").Text() == "mask" {
-				m.omit(key+": "+path, "the agent gets no stand-in for a file; use `secrets` with `file:`")
+				m.omit(key+": "+path, "the agent gets no placeholder for a file; use `secrets` with `file:`")
 			}
 		case entry.Get("mode").Text() == "deny": // the environment starts empty
 		case name.Validate() == nil && secret.Validate() == nil:

@@ -42,7 +42,7 @@ func Starter(registries []Registries) string {
 	}
 	return strings.Join(append(lines,
 		"",
-		"# secrets:                                # the agent gets a stand-in",
+		"# secrets:                                # the agent gets a placeholder",
 		"#   API_TOKEN: {hosts: [api.example.com]}",
 		"# files:",
 		"#   read: [~/datasets]",

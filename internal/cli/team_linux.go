@@ -86,7 +86,7 @@ func newTeamSecret() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "secret TEAM NAME",
 		Short: "Store a secret's value for a team, from standard input",
-		Long:  "Store the value of a name that the team's policy lists under `secrets`.\nSandboxes get a stand-in, and the value goes only to the secret's own hosts.",
+		Long:  "Store the value of a name that the team's policy lists under `secrets`.\nSandboxes get a placeholder, and the value goes only to the secret's own hosts.",
 		Example: `  sandpit team secret payments SHOP_TOKEN < token.txt
   sandpit team secret payments SHOP_TOKEN --remove`,
 		Args: cobra.ExactArgs(2),

@@ -126,8 +126,8 @@ func (x *exchange) checkSignature() (carried []string, _ error) {
 		}
 	}
 	if carried != nil {
-		return nil, fmt.Errorf("the request has the stand-in for %s, but its %.40s signature isn't one that Sandpit "+
-			"can make again; sign with SigV4, and with the stand-in of a secret for this host",
+		return nil, fmt.Errorf("the request has the placeholder for %s, but its %.40s signature isn't one that "+
+			"Sandpit can make again; sign with SigV4, and with the placeholder of a secret for this host",
 			carried[0], signature.Algorithm)
 	}
 	return nil, nil

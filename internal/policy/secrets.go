@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Secrets are the values that stay outside, by the variable that holds each one's stand-in inside.
+// Secrets are the values that stay outside, by the variable that holds each one's placeholder inside.
 type Secrets map[EnvName]Secret
 
 // Secret is where a value comes from and where it may go. With no File or Command, it comes from the

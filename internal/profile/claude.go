@@ -131,7 +131,7 @@ func resolveClaude(r *resolver) func(*home) {
 	return func(h *home) { configureClaude(h, c, unseen) }
 }
 
-// holdsClaudeKey reports whether the agent would take a real key from a file, in the place of its stand-in.
+// holdsClaudeKey reports whether the agent would take a real key from a file, in the place of its placeholder.
 func (r *resolver) holdsClaudeKey(f source) bool {
 	return slices.ContainsFunc(r.keys, func(k key) bool { return k.file == f.shown && k.isSet() }) ||
 		slices.ContainsFunc(f.json.Get("env").Members(), func(m jsonvalue.Member) bool {

@@ -186,7 +186,7 @@ func (r *resolver) addGoogleKey(why setting, to ...endpoint) (project string) {
 	exchange.methods, exchange.paths = []policy.Method{"POST"}, []policy.URLPath{"/token"}
 	r.reach(exchange)
 	r.set("METADATA_SERVER_DETECTION", "none")
-	r.files[googleFile] = account.StandIn()
+	r.files[googleFile] = account.Placeholder()
 	return account.Project
 }
 

@@ -136,7 +136,7 @@ func (r *resolver) addOpenAIAccount(c codexSettings, to endpoint) {
 	}
 }
 
-// addCodexProviderKey leaves the provider with the variable of a stand-in as its only credential.
+// addCodexProviderKey leaves the provider with the variable of a placeholder as its only credential.
 func (r *resolver) addCodexProviderKey(
 	p *codexProvider,
 	to endpoint,
@@ -168,7 +168,7 @@ func (r *resolver) addCodexProviderKey(
 func (r *resolver) addCodexHeaders(p *codexProvider, to endpoint, field func(name, value string) setting) {
 	for name, value := range p.Query {
 		if secret.IsCredentialName(name) {
-			r.refuse("%s puts a key in the URL, where no stand-in is swapped; send it in a header",
+			r.refuse("%s puts a key in the URL, where no placeholder is swapped; send it in a header",
 				field("query_params", value))
 		}
 	}

@@ -19,7 +19,7 @@ const maxInstructionSize, maxInstructionEntries, maxDeep = 256 << 10, 1000, 6
 type Setup struct {
 	// Project is its path inside.
 	Project string
-	// Env is the environment inside, with stand-ins in the place of keys.
+	// Env is the environment inside, with placeholders in the place of keys.
 	Env map[string]string
 	// SkipPrompts has the agent act without asking for permission.
 	SkipPrompts bool

@@ -22,7 +22,7 @@ const madeUpKey = "sandpit-no-key-is-needed-here"
 // key is a credential that stays outside. Its setting holds the real value, unless a source gives that.
 type key struct {
 	setting
-	// variable holds its stand-in.
+	// variable holds its placeholder.
 	variable policy.EnvName
 	source   keys.Source
 	// declared marks one whose source the user's policy names.
@@ -130,7 +130,7 @@ func isShellSeparator(c rune) bool {
 func inShell(line string) []string { return []string{"/bin/sh", "-c", line} }
 
 // header returns the value of a header that the user adds to each request. Where that is a credential,
-// it is a reference to the variable of its stand-in.
+// it is a reference to the variable of its placeholder.
 func (r *resolver) header(name string, s setting, to []endpoint) string {
 	scheme, token, hasScheme := strings.Cut(s.value, " ")
 	if scheme += " "; !hasScheme || strings.Contains(token, " ") {
@@ -179,7 +179,7 @@ func (r *resolver) carryHeaders(name string, split func(string) []string, separa
 
 var reference = lazy.Regexp(`\$\{SANDPIT_\w+\}`)
 
-// Fill puts stand-ins in the place of the references to them in the variables that profiles have set.
+// Fill puts placeholders in the place of the references to them in the variables that profiles have set.
 func (a Added) Fill(env map[string]string) {
 	for _, name := range a.Variables {
 		if value := env[string(name)]; strings.Contains(value, "${SANDPIT_") {

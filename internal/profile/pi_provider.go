@@ -157,7 +157,7 @@ func (r *resolver) piHosts(
 	return to, addKeys
 }
 
-// withPiHeaders returns a part of models.json in which each header that is a credential refers to a stand-in.
+// withPiHeaders returns a part of models.json in which each header that is a credential refers to a placeholder.
 func (r *resolver) withPiHeaders(p piFiles, v jsonvalue.Value, to []endpoint) jsonvalue.Value {
 	if v.Kind() == jsonvalue.Array {
 		items := slices.Clone(v.Items())

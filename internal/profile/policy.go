@@ -56,7 +56,7 @@ func Apply(routes []Route, user policy.Policy) (policy.Policy, Added, []string, 
 }
 
 func (g *grants) add(route Route) error {
-	var allowed, standIns, parts, notes []string
+	var allowed, placeholders, parts, notes []string
 	for _, e := range route.endpoints {
 		if g.allow(e, route.user.Home != "") {
 			allowed = append(allowed, e.String())
@@ -82,8 +82,8 @@ func (g *grants) add(route Route) error {
 		if note := g.addSecret(k); note != "" {
 			notes = append(notes, note)
 		}
-		if shown := k.shownAs(); k.isReal() && !slices.Contains(standIns, shown) {
-			standIns = append(standIns, shown)
+		if shown := k.shownAs(); k.isReal() && !slices.Contains(placeholders, shown) {
+			placeholders = append(placeholders, shown)
 		}
 	}
 	for _, name := range route.hide {
@@ -92,8 +92,8 @@ func (g *grants) add(route Route) error {
 	if allowed != nil {
 		parts = append(parts, "allows "+strings.Join(allowed, ", "))
 	}
-	if standIns != nil {
-		parts = append(parts, "the agent gets a stand-in for "+strings.Join(standIns, ", "))
+	if placeholders != nil {
+		parts = append(parts, "the agent gets a placeholder for "+strings.Join(placeholders, ", "))
 	}
 	if route.SignedIn {
 		notes = append(notes,

@@ -56,7 +56,7 @@ func opaque(value string) bool {
 	return len(value) >= minOpaque && !strings.ContainsAny(value, " \t\n")
 }
 
-// isOwn reports whether a value is a stand-in for a secret, or the mark of a removed one.
+// isOwn reports whether a value is a placeholder for a secret, or the mark of a removed one.
 func isOwn(value string) bool { return strings.Contains(strings.ToLower(value), "sandpit") }
 
 func (s *seen) add(value string) {

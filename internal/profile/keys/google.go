@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	// GoogleToken is the variable of the access token's stand-in.
+	// GoogleToken is the variable of the access token's placeholder.
 	GoogleToken = "SANDPIT_GOOGLE_ACCESS_TOKEN"
 	// GoogleTokenHost is where Google's libraries exchange a credential for an access token.
 	GoogleTokenHost = "oauth2.googleapis.com"
 
 	googleScope = "https://www.googleapis.com/auth/cloud-platform"
-	// standInGrant is the refresh token that a sandbox's libraries are given.
-	standInGrant = "sandpit-stand-in-refresh-token"
+	// placeholderGrant is the refresh token that a sandbox's libraries are given.
+	placeholderGrant = "sandpit-stand-in-refresh-token"
 )
 
 // Google is a file of Application Default Credentials. The zero value is the machine's own service account.
@@ -74,10 +74,11 @@ func (g Google) Source() Source {
 	})
 }
 
-// StandIn returns a file of credentials for a sandbox, which AnswerGoogle alone honours.
-func (g Google) StandIn() []byte {
+// Placeholder returns a file of credentials for a sandbox, which AnswerGoogle alone honours.
+func (g Google) Placeholder() []byte {
 	fields := map[string]string{
-		"type": "authorized_user", "client_id": "sandpit", "client_secret": "sandpit", "refresh_token": standInGrant,
+		"type": "authorized_user", "client_id": "sandpit", "client_secret": "sandpit",
+		"refresh_token": placeholderGrant,
 	}
 	if g.QuotaProject != "" {
 		fields["quota_project_id"] = g.QuotaProject
@@ -86,17 +87,17 @@ func (g Google) StandIn() []byte {
 	return text
 }
 
-// AnswerGoogle stands before GoogleTokenHost, and exchanges the credential of StandIn for a token's stand-in.
-func AnswerGoogle(standIn string, next http.Handler) http.Handler {
+// AnswerGoogle stands before GoogleTokenHost, and exchanges the credential of Placeholder for a token's placeholder.
+func AnswerGoogle(placeholder string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start, _ := io.ReadAll(io.LimitReader(r.Body, MaxSize)) // next finds the same failure
-		if !bytes.Contains(start, []byte(standInGrant)) {
+		if !bytes.Contains(start, []byte(placeholderGrant)) {
 			r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(start), r.Body))
 			next.ServeHTTP(w, r)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"access_token":%q,"token_type":"Bearer","expires_in":3600}`, standIn)
+		fmt.Fprintf(w, `{"access_token":%q,"token_type":"Bearer","expires_in":3600}`, placeholder)
 	})
 }
 

@@ -38,7 +38,7 @@ func TestAGoogleTokenIsRenewedBeforeItEnds(t *testing.T) {
 		}))
 		defer server.Close()
 		account, err := ParseGoogle(fmt.Appendf(nil, `{"type": "authorized_user", "refresh_token": "decoy", "token_uri": %q}`, server.URL))
-		if err != nil || account.IsSelfContained() || strings.Contains(string(account.StandIn()), "decoy") {
+		if err != nil || account.IsSelfContained() || strings.Contains(string(account.Placeholder()), "decoy") {
 			t.Fatal(account, err)
 		}
 		if got := twice(t, account.Source(), GoogleToken); got != want {
