@@ -19,7 +19,7 @@ const module = "github.com/sandpit-project/sandpit/"
 var layers = []string{
 	"cli", "console",
 	"server", "cluster",
-	"promotion", "report", "scenario",
+	"report", "promotion", "scenario",
 	"verify",
 	"advice",
 	"toolbox", "runcode",
