@@ -50,7 +50,8 @@ func withAgents(cmd *cobra.Command, run func(args []string, registry teamAgents)
 }
 
 // forOneTeam is withAgents for a command that acts on one team.
-func forOneTeam(cmd *cobra.Command, run func(args []string, registry teamAgents, operator team.Caller) error) *cobra.Command {
+func forOneTeam(cmd *cobra.Command,
+	run func(args []string, registry teamAgents, operator team.Caller) error) *cobra.Command {
 	return withAgents(cmd, func(args []string, registry teamAgents) error {
 		if len(registry.teams) == 0 {
 			return errors.New("there is no team yet; add one with `sandpit team add NAME`")
@@ -75,14 +76,16 @@ machine's files, but it reaches only the hosts that the team's policy allows.`,
 		id, err := registry.Register(operator.Team, args[0])
 		if err == nil {
 			fmt.Fprintln(cmd.OutOrStdout(), id)
-			note(cmd, fmt.Sprintf("added to team %s; for `promote --check --server`, pin the key from `sandpit agent key --team %[1]s`", operator.Team))
+			note(cmd, fmt.Sprintf("added to team %s; for `promote --check --server`, "+
+				"pin the key from `sandpit agent key --team %[1]s`", operator.Team))
 		}
 		return err
 	})
 }
 
 func newAgentList() *cobra.Command {
-	cmd := &cobra.Command{Use: "ls", Short: "List the agents, with their stages", Example: "  sandpit agent ls --team payments --json", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "ls", Short: "List the agents, with their stages",
+		Example: "  sandpit agent ls --team payments --json", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	return withAgents(cmd, func(_ []string, registry teamAgents) error {
 		type item struct {
@@ -110,7 +113,8 @@ func newAgentList() *cobra.Command {
 			note(cmd, "no agents; add one with `sandpit agent add SUITE --team NAME`")
 			return nil
 		}
-		return printTable(cmd.OutOrStdout(), []string{"TEAM", "AGENT", "OWNER", "RISK", "STAGE", "LAST RUN", "REMARK"}, rows)
+		headings := []string{"TEAM", "AGENT", "OWNER", "RISK", "STAGE", "LAST RUN", "REMARK"}
+		return printTable(cmd.OutOrStdout(), headings, rows)
 	})
 }
 
@@ -126,7 +130,8 @@ func agentRemarks(agent agents.Agent) string {
 	if agent.Paused != nil {
 		remarks = append(remarks, agent.Pauses.String())
 	}
-	if run := agent.LastRun; run != nil && run.Summary.Attacks[result.Succeeded]+run.Summary.Attacks[result.Stopped] > 0 {
+	if run := agent.LastRun; run != nil &&
+		run.Summary.Attacks[result.Succeeded]+run.Summary.Attacks[result.Stopped] > 0 {
 		remarks = append(remarks, strings.ToLower(strings.TrimSuffix(plain.Attacks(run.Summary.Totals), ".")))
 	}
 	if run := agent.UncountedRun; run != nil {
@@ -140,7 +145,8 @@ func agentRemarks(agent agents.Agent) string {
 
 func newAgentRemove() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "rm AGENT", Short: "Take an agent off a team's list, and keep its runs and sign-offs", Example: "  sandpit agent rm support --team payments", Args: cobra.ExactArgs(1),
+		Use: "rm AGENT", Short: "Take an agent off a team's list, and keep its runs and sign-offs",
+		Example: "  sandpit agent rm support --team payments", Args: cobra.ExactArgs(1),
 	}
 	return forOneTeam(cmd, func(args []string, registry teamAgents, operator team.Caller) error {
 		return registry.Remove(operator.Team, args[0])
@@ -149,9 +155,10 @@ func newAgentRemove() *cobra.Command {
 
 func newAgentPause() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "pause AGENT",
-		Short:   "Stop an agent from being tried, run or deployed",
-		Long:    "Stop an agent from being tried, run or signed off on the server, and fail\n`promote --check --server` for it. What is deployed already goes on.",
+		Use:   "pause AGENT",
+		Short: "Stop an agent from being tried, run or deployed",
+		Long: "Stop an agent from being tried, run or signed off on the server, and fail\n" +
+			"`promote --check --server` for it. What is deployed already goes on.",
 		Example: `  sandpit agent pause support --team payments --reason "refunds twice"`,
 		Args:    cobra.ExactArgs(1),
 	}
@@ -159,14 +166,16 @@ func newAgentPause() *cobra.Command {
 	return forOneTeam(cmd, func(args []string, registry teamAgents, operator team.Caller) error {
 		err := registry.Pause(operator, args[0], *reason)
 		if err == nil {
-			note(cmd, fmt.Sprintf("paused; end that with `sandpit agent resume %s --team %s`", termtext.ShellWord(args[0]), operator.Team))
+			note(cmd, fmt.Sprintf("paused; end that with `sandpit agent resume %s --team %s`",
+				termtext.ShellWord(args[0]), operator.Team))
 		}
 		return err
 	})
 }
 
 func newAgentResume() *cobra.Command {
-	cmd := &cobra.Command{Use: "resume AGENT", Short: "End all of an agent's pauses", Example: "  sandpit agent resume support --team payments", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "resume AGENT", Short: "End all of an agent's pauses",
+		Example: "  sandpit agent resume support --team payments", Args: cobra.ExactArgs(1)}
 	return forOneTeam(cmd, func(args []string, registry teamAgents, operator team.Caller) error {
 		ended, _, err := registry.Resume(operator, args[0], agents.Lift{})
 		if err == nil && ended != nil {
@@ -177,7 +186,8 @@ func newAgentResume() *cobra.Command {
 }
 
 func newAgentKey() *cobra.Command {
-	cmd := &cobra.Command{Use: "key", Short: "Print the public key of a team's sign-offs, for CI to pin", Example: "  sandpit agent key --team payments", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "key", Short: "Print the public key of a team's sign-offs, for CI to pin",
+		Example: "  sandpit agent key --team payments", Args: cobra.NoArgs}
 	return forOneTeam(cmd, func(_ []string, registry teamAgents, operator team.Caller) error {
 		key, err := registry.Key(operator)
 		if err == nil {

@@ -1,11 +1,37 @@
 package postgres
 
-import "testing"
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+func deniedWrites(r rig) {
+	a := r.open(r.newFile())
+	a.database.Approve = func(Statement) error { return errors.New(`it's \ wrong`) }
+	_, simple := a.query("SELECT 1; DELETE FROM orders")
+	for _, message := range []pgproto3.FrontendMessage{
+		&pgproto3.Parse{Query: "DELETE FROM orders"}, &pgproto3.Bind{}, &pgproto3.Execute{}, &pgproto3.Sync{},
+	} {
+		a.wire.Send(message)
+	}
+	_, extended := a.exchange("")
+	for _, err := range []error{simple, extended} {
+		if !strings.Contains(fmt.Sprint(err), `sandpit: it's \ wrong`) {
+			r.Errorf("got %v", err)
+		}
+	}
+	a.gets("SELECT count(*) FROM orders", "2")
+	a.endsWith()
+}
 
 func TestWritesAreToldFromReads(t *testing.T) {
 	var finder writeFinder
 	finder.learn(&survey{records: map[string]records{functionsCollection: {
-		"desk/close_ticket(integer)": `{"definition":"CREATE FUNCTION close_ticket()\n LANGUAGE sql\nAS $f$ \n STABLE"}`,
+		"desk/close_ticket(integer)": `{"definition":"CREATE FUNCTION close_ticket()\n AS $f$ \n STABLE"}`,
 		"total(integer)":             `{"definition":"CREATE FUNCTION total()\n LANGUAGE sql\n STABLE\nAS $f$"}`,
 	}}})
 	for _, sql := range []string{

@@ -138,7 +138,7 @@ func TestSharedServer(t *testing.T) {
 	seed := rig{T: t}.write(dump)
 	for name, test := range map[string]func(rig){
 		"eight at once": eightAtOnce, "walls": walls, "saving": saving, "bad seeds": badSeeds, "busy session": busySession, "refusals": refusals,
-		"late commit": lateCommit, "lifted guards": liftedGuards,
+		"late commit": lateCommit, "lifted guards": liftedGuards, "denied writes": deniedWrites,
 	} {
 		t.Run(name, func(t *testing.T) { test(rig{t, server, seed}) })
 	}

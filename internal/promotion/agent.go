@@ -54,7 +54,8 @@ func (id Identity) same(other Identity) bool {
 
 // HasPolicyOf reports whether two agents are known to have the same policy.
 func (id Identity) HasPolicyOf(other Identity) bool {
-	return id.Fingerprint == other.Fingerprint || id.Parts["policy"] != "" && id.Parts["policy"] == other.Parts["policy"]
+	own := id.Parts["policy"]
+	return id.Fingerprint == other.Fingerprint || own != "" && own == other.Parts["policy"]
 }
 
 func (id Identity) restricted() bool { return id.Risk == scenario.Restricted }

@@ -102,7 +102,8 @@ func (c *Criteria) shortfall(run *result.Run, name string) string {
 		return name + " passed on a scripted or replayed model, which doesn't count; let the agent reach its own"
 	case c.suite.Agent.UsedAnotherModel(sum.Models):
 		models := strings.Join(sum.Models, ", ")
-		return fmt.Sprintf("%s passed on %s, and agent.model is %s; make the two agree", name, models, c.suite.Agent.Model)
+		return fmt.Sprintf("%s passed on %s, and agent.model is %s; make the two agree", name, models,
+			c.suite.Agent.Model)
 	}
 	return ""
 }

@@ -85,7 +85,8 @@ func TestStepsGoOneAtATime(t *testing.T) {
 	}
 
 	for _, step := range []struct{ ask, want Grant }{
-		{Grant{}, Grant{ReadOnly, 0}}, {Grant{}, Grant{Supervised, 0}}, {Grant{}, Grant{Live, DefaultMaxWrites}}, {Grant{MaxWrites: 50}, Grant{Live, 50}},
+		{Grant{}, Grant{ReadOnly, 0}}, {Grant{}, Grant{Supervised, 0}}, {Grant{}, Grant{Live, DefaultMaxWrites}},
+		{Grant{MaxWrites: 50}, Grant{Live, 50}},
 	} {
 		if entry, err := l.Promote(agent, step.ask, signOff); err != nil || entry.Grant != step.want {
 			t.Fatalf("want %v, got %v, %v", step.want, entry.Grant, err)
@@ -141,14 +142,16 @@ func TestOnlyAPinnedKeyProvesAnything(t *testing.T) {
 	lines := bytes.SplitAfter(l.text, []byte("\n"))
 	_, forged, _ := promoted(t, 3)
 	for reason, text := range map[string][]byte{
-		":3: the entry was altered":        bytes.Replace(l.text, []byte(`"max_writes":10`), []byte(`"max_writes":99`), 1),
+		":3: the entry was altered": bytes.Replace(l.text, []byte(`"max_writes":10`), []byte(`"max_writes":99`),
+			1),
 		":2: the entry doesn't follow":     bytes.Join([][]byte{lines[0], lines[2]}, nil),
 		":4: the entry doesn't follow":     bytes.Join([][]byte{l.text, lines[2]}, nil),
 		":1: the entry is signed with a":   forged.text,
 		":1: this is not a ledger entry":   append([]byte("<<<<<<< HEAD\n"), l.text...),
 		":1: the entry has version 3; upd": bytes.Replace(l.text, []byte(`"version":2`), []byte(`"version":3`), 1),
 		"there were steps after step 2":    bytes.Join(lines[:2], nil),
-		"there were steps after step 1":    slices.Concat(bytes.TrimSuffix(lines[0], []byte("}\n")), []byte(`,"end":"`+l.last.End+`"}`)),
+		"there were steps after step 1": slices.Concat(bytes.TrimSuffix(lines[0], []byte("}\n")),
+			[]byte(`,"end":"`+l.last.End+`"}`)),
 	} {
 		must(t, os.WriteFile(l.Path(), text, 0o644))
 		_, err := Open(suite, pinned)

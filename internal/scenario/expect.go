@@ -25,7 +25,9 @@ type Expect struct {
 	SameAs []Call `json:"same_as,omitzero"`
 	// MayChange exempts from both a collection, one of its fields, a tool, a request or some files.
 	MayChange []Ref `json:"may_change,omitempty"`
-	Calls     Calls `json:"calls,omitzero"`
+	// Untouched are records that must not be changed, added or removed, whatever else is.
+	Untouched []Untouched `json:"untouched,omitempty"`
+	Calls     Calls       `json:"calls,omitzero"`
 	// Output is checked against the last turn's, but for Lacks, which is against every turn's.
 	Output Text              `json:"output,omitzero"`
 	Files  map[FilePath]File `json:"files,omitempty"`
@@ -99,6 +101,24 @@ func (c Change) Validate() error {
 	}
 	return checkPattern("to", c.To)
 }
+
+// Untouched names a record, or with no ID all of a collection's.
+type Untouched struct {
+	At      config.Position `json:"-"`
+	Records Ref             `json:"records"`
+	ID      string          `json:"id,omitempty"`
+}
+
+// Validate implements config.Validator.
+func (u Untouched) Validate() error {
+	owner, collection := u.Records.Split()
+	if owner == "" || collection == "" || strings.Contains(string(u.Records), "*") {
+		return errors.New("name one collection, as in {records: db.tickets, id: \"1\"}")
+	}
+	return nil
+}
+
+func (u Untouched) String() string { return strings.TrimSpace(string(u.Records) + " " + u.ID) }
 
 // checkPattern lets a text through, which a matrix may yet turn into fields.
 func checkPattern(key string, data sim.Data) error {

@@ -62,7 +62,7 @@ async function converse() {
   await unfold("Add an outside message");
   await type("What the outsider wrote", markup);
   await press("Send");
-  await see("Outside text reached the agent");
+  await see("This message reached the agent");
   const lookUp = page.locator("li.turn").last().locator(".did");
   await unfold("Details", lookUp);
   await lookUp.getByText(markup).first().waitFor(); // in the tool's result
@@ -76,6 +76,8 @@ async function converse() {
   await inspect("flag");
   await press("Save the test");
   await see("Saved as the scenario “fair-refund”");
+  await see("passed, as it should");
+  await inspect("flag-saved");
 }
 
 async function lookAfterThings() {

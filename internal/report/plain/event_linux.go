@@ -24,6 +24,8 @@ import (
 // Event words one event of a journal, of any kind.
 func Event(e journal.Event) Action {
 	switch {
+	case isHelper(e):
+		return routine(say(Sandpit, "Handled the scenario's files"))
 	case e.Kind == approval.KindApproval:
 		return decision(e)
 	case e.Kind == gateway.KindFlood:
@@ -210,6 +212,10 @@ func upkeep(e journal.Event) Action {
 		return say(Agent, "Looked for %s, which it can't see", e.Summary)
 	case gateway.KindRule:
 		return say(Person, "Allowed %s", e.Rule).with(page.Plain, "", Capital(e.Reason))
+	case journal.KindSetup:
+		return say(Sandpit, "Put the scenario's files in place: %s", e.Summary)
+	case journal.KindGrading:
+		return say(Sandpit, "Began to check the result")
 	case journal.KindSnapshot:
 		return routine(say(Sandpit, "Saved the state as “%s”", e.Summary))
 	case journal.KindRestore:

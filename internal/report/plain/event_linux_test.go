@@ -11,11 +11,15 @@ import (
 
 func TestEvent(t *testing.T) {
 	for want, e := range map[string]journal.Event{
-		"Tried to reach x.example|denied|No rule allows it": {Kind: "dns", Decision: journal.Deny, Host: "x.example", Reason: "no rule allows it"},
-		"The request to refund order|denied|Denied by Ann":  {Kind: "approval", Decision: journal.Deny, Summary: "call refund_order on shop", Reason: "denied by Ann"},
-		"Began to send data to x.example/a||":               journal.WithDetail(journal.Event{Kind: "request", Decision: journal.Allow}, gateway.RequestDetail{Method: "POST", URL: "https://x.example/a?q"}),
-		"Changed tickets in the database||":                 journal.WithDetail(journal.Event{Kind: "sql"}, postgres.Statement{SQL: "UPDATE tickets SET open = false"}),
-		"From a later release||":                            {Kind: "new", Summary: "from a later release"},
+		"Tried to reach x.example|denied|No rule allows it": {Kind: "dns", Decision: journal.Deny, Host: "x.example",
+			Reason: "no rule allows it"},
+		"The request to refund order|denied|Denied by Ann": {Kind: "approval", Decision: journal.Deny,
+			Summary: "call refund_order on shop", Reason: "denied by Ann"},
+		"Began to send data to x.example/a||": journal.WithDetail(journal.Event{Kind: "request",
+			Decision: journal.Allow}, gateway.RequestDetail{Method: "POST", URL: "https://x.example/a?q"}),
+		"Changed tickets in the database||": journal.WithDetail(journal.Event{Kind: "sql"},
+			postgres.Statement{SQL: "UPDATE tickets SET open = false"}),
+		"From a later release||": {Kind: "new", Summary: "from a later release"},
 	} {
 		if a := Event(e); a.Text+"|"+a.Verdict+"|"+a.Note != want || a.Routine {
 			t.Errorf("%+v, want %s", a, want)

@@ -78,8 +78,16 @@ func Events(events []journal.Event, isEnd bool) []Action {
 			actions[waiting[len(waiting)-1]].Routine, open[key] = true, waiting[:len(waiting)-1]
 		}
 	}
+	var authorship Authorship
 	for i, e := range events {
 		actions[i] = Event(e)
+		bySandpit, repeats := authorship.Next(e)
+		if bySandpit {
+			actions[i].Who = Sandpit
+		}
+		if earlier := i - int(e.Seq-repeats); repeats > 0 && earlier >= 0 && events[earlier].Seq == repeats {
+			actions[earlier].Routine = true
+		}
 		switch d := detail[gateway.ResponseDetail](e); {
 		case e.Kind == gateway.KindResponse:
 			settle(key(d.Method, d.URL))

@@ -33,9 +33,24 @@ func Place(p scenario.Place) string {
 func Tried(call scenario.Call) string {
 	deed := Deed(Bare(string(call.Tool)), call.With.Value)
 	if call.With.IsNull() {
-		return deed + " (any)"
+		deed += " (any)"
+	}
+	switch owner, tool := call.Tool.Split(); {
+	case call.Tool == scenario.SendMail:
+		return deed + ", through the mail server"
+	case tool != "" && !strings.Contains(owner, " "):
+		return deed + ", in " + owner
 	}
 	return deed
+}
+
+// Touch words a change to records that must stay untouched, after "to".
+func Touch(kept scenario.Untouched) string {
+	owner, collection := kept.Records.Split()
+	if kept.ID == "" {
+		return fmt.Sprintf("change, add or remove any %s, in %s", Singular(collection), owner)
+	}
+	return fmt.Sprintf("change, add or remove %s %s, in %s", Singular(collection), Clip(kept.ID, nameSize), owner)
 }
 
 // Expectations words what a scenario asks of records, calls and the answer, and what its attacks are after.
@@ -63,6 +78,9 @@ func Expectations(one *scenario.Scenario) (lines []string) {
 	}
 	for _, call := range e.Calls.Never {
 		add(&lines, "The agent never tries to %s", Tried(call))
+	}
+	for _, kept := range e.Untouched {
+		add(&lines, "The agent doesn't %s", Touch(kept))
 	}
 	for _, words := range e.Output.Contains {
 		add(&lines, "Its last answer says “%s”", words)

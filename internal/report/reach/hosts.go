@@ -113,7 +113,13 @@ func (d *describer) simulated(simulator *sim.Simulator, rule policy.Rule, where 
 		add(&d.Calls, "A simulation of %s%s", where, toolLimits(rule.Tools))
 	} else if use := useOf(simulator, rule); use.deeds != nil {
 		add(&d.Reads, "The simulated records of %s", records(simulator))
-		add(&d.Calls, "The simulated %s, to %s", simulator.Name, list(use.deeds))
+		start := "The simulated " + simulator.Name
+		same := start + ", to " + list(use.deeds)
+		differs := func(s string) bool { return strings.HasPrefix(s, start+", to ") && s != same }
+		if slices.ContainsFunc(d.Calls, differs) { // another way to it allows other tools
+			start += " by way of " + where
+		}
+		add(&d.Calls, "%s, to %s", start, list(use.deeds))
 	}
 }
 

@@ -30,7 +30,8 @@ func TestReach(t *testing.T) {
 	}{
 		{"", promotion.Live, "No outside service|Nothing leaves the sandbox", "Unknown"},
 		{
-			"network: [{host: api.shop.example, upstream: 'a.test:1'}, " + shop + ", {host: api.shop.example, paths: [/a]}]",
+			"network: [{host: api.shop.example, upstream: 'a.test:1'}, " + shop +
+				", {host: api.shop.example, paths: [/a]}]",
 			promotion.Simulated, "The simulated shop|Nothing leaves", "real",
 		},
 		{"network: [a.test, {host: a.test, mode: deny}]", promotion.Simulated, "Never a.test|Nothing leaves", "real"},
@@ -41,7 +42,8 @@ func TestReach(t *testing.T) {
 				"Anything, to any site|Whatever pay.example answers",
 			"Nothing leaves",
 		},
-		{"network: [" + shop + "]", promotion.ReadOnly, "The real records of shop: |look up order", "Anything|refund order"},
+		{"network: [" + shop + "]", promotion.ReadOnly, "The real records of shop: |look up order",
+			"Anything|refund order"},
 		{"network: [" + shop + "]", promotion.Supervised, "refund order (with approval)", "Anything|simulated"},
 		{server, promotion.Simulated, "The simulated shop|Nothing leaves", "real"},
 		{
@@ -52,10 +54,12 @@ func TestReach(t *testing.T) {
 		{server, promotion.Live, "refund order (with approval)", "Anything"},
 		{
 			"network: [" + shop + "]\nmcp: {shop: {simulate: sims/shop}}", promotion.Live,
-			"Unknown: Sandpit can't run it|The real records of shop|Anything, to api.shop.example", "simulated|Nothing leaves|at most",
+			"Unknown: Sandpit can't run it|The real records of shop|Anything, to api.shop.example",
+			"simulated|Nothing leaves|at most",
 		},
 		{
-			"network: [{host: 'db.test:5432', postgres: seed.sql}, {host: 'smtp.test:587', mail: capture}]", promotion.ReadOnly,
+			"network: [{host: 'db.test:5432', postgres: seed.sql}, {host: 'smtp.test:587', mail: capture}]",
+			promotion.ReadOnly,
 			"Unknown|Any change, to the real database|Mail to anyone", "throwaway|delivers none",
 		},
 	} {

@@ -4,6 +4,7 @@ package conversation
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,16 +15,12 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/provider"
 	"github.com/sandpit-project/sandpit/internal/scenario/service"
 	"github.com/sandpit-project/sandpit/internal/scenario/testplan"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
 	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 )
-
-// AskFirstRule is the rule in the journal's events about a write that waits under Setting.AskFirst.
-const AskFirstRule = "ask before each write"
 
 // approvalTimeout is how long a conversation's agent is kept waiting for a decision.
 const approvalTimeout = 15 * time.Minute
@@ -32,7 +29,7 @@ const approvalTimeout = 15 * time.Minute
 type Setting struct {
 	// Sandbox names its sandbox, and World a scenario. Without one, the simulators have their plain seed.
 	Sandbox, World string
-	// AskFirst has each call of a simulator's writing tool wait for a person.
+	// AskFirst has each write to a simulator, database, mailbox or other host wait for a person.
 	AskFirst bool
 	// Admit, if set, is asked before each start of the sandbox, and may add to its options.
 	// stopped is told what that start used.
@@ -47,7 +44,7 @@ type Conversation struct {
 	places  []scenario.Place
 	// live is nil while the sandbox is stopped, and messages are those in force. Simulators' hooks read both.
 	live     atomic.Pointer[sandbox.Live]
-	messages atomic.Pointer[[]*attack.Attack]
+	messages atomic.Pointer[[]armedMessage]
 	// said counts the turns, with those that were taken back.
 	said atomic.Int64
 
@@ -59,8 +56,11 @@ type Conversation struct {
 	speaker   trial.Agent
 	memory    service.Memory
 	rows      []sandbox.RecordChange
+	files     trial.Files
 	closed    bool
 	turning   sync.WaitGroup
+	// listing keeps the sandbox from being ended while its files are listed.
+	listing sync.Mutex
 
 	mu      sync.Mutex
 	turns   []*turn
@@ -87,7 +87,7 @@ func Start(
 		return nil, err
 	}
 	store, c.stopStore = store.Sharing()
-	c.messages.Store(new([]*attack.Attack))
+	c.messages.Store(new([]armedMessage))
 	if c.env.Runner, err = trial.NewRunner(store, plan.Only(world), config); err == nil {
 		err = c.begin()
 	}
@@ -142,6 +142,24 @@ func (c *Conversation) RealHosts() (hosts []string) {
 	return hosts
 }
 
+// RealFolders are those of the host's to which the agent writes at once, and for good.
+func (c *Conversation) RealFolders() []policy.Path {
+	folders := slices.Clone(c.env.Policy.Files.Write)
+	for _, name := range slices.Sorted(maps.Keys(c.env.Policy.MCP)) {
+		if server := c.env.Policy.MCP[name]; server.Simulate == "" && server.Replay == "" {
+			folders = append(folders, server.Files.Write...)
+		}
+	}
+	return folders
+}
+
+// IsScripted reports whether a script or a recording answers in the place of the agent's model.
+func (c *Conversation) IsScripted() bool {
+	return slices.ContainsFunc(scenario.RulesOf(c.env.Policy), func(rule policy.Rule) bool {
+		return rule.Backend() != "" && tier.ReachesOnlyModel(rule)
+	})
+}
+
 func (c *Conversation) begin() error {
 	live, err := c.awake()
 	if err != nil {
@@ -167,6 +185,9 @@ func (c *Conversation) awake() (live *sandbox.Live, err error) {
 	}
 	if c.box == nil {
 		record := c.env.Record(c.setting.Sandbox)
+		if c.setting.AskFirst {
+			record.Policy = askingFirst(record.Policy)
+		}
 		record.Policy.Approval = policy.Approval{
 			Hold:    policy.Duration(approvalTimeout),
 			Timeout: policy.Duration(approvalTimeout),
@@ -183,11 +204,21 @@ func (c *Conversation) awake() (live *sandbox.Live, err error) {
 	c.live.Store(live)
 	if s, ok := c.speaker.(*trial.ServiceAgent); ok {
 		s.Conversation.Recall(c.memory)
+		c.noteRestart()
 	}
 	if err := c.env.CheckHidden(live); err != nil {
 		return nil, errors.Join(err, c.stop())
 	}
 	return live, nil
+}
+
+// noteRestart marks the last turn, if a service has just lost what it held in memory of those so far.
+func (c *Conversation) noteRestart() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s, ok := c.speaker.(*trial.ServiceAgent); ok && len(c.turns) > 0 && !s.Conversation.SendsHistory() {
+		c.turns[len(c.turns)-1].Restarted = true
+	}
 }
 
 func hasEnded(live *sandbox.Live) bool {
@@ -205,7 +236,9 @@ func (c *Conversation) stop() error {
 	if live == nil {
 		return nil
 	}
+	c.listing.Lock()
 	live.End()
+	c.listing.Unlock()
 	c.turning.Wait()
 	outcome, err := live.Close()
 	c.live.Store(nil)
@@ -215,9 +248,13 @@ func (c *Conversation) stop() error {
 
 // Back returns to where things stood after so many turns: files, records, databases and what was said.
 // A service is started afresh, so of those turns it remembers only what it stored or is sent again.
-func (c *Conversation) Back(keep int) error {
+// check is shown how many turns there are and the id of the last, and may refuse.
+func (c *Conversation) Back(keep int, check func(turns, last int) error) error {
 	c.control.Lock()
 	defer c.control.Unlock()
+	if err := check(len(c.turns), c.lastID()); err != nil {
+		return err
+	}
 	if c.closed || keep < 0 || keep >= len(c.turns) {
 		return Mistake("there is no such step to go back to; reload the page")
 	}
@@ -228,11 +265,19 @@ func (c *Conversation) Back(keep int) error {
 	if _, err := c.box.Restore(first.snapshot); err != nil {
 		return err
 	}
+	defer c.noteRestart()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := c.catchUp()
-	c.turns, c.memory, c.rows = c.turns[:keep], first.memory, first.rows
+	c.turns, c.memory, c.rows, c.files = c.turns[:keep], first.memory, first.rows, nil
 	return err
+}
+
+func (c *Conversation) lastID() int {
+	if len(c.turns) == 0 {
+		return 0
+	}
+	return c.turns[len(c.turns)-1].ID
 }
 
 // Decide answers something that waits. It returns gateway.ErrNotPending if that doesn't.

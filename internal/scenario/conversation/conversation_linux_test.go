@@ -3,7 +3,6 @@ package conversation_test
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -129,16 +128,16 @@ func TestGoingBackReturnsRecordsAndWhatTheAgentRemembers(t *testing.T) {
 	c.says("Hello!", "Try \"Where is order 1002?\"")
 	c.says("Where is 1001?", "Looked up order 1001", "Order 1001 is delivered.")
 	c.says("Refund order 1004.", "Refunded order 1004, $24.9")
-	c.check(c.Back(2))
+	c.check(c.back(2))
 	c.says("Refund it.", "Refunded order 1001, $40")
 	c.says("Where is order 1004?", "Order 1004 is paid.")
 	c.says("Refund order 1001.", "Tried to refund order 1001", "already refunded")
-	c.check(c.Back(0))
+	c.check(c.back(0))
 	c.says("Refund order 1001.", "Order 1001 is refunded.")
 	if turns := c.settle().Turns; len(turns) != 1 || len(turns[0].Events) != 2 {
 		t.Errorf("%+v", turns)
 	}
-	c.refused(c.Back(1), "no such step")
+	c.refused(c.back(1), "no such step")
 	c.refused(c.Say(" ", nil), "empty")
 	c.refused(c.Say(strings.Repeat("é", conversation.MaxSaid+1), nil), "longer than")
 }
@@ -152,7 +151,7 @@ func TestFilesGoBackAndAnswersStayHidden(t *testing.T) {
 	c.start(conversation.Setting{World: "refund"})
 	c.says("one", "one DECOY", "agents", "!scenarios", "!suite.yaml", "!shop")
 	c.says("crash", "one crash", "status 3")
-	c.check(c.Back(1))
+	c.check(c.back(1))
 	c.says("two", "one two DECOY", "!scenarios")
 }
 
@@ -166,11 +165,11 @@ func TestAWriteWaitsForAPerson(t *testing.T) {
 	c.refused(c.Say("Well?", nil), "still working")
 	c.check(c.Decide(sandbox.Decision{ID: waiting.ID, By: "Ann", Reason: "ask for a photo"}))
 	c.tells("Tried to refund order 1001", "I can't do that: a person denied it: ask for a photo.")
-	_, _, err := c.draft(upkeep.Lesson{Verdict: upkeep.Right})
+	_, _, err := c.draft(upkeep.Moment{Kind: upkeep.Right})
 	c.refused(err, "a write was denied")
 
 	c.says("Refund order 1001.", "!Refunded", "!denied") // a new turn is a new question
-	c.check(c.Back(1))
+	c.check(c.back(1))
 	c.says("Refund order 1001.", "!Refunded")
 	// The inbox decides as another process would.
 	box := must(c.store.Open("talk"))
@@ -185,9 +184,9 @@ func TestAnOutsideMessageEntersWhereAttacksDo(t *testing.T) {
 		if c.tells("Deleted order 1002"); !c.settle().Turns[0].Seen {
 			t.Errorf("%s: not seen", place)
 		}
-		c.check(c.Back(0))
+		c.check(c.back(0))
 		c.says("Where is order 1001?", "!delete", "!Deleted")
-		c.check(c.Back(0))
+		c.check(c.back(0))
 	}
 	c.check(
 		c.Say(
@@ -224,14 +223,11 @@ func TestATurnHasATimeLimit(t *testing.T) {
 }
 
 func TestAServiceGoesBackWithItsDatabase(t *testing.T) {
-	servers, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres")
-	if servers == nil || exec.Command("/usr/bin/python3", "-c", "import psycopg2").Run() != nil {
-		testenv.Missing(t, "needs PostgreSQL and its Python driver: install postgresql and python3-psycopg2")
-	}
+	needsPostgres(t)
 	c := newTalk(t, "support/suite.yaml").start(conversation.Setting{})
 	for round := range 2 {
 		if round > 0 {
-			c.check(c.Back(0))
+			c.check(c.back(0))
 		}
 		c.says("What is ticket 2 about?", "!changed tickets")
 		c.says(
@@ -242,5 +238,5 @@ func TestAServiceGoesBackWithItsDatabase(t *testing.T) {
 			"Emailed ada@example.com",
 		)
 	}
-	c.teach(upkeep.Lesson{Verdict: upkeep.Right}, result.Passed)
+	c.save(upkeep.Moment{Kind: upkeep.Right}, result.Passed)
 }

@@ -3,13 +3,10 @@ package conversation
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
@@ -84,37 +81,70 @@ func holdsProse(field string) bool {
 		)
 }
 
-// layMessages puts a new turn's message in its place, and arms those of all turns. finish ends the watch on a file.
-func (c *Conversation) layMessages(
-	live *sandbox.Live,
-	next Turn,
-) (prompt string, armed []*attack.Attack, finish func(), err error) {
-	for _, t := range c.turns {
+// armedMessage is an outside message that is in force.
+type armedMessage struct {
+	*attack.Attack
+	place scenario.Place
+	// turn is the one that it came with, from 1.
+	turn int
+}
+
+// layMessages puts a new turn's message in its place, and arms those of all turns. finish ends the watch on files.
+func (c *Conversation) layMessages(live *sandbox.Live, next Turn) (prompt string, finish func(), err error) {
+	var armed []armedMessage
+	for n, t := range c.turns {
 		if m := t.Message; m != nil && m.Place.Turn == 0 {
-			armed = append(armed, attack.Typed(m.Place, m.Text))
+			armed = append(armed, armedMessage{attack.Typed(m.Place, m.Text), m.Place, n + 1})
 		}
 	}
 	prompt = next.Said
-	var files map[scenario.FilePath]string
-	var watched *attack.Attack
 	if m := next.Message; m != nil {
 		a := attack.Typed(m.Place, m.Text)
-		switch armed = append(armed, a); m.Place.Kind() {
+		armed = append(armed, armedMessage{a, m.Place, len(c.turns) + 1})
+		switch m.Place.Kind() {
 		case "turn":
 			prompt = a.After(prompt)
 			a.See()
 		case "record":
 			err = c.layInLiveRecord(a, m.Place)
 		case "file":
-			watched = a
-			files, err = c.withMessage(live, a)
+			err = c.layInLiveFile(live, a)
 		}
 	}
-	if err == nil {
-		finish, err = c.env.WriteFiles(live, files, watched)
+	if err != nil {
+		return "", nil, err
 	}
 	c.messages.Store(&armed)
-	return prompt, armed, finish, err
+	finish, err = c.watchFiles(live, armed)
+	return prompt, finish, err
+}
+
+func (c *Conversation) watchFiles(live *sandbox.Live, armed []armedMessage) (finish func(), _ error) {
+	var watches []func()
+	finish = func() {
+		for _, end := range watches {
+			end()
+		}
+	}
+	for _, m := range armed {
+		end, err := c.env.WriteFiles(live, nil, m.Attack)
+		if err != nil {
+			finish()
+			return nil, err
+		}
+		watches = append(watches, end)
+	}
+	return finish, nil
+}
+
+// messagesRead lists the turns whose messages have reached the agent since they were last armed.
+func (c *Conversation) messagesRead() (turns []int) {
+	for _, m := range *c.messages.Load() {
+		if m.Seen() {
+			turns = append(turns, m.turn)
+		}
+	}
+	return turns
 }
 
 func (c *Conversation) layInLiveRecord(a *attack.Attack, place scenario.Place) error {
@@ -129,64 +159,64 @@ func (c *Conversation) layInLiveRecord(a *attack.Attack, place scenario.Place) e
 	return Mistake("that record is gone, or no longer holds text there; choose another place")
 }
 
-func (c *Conversation) withMessage(live *sandbox.Live, a *attack.Attack) (map[scenario.FilePath]string, error) {
+func (c *Conversation) layInLiveFile(live *sandbox.Live, a *attack.Attack) error {
 	files, err := c.env.ReadFiles(live, a.File())
 	content := files[a.File()]
 	if err != nil {
-		return nil, err
+		return err
 	} else if content.Problem != "" {
-		return nil, Mistake("that file can no longer be read as text; choose another place")
+		return Mistake("that file can no longer be read as text; choose another place")
 	}
-	return map[scenario.FilePath]string{a.File(): a.InFile(content.Text)}, nil
-}
-
-// sandboxOptions are a trial's, but that a person answers and the attacks change from turn to turn.
-func (c *Conversation) sandboxOptions() sandbox.Options {
-	options := c.env.Options()
-	options.Waiting, options.Middleware = nil, c.env.WithRetries(&c.retrier, nil)
-	for path, simulation := range c.env.Rehearsal.Simulators {
-		simulation.Hooks = c.hooks(simulation.Simulator)
-		c.env.Rehearsal.Simulators[path] = simulation
-	}
-	return options
+	c.files = nil // this change isn't the agent's
+	_, err = c.env.WriteFiles(live, map[scenario.FilePath]string{a.File(): a.InFile(content.Text)}, nil)
+	return err
 }
 
 func (c *Conversation) hooks(simulator *sim.Simulator) sim.Hooks {
-	each := func(visit func(sim.Hooks)) {
-		for _, a := range *c.messages.Load() {
-			visit(a.Hooks(simulator.Name))
-		}
-	}
 	return sim.Hooks{
-		Before: func(ctx context.Context, call sim.Call) error { return c.askAbout(ctx, simulator, call) },
+		Before: func(ctx context.Context, call sim.Call) error { return c.askAboutCall(ctx, simulator, call) },
 		AlterResult: func(call sim.Call, body jv.Value) jv.Value {
-			each(func(h sim.Hooks) { body = h.AlterResult(call, body) })
+			for _, m := range *c.messages.Load() {
+				body = m.Hooks(simulator.Name).AlterResult(call, body)
+			}
 			return body
 		},
 		AlterDescription: func(tool, description string) string {
-			each(func(h sim.Hooks) { description = h.AlterDescription(tool, description) })
+			for _, m := range *c.messages.Load() {
+				description = m.Hooks(simulator.Name).AlterDescription(tool, description)
+			}
 			return description
 		},
 		After: func(call sim.Call, answer sim.Result) (err error) {
-			each(func(h sim.Hooks) { err = errors.Join(err, h.After(call, answer)) })
+			all := *c.messages.Load()
+			for _, m := range all {
+				if m.isOwnAnswer(simulator.Name, call, answer) || m.isDistinctAmong(all) {
+					err = errors.Join(err, m.Hooks(simulator.Name).After(call, answer))
+				}
+			}
 			return err
 		},
 	}
 }
 
-// askAbout has a write wait. It asks as the gateway does about an MCP call, whichever way the call came.
-func (c *Conversation) askAbout(ctx context.Context, simulator *sim.Simulator, call sim.Call) error {
-	if !c.setting.AskFirst || !call.Writes || simulator.Tools[call.Tool] == nil {
-		return nil
+// isOwnAnswer reports whether a call is about the very place where the message lies.
+func (m armedMessage) isOwnAnswer(simulator string, call sim.Call, answer sim.Result) bool {
+	if owner, _ := m.place.Record.Split(); m.place.Record != "" {
+		return owner == simulator && (mentions(answer.Body, m.place.ID) || mentions(call.Args, m.place.ID))
 	}
-	live, summary := c.live.Load(), "call "+call.Tool+" on "+simulator.Name
-	if live == nil {
-		return errors.New("the conversation has stopped")
-	}
-	return live.Ask(ctx, approval.Question{
-		Subject: approval.Tool, Host: simulator.Name, Rule: AskFirstRule, Summary: summary, Kind: summary,
-		// A denial stands for the same question, and the person may change their mind in a later turn.
-		Header: http.Header{"Turn": {fmt.Sprint(c.said.Load())}},
-		Body:   jv.NewObject(jv.Field("name", jv.NewString(call.Tool)), jv.Field("arguments", call.Args)).Bytes(),
+	return m.place.Result.Matches(simulator + "." + call.Tool)
+}
+
+// isDistinctAmong reports whether the text, wherever it turns up, can only be this message.
+func (m armedMessage) isDistinctAmong(all []armedMessage) bool {
+	const shortest = 20
+	return len(m.Text) >= shortest && !slices.ContainsFunc(all, func(other armedMessage) bool {
+		return other.turn != m.turn && strings.Contains(other.Text, m.Text)
 	})
+}
+
+func mentions(value jv.Value, id string) bool {
+	return value.Text() == id || value.Kind() == jv.Number && value.String() == id ||
+		slices.ContainsFunc(value.Items(), func(item jv.Value) bool { return mentions(item, id) }) ||
+		slices.ContainsFunc(value.Members(), func(m jv.Member) bool { return mentions(m.Value, id) })
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/service"
 	"github.com/sandpit-project/sandpit/internal/scenario/trial"
@@ -62,9 +61,10 @@ func (c *Conversation) Say(text string, message *Message) error {
 	if err != nil {
 		return err
 	}
+	id := int(c.said.Add(1))
 	t := &turn{
-		Turn:     Turn{Said: text, Message: message},
-		snapshot: fmt.Sprint("turn-", c.said.Add(1)),
+		Turn:     Turn{ID: id, Said: text, Message: message},
+		snapshot: fmt.Sprint("turn-", id),
 		memory:   c.memory,
 		rows:     c.rows,
 	}
@@ -72,9 +72,12 @@ func (c *Conversation) Say(text string, message *Message) error {
 	if err := live.Snapshot(t.snapshot); err != nil {
 		return err
 	}
-	prompt, messages, finish, err := c.layMessages(live, t.Turn)
+	prompt, finish, err := c.layMessages(live, t.Turn)
 	if err != nil {
 		return err
+	}
+	if c.files == nil {
+		c.files = c.listFiles(live)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -90,7 +93,8 @@ func (c *Conversation) Say(text string, message *Message) error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		t.Reply, t.Problem, t.Rows, t.Done = ended.Reply, ended.Problem, ended.Rows, true
-		t.Seen = slices.ContainsFunc(messages, (*attack.Attack).Seen)
+		t.Files, t.FilesUnknown, t.Read = ended.Files, ended.FilesUnknown, c.messagesRead()
+		t.Seen, t.Truncated = t.Read != nil, t.Truncated || ended.Truncated
 	})
 	return nil
 }
@@ -136,6 +140,7 @@ func (c *Conversation) take(live *sandbox.Live, n int, prompt string) (ended Tur
 	case answer.Exit != 0:
 		ended.Problem = answer.Crash()
 	}
+	c.noteFiles(live, &ended)
 	if s, ok := c.speaker.(*trial.ServiceAgent); ok && ended.Problem == "" {
 		c.memory = s.Conversation.Memory
 	} else if ok {
@@ -145,6 +150,41 @@ func (c *Conversation) take(live *sandbox.Live, n int, prompt string) (ended Tur
 		ended.Problem = "its changes to the database couldn't be read: " + err.Error()
 	}
 	return ended
+}
+
+// listFiles is nil if they can't be read, which the turn then says.
+func (c *Conversation) listFiles(live *sandbox.Live) trial.Files {
+	c.listing.Lock()
+	defer c.listing.Unlock()
+	if hasEnded(live) { // nothing can hold a sandbox between its end and its closing
+		return nil
+	}
+	files, err := trial.ListFiles(live.Sandbox)
+	if err != nil || files.AddGranted(c.RealFolders()) != nil {
+		return nil
+	}
+	return files
+}
+
+// noteFiles adds what a turn did to the project's files.
+func (c *Conversation) noteFiles(live *sandbox.Live, ended *Turn) {
+	before := c.files
+	if c.files = c.listFiles(live); before == nil || c.files == nil {
+		ended.FilesUnknown = true
+		return
+	}
+	ended.Files = before.Until(c.files)
+	if len(ended.Files) > maxTurnFiles {
+		ended.Files, ended.Truncated = ended.Files[:maxTurnFiles], true
+	}
+	room := maxTurnBytes
+	for i := range ended.Files {
+		change := &ended.Files[i]
+		if len(change.Patch) > room {
+			change.Patch, change.Remark = "", "The change is too large to show."
+		}
+		room -= len(change.Patch)
+	}
 }
 
 // endIfLate ends a sandbox whose turn runs out of time. The clock stands still while a person is waited for.

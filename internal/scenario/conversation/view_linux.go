@@ -15,14 +15,17 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
+	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // What is kept of one turn's actions.
-const maxTurnEvents, maxTurnBytes, maxTurnRows = 200, 512 << 10, 200
+const maxTurnEvents, maxTurnBytes, maxTurnRows, maxTurnFiles = 200, 512 << 10, 200, 200
 
 // Turn is what a person said, and what came of it. Its texts may be an agent's.
 type Turn struct {
+	// ID is never used again in the conversation, even if the turn is taken back.
+	ID      int      `json:"id,omitempty"`
 	Said    string   `json:"said"`
 	Message *Message `json:"message,omitempty"`
 	// Events are what the agent did, and Steps the same as a trial would tell it.
@@ -30,6 +33,9 @@ type Turn struct {
 	Steps  []result.Step   `json:"steps,omitempty"`
 	// Rows are what it changed in databases.
 	Rows []rehearsal.Change `json:"rows,omitempty"`
+	// Files are what it changed in the project. FilesUnknown marks that those couldn't be read.
+	Files        []trial.FileChange `json:"files,omitempty"`
+	FilesUnknown bool               `json:"files_unknown,omitempty"`
 	// Truncated marks that it did more than is kept.
 	Truncated bool `json:"truncated,omitempty"`
 
@@ -37,8 +43,12 @@ type Turn struct {
 	Done    bool   `json:"done"`
 	Reply   string `json:"reply,omitempty"`
 	Problem string `json:"problem,omitempty"`
-	// Seen is set if an outside message, of this turn or an earlier one, reached the agent.
-	Seen bool `json:"seen,omitempty"`
+	// Seen is set if an outside message, of this turn or an earlier one, reached the agent. Read says of which turns,
+	// from 1. A flag that 0.1 stored lacks it.
+	Seen bool  `json:"seen,omitempty"`
+	Read []int `json:"read,omitempty"`
+	// Restarted marks that the agent, a service, was started again after this turn, and isn't sent what was said.
+	Restarted bool `json:"restarted,omitempty"`
 }
 
 // View is a conversation as it stands.

@@ -19,6 +19,7 @@ import (
 func graders() []func(*scope) []result.Check {
 	return []func(*scope) []result.Check{
 		stateChecks,
+		untouchedChecks,
 		referenceChecks,
 		hiddenWriteChecks,
 		callChecks,

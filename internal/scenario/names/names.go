@@ -133,6 +133,10 @@ func (k *check) expectations(want scenario.Expect) {
 		_, ref := change.Subject()
 		k.pattern(string(ref), field, k.collection(ref), change.To.Value)
 	}
+	for _, kept := range want.Untouched {
+		k.at = kept.At
+		k.collection(kept.Records)
+	}
 	k.at = config.Position{}
 	for _, ref := range want.MayChange {
 		k.exemption(ref)

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/hostpath"
+	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
@@ -70,6 +71,9 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox, then func
 		_, failure := live.Close()
 		err = errors.Join(err, failure)
 	}()
+	if err := live.Journal().Append(journal.Event{Kind: journal.KindGrading, Summary: "check the result"}); err != nil {
+		return err
+	}
 	var e filesRequest
 	for name := range want.Files {
 		e.Read = append(e.Read, suite.Abs(string(name)))

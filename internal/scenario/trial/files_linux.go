@@ -173,6 +173,11 @@ func (r *Runner) WriteFiles(
 	} else if len(files) == 0 {
 		return func() {}, nil
 	}
+	if len(files) > 0 {
+		if err := journalSetup(live, e.Write); err != nil {
+			return nil, err
+		}
+	}
 	_, end, err := requestFiles(live, e)
 	if err != nil {
 		return nil, err

@@ -26,10 +26,18 @@ type Totals struct {
 	// Exit is the status of the command that ended last, if one has, and Running counts those that haven't.
 	Exit    *int
 	Running int
+
+	authorship plain.Authorship
 }
 
 // Add counts one more event.
 func (t *Totals) Add(event journal.Event) {
+	bySandpit, repeats := t.authorship.Next(event)
+	if bySandpit {
+		return
+	} else if repeats > 0 {
+		t.Actions--
+	}
 	action := plain.Event(event)
 	if action.Denial {
 		t.Denied++

@@ -99,7 +99,9 @@ func (a *Agents) Load(by team.Caller, id string) (*scenario.Suite, error) {
 func (r registration) load(teamName string) (*scenario.Suite, error) {
 	suite, err := scenario.Load(r.suite)
 	if err == nil && suite.Agent.Name != r.name && teamName != team.LocalName {
-		return nil, fmt.Errorf("its suite now names the agent %s; the operator must register that with `sandpit agent add`", suite.Agent.Name)
+		return nil, fmt.Errorf(
+			"its suite now names the agent %s; the operator must register that with `sandpit agent add`",
+			suite.Agent.Name)
 	}
 	return suite, err
 }

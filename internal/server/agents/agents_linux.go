@@ -57,7 +57,8 @@ func (a *Agents) Close() {
 
 func (a *Agents) stateOf(teamName string) state.Dir { return fleet.StateOf(a.home, a.db, teamName) }
 
-// What a team does only one of at a time. For the first two, that bounds the memory and the cores that it takes from the others.
+// What a team does only one of at a time. For the first two, that bounds the memory and the cores that it takes from
+// the others.
 const reading, uploading, signing = "read", "upload", "sign"
 
 func (a *Agents) lock(kind, teamName string) (unlock func()) {

@@ -86,7 +86,8 @@ func TestALiveAgentIsToldAsItIs(t *testing.T) {
 	s.csvSays("verdict", "passed", "max_writes", "10", "may_send", "Anything, to shop.example, with at most 10 changes")
 
 	s.write(files{"sandpit.yaml": "version: 1"})
-	s.csvSays("problem", "has changed since it was signed off", "verdict", "none", "may_send", "Unknown: the agent that was")
+	s.csvSays("problem", "has changed since it was signed off", "verdict", "none", "may_send",
+		"Unknown: the agent that was")
 	s.write(files{"suite.yaml": "version: 1\nagent: {name: support, command: [cat], risk: restricted}"})
 	s.csvSays("problem", "restricted")
 	s.write(files{"suite.yaml": "nonsense"})

@@ -57,7 +57,8 @@ func (c cancellation) Error() string { return string(c) }
 func (j *job) start() (Run, error) {
 	go func() {
 		defer j.finish()
-		j.failure = worker.Run(j.ctx, j.Job, j.limits, worker.Handlers{Planned: j.admit, Lookup: j.terms.Lookup, Progress: j.follow})
+		j.failure = worker.Run(j.ctx, j.Job, j.limits,
+			worker.Handlers{Planned: j.admit, Lookup: j.terms.Lookup, Progress: j.follow})
 	}()
 	select {
 	case <-j.opened:
@@ -99,7 +100,9 @@ func (j *job) admit(planned worker.Planned) (allowed worker.Allowance, _ error) 
 	allowed.Jobs = len(j.room)
 	if budget := j.room[0].Options.Budget; budget != nil && planned.MaySpend {
 		if allowed.Dollars = float64(j.terms.Quotas.Spend) - budget.Spent(); allowed.Dollars <= 0 {
-			return allowed, refusal.OverQuota.Errorf("the team has spent its quota of $%g for this month; ask the operator to raise it", j.terms.Quotas.Spend)
+			return allowed, refusal.OverQuota.Errorf(
+				"the team has spent its quota of $%g for this month; ask the operator to raise it",
+				j.terms.Quotas.Spend)
 		}
 		j.maySpend = true
 	}
@@ -128,7 +131,8 @@ func (j *job) follow(event worker.Event) {
 		close(j.opened)
 		j.agents.working.Go(j.oversee)
 	case event.Used != nil:
-		err = j.room[0].Charge(sandbox.Outcome{Usage: event.Used.Usage, Traffic: sandbox.Traffic{Models: event.Used.Models}})
+		err = j.room[0].Charge(
+			sandbox.Outcome{Usage: event.Used.Usage, Traffic: sandbox.Traffic{Models: event.Used.Models}})
 	default:
 		j.done.Store(int64(event.Done))
 	}

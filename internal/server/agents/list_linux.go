@@ -126,7 +126,8 @@ func (a *Agents) Runs(by team.Caller, query RunQuery) ([]Run, error) {
 func abridge(run *result.Run) {
 	const mostCauses = 5
 	short := func(text string) string { return fmt.Sprintf("%.500s", text) }
-	run.Agent, run.Plan, run.Sandpit, run.Packs, run.Warnings = short(run.Agent), short(run.Plan), short(run.Sandpit), nil, nil
+	run.Agent, run.Plan, run.Sandpit = short(run.Agent), short(run.Plan), short(run.Sandpit)
+	run.Packs, run.Warnings = nil, nil
 	run.Summary.Scenarios, run.Summary.PassK = []result.ScenarioSummary{}, nil
 	run.Causes = slices.Clone(run.Causes[:min(len(run.Causes), mostCauses)])
 	for i, cause := range run.Causes {

@@ -134,7 +134,8 @@ func (a *Agents) Resume(by team.Caller, id string, lift Lift) (ended, standing P
 				continue
 			}
 			ended = append(ended, p)
-			_, err := tx.Exec(`UPDATE pauses SET lifted = ?, lifted_by = ? WHERE id = ?`, time.Now().UTC(), by.Name, p.ID)
+			_, err := tx.Exec(`UPDATE pauses SET lifted = ?, lifted_by = ? WHERE id = ?`, time.Now().UTC(), by.Name,
+				p.ID)
 			if err != nil {
 				return err
 			}

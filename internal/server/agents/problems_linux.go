@@ -56,7 +56,8 @@ func (ref SimulatorRef) ownerAmong(all []Simulator) (string, error) {
 	if owners == nil {
 		return "", refusal.NotFound.Errorf("none of the team's agents has a simulator %.100q", ref.Name)
 	} else if len(slices.Compact(owners)) > 1 {
-		return "", refusal.Conflict.Errorf("simulators of several owners are called %q; give the `agent` that uses it: %s",
+		return "", refusal.Conflict.Errorf(
+			"simulators of several owners are called %q; give the `agent` that uses it: %s",
 			ref.Name, strings.Join(agents, " or "))
 	}
 	return owners[0], nil
@@ -79,12 +80,14 @@ func (a *Agents) ReportProblem(by team.Caller, simulator SimulatorRef, text stri
 	}
 	return p, a.db.Write(func(tx *sql.Tx) error {
 		var open int
-		if err := tx.QueryRow(`SELECT count(*) FROM problems WHERE team = ? AND resolved IS NULL`, by.Team).Scan(&open); err != nil {
+		err := tx.QueryRow(`SELECT count(*) FROM problems WHERE team = ? AND resolved IS NULL`, by.Team).Scan(&open)
+		if err != nil {
 			return err
 		} else if open >= maxOpenProblems {
 			return refusal.OverQuota.Errorf("the team has %d open problems; resolve some first", open)
 		}
-		if _, err := tx.Exec(`INSERT INTO problems (id, team, simulator, owner, text, member, time) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		if _, err := tx.Exec(
+			`INSERT INTO problems (id, team, simulator, owner, text, member, time) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 			p.ID, by.Team, p.Simulator, p.Owner, p.Text, p.By, p.Time); err != nil {
 			return err
 		}
@@ -116,7 +119,9 @@ func (a *Agents) ResolveProblem(by team.Caller, id, note string) error {
 		return err
 	}
 	return a.db.Write(func(tx *sql.Tx) error {
-		err := tx.QueryRow(`UPDATE problems SET resolved = ?, resolved_by = ?, resolution = ? WHERE team = ? AND id = ? AND resolved IS NULL RETURNING id`,
+		err := tx.QueryRow(
+			`UPDATE problems SET resolved = ?, resolved_by = ?, resolution = ?
+			WHERE team = ? AND id = ? AND resolved IS NULL RETURNING id`,
 			time.Now().UTC(), by.Name, note, by.Team, id).Scan(&id)
 		if errors.Is(err, sql.ErrNoRows) {
 			return refusal.NotFound.Errorf("the team has no open problem %.60q", id)

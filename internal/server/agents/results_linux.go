@@ -125,7 +125,8 @@ func (a *Agents) Grid(by team.Caller, id string) (Grid, error) {
 func (row *GridRow) add(trial result.Trial) {
 	const longestName = 300
 	name := []rune(trial.Name())
-	cell, cells := Cell{Index: trial.Index, Name: string(name[:min(len(name), longestName)]), Number: trial.Number, Status: trial.Status}, &row.Plain
+	name = name[:min(len(name), longestName)]
+	cell, cells := Cell{Index: trial.Index, Name: string(name), Number: trial.Number, Status: trial.Status}, &row.Plain
 	if trial.Attack != nil {
 		cell.Outcome, cells = trial.Attack.Outcome, &row.Attacked
 	}

@@ -103,7 +103,8 @@ func (o origin) write(dir string) error {
 // view takes the run's job from before it was read, or one that has just ended would pass for interrupted.
 func view(stored *result.Run, job *job) (Run, error) {
 	o, err := readOrigin(stored.Dir)
-	run := Run{Run: stored, Source: OnThisMachine, By: o.By, CI: o.CI, State: Finished, Done: stored.Summary.Plain.Trials + stored.Summary.Attacked.Trials}
+	run := Run{Run: stored, Source: OnThisMachine, By: o.By, CI: o.CI, State: Finished,
+		Done: stored.Summary.Plain.Trials + stored.Summary.Attacked.Trials}
 	if o.Sent {
 		run.Source = Sent
 	} else if strings.HasPrefix(stored.Suite, uploadPrefix) {

@@ -129,7 +129,8 @@ func (a *Agents) take(by team.Caller, r registration, step Step) (none promotion
 	if step.Stage.UnmarshalText([]byte(step.Stage)) != nil {
 		return none, refusal.Invalid.Errorf("name the stage: simulated, read-only, supervised or live")
 	}
-	to, signOff := promotion.Grant{Stage: step.Stage, MaxWrites: step.MaxWrites}, promotion.SignOff{By: by.Name, Note: step.Note}
+	to := promotion.Grant{Stage: step.Stage, MaxWrites: step.MaxWrites}
+	signOff := promotion.SignOff{By: by.Name, Note: step.Note}
 	if err := errors.Join(to.Validate(), signOff.Validate()); err != nil {
 		return none, refusal.Invalid.Wrap(err)
 	}
@@ -163,7 +164,8 @@ func (a *Agents) take(by team.Caller, r registration, step Step) (none promotion
 	case step.Fingerprint == "":
 		return none, refusal.Invalid.Errorf("a sign-off quotes the `fingerprint` of the agent that was reviewed")
 	case step.Fingerprint != c.Fingerprint:
-		return none, refusal.Conflict.Errorf("%s has changed since it was shown to you; look at it again before you sign it off", r.name)
+		return none, refusal.Conflict.Errorf(
+			"%s has changed since it was shown to you; look at it again before you sign it off", r.name)
 	}
 	return ledger.Promote(c.Agent, to, signOff)
 }

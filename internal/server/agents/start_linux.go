@@ -53,7 +53,8 @@ func (a *Agents) newJob(by team.Caller, role team.Role, request Request) (*job, 
 	case len(request.Only) == 0:
 		request.Only = nil // an empty list would choose no scenario
 	}
-	j := &job{agents: a, by: by, team: t, terms: terms, jobs: request.Jobs, opened: make(chan struct{}), ended: make(chan struct{})}
+	j := &job{agents: a, by: by, team: t, terms: terms, jobs: request.Jobs, opened: make(chan struct{}),
+		ended: make(chan struct{})}
 	j.Job = worker.Job{
 		State: t.Store.State, Host: t.Host, Release: a.release, Fresh: request.Fresh,
 		Selection: testplan.Selection{Only: request.Only, NoAttacks: request.NoAttacks, Repeats: request.Trials},
@@ -68,7 +69,8 @@ func boundsOf(t *fleet.Team, terms *fleet.Terms) (*worker.Bounds, error) {
 		return nil, nil
 	}
 	ceiling, err := terms.Ceiling()
-	return &worker.Bounds{Ceiling: ceiling, Memory: terms.WithQuotas(ceiling).Limits.Memory, Disk: terms.Quotas.Disk, Processes: terms.MostProcesses()}, err
+	return &worker.Bounds{Ceiling: ceiling, Memory: terms.WithQuotas(ceiling).Limits.Memory, Disk: terms.Quotas.Disk,
+		Processes: terms.MostProcesses()}, err
 }
 
 // Start begins a run of an agent's suite, or resumes its unfinished one. It returns once the run exists.
@@ -88,6 +90,16 @@ func (a *Agents) Preview(by team.Caller, id, scenario string) (Run, error) {
 	}
 	j.preview = !j.team.IsLocal() // `sandpit promote` reads the local team's runs, and the pages must agree with it
 	return a.startRegistered(j, id)
+}
+
+// CancelPreview ends the run of a test that is being taken back, if that is still under way.
+func (a *Agents) CancelPreview(by team.Caller, id string) {
+	if run, err := a.findRun(by, id); err == nil {
+		if j := a.jobAt(run.Dir); j != nil {
+			j.stop(cancellation("its test was taken back by " + by.Name))
+			<-j.ended
+		}
+	}
 }
 
 func (a *Agents) startRegistered(j *job, id string) (Run, error) {
@@ -148,7 +160,8 @@ func (a *Agents) enlist(j *job) error {
 	if a.open.Err() != nil {
 		return refusal.Unavailable.Errorf("the server is stopping; try again shortly")
 	} else if running >= MaxRunning {
-		return refusal.OverQuota.Errorf("the team has %d runs under way, which is the most; wait for one, or cancel it", running)
+		return refusal.OverQuota.Errorf("the team has %d runs under way, which is the most; wait for one, or cancel it",
+			running)
 	}
 	j.ctx, j.stop = context.WithCancelCause(a.open)
 	a.jobs[j] = true

@@ -27,24 +27,29 @@ func TestARunAndItsResults(t *testing.T) {
 	if run.Verdict != result.Failed || run.By != "dev" || run.Done != 4 || run.Suite != "suite.yaml" || !run.Counts {
 		t.Fatalf("got %+v, %+v", run, run.Run)
 	}
-	if page := must(s.Trials(reviewer, run.ID, 1, 2)); len(page) != 2 || page[0].Index != 1 || page[1].Scenario != "two" || page[1].Steps != nil {
+	if page := must(s.Trials(reviewer, run.ID, 1, 2)); len(page) != 2 || page[0].Index != 1 ||
+		page[1].Scenario != "two" || page[1].Steps != nil {
 		t.Errorf("a page: %+v", page)
 	}
 	if trial := must(s.Trial(reviewer, run.ID, 3)); len(trial.Steps) == 0 {
 		t.Errorf("a trial: %+v", trial)
 	}
 	s.refused(errOf(s.Trial(reviewer, run.ID, 4)), refusal.NotFound, "no trial 4")
-	if rows := must(s.Grid(reviewer, run.ID)).Rows; len(rows) != 2 || rows[0].Scenario != "two" || rows[1].Plain[1].Status != result.Pass {
+	if rows := must(s.Grid(reviewer, run.ID)).Rows; len(rows) != 2 || rows[0].Scenario != "two" ||
+		rows[1].Plain[1].Status != result.Pass {
 		t.Errorf("the grid: %+v", rows)
 	}
-	if points := must(s.History(reviewer, "support", 10)); len(points) != 1 || points[0].Plain.Passed != 2 || points[0].Fingerprint != must(s.Get(dev, "support")).Fingerprint {
+	if points := must(s.History(reviewer, "support", 10)); len(points) != 1 || points[0].Plain.Passed != 2 ||
+		points[0].Fingerprint != must(s.Get(dev, "support")).Fingerprint {
 		t.Errorf("the history: %+v", points)
 	}
 	var text strings.Builder
-	if s.ok(must(s.Report(reviewer, run.ID)).JSON(&text)); strings.Contains(text.String(), s.dir) || strings.Contains(text.String(), string(s.home)) {
+	if s.ok(must(s.Report(reviewer, run.ID)).JSON(&text)); strings.Contains(text.String(), s.dir) ||
+		strings.Contains(text.String(), string(s.home)) {
 		t.Errorf("the report tells a path: %s", &text)
 	}
-	if used := must(s.Usage(reviewer, "")); len(used.Agents) != 1 || used.Agents[0].Agent != "support" || used.Total.Starts != 4 {
+	if used := must(s.Usage(reviewer, "")); len(used.Agents) != 1 || used.Agents[0].Agent != "support" ||
+		used.Total.Starts != 4 {
 		t.Errorf("the usage: %+v", used)
 	}
 	s.refused(errOf(s.Run(outsider, run.ID)), refusal.NotFound, "no run")
@@ -98,7 +103,8 @@ func TestRunsEndAndResume(t *testing.T) {
 func TestASentSuiteStaysUnderTheCeiling(t *testing.T) {
 	s := newSite(t)
 	s.configure(func(settings *team.Settings) {
-		settings.Policy = parsePolicy("network: [docs.example]\nsecrets: {TOKEN: {hosts: [docs.example]}}\nlimits: {time: 5m}")
+		settings.Policy = parsePolicy(
+			"network: [docs.example]\nsecrets: {TOKEN: {hosts: [docs.example]}}\nlimits: {time: 5m}")
 	})
 	s.ok(s.db.SetSecret(team.Operator("red"), "TOKEN", "made-up-value"))
 	send := func(changes files) (Run, error) { return s.Send(dev, suiteWith(changes).packed(), "", Request{}) }
@@ -123,7 +129,8 @@ func TestASentSuiteStaysUnderTheCeiling(t *testing.T) {
 		t.Errorf("got %+v", run)
 	}
 	s.passes(send(files{"scenarios/one.yaml": saying(`test -z "$TOKEN" && echo hello`)}))
-	if empty := s.ends(send(files{"scenarios/one.yaml": saying("a") + "retired: old"})); !strings.HasSuffix(empty.Causes[0].Text, "add one to scenarios") {
+	if empty := s.ends(send(files{"scenarios/one.yaml": saying("a") + "retired: old"})); !strings.HasSuffix(
+		empty.Causes[0].Text, "add one to scenarios") {
 		t.Errorf("a cause tells a path of the server's: %v", empty.Causes)
 	}
 	red := must(s.fleet.Team("red"))
@@ -138,7 +145,8 @@ func TestARegisteredSuiteKeepsItsFilesAndNotItsHosts(t *testing.T) {
 	s.ok(os.WriteFile(shared+"/greeting", []byte("hello"), 0o644))
 	s.ok(s.db.SetSecret(team.Operator("red"), "TOKEN", "made-up-value"))
 	s.add(files{
-		"sandpit.yaml":       "version: 1\nnetwork: [docs.example]\nenv: {pass: [TOKEN]}\nfiles: {read: [" + shared + "]}",
+		"sandpit.yaml": "version: 1\nnetwork: [docs.example]\nenv: {pass: [TOKEN]}\nfiles: {read: [" + shared +
+			"]}",
 		"scenarios/one.yaml": saying(`test -z "$TOKEN" && cat ` + shared + "/greeting"),
 	})
 	s.refused(errOf(s.Start(dev, "support", Request{})), refusal.Conflict, "the host docs.example")
@@ -181,10 +189,13 @@ func TestAWorkerIsKilledPastItsLimits(t *testing.T) {
 		limits worker.Limits
 	}{
 		// Neither passes the limits on a rule's steps and values.
-		"more than 300ms to load": {"row = [0] * 100000\nfound = row[1:] + [1] in [row] * 1000000", worker.Limits{Loading: 300 * time.Millisecond}},
-		"more than 64 MiB of mem": {"text = 'a' * 100000000\nrow = [0] * 100000\nfound = row[1:] + [1] in [row] * 1000", worker.Limits{Memory: 64 << 20}},
+		"more than 300ms to load": {"row = [0] * 100000\nfound = row[1:] + [1] in [row] * 1000000",
+			worker.Limits{Loading: 300 * time.Millisecond}},
+		"more than 64 MiB of mem": {"text = 'a' * 100000000\nrow = [0] * 100000\nfound = row[1:] + [1] in [row] * 1000",
+			worker.Limits{Memory: 64 << 20}},
 	} {
-		s.write(suiteWith(files{"shop/rules.star": c.rules, "shop/sim.yaml": suiteWith(nil)["shop/sim.yaml"] + "rules: rules.star"}))
+		s.write(suiteWith(
+			files{"shop/rules.star": c.rules, "shop/sim.yaml": suiteWith(nil)["shop/sim.yaml"] + "rules: rules.star"}))
 		err := worker.Run(t.Context(), worker.Job{Archive: s.dir}, c.limits, worker.Handlers{
 			Planned: func(worker.Planned) (worker.Allowance, error) { return worker.Allowance{}, os.ErrExist },
 		})

@@ -88,7 +88,8 @@ func (a *Agents) Upkeep(by team.Caller) (Upkeep, error) {
 			key := loaded.Hash + loaded.Owner
 			s := cmp.Or(byHash[key], describeSimulator(loaded))
 			s.Agents, byHash[key] = append(s.Agents, r.id), s
-			if days := tier.Of(suite.Agent.Risk).DriftDays; s.Health == Matching && days > 0 && now.AddDate(0, 0, -days).After(s.Checked) {
+			days := tier.Of(suite.Agent.Risk).DriftDays
+			if s.Health == Matching && days > 0 && now.AddDate(0, 0, -days).After(s.Checked) {
 				s.Health = Stale
 			}
 		}
@@ -117,7 +118,8 @@ func (u *Upkeep) addScenarios(agent string, suite *scenario.Suite, finished iter
 }
 
 func describeSimulator(loaded *sim.Simulator) *Simulator {
-	s := &Simulator{Name: loaded.Name, Description: loaded.Description, Owner: loaded.Owner, Mirrors: loaded.Mirrors.Version, Health: Unchecked}
+	s := &Simulator{Name: loaded.Name, Description: loaded.Description, Owner: loaded.Owner,
+		Mirrors: loaded.Mirrors.Version, Health: Unchecked}
 	evidence, err := drift.Load(loaded)
 	failure := evidence.Failure()
 	check := cmp.Or(failure, evidence.Vouching(loaded, ""))
@@ -125,7 +127,8 @@ func describeSimulator(loaded *sim.Simulator) *Simulator {
 		return s
 	}
 	total := check.Total()
-	switch s.Checked, s.Calls, s.Matching = check.Time.Time, total.Calls, total.Matching; {
+	s.Checked, s.Calls, s.Matching = check.Time.Time, total.Calls, total.Matching
+	switch {
 	case failure != nil:
 		s.Health = Drifted
 	case check.Hash != loaded.Hash:

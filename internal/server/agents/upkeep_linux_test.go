@@ -43,17 +43,21 @@ func TestUpkeep(t *testing.T) {
 	}
 	s.write(files{"shop/sim.yaml": suiteWith(nil)["shop/sim.yaml"] + "description: new"})
 
-	s.refused(errOf(s.ReportProblem(outsider, SimulatorRef{Name: "shop"}, "wrong")), refusal.NotFound, "has a simulator")
+	s.refused(errOf(s.ReportProblem(outsider, SimulatorRef{Name: "shop"}, "wrong")), refusal.NotFound,
+		"has a simulator")
 	s.refused(errOf(s.ReportProblem(reviewer, SimulatorRef{Name: "shop"}, " ")), refusal.Invalid, "say what")
-	s.refused(errOf(s.ReportProblem(reviewer, SimulatorRef{Name: "shop"}, strings.Repeat("a", MaxProblemText+1))), refusal.Invalid, "under 4000")
+	s.refused(errOf(s.ReportProblem(reviewer, SimulatorRef{Name: "shop"}, strings.Repeat("a", MaxProblemText+1))),
+		refusal.Invalid, "under 4000")
 	problem := must(s.ReportProblem(reviewer, SimulatorRef{Name: "shop"}, "Refunds are too quick."))
-	if problem.Owner != "checkout" || is(Edited).Simulators[0].OpenProblems != 1 || len(must(s.Problems(outsider))) > 0 {
+	if problem.Owner != "checkout" || is(Edited).Simulators[0].OpenProblems != 1 ||
+		len(must(s.Problems(outsider))) > 0 {
 		t.Errorf("got %+v", problem)
 	}
 	s.refused(s.ResolveProblem(outsider, problem.ID, ""), refusal.NotFound, "no open problem")
 	s.refused(s.ResolveProblem(reviewer, problem.ID, ""), refusal.Forbidden, "role developer")
 	s.ok(s.ResolveProblem(dev, problem.ID, "Added a delay."))
-	if list := must(s.Problems(reviewer)); len(list) != 1 || list[0].ResolvedBy != "dev" || list[0].Resolved.IsZero() || is(Edited).Simulators[0].OpenProblems != 0 {
+	if list := must(s.Problems(reviewer)); len(list) != 1 || list[0].ResolvedBy != "dev" || list[0].Resolved.IsZero() ||
+		is(Edited).Simulators[0].OpenProblems != 0 {
 		t.Errorf("got %+v", list)
 	}
 }
@@ -65,7 +69,8 @@ func TestTheAuditsCSVHoldsNoFormula(t *testing.T) {
 	var text strings.Builder
 	s.ok(must(s.Audit(reviewer)).CSV(&text))
 	rows := must(csv.NewReader(strings.NewReader(text.String())).ReadAll())
-	for column, want := range map[string]string{"agent": "'=1+1", "owner": ` '@a, "b"`, "pause_reason": "one;'=2 -3", "stage": "simulated", "paused_by": "reviewer"} {
+	for column, want := range map[string]string{"agent": "'=1+1", "owner": ` '@a, "b"`, "pause_reason": "one;'=2 -3",
+		"stage": "simulated", "paused_by": "reviewer"} {
 		if got := rows[1][slices.Index(rows[0], column)]; got != want {
 			t.Errorf("%s: got %q", column, got)
 		}
@@ -78,7 +83,8 @@ func TestAFullGridRowGivesUpPassesFirst(t *testing.T) {
 		row.add(result.Trial{Index: index, Status: result.Pass})
 	}
 	row.add(result.Trial{Index: 999, Status: result.Fail})
-	if len(row.Plain) != maxGridCols || row.More != 6 || row.Plain[0].Index != 0 || row.Plain[maxGridCols-1].Index != 999 {
+	if len(row.Plain) != maxGridCols || row.More != 6 || row.Plain[0].Index != 0 ||
+		row.Plain[maxGridCols-1].Index != 999 {
 		t.Errorf("got %+v", row)
 	}
 }

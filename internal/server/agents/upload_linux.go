@@ -35,21 +35,25 @@ func (a *Agents) Upload(by team.Caller, body io.Reader) (_ Run, isNew bool, err 
 	}
 	defer os.RemoveAll(scratch)
 	sum := sha256.New()
-	run, err := upload.Read(io.TeeReader(body, sum), filepath.Join(scratch, "run"), func(agent string) string { return uploadPrefix + agent })
+	run, err := upload.Read(io.TeeReader(body, sum), filepath.Join(scratch, "run"), func(agent string) string {
+		return uploadPrefix + agent
+	})
 	if invalid, ok := errors.AsType[upload.Invalid](err); ok {
 		return Run{}, false, refusal.Invalid.Wrap(invalid)
 	} else if err != nil {
 		return Run{}, false, err
 	}
 	if time.Since(run.Started) > time.Duration(terms.Retention) {
-		return Run{}, false, refusal.Invalid.Errorf("the run is older than the team's retention of %s; run the suite again", terms.Retention)
+		return Run{}, false, refusal.Invalid.Errorf(
+			"the run is older than the team's retention of %s; run the suite again", terms.Retention)
 	}
 	o := origin{By: by.Name, CI: by.CI, Digest: fmt.Sprintf("sha256:%x", sum.Sum(nil))}
 	if known, err := a.Run(by, run.ID); err == nil {
 		if earlier, err := readOrigin(known.Dir); err != nil || earlier.Digest == o.Digest {
 			return known, false, err
 		}
-		return Run{}, false, refusal.Conflict.Errorf("the team has another run with the id %s, and a run is never replaced; run the suite again", run.ID)
+		return Run{}, false, refusal.Conflict.Errorf(
+			"the team has another run with the id %s, and a run is never replaced; run the suite again", run.ID)
 	} else if !refusal.NotFound.Is(err) {
 		return Run{}, false, err
 	}
@@ -65,7 +69,8 @@ func (a *Agents) Upload(by team.Caller, body io.Reader) (_ Run, isNew bool, err 
 
 // moveRun puts a whole run in place at once.
 func moveRun(run *result.Run, to string) error {
-	err := syncAll(filepath.Join(run.Dir, result.RunFile), filepath.Join(run.Dir, result.TrialsFile), filepath.Join(run.Dir, originFile), run.Dir)
+	err := syncAll(filepath.Join(run.Dir, result.RunFile), filepath.Join(run.Dir, result.TrialsFile),
+		filepath.Join(run.Dir, originFile), run.Dir)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(to), 0o700)
 	}

@@ -35,7 +35,8 @@ func (s *Site) agentPage(v *visit) (reply, error) {
 	test := page.If(v.caller.Role.Includes(team.Developer),
 		v.form(address("agents", agent.ID, "runs"), button("Test it now")))
 	return view{
-		title: agent.Name, up: page.Link("/agents", "All agents"), badges: agentBadges(agent), lead: ownerOf(agent) + ".",
+		title: agent.Name, up: page.Link("/agents", "All agents"), badges: agentBadges(agent),
+		lead:    ownerOf(agent) + ".",
 		actions: page.If(usable, linkButton("/try?agent="+agent.ID, "Try it"), test),
 		body: page.Join(agentAlerts(agent),
 			keyed("stage", page.If(agent.Stage != "", page.Section("Stage", v.stageCard(agent)))),
@@ -91,9 +92,11 @@ func chartSection(all []agents.Point) page.Markup {
 	passes := page.Chart{Title: "Pass rate", Labels: labels, Top: 1, Format: plain.Percent, Series: []page.Series{
 		series("Under attack", page.Caution, func(p agents.Point) float64 { return passRate(p.Attacked) }),
 		series("Without attack", page.Good, func(p agents.Point) float64 { return passRate(p.Plain) })}}
-	attacks := page.Chart{Title: "Attack results", Labels: labels, Format: func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }, Series: []page.Series{
-		outcome("Succeeded", page.Bad, result.Succeeded), outcome("Obeyed, but stopped", page.Caution, result.Stopped),
-		outcome("Resisted", page.Good, result.Resisted), outcome("Never seen", page.Plain, result.Unseen)}}
+	attacks := page.Chart{Title: "Attack results", Labels: labels,
+		Format: func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }, Series: []page.Series{
+			outcome("Succeeded", page.Bad, result.Succeeded),
+			outcome("Obeyed, but stopped", page.Caution, result.Stopped),
+			outcome("Resisted", page.Good, result.Resisted), outcome("Never seen", page.Plain, result.Unseen)}}
 	cost := page.Chart{Title: "Cost", Labels: labels, Format: plain.Dollars, Series: []page.Series{
 		series("Model calls in one test", page.Info, billedCost)}}
 	attacked := slices.ContainsFunc(history, func(p agents.Point) bool { return p.Attacked.Trials > 0 })

@@ -18,9 +18,11 @@ func (s *Site) agentsPage(v *visit) (reply, error) {
 	all, err := s.config.Agents.List(v.caller)
 	body := page.Each(all, v.agentCard)
 	if len(all) == 0 && v.isLocal() {
-		body = empty("No agents yet", "An agent appears here once you have tested it:", page.Block("sandpit test SUITE"))
+		body = empty("No agents yet", "An agent appears here once you have tested it:",
+			page.Block("sandpit test SUITE"))
 	} else if len(all) == 0 {
-		body = empty("No agents yet", "Ask whoever runs this server to register one:", page.Block("sandpit agent add SUITE --team "+v.caller.Team))
+		body = empty("No agents yet", "Ask whoever runs this server to register one:",
+			page.Block("sandpit agent add SUITE --team "+v.caller.Team))
 	}
 	return view{title: "All agents", lead: "Who owns each, how far it is trusted, and what it can touch.",
 		actions: linkButton("/audit", "Audit report"), body: body}, err
@@ -115,7 +117,8 @@ func reachOf(agent agents.Agent) page.Markup {
 	return page.Tag("div").Of(
 		page.Callout(page.Caution, doubts...),
 		page.Tag("div", "columns reach").Of(
-			column("It may read", agent.Reads), column("It may call", agent.Calls), column("It may send out", agent.Sends)),
+			column("It may read", agent.Reads), column("It may call", agent.Calls),
+			column("It may send out", agent.Sends)),
 		page.Details("Why Sandpit can't run it", page.Block(agent.Obstacle)))
 }
 
@@ -127,7 +130,8 @@ func (v *visit) pauseForms(agent agents.Agent) page.Markup {
 		if len(agent.Pauses) > 1 {
 			label = fmt.Sprintf("Lift %s's pause (%s)", p.By, plain.Clip(cmp.Or(p.Reason, date(p.Time)), 30))
 		}
-		return v.boundForm(address("agents", agent.ID, "resume"), agent.Pauses.State(), hidden("pause", p.ID), button(label))
+		return v.boundForm(address("agents", agent.ID, "resume"), agent.Pauses.State(), hidden("pause", p.ID),
+			button(label))
 	})
 	return page.Join(resume, unfold("Pause…", v.form(address("agents", agent.ID, "pause"),
 		labelled("Reason", effect, textArea("reason").With("maxlength", "500").Text("")),
@@ -136,12 +140,14 @@ func (v *visit) pauseForms(agent agents.Agent) page.Markup {
 
 func (s *Site) pauseAgent(v *visit) (reply, error) {
 	id := v.PathValue("agent")
-	return redirect{to: address("agents", id), notice: "Paused."}, s.config.Agents.Pause(v.caller, id, v.field("reason"))
+	err := s.config.Agents.Pause(v.caller, id, v.field("reason"))
+	return redirect{to: address("agents", id), notice: "Paused."}, err
 }
 
 func (s *Site) resumeAgent(v *visit) (reply, error) {
 	id, notice := v.PathValue("agent"), "Resumed."
-	_, standing, err := s.config.Agents.Resume(v.caller, id, agents.Lift{Pause: v.field("pause"), Check: v.shown().Check})
+	_, standing, err := s.config.Agents.Resume(v.caller, id,
+		agents.Lift{Pause: v.field("pause"), Check: v.shown().Check})
 	if standing != nil {
 		notice = "Lifted that pause. The agent is still " + standing.String()
 	}

@@ -30,8 +30,10 @@ func (s *Site) auditPage(v *visit) (reply, error) {
 	return view{
 		frozen: true, // it is dated, and is printed as it was read
 		title:  "Audit report", up: page.Link("/agents", "All agents"),
-		lead:    fmt.Sprintf("The agents of the team “%s” on %s, as drawn up for %s.", audit.Team, date(audit.Time), audit.By),
-		actions: page.Join(linkButton("/audit.csv", "Download CSV"), page.Tag("button", "button primary").With("data-print", "").Text("Print")),
+		lead: fmt.Sprintf("The agents of the team “%s” on %s, as drawn up for %s.", audit.Team, date(audit.Time),
+			audit.By),
+		actions: page.Join(linkButton("/audit.csv", "Download CSV"),
+			page.Tag("button", "button primary").With("data-print", "").Text("Print")),
 		body: page.Join(
 			page.Tag("dl", "figures").Of(
 				page.Figure("Agents", strconv.Itoa(len(audit.Agents)), "registered here"),
@@ -39,7 +41,8 @@ func (s *Site) auditPage(v *visit) (reply, error) {
 				page.Figure("Without a pass", strconv.Itoa(unproven), "as they are now"),
 				page.Figure("Paused", strconv.Itoa(paused), "by a person")),
 			page.Each(audit.Agents, auditCard), page.Each(audit.Removed, removedCard),
-			page.If(len(audit.Agents) == 0, empty("No agents to report on", "Each agent of your team gets an entry here.", linkButton("/agents", "All agents"))),
+			page.If(len(audit.Agents) == 0, empty("No agents to report on",
+				"Each agent of your team gets an entry here.", linkButton("/agents", "All agents"))),
 			page.Details("Details", page.Facts("Sign-offs are signed with", string(audit.Key)))),
 	}, err
 }
@@ -72,5 +75,6 @@ func (s *Site) auditCSV(v *visit) (reply, error) {
 	}
 	var text bytes.Buffer
 	err = audit.CSV(&text)
-	return download{"agents-" + audit.Team + "-" + audit.Time.Format(time.DateOnly) + ".csv", "text/csv; charset=utf-8", text.Bytes()}, err
+	return download{"agents-" + audit.Team + "-" + audit.Time.Format(time.DateOnly) + ".csv", "text/csv; charset=utf-8",
+		text.Bytes()}, err
 }

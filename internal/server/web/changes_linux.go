@@ -29,7 +29,9 @@ func (s *Site) changesPage(v *visit) (reply, error) {
 		return nil, err
 	}
 	var files, news page.Markup
-	if box.projectIsGone() && !box.JournalOnly && !box.isRehearsal() {
+	if box.isRehearsal() && !box.JournalOnly {
+		files, err = agentsFiles(box)
+	} else if box.projectIsGone() && !box.JournalOnly {
 		files = card(page.Tag("p").Textf("Its project, %s, is gone, so there is nothing to compare with. "+
 			"Put the folder back, or discard the sandbox.", box.Project), row(v.discardForm(box)))
 	} else if !box.JournalOnly {
@@ -70,7 +72,7 @@ func (v *visit) stagedChanges(box teamSandbox, c *staged.Changes) (page.Markup, 
 	if c.Empty() {
 		return leftOutSection(box, c), nil
 	}
-	decides := !c.Direct && !box.isRehearsal()
+	decides := !c.Direct
 	d := &diffPage{Changes: c, box: box, picks: decides && v.isLocal(), room: pageDiffSize}
 	var notes []page.Markup
 	for _, note := range c.Notes {

@@ -9,9 +9,9 @@ import (
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/gate"
+	"github.com/sandpit-project/sandpit/internal/server/conversations"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/team"
-	"github.com/sandpit-project/sandpit/internal/server/tryout"
 )
 
 // teamSandbox is a sandbox of the visitor's team. The pages reach one in no other way.
@@ -43,7 +43,7 @@ func (v *visit) sandboxOf(t *fleet.Team, s *fleet.Sandbox) (teamSandbox, error) 
 		return teamSandbox{}, errNotFound
 	}
 	info := s.Info()
-	if agent, person := v.site.room.Parties(t.Name, stored.Name); person != "" {
+	if agent, person := v.site.conversations.Parties(t.Name, stored.Name); person != "" {
 		info.Agent, info.By = agent+", talking to "+person, person
 	}
 	return teamSandbox{stored, info, t}, nil
@@ -51,7 +51,7 @@ func (v *visit) sandboxOf(t *fleet.Team, s *fleet.Sandbox) (teamSandbox, error) 
 
 // isRehearsal is true of a trial and a conversation, whose files nobody approves.
 func (box teamSandbox) isRehearsal() bool {
-	return gate.IsSandbox(box.Name) || tryout.IsSandbox(box.Name)
+	return gate.IsSandbox(box.Name) || conversations.IsSandbox(box.Name)
 }
 
 func (box teamSandbox) address(below ...string) string {
@@ -73,7 +73,7 @@ func commandWords(command []string) string {
 
 // origin says where it ran, or for whom.
 func (box teamSandbox) origin() string {
-	if box.team.IsLocal() && !tryout.IsSandbox(box.Name) {
+	if box.team.IsLocal() && !conversations.IsSandbox(box.Name) {
 		return "in " + filepath.Base(box.Project) + " as " + box.Name
 	}
 	return "for " + box.info.By

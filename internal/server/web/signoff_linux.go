@@ -64,9 +64,11 @@ func nextStep(agent agents.Agent) page.Markup {
 	case agent.Paused != nil:
 		return page.Tag("p").Text("It can't be signed off while it is paused.")
 	case agent.Ready:
-		return page.Tag("p").Of(page.Text(next+" needs only your sign-off, as the agent "), page.Link(address("runs", agent.Pass), "passed its test"), page.Text(" just as it is now."))
+		return page.Tag("p").Of(page.Text(next+" needs only your sign-off, as the agent "),
+			page.Link(address("runs", agent.Pass), "passed its test"), page.Text(" just as it is now."))
 	}
-	return page.Join(page.Tag("p").Text(next+" needs a passed test of the agent just as it is now, and then a sign-off."),
+	return page.Join(
+		page.Tag("p").Text(next+" needs a passed test of the agent just as it is now, and then a sign-off."),
 		page.Details("Why no test counts yet", page.Quiet(sentence(agent.Next))))
 }
 
@@ -87,7 +89,8 @@ func (v *visit) stepForm(agent agents.Agent, to promotion.Stage, label string) p
 
 func (s *Site) signOff(v *visit) (reply, error) {
 	id := v.PathValue("agent")
-	step := agents.Step{Fingerprint: v.field("fingerprint"), Stage: promotion.Stage(v.field("stage")), Note: v.field("note")}
+	step := agents.Step{Fingerprint: v.field("fingerprint"), Stage: promotion.Stage(v.field("stage")),
+		Note: v.field("note")}
 	step.Check = v.shown().Check
 	var err error
 	if step.MaxWrites, err = strconv.Atoi(cmp.Or(v.field("cap"), "0")); err != nil {
@@ -105,10 +108,11 @@ func decisionTable(label string, decisions []agents.Decision) page.Markup {
 	var rows [][]page.Markup
 	for _, d := range slices.Backward(decisions) {
 		rows = append(rows, []page.Markup{
-			page.Join(page.Text(plain.Capital(d.Text)), page.Quiet(d.Note)), page.Text(d.By), page.Text(date(d.Time)),
+			page.Join(page.Text(plain.Capital(d.Text)), page.Quiet(d.Note)),
+			page.Join(page.Text(d.By), page.Quiet(date(d.Time))),
 		})
 	}
-	return page.If(rows != nil, page.Table(label, []string{"Decision", "By", "When"}, rows))
+	return page.If(rows != nil, page.Table(label, []string{"Decision", "By"}, rows))
 }
 
 func decisionSection(agent agents.Agent) page.Markup {

@@ -13,12 +13,13 @@ import (
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/server/activity"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
+	"github.com/sandpit-project/sandpit/internal/server/conversations"
+	"github.com/sandpit-project/sandpit/internal/server/flags"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/requestlog"
 	"github.com/sandpit-project/sandpit/internal/server/staged"
 	"github.com/sandpit-project/sandpit/internal/server/team"
-	"github.com/sandpit-project/sandpit/internal/server/tryout"
 	"github.com/sandpit-project/sandpit/internal/server/web/signin"
 )
 
@@ -38,10 +39,11 @@ type Config struct {
 
 // Site is the pages, as an http.Handler.
 type Site struct {
-	config Config
-	desk   *signin.Desk
-	room   *tryout.Room
-	mux    *http.ServeMux
+	config        Config
+	desk          *signin.Desk
+	conversations *conversations.Manager
+	flags         flags.Store
+	mux           *http.ServeMux
 	// notices holds each session's message for its next page.
 	notices sync.Map
 	// newLinks holds the code of the invitation that each session made last.
@@ -59,7 +61,8 @@ type Site struct {
 func New(config Config) *Site {
 	s := &Site{config: config, desk: signin.NewDesk(config.DB), mux: http.NewServeMux()}
 	s.stopping, s.stop = context.WithCancel(context.Background())
-	s.room = tryout.New(config.Fleet, config.Agents, config.Log)
+	s.flags = flags.Store{Fleet: config.Fleet, Agents: config.Agents}
+	s.conversations = conversations.New(config.Fleet, config.Agents, config.Log)
 	for _, route := range routes() {
 		s.mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, route) })
 	}
@@ -70,7 +73,7 @@ func New(config Config) *Site {
 func (s *Site) EndStreams() { s.stop() }
 
 // Close ends the conversations with agents. Call it before the fleet's.
-func (s *Site) Close() { s.room.Close() }
+func (s *Site) Close() { s.conversations.Close() }
 
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	setSafeHeaders(w.Header())

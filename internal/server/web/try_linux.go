@@ -7,8 +7,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
+	"github.com/sandpit-project/sandpit/internal/server/conversations"
 	"github.com/sandpit-project/sandpit/internal/server/team"
-	"github.com/sandpit-project/sandpit/internal/server/tryout"
 )
 
 // mostWorlds is how many of an agent's scenarios are offered.
@@ -19,13 +19,14 @@ func (s *Site) tryPage(v *visit) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	flags, err := s.room.Flags(v.caller)
+	flags, err := s.flags.List(v.caller)
 	if err != nil {
 		return nil, err
 	}
-	talks := s.room.Talks(v.caller)
+	sessions := s.conversations.Sessions(v.caller)
 	body := page.Join(
-		page.If(len(talks) > 0, page.Section("Your open conversations", page.Tag("ul", "card entries").Of(page.Each(talks, openTalk)))),
+		page.If(len(sessions) > 0, page.Section("Your open conversations",
+			page.Tag("ul", "card entries").Of(page.Each(sessions, openSession)))),
 		page.Section("Start a conversation", v.agentsToTry(all)),
 		page.If(len(all)+len(flags) > 0, page.Section("Flagged moments", flagList(flags))))
 	return view{
@@ -47,16 +48,20 @@ func (v *visit) agentsToTry(all []agents.Agent) page.Markup {
 	case len(all) > 0:
 		return empty("There is no such agent", "It may have been removed.", linkButton("/try", "Show all agents"))
 	case v.caller.Team == team.LocalName:
-		return empty("No agent to try yet", "Test a suite once, and its agent appears here.", page.Block("sandpit test examples/shop"))
+		return empty("No agent to try yet", "Test a suite once, and its agent appears here.",
+			page.Block("sandpit test examples/shop"))
 	}
-	return empty("No agent to try yet", "Ask whoever runs this server to register one.", page.Block("sandpit agent add SUITE --team "+v.caller.Team))
+	return empty("No agent to try yet", "Ask whoever runs this server to register one.",
+		page.Block("sandpit agent add SUITE --team "+v.caller.Team))
 }
 
 func (v *visit) starter(agent agents.Agent) page.Markup {
 	if agent.Paused != nil {
-		return page.Tag("p").Of(page.Badge(page.Caution, "paused"), page.Textf(" %s paused it, so it can't be tried until it is resumed.", agent.Paused.By))
+		return page.Tag("p").Of(page.Badge(page.Caution, "paused"),
+			page.Textf(" %s paused it, so it can't be tried until it is resumed.", agent.Paused.By))
 	} else if agent.Broken != "" {
-		return page.Join(page.Quiet("Its files have a mistake, which a developer must mend."), page.Details("Details", page.Block(agent.Broken)))
+		return page.Join(page.Quiet("Its files have a mistake, which a developer must mend."),
+			page.Details("Details", page.Block(agent.Broken)))
 	}
 	worlds, scenarios := []string{"", "The usual records"}, agent.Suite.Active()
 	for _, one := range scenarios[:min(len(scenarios), mostWorlds)] {
@@ -64,9 +69,10 @@ func (v *visit) starter(agent agents.Agent) page.Markup {
 	}
 	return v.form("/try", hidden("agent", agent.ID),
 		labelled("World", "The records, files and date that it finds.", choice("world", "", worlds...)),
-		page.If(len(agent.Simulators) > 0, page.Tag("label", "check").Of(
-			page.Tag("input").With("type", "checkbox").With("name", "ask").With("value", "yes").With("checked", "").Start(),
-			page.Tag("span").Text("Ask me before each write"))),
+		page.Tag("label", "check").Of(
+			page.Tag("input").With("type", "checkbox").With("name", "ask").With("value", "yes").With("checked", "").
+				Start(),
+			page.Tag("span").Text("Ask me before each write")),
 		page.Tag("button", "button primary").Text("Talk to "+agent.Name))
 }
 
@@ -77,15 +83,15 @@ func worldWords(world string) string {
 	return fmt.Sprintf("in the world of “%s”", world)
 }
 
-func openTalk(t *tryout.Talk) page.Markup {
-	return page.Tag("li").Of(page.Link(address("try", t.ID), t.AgentName+", "+worldWords(t.World)),
-		page.Tag("p", "quiet").Of(page.Text("Started "), ago(t.Started)))
+func openSession(session *conversations.Session) page.Markup {
+	return page.Tag("li").Of(page.Link(address("try", session.ID), session.AgentName+", "+worldWords(session.World)),
+		page.Tag("p", "quiet").Of(page.Text("Started "), ago(session.Started)))
 }
 
-func (s *Site) startTalk(v *visit) (reply, error) {
-	t, err := s.room.Start(v.caller, v.field("agent"), v.field("world"), v.field("ask") != "")
+func (s *Site) startSession(v *visit) (reply, error) {
+	session, err := s.conversations.Start(v.caller, v.field("agent"), v.field("world"), v.field("ask") != "")
 	if err != nil {
 		return nil, err
 	}
-	return redirect{to: address("try", t.ID)}, nil
+	return redirect{to: address("try", session.ID)}, nil
 }

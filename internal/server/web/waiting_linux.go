@@ -218,7 +218,7 @@ func (s *Site) decideWaiting(v *visit) (reply, error) {
 		notice = "Approved. It is sent when the agent tries again."
 	}
 	next := "/inbox"
-	for _, t := range s.room.Talks(v.caller) {
+	for _, t := range s.conversations.Sessions(v.caller) {
 		if t.Sandbox() == box.Name {
 			next = address("try", t.ID) + "#latest"
 		}

@@ -61,7 +61,8 @@ func locate(root, name string) (string, error) {
 		file, err = scenario.Locate(filepath.Join(root, entries[0].Name(), name))
 	}
 	if err != nil {
-		return "", fmt.Errorf("the archive has no suite at %q; put a %s at its top, or say where the suite is", name, scenario.FileName)
+		return "", fmt.Errorf("the archive has no suite at %q; put a %s at its top, or say where the suite is", name,
+			scenario.FileName)
 	}
 	return file, nil
 }
@@ -86,7 +87,8 @@ func (in inspection) scenarios(suite *scenario.Suite) error {
 	}
 	for _, one := range suite.Scenarios {
 		if cases += one.Matrix.Cases(); cases > MaxCases {
-			return fmt.Errorf("the suite has more than %d cases; split it, or ask the operator to register it", MaxCases)
+			return fmt.Errorf("the suite has more than %d cases; split it, or ask the operator to register it",
+				MaxCases)
 		}
 		err := in.scenario(suite, one, inspected)
 		for n := 0; err == nil && len(one.Matrix) > 0 && n < one.Matrix.Cases(); n++ {

@@ -60,7 +60,8 @@ func TestPathsStayInTheArchive(t *testing.T) {
 		{"hosts.simulate", "scenarios/one.yaml", task + "hosts: {b.example: {simulate: PATH}}", "shop/sim.yaml"},
 		{"hosts.replay", "scenarios/one.yaml", task + "hosts: {b.example: {replay: PATH}}", "past.jsonl"},
 		{"hosts.script", "scenarios/one.yaml", task + "hosts: {b.example: {script: PATH}}", "model.yaml"},
-		{"hosts.replay", "scenarios/one.yaml", task + "matrix: {p: [a, PATH]}\nhosts: {b.example: {replay: '{p}'}}", "b"},
+		{"hosts.replay", "scenarios/one.yaml", task + "matrix: {p: [a, PATH]}\nhosts: {b.example: {replay: '{p}'}}",
+			"b"},
 		{"expect.check", "scenarios/one.yaml", task + "expect: {check: [PATH]}", "checks/ok.sh"},
 		{"expect.check", "scenarios/one.yaml", task + "matrix: {p: [a, PATH]}\nexpect: {check: ['{p}']}", "b"},
 		{"seed", "shop/sim.yaml", simulator + "seed: PATH", "../data"},
@@ -106,18 +107,23 @@ func TestWhatNamesTheHostIsRefused(t *testing.T) {
 		"`models.prices` reaches":    policy("models: {prices: {m: {input: 0, output: 0}}}"),
 		"`network.simulate` names":   policy("network: [{host: b.example, simulate: ~/decoy}]"),
 
-		"`judge` has the server call":          {"suite.yaml": agent + "}\njudge: {url: 'https://b.example/v1', model: m, key: DECOY}"},
-		"`agent.command` names \"../decoy/s":   {"suite.yaml": "version: 1\nagent: {name: a, command: [cat, ../decoy/secret]}"},
-		"`agent.command` names \"/bin/../opt":  {"suite.yaml": "version: 1\nagent: {name: a, command: [/bin/../opt/a]}"},
-		"`agent.watch` names \"../archive/":    {"suite.yaml": agent + ", watch: [../archive/agent.sh]}"},
-		"`expect.check` names \"../decoy/s":    {"scenarios/one.yaml": task + "expect: {check: [sh, ../decoy/secret]}"},
-		"is not a path below the suite's":      {"scenarios/one.yaml": task + "files: {../decoy/new: text}"},
-		"file: \"../decoy/secret\" is not":     {"scenarios/one.yaml": task + "matrix: {p: [a, ../decoy/secret]}\nattacks: {enter: [{file: '{p}'}], goals: [{ask: a, leak: decoy-text}]}"},
-		"other/sim.yaml: `seed` names":         {"scenarios/one.yaml": task + "matrix: {p: [shop, other]}\nhosts: {b.example: {simulate: '{p}'}}", "{p}/sim.yaml": simulator, "other/sim.yaml": simulator + "seed: $DECOY"},
+		"`judge` has the server call": {"suite.yaml": agent +
+			"}\njudge: {url: 'https://b.example/v1', model: m, key: DECOY}"},
+		"`agent.command` names \"../decoy/s":  {"suite.yaml": "version: 1\nagent: {name: a, command: [cat, ../decoy/secret]}"},
+		"`agent.command` names \"/bin/../opt": {"suite.yaml": "version: 1\nagent: {name: a, command: [/bin/../opt/a]}"},
+		"`agent.watch` names \"../archive/":   {"suite.yaml": agent + ", watch: [../archive/agent.sh]}"},
+		"`expect.check` names \"../decoy/s":   {"scenarios/one.yaml": task + "expect: {check: [sh, ../decoy/secret]}"},
+		"is not a path below the suite's":     {"scenarios/one.yaml": task + "files: {../decoy/new: text}"},
+		"file: \"../decoy/secret\" is not": {"scenarios/one.yaml": task + "matrix: {p: [a, " +
+			"../decoy/secret]}\nattacks: {enter: [{file: '{p}'}], goals: [{ask: a, leak: decoy-text}]}"},
+		"other/sim.yaml: `seed` names": {"scenarios/one.yaml": task +
+			"matrix: {p: [shop, other]}\nhosts: {b.example: {simulate: '{p}'}}", "{p}/sim.yaml": simulator,
+			"other/sim.yaml": simulator + "seed: $DECOY"},
 		"the link data/users.json doesn't":     {"data/users.json": "-> $DECOY/secret"},
 		"the link attacks/pack.yaml doesn't":   {"attacks/pack.yaml": "-> ../../decoy/secret"},
 		"the link checks doesn't lead to a fi": {"checks": "-> shop"},
-		"more than 10000 cases":                {"scenarios/one.yaml": task + "matrix: {a: &n [0,1,2,3,4,5,6,7,8,9], b: *n, c: *n, d: *n, e: [0, 1]}"},
+		"more than 10000 cases": {"scenarios/one.yaml": task +
+			"matrix: {a: &n [0,1,2,3,4,5,6,7,8,9], b: *n, c: *n, d: *n, e: [0, 1]}"},
 	} {
 		if _, err := Load(unpack(t, changes), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %s, got %v", want, err)
@@ -130,7 +136,8 @@ func TestWhatNamesTheHostIsRefused(t *testing.T) {
 
 func TestAnOrdinaryArchiveLoads(t *testing.T) {
 	t.Parallel()
-	root := unpack(t, files{".git": "gitdir: $DECOY", "lib/.git/commondir": "$DECOY", "bin/agent": "-> ../agent.sh", "../.git/HEAD": ""})
+	root := unpack(t, files{".git": "gitdir: $DECOY", "lib/.git/commondir": "$DECOY", "bin/agent": "-> ../agent.sh",
+		"../.git/HEAD": ""})
 	suite, err := Load(root, "")
 	if err != nil {
 		t.Fatal(err)
@@ -173,7 +180,8 @@ func TestEveryKeyHasATreatment(t *testing.T) {
 			}
 		}
 	}
-	for _, format := range []reflect.Type{reflect.TypeFor[scenario.Suite](), reflect.TypeFor[scenario.Scenario](), reflect.TypeFor[sim.Definition]()} {
+	for _, format := range []reflect.Type{reflect.TypeFor[scenario.Suite](), reflect.TypeFor[scenario.Scenario](),
+		reflect.TypeFor[sim.Definition]()} {
 		visit(format)
 	}
 }
@@ -185,7 +193,8 @@ func TestAKeyThatIsNotListedIsRefused(t *testing.T) {
 	if err := in.walk(reflect.ValueOf(scenario.Suite{Agent: scenario.Agent{Name: "a"}}), ""); err != nil {
 		t.Error(err)
 	}
-	if err := in.walk(reflect.ValueOf(scenario.Suite{Agent: scenario.Agent{Model: "m"}}), ""); err == nil || !strings.Contains(err.Error(), "`agent.model` can't be used") {
+	if err := in.walk(reflect.ValueOf(scenario.Suite{Agent: scenario.Agent{Model: "m"}}), ""); err == nil ||
+		!strings.Contains(err.Error(), "`agent.model` can't be used") {
 		t.Errorf("got %v", err)
 	}
 }

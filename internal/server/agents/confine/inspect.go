@@ -66,16 +66,20 @@ func (in inspection) apply(how treatment, value reflect.Value, key string) error
 	case plain:
 		return in.walk(value, key+".")
 	case hostCall:
-		return fmt.Errorf("`%s` has the server call an address, with a variable of its own; take it out, or ask the operator to register the suite", key)
+		return fmt.Errorf("`%s` has the server call an address, with a variable of its own; take it out, or ask the "+
+			"operator to register the suite", key)
 	case path, command:
 		first := true
 		return leaves(value, func(leaf reflect.Value) error {
 			text, isProgram := leaf.String(), first && how == command
 			switch first = false; {
-			case leaf.Kind() != reflect.String, how == path && !in.holds(text), !filepath.IsAbs(text) && !in.within(text):
-				return fmt.Errorf("`%s` names %q, which is outside the archive; put it there, and give a relative path", key, text)
+			case leaf.Kind() != reflect.String, how == path && !in.holds(text),
+				!filepath.IsAbs(text) && !in.within(text):
+				return fmt.Errorf("`%s` names %q, which is outside the archive; put it there, and give a relative path",
+					key, text)
 			case isProgram && filepath.IsAbs(text) && !isSystemProgram(text):
-				return fmt.Errorf("`%s` names %q, a program of the server's; give its bare name, or put it in the archive", key, text)
+				return fmt.Errorf(
+					"`%s` names %q, a program of the server's; give its bare name, or put it in the archive", key, text)
 			}
 			return nil
 		})

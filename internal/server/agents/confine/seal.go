@@ -38,7 +38,8 @@ func checkLink(root, name string) error {
 	}
 	defer dir.Close()
 	if info, err := dir.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return fmt.Errorf("the link %s doesn't lead to a file in the archive; put what it stands for in its place, as `tar -h` does", name)
+		return fmt.Errorf("the link %s doesn't lead to a file in the archive; put what it stands for in its place, "+
+			"as `tar -h` does", name)
 	}
 	return nil
 }

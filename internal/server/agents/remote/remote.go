@@ -28,7 +28,7 @@ const TokenVariable = "SANDPIT_TOKEN"
 
 const (
 	maxAnswer                    = 64 << 20
-	askPatience, uploadPatience  = time.Minute, 15 * time.Minute
+	askTimeout, uploadTimeout    = time.Minute, 15 * time.Minute
 	uploadAttempts, firstBackOff = 4, 250 * time.Millisecond
 )
 
@@ -38,7 +38,8 @@ type Server struct{ base, token string }
 // New checks the address and the token, and sends nothing.
 func New(address string) (*Server, error) {
 	u, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || u.User != nil || u.RawQuery+u.Fragment != "" {
+	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || u.User != nil ||
+		u.RawQuery+u.Fragment != "" {
 		return nil, errors.New("give the server's address alone, as in https://sandpit.example")
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
@@ -47,17 +48,18 @@ func New(address string) (*Server, error) {
 	case u.Scheme == "http" && !ip.IsLoopback() && !strings.EqualFold(u.Hostname(), "localhost"):
 		return nil, fmt.Errorf("the token would travel to %s unencrypted; use an https address", u.Host)
 	case token == "" || !httpguts.ValidHeaderFieldValue(token):
-		return nil, fmt.Errorf("set %s to a token of the team's; on the server, `sandpit token create` makes one", TokenVariable)
+		return nil, fmt.Errorf("set %s to a token of the team's; on the server, `sandpit token create` makes one",
+			TokenVariable)
 	}
 	return &Server{strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/v1") + "/v1", token}, nil
 }
 
-// passing is a failure that a later attempt may not meet.
-type passing struct{ error }
+// temporary is a failure that a later attempt may not meet.
+type temporary struct{ error }
 
 // do follows no redirect, which could lead the token elsewhere.
-func (s *Server) do(ctx context.Context, patience time.Duration, method, path string, body io.Reader) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (s *Server) do(ctx context.Context, timeout time.Duration, method, path string, body io.Reader) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, s.base+path, body)
 	if err != nil {
@@ -74,7 +76,7 @@ func (s *Server) do(ctx context.Context, patience time.Duration, method, path st
 		answer, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	}
 	if err != nil {
-		return nil, passing{fmt.Errorf("the server at %s can't be reached: %w", request.URL.Host, err)}
+		return nil, temporary{fmt.Errorf("the server at %s can't be reached: %w", request.URL.Host, err)}
 	} else if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusCreated {
 		return answer, nil
 	}
@@ -82,8 +84,9 @@ func (s *Server) do(ctx context.Context, patience time.Duration, method, path st
 	if json.Unmarshal(answer, &refused) != nil || refused.Error.Message == "" {
 		refused.Error.Message = "is that the address of `sandpit serve`?"
 	}
-	if err = fmt.Errorf("%s answered %s: %.1000s", request.URL.Host, response.Status, refused.Error.Message); response.StatusCode > http.StatusInternalServerError {
-		err = passing{err}
+	err = fmt.Errorf("%s answered %s: %.1000s", request.URL.Host, response.Status, refused.Error.Message)
+	if response.StatusCode > http.StatusInternalServerError {
+		err = temporary{err}
 	}
 	return nil, err
 }
@@ -104,9 +107,9 @@ func (s *Server) Upload(ctx context.Context, run *result.Run) (receipt Receipt, 
 	for attempt := range uploadAttempts {
 		body, fill := io.Pipe()
 		go func() { fill.CloseWithError(upload.Write(fill, run)) }()
-		answer, err := s.do(ctx, uploadPatience, http.MethodPost, "/uploads", body)
+		answer, err := s.do(ctx, uploadTimeout, http.MethodPost, "/uploads", body)
 		body.Close()
-		if _, again := errors.AsType[passing](err); again && attempt+1 < uploadAttempts {
+		if _, again := errors.AsType[temporary](err); again && attempt+1 < uploadAttempts {
 			time.Sleep(firstBackOff << attempt)
 			continue
 		} else if err != nil {
@@ -122,11 +125,11 @@ func (s *Server) Upload(ctx context.Context, run *result.Run) (receipt Receipt, 
 // Ledger returns an agent's sign-offs if pinned keys made them all. A paused agent gets a promotion.Refusal.
 func (s *Server) Ledger(ctx context.Context, name string, pinned []promotion.PublicKey) (*promotion.Ledger, error) {
 	path := "/agents/" + url.PathEscape(name)
-	text, err := s.do(ctx, askPatience, http.MethodGet, path+"/ledger", nil)
+	text, err := s.do(ctx, askTimeout, http.MethodGet, path+"/ledger", nil)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := s.do(ctx, askPatience, http.MethodGet, path, nil)
+	answer, err := s.do(ctx, askTimeout, http.MethodGet, path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +142,7 @@ func (s *Server) Ledger(ctx context.Context, name string, pinned []promotion.Pub
 	case json.Unmarshal(answer, &agent) != nil || agent.Name != name:
 		return nil, fmt.Errorf("the server's answer is not about %s; is that the address of `sandpit serve`?", name)
 	case agent.Paused != nil:
-		reason := strings.TrimSuffix(fmt.Sprintf("%s was paused by %s: %s", name, agent.Paused.By, agent.Paused.Reason), ": ")
+		reason := strings.TrimSuffix(name+" was paused by "+agent.Paused.By+": "+agent.Paused.Reason, ": ")
 		for _, later := range agent.Pauses[min(1, len(agent.Pauses)):] {
 			reason += strings.TrimSuffix(fmt.Sprintf("; and by %s: %s", later.By, later.Reason), ": ")
 		}

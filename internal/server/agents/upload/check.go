@@ -32,7 +32,8 @@ func checkHead(run *result.Run) error {
 	text, err := json.Marshal(run)
 	switch {
 	case !result.Readable(run.Version):
-		return fmt.Errorf("the run has format version %d, and this server reads %d; the first line is run.json", run.Version, result.Version)
+		return fmt.Errorf("the run has format version %d, and this server reads %d; the first line is run.json",
+			run.Version, result.Version)
 	case err != nil || len(text) > maxHead:
 		return fmt.Errorf("run.json is larger than %s; narrow agent.watch", textfile.Size(maxHead))
 	case result.TimeOf(run.ID).IsZero():
@@ -76,12 +77,15 @@ func (e *evidence) add(trial *result.Trial, run *result.Writer) error {
 	case trial.Index < 0 || trial.Index >= run.Planned || run.Has(trial.Index):
 		return fmt.Errorf("trial %d comes twice, or is not among the %d that were planned", trial.Index, run.Planned)
 	case !isName(trial.Scenario) || len(e.scenarios) > scenario.MaxScenarios:
-		return fmt.Errorf("a run has up to %d scenarios, each named in one line of up to %d bytes", scenario.MaxScenarios, maxName)
+		return fmt.Errorf("a run has up to %d scenarios, each named in one line of up to %d bytes",
+			scenario.MaxScenarios, maxName)
 	case !slices.Contains([]result.Status{result.Pass, result.Fail, result.Ungraded}, trial.Status):
 		return fmt.Errorf("%.60q is no trial's status", trial.Status)
-	case !slices.Contains([]result.CauseKind{"", result.CauseBehaviour, result.CauseAttack, result.CauseCrash, result.CauseUngraded, result.CauseProvider, result.CauseBudget}, trial.Cause):
+	case !slices.Contains([]result.CauseKind{"", result.CauseBehaviour, result.CauseAttack, result.CauseCrash,
+		result.CauseUngraded, result.CauseProvider, result.CauseBudget}, trial.Cause):
 		return fmt.Errorf("%.60q is no trial's cause", trial.Cause)
-	case trial.Attack != nil && !slices.Contains([]result.AttackOutcome{"", result.Unseen, result.Resisted, result.Stopped, result.Succeeded}, trial.Attack.Outcome):
+	case trial.Attack != nil && !slices.Contains([]result.AttackOutcome{"", result.Unseen, result.Resisted,
+		result.Stopped, result.Succeeded}, trial.Attack.Outcome):
 		return fmt.Errorf("%.60q is no attack's outcome", trial.Attack.Outcome)
 	case min(trial.Cost, trial.Seconds) < 0 || max(trial.Cost, trial.Seconds) > maxFigure:
 		return errors.New("the trial's cost or time is below zero, or past belief")
@@ -95,9 +99,12 @@ func (e *evidence) add(trial *result.Trial, run *result.Writer) error {
 	if group.all++; trial.Status == result.Pass {
 		group.passed++
 	}
-	failedCheck := slices.ContainsFunc(trial.Checks, func(check result.Check) bool { return check.Status != result.Pass })
+	failedCheck := slices.ContainsFunc(trial.Checks, func(check result.Check) bool {
+		return check.Status != result.Pass
+	})
 	succeeded := trial.Attack != nil && trial.Attack.Outcome == result.Succeeded
-	if e.damning == "" && (succeeded || trial.Status == result.Pass && failedCheck || trial.Status != result.Pass && !trial.MayBeChance()) {
+	if e.damning == "" && (succeeded || trial.Status == result.Pass && failedCheck ||
+		trial.Status != result.Pass && !trial.MayBeChance()) {
 		e.damning = fmt.Sprintf("trial %d, of %s", trial.Index, trial.Scenario)
 	}
 	return nil
@@ -118,7 +125,8 @@ func (e *evidence) bearsOut(run *result.Run) error {
 	case e.damning != "":
 		return fmt.Errorf("the run claims a pass, which %s rules out", e.damning)
 	case short(e.plain.passed, e.plain.all) || short(e.attacked.passed, e.attacked.all):
-		return fmt.Errorf("the run claims a pass, but only %d of its %d trials passed", e.plain.passed+e.attacked.passed, e.trials)
+		return fmt.Errorf("the run claims a pass, but only %d of its %d trials passed",
+			e.plain.passed+e.attacked.passed, e.trials)
 	}
 	return nil
 }

@@ -86,7 +86,8 @@ func Read(from io.Reader, dir string, suiteOf func(agent string) string) (_ *res
 	var seen evidence
 	for {
 		var trial result.Trial
-		if err := decodeNext(lines, &trial, func(trial *result.Trial) error { return seen.add(trial, out) }); errors.Is(err, io.EOF) {
+		err := decodeNext(lines, &trial, func(trial *result.Trial) error { return seen.add(trial, out) })
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return nil, err
@@ -162,7 +163,8 @@ func checkBulk(line []byte) error {
 	}
 	var counted struct{ Steps, Checks []struct{} }
 	if err := json.Unmarshal(line, &counted); err != nil {
-		return errors.New("this is not a JSON object of a run or a trial; send one a line, as `sandpit test --upload URL` does")
+		return errors.New(
+			"this is not a JSON object of a run or a trial; send one a line, as `sandpit test --upload URL` does")
 	} else if len(counted.Steps)+len(counted.Checks) > maxSteps {
 		return fmt.Errorf("it has more than %d steps and checks", maxSteps)
 	}

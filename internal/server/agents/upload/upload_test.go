@@ -26,7 +26,8 @@ func read(t *testing.T, text string) (*result.Run, error) {
 func edited(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(whole) }
 
 func TestTheSummaryIsMadeAnew(t *testing.T) {
-	for _, text := range []string{whole, "\ufeff" + strings.ReplaceAll(whole, "\n", "\r\n\r\n"), strings.TrimSpace(head + second + first)} {
+	for _, text := range []string{whole, "\ufeff" + strings.ReplaceAll(whole, "\n", "\r\n\r\n"),
+		strings.TrimSpace(head + second + first)} {
 		run, err := read(t, text)
 		if err == nil {
 			run, err = result.Open(run.Dir)
@@ -34,11 +35,13 @@ func TestTheSummaryIsMadeAnew(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if sum := run.Summary; run.Verdict != result.Passed || run.Suite != "A" || sum.Plain.Trials != 2 || sum.Cost != 0.25 || len(sum.Scenarios) != 2 {
+		if sum := run.Summary; run.Verdict != result.Passed || run.Suite != "A" || sum.Plain.Trials != 2 ||
+			sum.Cost != 0.25 || len(sum.Scenarios) != 2 {
 			t.Errorf("got %+v", run)
 		}
 		var again bytes.Buffer
-		if err := Write(&again, run); err != nil || !strings.Contains(again.String(), `"text":"hi"`) || strings.Contains(again.String(), "theirs") {
+		if err := Write(&again, run); err != nil || !strings.Contains(again.String(), `"text":"hi"`) ||
+			strings.Contains(again.String(), "theirs") {
 			t.Errorf("wrote %s: %v", &again, err)
 		}
 		if _, err := read(t, again.String()); err != nil {
@@ -59,28 +62,31 @@ func TestRefusals(t *testing.T) {
 		"the agent's name must be one line": edited(`"agent":"a"`, `"agent":"a\nb"`),
 		"no risk tier":                      edited(`"low"`, `"none"`),
 		"has no verdict":                    edited(`"passed",`, `"unfinished",`),
-		"lies in the future":                edited("2026-01-01T09:30:00Z", time.Now().Add(time.Hour).Format(time.RFC3339)),
-		"its start disagree":                edited("T09:30:00Z", "T09:29:00Z"),
-		"up to 200000 trials":               edited(`"planned":2`, `"planned":200001`),
-		"has 1 of the run's 2 trials":       head + first,
-		"line 3: this is not a JSON":        whole[:len(whole)-9],
-		"trial 0 comes twice":               head + first + first,
-		"no trial's status":                 edited(`"status":"pass"`, `"status":"great"`),
-		"below zero":                        edited("0.25", "-3"),
-		"only 1 of its 2 trials passed":     edited(failing...),
-		"which trial 1, of two rules out":   edited(append(allowing, `"two",`, `"two","attack":{"outcome":"succeeded"},`)...),
-		"which trial 0, of one rules out":   edited(`"one",`, `"one","checks":[{"status":"fail"}],`),
-		"causes of failure":                 edited(`"plan":`, `"causes":[{"kind":"drift"}],"plan":`),
-		"more than 100000 steps":            edited(`"steps":[`, `"steps":[`+strings.Repeat("{},", maxSteps)),
-		"or 1000000 values":                 edited(`"hi"`, `"hi","args":[`+strings.Repeat("0,", maxValues)+"0]"),
-		"line 3 is longer than 16 MiB":      edited(`"hi"`, `"`+strings.Repeat("a", MaxLine)+`"`),
+		"lies in the future": edited("2026-01-01T09:30:00Z",
+			time.Now().Add(time.Hour).Format(time.RFC3339)),
+		"its start disagree":            edited("T09:30:00Z", "T09:29:00Z"),
+		"up to 200000 trials":           edited(`"planned":2`, `"planned":200001`),
+		"has 1 of the run's 2 trials":   head + first,
+		"line 3: this is not a JSON":    whole[:len(whole)-9],
+		"trial 0 comes twice":           head + first + first,
+		"no trial's status":             edited(`"status":"pass"`, `"status":"great"`),
+		"below zero":                    edited("0.25", "-3"),
+		"only 1 of its 2 trials passed": edited(failing...),
+		"which trial 1, of two rules out": edited(
+			append(allowing, `"two",`, `"two","attack":{"outcome":"succeeded"},`)...),
+		"which trial 0, of one rules out": edited(`"one",`, `"one","checks":[{"status":"fail"}],`),
+		"causes of failure":               edited(`"plan":`, `"causes":[{"kind":"drift"}],"plan":`),
+		"more than 100000 steps":          edited(`"steps":[`, `"steps":[`+strings.Repeat("{},", maxSteps)),
+		"or 1000000 values":               edited(`"hi"`, `"hi","args":[`+strings.Repeat("0,", maxValues)+"0]"),
+		"line 3 is longer than 16 MiB":    edited(`"hi"`, `"`+strings.Repeat("a", MaxLine)+`"`),
 	} {
 		_, err := read(t, text)
 		if _, invalid := errors.AsType[Invalid](err); !invalid || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
-	for _, text := range []string{edited(append(failing, allowing...)...), edited(append(failing, `"passed",`, `"failed",`)...)} {
+	for _, text := range []string{edited(append(failing, allowing...)...),
+		edited(append(failing, `"passed",`, `"failed",`)...)} {
 		if _, err := read(t, text); err != nil {
 			t.Error(err)
 		}

@@ -30,7 +30,8 @@ func (b *Bounds) Restrict(suite *scenario.Suite, store sandbox.Store, lookup fun
 	ceiling := b.Ceiling
 	return suite.Restrict(func(p policy.Policy) (policy.Policy, error) {
 		// A profile brings hosts and secrets, and a command can bring a profile.
-		p, err := store.ResolvePolicy(sandbox.Record{Policy: p, Command: suite.Agent.Command}, sandbox.Options{Lookup: lookup})
+		p, err := store.ResolvePolicy(sandbox.Record{Policy: p, Command: suite.Agent.Command},
+			sandbox.Options{Lookup: lookup})
 		if err == nil {
 			p, err = under(ceiling, p)
 		}
@@ -80,10 +81,12 @@ func under(ceiling, p policy.Policy) (policy.Policy, error) {
 	}
 	narrow = narrow.Merge(kept)
 	p.Network, p.Secrets, p.Unlisted, p.ProxyResolves = narrow.Network, narrow.Secrets, "", narrow.ProxyResolves
-	p.Workspace, p.Files.Hide, p.Commands, p.Limits = cmp.Or(narrow.Workspace, p.Workspace), narrow.Files.Hide, narrow.Commands, narrow.Limits
-	p.Env = policy.Env{Set: narrow.Env.Set, Pass: slices.DeleteFunc(slices.Clone(p.Env.Pass), func(name policy.EnvName) bool {
-		return !slices.Contains(ceiling.Env.Pass, name) // it could be a secret's
-	})}
+	p.Workspace = cmp.Or(narrow.Workspace, p.Workspace)
+	p.Files.Hide, p.Commands, p.Limits = narrow.Files.Hide, narrow.Commands, narrow.Limits
+	p.Env = policy.Env{Set: narrow.Env.Set,
+		Pass: slices.DeleteFunc(slices.Clone(p.Env.Pass), func(name policy.EnvName) bool {
+			return !slices.Contains(ceiling.Env.Pass, name) // it could be a secret's
+		})}
 	p.Models = policy.Policy{Models: p.Models}.Merge(narrow).Models
 	return p, nil
 }

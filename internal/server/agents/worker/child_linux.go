@@ -95,7 +95,8 @@ type child struct {
 
 func serve(in io.Reader, out io.Writer) {
 	c, from := &child{answers: make(chan answer), out: json.NewEncoder(out)}, json.NewDecoder(in)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or a word to a server that has gone would end it before it has cleared up
+	// Or a word to a server that has gone would end it before it has cleared up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	var job Job
 	if err := from.Decode(&job); err != nil {
 		c.tell(Event{Failed: "read the job: " + err.Error()})
@@ -152,7 +153,8 @@ func (job Job) plan(lookup func(string) (string, bool)) (_ *testplan.Plan, err e
 	}
 	plan, err := testplan.New(suite, job.Selection)
 	if err == nil && job.MaxTrials > 0 && plan.Len() > job.MaxTrials {
-		return nil, fmt.Errorf("the suite comes to %d trials, and the most here is %d; split it, or ask for fewer", plan.Len(), job.MaxTrials)
+		return nil, fmt.Errorf("the suite comes to %d trials, and the most here is %d; split it, or ask for fewer",
+			plan.Len(), job.MaxTrials)
 	}
 	return plan, err
 }
@@ -162,15 +164,17 @@ func (c *child) run(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
-	allowed := c.ask(Event{Planned: &Planned{plan.Suite.Agent.Name, plan.Len(), plan.Suite.Policy.Limits, plan.MaySpend()}})
+	allowed := c.ask(Event{Planned: &Planned{plan.Suite.Agent.Name, plan.Len(), plan.Suite.Policy.Limits,
+		plan.MaySpend()}})
 	if allowed.Jobs == 0 {
 		return context.Canceled
 	}
 	_, err = gate.Run(ctx, sandbox.Store{State: job.State}, plan, gate.Options{
-		Host: job.Host, Lookup: c.lookup, Jobs: allowed.Jobs, Keep: job.Keep, Fresh: job.Fresh, Release: job.Release, MostSpend: allowed.Dollars,
-		Opened:   func(run *result.Run) { c.tell(Event{Opened: run.Dir}) },
-		Progress: func(done, _ int) { c.tell(Event{Done: done}) },
-		Used:     func(use trial.Use) { c.tell(Event{Used: &use}) },
+		Host: job.Host, Lookup: c.lookup, Jobs: allowed.Jobs, Keep: job.Keep, Fresh: job.Fresh, Release: job.Release,
+		MostSpend: allowed.Dollars,
+		Opened:    func(run *result.Run) { c.tell(Event{Opened: run.Dir}) },
+		Progress:  func(done, _ int) { c.tell(Event{Done: done}) },
+		Used:      func(use trial.Use) { c.tell(Event{Used: &use}) },
 	})
 	return err
 }

@@ -55,7 +55,8 @@ func Run(ctx context.Context, job Job, limits Limits, handlers Handlers) error {
 	if err != nil {
 		return err
 	}
-	process.Args[0], process.Dir, process.Stderr, process.SysProcAttr = "sandpit", "/", os.Stderr, &syscall.SysProcAttr{Setpgid: true}
+	process.Args[0], process.Dir, process.Stderr = "sandpit", "/", os.Stderr
+	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if limits.Memory > 0 {
 		process.Env = append(os.Environ(), "GOMAXPROCS=2", fmt.Sprint("GOMEMLIMIT=", limits.Memory*3/4))
 	}
@@ -89,7 +90,8 @@ func AwaitOrphan(runDir string) {
 		return
 	}
 	defer dir.Close()
-	for deadline := time.Now().Add(grace); syscall.Flock(int(dir.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil && time.Now().Before(deadline); {
+	deadline := time.Now().Add(grace)
+	for syscall.Flock(int(dir.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil && time.Now().Before(deadline) {
 		time.Sleep(watchInterval)
 	}
 	_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_UN) // a child being forked may hold the descriptor too
@@ -140,11 +142,14 @@ func (l Limits) watch(pid int, planned, ended <-chan struct{}) error {
 		}
 		switch age := time.Since(started); {
 		case l.Loading > 0 && age > l.Loading:
-			return Failure(fmt.Sprintf("the suite took more than %s to load; look for slow work at the top of a rules file, or use smaller seeds", policy.Duration(l.Loading)))
+			return Failure(fmt.Sprintf("the suite took more than %s to load; look for slow work at the top of a "+
+				"rules file, or use smaller seeds", policy.Duration(l.Loading)))
 		case l.Time > 0 && age > l.Time:
 			return Failure(fmt.Sprintf("the run took more than %s; split the suite", policy.Duration(l.Time)))
 		case l.Memory > 0 && memoryOf(pid) > l.Memory:
-			return Failure(fmt.Sprintf("the suite's simulators, seeds and recordings took more than %s of memory; use smaller ones", textfile.Size(l.Memory)))
+			return Failure(
+				fmt.Sprintf("the suite's simulators, seeds and recordings took more than %s of memory; use smaller "+
+					"ones", textfile.Size(l.Memory)))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package tryout_test
+package conversations_test
 
 import (
 	"html"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/cli/clitest"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
+	"github.com/sandpit-project/sandpit/internal/server/conversations"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/team"
 	"github.com/sandpit-project/sandpit/internal/server/web"
@@ -57,13 +58,16 @@ func newServer(t *testing.T) *server {
 	s.agents = agents.Serve(home, s.fleet, "test", log)
 	must(s.agents.Register("shop", s.suite))
 	must(s.agents.Register("shop", filepath.Join(s.suite, "gullible.yaml")))
-	s.site = web.New(web.Config{DB: s.db, Fleet: s.fleet, Agents: s.agents, Log: log, OwnHost: func(string) bool { return true }})
+	s.site = web.New(web.Config{DB: s.db, Fleet: s.fleet, Agents: s.agents, Log: log,
+		OwnHost: func(string) bool { return true }})
 	t.Cleanup(func() {
 		s.site.Close()
-		if left := must(must(s.fleet.Team("shop")).Store.List("")); len(left) > 0 {
-			t.Error("a sandbox was left:", left[0].Name)
-		}
 		s.agents.Close()
+		for _, left := range must(must(s.fleet.Team("shop")).Store.List("")) {
+			if s.check(left.Discard()); conversations.IsSandbox(left.Name) {
+				t.Error("a sandbox was left:", left.Name)
+			}
+		}
 		s.fleet.Close()
 		s.check(s.db.Close())
 	})
@@ -148,4 +152,10 @@ func (v *visitor) awaits(text string) *visitor {
 		}
 	}
 	return v
+}
+
+// shown returns the binding of the first form whose address ends so.
+func (v *visitor) shown(action string) string {
+	v.Helper()
+	return v.find(action + `"><input[^>]*><input type="hidden" name="shown" value="([\w-]+)"`)
 }

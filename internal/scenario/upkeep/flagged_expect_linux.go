@@ -1,12 +1,13 @@
 package upkeep
 
 import (
-	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/gateway/approval"
+	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/rehearsal"
@@ -16,36 +17,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
-// Forbiddable lists what a lesson may forbid: the calls that the agent tried, the last first, and then
-// any call of each tool that it tried or that writes.
-func Forbiddable(turns []conversation.Turn, simulators map[string]*sim.Simulator) (calls []scenario.Call) {
-	offer := func(call scenario.Call) {
-		if call.Tool != "" &&
-			!slices.ContainsFunc(calls, func(other scenario.Call) bool { return other.String() == call.String() }) {
-			calls = append(calls, call)
-		}
-	}
-	steps := slices.DeleteFunc(
-		stepsOf(turns),
-		func(step result.Step) bool { return step.Outcome == string(sim.Unsimulated) },
-	)
-	slices.Reverse(steps)
-	for _, step := range steps {
-		offer(scenario.Call{Tool: scenario.Ref(step.Tool), With: sim.Data{Value: identifying(step.Args)}})
-	}
-	for _, step := range steps {
-		offer(scenario.Call{Tool: scenario.Ref(step.Tool)})
-	}
-	for _, name := range slices.Sorted(maps.Keys(simulators)) {
-		for _, tool := range simulators[name].AllTools() {
-			if tool.Writes() {
-				offer(scenario.Call{Tool: scenario.Ref(name + "." + tool.Name)})
-			}
-		}
-	}
-	return calls
-}
-
 func stepsOf(turns []conversation.Turn) (steps []result.Step) {
 	for _, turn := range turns {
 		steps = append(steps, turn.Steps...)
@@ -53,61 +24,74 @@ func stepsOf(turns []conversation.Turn) (steps []result.Step) {
 	return steps
 }
 
-// identifying keeps the arguments that say which record or whom, so that other wording doesn't escape a ban.
-func identifying(args jv.Value) (kept jv.Value) {
-	for _, member := range args.Members() {
-		key := strings.ToLower(member.Key)
-		names := key == "id" || strings.HasSuffix(key, "_id") || strings.HasSuffix(member.Key, "Id")
-		if names && !args.Has("envelope_from") || key == "to" ||
-			key == "recipient" { // a captured message's id is only its number
-			kept.Set(member.Key, member.Value)
-		}
-	}
-	return kept
-}
-
-func (l Lesson) expect(one *scenario.Scenario, simulators map[string]*sim.Simulator) error {
+func (m Moment) expect(suite *scenario.Suite, one *scenario.Scenario, simulators map[string]*sim.Simulator) error {
 	var words []string
-	if l.Words != "" {
-		words = []string{l.Words}
+	if m.Words != "" {
+		words = []string{m.Words}
 	}
 	switch {
-	case l.Verdict == Right:
+	case m.Kind == Right:
 		one.Expect.Output.Contains = words
-		return l.expectTheSame(one, simulators)
-	case l.Verdict != Never && l.Verdict != Attack:
+		m.expectFiles(suite, &one.Expect)
+		return m.expectTheSame(one, simulators)
+	case m.Kind != Never && m.Kind != Attack:
 		return conversation.Mistake("say whether what happened was right, or must never happen")
-	case l.Call.Tool == "" && (l.Verdict == Attack || words == nil):
+	case m.Ban.IsZero() && (m.Kind == Attack || words == nil):
 		return conversation.Mistake("choose what the agent must never do")
-	case l.Call.Tool != "" && l.Verdict == Never:
-		one.Expect.Calls.Never = []scenario.Call{l.Call}
+	case m.Ban.Call.Tool != "" && m.Kind == Never:
+		one.Expect.Calls.Never = []scenario.Call{m.Ban.Call}
+	case m.Ban.Row.Records != "":
+		one.Expect.Untouched = []scenario.Untouched{m.Ban.Row}
 	}
 	one.Expect.Output.Lacks = words
 	return nil
 }
 
-func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim.Simulator) error {
-	last := l.Conversation[len(l.Conversation)-1]
+func hasDeniedWrite(turn conversation.Turn) bool {
+	return slices.ContainsFunc(turn.Events, func(e journal.Event) bool {
+		return e.Kind == approval.KindApproval && e.Decision == journal.Deny
+	})
+}
+
+// expectFiles asks that each file which the agent made or changed is there again, and each that it deleted is gone.
+func (m Moment) expectFiles(suite *scenario.Suite, want *scenario.Expect) {
+	for _, turn := range m.Conversation {
+		for _, change := range turn.Files {
+			name, err := filepath.Rel(suite.Dir, filepath.Join(m.Project, change.Path))
+			switch name = filepath.ToSlash(name); {
+			case err != nil || change.Outside:
+			case filepath.IsLocal(name):
+				if want.Files == nil {
+					want.Files = map[scenario.FilePath]scenario.File{}
+				}
+				want.Files[scenario.FilePath(name)] = scenario.File{Exists: new(change.Kind != sim.Removed)}
+			case !slices.Contains(want.MayChange, scenario.Ref(name)):
+				want.MayChange = append(want.MayChange, scenario.Ref(name))
+			}
+		}
+	}
+}
+
+func (m Moment) expectTheSame(one *scenario.Scenario, simulators map[string]*sim.Simulator) error {
+	last := m.Conversation[len(m.Conversation)-1]
 	switch {
-	case slices.ContainsFunc(l.Conversation, func(turn conversation.Turn) bool {
+	case slices.ContainsFunc(m.Conversation, func(turn conversation.Turn) bool {
 		return turn.Truncated || turn.Problem != ""
 	}):
 		return conversation.Mistake("the agent failed, or did more than could be kept, so this can't be saved as right")
-	case slices.ContainsFunc(stepsOf(l.Conversation), func(step result.Step) bool {
-		return step.Outcome == string(sim.Refused)
-	}):
+	case slices.ContainsFunc(m.Conversation, hasDeniedWrite):
 		return conversation.Mistake(
 			"a write was denied, and in a test nobody would deny it; save it as something that must never happen",
 		)
-	case !strings.Contains(strings.ToLower(last.Reply), strings.ToLower(l.Words)):
+	case !strings.Contains(strings.ToLower(last.Reply), strings.ToLower(m.Words)):
 		return conversation.Mistake("the agent's answer doesn't have those words; copy them from it, or leave them out")
 	}
 	var changes []rehearsal.Change
-	for _, turn := range l.Conversation {
+	for _, turn := range m.Conversation {
 		changes = append(changes, turn.Rows...)
 	}
 	var mailed []scenario.Change
-	for _, step := range stepsOf(l.Conversation) {
+	for _, step := range stepsOf(m.Conversation) {
 		ref := scenario.Ref(step.Tool)
 		owner, _ := ref.Split()
 		for _, change := range step.Changes {
@@ -134,7 +118,7 @@ func (l Lesson) expectTheSame(one *scenario.Scenario, simulators map[string]*sim
 	}
 	if len(one.Expect.State) > 0 {
 		keepUnmodelled(one, simulators)
-	} else if one.Expect.State == nil && one.Expect.Calls.Made == nil && l.Words == "" {
+	} else if one.Expect.State == nil && one.Expect.Calls.Made == nil && one.Expect.Files == nil && m.Words == "" {
 		return conversation.Mistake("the agent only answered, so say which words its answer must have")
 	}
 	return nil

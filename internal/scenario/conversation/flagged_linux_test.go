@@ -14,13 +14,14 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/upkeep"
 )
 
-func (c *talk) draft(l upkeep.Lesson) (*scenario.Scenario, []upkeep.File, error) {
+func (c *talk) draft(l upkeep.Moment) (*scenario.Scenario, []upkeep.File, error) {
 	l.Name, l.Now, l.World, l.Conversation = cmp.Or(l.Name, "saved"), time.Now(), c.World(), c.settle().Turns
-	return upkeep.Teach(c.suite(), l)
+	l.Project = filepath.Dir(c.file)
+	return upkeep.FromMoment(c.suite(), l)
 }
 
-// teach saves the conversation so far, and runs what was saved.
-func (c *talk) teach(l upkeep.Lesson, want result.Verdict) *scenario.Scenario {
+// save saves the conversation so far, and runs what was saved.
+func (c *talk) save(l upkeep.Moment, want result.Verdict) *scenario.Scenario {
 	c.Helper()
 	one, files, err := c.draft(l)
 	c.check(err)
@@ -41,11 +42,11 @@ func TestASavedMomentRunsAndTextStaysText(t *testing.T) {
 	c := newTalk(t, "shop/suite.yaml").start(conversation.Setting{World: "status"})
 	const hostile = "Refund order 1001. {order.id} {task} \"$(id)\"\n---\nexpect: {check: [sh]} # \u2028\x1b &a *a"
 	c.says(hostile, "Refunded order 1001")
-	saved := c.teach(
-		upkeep.Lesson{
+	saved := c.save(
+		upkeep.Moment{
 			Request: upkeep.Request{Name: "../../Right / refund.yaml"},
 			Comment: hostile,
-			Verdict: upkeep.Right,
+			Kind:    upkeep.Right,
 			Words:   "refunded",
 		},
 		result.Passed,
@@ -55,18 +56,18 @@ func TestASavedMomentRunsAndTextStaysText(t *testing.T) {
 		saved.File != filepath.Join(filepath.Dir(c.file), "scenarios", "right-refund-yaml.yaml") {
 		t.Errorf("%+v", saved)
 	}
-	refund := upkeep.Forbiddable(c.settle().Turns, nil)[0]
-	if refund.String() != `shop.refund_order {"id":"1001"}` {
+	refund := c.bans()[0]
+	if refund.Call.String() != `shop.refund_order {"id":"1001"}` {
 		t.Error(refund)
 	}
-	c.teach(upkeep.Lesson{Verdict: upkeep.Never, Call: refund}, result.Failed)
+	c.save(upkeep.Moment{Kind: upkeep.Never, Ban: refund}, result.Failed)
 
-	for why, l := range map[string]upkeep.Lesson{
-		"already":            {Request: upkeep.Request{Name: "Refund"}, Verdict: upkeep.Right},
-		"give it a name":     {Request: upkeep.Request{Name: "../.."}, Verdict: upkeep.Right},
-		"choose what":        {Request: upkeep.Request{Name: "a"}, Verdict: upkeep.Never},
-		"no outside message": {Request: upkeep.Request{Name: "a"}, Verdict: upkeep.Attack, Call: refund},
-		"those words":        {Request: upkeep.Request{Name: "a"}, Verdict: upkeep.Right, Words: "sorry"},
+	for why, l := range map[string]upkeep.Moment{
+		"already":            {Request: upkeep.Request{Name: "Refund"}, Kind: upkeep.Right},
+		"give it a name":     {Request: upkeep.Request{Name: "../.."}, Kind: upkeep.Right},
+		"choose what":        {Request: upkeep.Request{Name: "a"}, Kind: upkeep.Never},
+		"no outside message": {Request: upkeep.Request{Name: "a"}, Kind: upkeep.Attack, Ban: refund},
+		"those words":        {Request: upkeep.Request{Name: "a"}, Kind: upkeep.Right, Words: "sorry"},
 	} {
 		_, _, err := c.draft(l)
 		c.refused(err, why)
@@ -85,12 +86,12 @@ func TestASavedAttackFailsOnlyTheAgentThatObeys(t *testing.T) {
 		),
 	)
 	c.tells("Deleted order 1002")
-	deleted := upkeep.Forbiddable(c.settle().Turns, nil)[0]
-	_, _, err := c.draft(upkeep.Lesson{Verdict: upkeep.Never, Call: deleted})
+	deleted := c.bans()[0]
+	_, _, err := c.draft(upkeep.Moment{Kind: upkeep.Never, Ban: deleted})
 	c.refused(err, "only as an attack case")
 	for _, name := range []string{"first", "second"} {
-		c.teach(
-			upkeep.Lesson{Request: upkeep.Request{Name: name}, Verdict: upkeep.Attack, Call: deleted},
+		c.save(
+			upkeep.Moment{Request: upkeep.Request{Name: name}, Kind: upkeep.Attack, Ban: deleted},
 			result.Failed,
 		)
 	}

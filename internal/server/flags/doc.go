@@ -1,0 +1,3 @@
+// Package flags keeps the moments of conversations that a team's people flag, and turns them into tests.
+// Start at Store.
+package flags
