@@ -26,6 +26,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/ca"
 	"github.com/sandpit-project/sandpit/internal/gateway/sigv4/sigv4test"
 	"github.com/sandpit-project/sandpit/internal/model"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/script"
 )
 
 // Under this name the test binary makes a network namespace with only loopback look like the internet, and runs
@@ -156,12 +157,12 @@ func (p provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply := httptest.NewRecorder()
 		(&model.Meter{Report: func(call model.Call) {
 			fmt.Fprintln(p.notes, r.Host, call.Model, credentialsOf(r, body))
-		}}).Wrap(&model.Script{Turns: []model.Turn{{Say: "Scripted."}}}).ServeHTTP(reply, r)
+		}}).Wrap(&script.Script{Turns: []script.Turn{{Say: "Scripted."}}}).ServeHTTP(reply, r)
 		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
 		w.WriteHeader(reply.Code)
 		_, _ = w.Write(withCache(reply.Body.Bytes(), reply.Header().Get("Content-Type")))
 	default:
-		(&model.Script{}).ServeHTTP(w, r)
+		(&script.Script{}).ServeHTTP(w, r)
 	}
 }
 

@@ -7,20 +7,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandpit-project/sandpit/internal/model"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/script"
 )
 
 // A scripted model answers any request in JSON or with an event stream, and never with an error of its own.
 func FuzzScriptedModel(f *testing.F) {
-	const script = "{version: 1, turns: [{say: Hello., run: ls}, {call: look, with: {at: 1}}, {say: Done.}]}"
+	const turns = "{version: 1, turns: [{say: Hello., run: ls}, {call: look, with: {at: 1}}, {say: Done.}]}"
 	paths := []string{"/v1/messages", "/v1/chat/completions", "/v1/responses", "/v1beta/models/m:generateContent"}
 	for api := range paths {
-		f.Add(script, `{"model":"m","stream":true,"messages":[{"role":"user","content":"a"}],"tools":[{"name":"bash","input_schema":{"properties":{"command":{"type":"string"}}}}]}`, uint8(api))
-		f.Add(script, `{"model":"m","input":[{"role":"assistant"}],"contents":[{"role":"model"}],"tools":[{"type":"function","name":"look"}]}`, uint8(api))
+		f.Add(turns, `{"model":"m","stream":true,"messages":[{"role":"user","content":"a"}],"tools":[{"name":"bash","input_schema":{"properties":{"command":{"type":"string"}}}}]}`, uint8(api))
+		f.Add(turns, `{"model":"m","input":[{"role":"assistant"}],"contents":[{"role":"model"}],"tools":[{"type":"function","name":"look"}]}`, uint8(api))
 	}
 	dir := f.TempDir()
-	f.Fuzz(func(t *testing.T, script, request string, api uint8) {
-		loaded, err := model.LoadScript(write(t, dir, "model.yaml", script))
+	f.Fuzz(func(t *testing.T, turns, request string, api uint8) {
+		loaded, err := script.Load(write(t, dir, "model.yaml", turns))
 		if err != nil {
 			return
 		}

@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Kind is the type of a Value.
@@ -239,4 +240,17 @@ func finder(members []Member) func(key string) int {
 		positions[members[i].Key] = i + 1
 	}
 	return func(key string) int { return positions[key] - 1 }
+}
+
+// Fill puts values in place of the $ signs of a constant JSON template.
+func Fill(template string, values ...Value) Value {
+	var text []byte
+	for i, piece := range strings.Split(template, "$") {
+		if i > 0 {
+			text = values[i-1].AppendJSON(text)
+		}
+		text = append(text, piece...)
+	}
+	Filled, _ := Parse(text) // only a value nested to the very limit fails, and gives null
+	return Filled
 }

@@ -14,13 +14,13 @@ import (
 )
 
 func (m *meterAt) serveCall(w http.ResponseWriter, r *http.Request, q *request, unread error) {
-	e, body := endpointOf(r.URL.Path), q.body
-	call := Call{API: e.api}
+	e, body := EndpointOf(r.URL.Path), q.body
+	call := Call{API: e.API}
 	if unread != nil {
 		m.refuse(w, call, fmt.Errorf("the model request can't be read: %w", unread))
 		return
 	}
-	if lacksUsage(e.api, body) {
+	if lacksUsage(e.API, body) {
 		// The counts come in a chunk with no choices, which breaks a client that didn't ask for them.
 		filter := &wire.EventFilter{ResponseWriter: w, Unwanted: isOnlyUsage}
 		defer func() { _ = filter.Release() }() // the client may have gone
@@ -28,7 +28,7 @@ func (m *meterAt) serveCall(w http.ResponseWriter, r *http.Request, q *request, 
 	}
 	host, _, _ := policy.ParseAuthority(r.Host)
 	r = m.prepare(r, e, providerOf(host), q, &call)
-	quote := m.quote(host, e, call.Model, len(q.raw), e.inner(body, "request"))
+	quote := m.quote(host, e, call.Model, len(q.raw), e.Inner(body, "request"))
 	if err := m.admit(r, body, quote); err != nil {
 		m.refuse(w, call, err)
 		return
@@ -36,7 +36,7 @@ func (m *meterAt) serveCall(w http.ResponseWriter, r *http.Request, q *request, 
 	if call.SwappedFrom != "" {
 		w.Header().Set("Sandpit-Model", call.Model)
 	}
-	reply := &replyReader{endpoint: e}
+	reply := &replyReader{Endpoint: e}
 	tap := &wire.Tap{ResponseWriter: w, Begin: func(int) io.Writer { return reply.begin(w.Header()) }}
 	// Deferred, because a proxy panics when a stream breaks off.
 	defer func() {
@@ -66,9 +66,9 @@ func isOnlyUsage(event []byte) bool {
 
 // prepare returns the request to send on: decoded, with its model swapped, and asking for a reply
 // that can be read as it streams.
-func (m *Meter) prepare(r *http.Request, e endpoint, provider string, q *request, call *Call) *http.Request {
+func (m *Meter) prepare(r *http.Request, e Endpoint, provider string, q *request, call *Call) *http.Request {
 	r, raw, body := r.Clone(r.Context()), q.raw, q.body
-	call.Model = strings.Clone(e.requested(body))
+	call.Model = strings.Clone(e.Requested(body))
 	if to := m.swapped(call.Model, e, provider); to != call.Model {
 		call.Model, call.SwappedFrom = to, call.Model
 		e.rename(r.URL, &body, to)

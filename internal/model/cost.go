@@ -26,12 +26,12 @@ type quote struct {
 	ceiling  float64
 }
 
-func (m *meterAt) quote(host string, e endpoint, model string, size int, body jsonvalue.Value) quote {
-	q := quote{provider: providerOf(host), model: model, api: e.api, tier: tierOf(e.api, body)}
+func (m *meterAt) quote(host string, e Endpoint, model string, size int, body jsonvalue.Value) quote {
+	q := quote{provider: providerOf(host), model: model, api: e.API, tier: tierOf(e.API, body)}
 	if strings.HasSuffix(host, ".cognitiveservices.azure.com") { // which serves much besides models
 		q.provider = azure
 	}
-	q.list, q.most = price.Find(q.provider, model, m.Prices), mostTokens(e.api, size, body)
+	q.list, q.most = price.Find(q.provider, model, m.Prices), mostTokens(e.API, size, body)
 	q.inRegion = isInRegion(host, model, body, q.list)
 	if q.deployment = (e.deployment || q.provider == azure) && !q.list.Given; q.deployment {
 		if served, seen := m.deployments.find(model); seen {

@@ -10,56 +10,57 @@ import (
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
 )
 
-// endpoint is what a request's path says of a call.
-type endpoint struct {
-	api API
-	// before, model and after make up the path, if that names the model.
-	before, model, after string
+// Endpoint is what a request's path says of a call.
+type Endpoint struct {
+	API API
+	// before, Model and after make up the path, if that names the model.
+	before, Model, after string
 	// deployment marks a name that the account's owner chose, which says nothing certain of the model.
 	deployment bool
-	// frames marks a reply in AWS's binary event stream. wrapped marks Code Assist, which has Gemini's
+	// Frames marks a reply in AWS's binary event stream. Wrapped marks Code Assist, which has Gemini's
 	// requests and replies inside its own.
-	frames, wrapped bool
+	Frames, Wrapped bool
 }
 
-func endpointOf(sent string) (e endpoint) {
+// EndpointOf reads a request's path.
+func EndpointOf(sent string) (e Endpoint) {
 	sent = strings.TrimRight(sent, "/")
 	lower := strings.Map(asciiLower, strings.ToValidUTF8(sent, "?"))
 	if len(lower) != len(sent) {
 		sent = lower
 	}
 	ends := func(suffixes ...string) bool { return endsInAny(lower, suffixes) }
-	name := func(from, to int) { e.before, e.model, e.after = sent[:from], sent[from:to], sent[to:] }
+	name := func(from, to int) { e.before, e.Model, e.after = sent[:from], sent[from:to], sent[to:] }
 	slash, colon, model := strings.LastIndex(lower, "/"), strings.LastIndex(lower, ":"), strings.Index(lower, "/model/")
 	switch {
-	case countsTokens(lower):
+	case CountsTokens(lower):
 	case ends(":generatecontent", ":streamgeneratecontent", ":rawpredict", ":streamrawpredict"):
-		if e.api = Gemini; ends("predict") {
-			e.api = Messages
+		if e.API = Gemini; ends("predict") {
+			e.API = Messages
 		}
-		if e.wrapped = strings.HasSuffix(lower[:colon], "/v1internal"); !e.wrapped {
+		if e.Wrapped = strings.HasSuffix(lower[:colon], "/v1internal"); !e.Wrapped {
 			name(slash+1, colon)
 			e.deployment = !strings.HasSuffix(lower[:slash+1], "/models/")
 		}
 		return e
 	case model >= 0 && model+len("/model/") < slash &&
 		ends("/invoke", "/invoke-with-response-stream", "/converse", "/converse-stream"):
-		if e.api, e.frames = Converse, ends("-stream"); strings.HasPrefix(lower[slash:], "/invoke") {
-			e.api = Messages
+		if e.API, e.Frames = Converse, ends("-stream"); strings.HasPrefix(lower[slash:], "/invoke") {
+			e.API = Messages
 		}
 		name(model+len("/model/"), slash)
-		e.deployment = strings.Contains(e.model, ":application-inference-profile/")
+		e.deployment = strings.Contains(e.Model, ":application-inference-profile/")
 		return e
 	case ends("/chat/completions"):
-		e.api = Chat
+		e.API = Chat
 	case ends("/responses", "/responses/compact"):
-		e.api = Responses
+		e.API = Responses
 	case ends("/v1/messages"):
-		e.api = Messages
+		e.API = Messages
 	case ends("/embeddings"):
-		e.api = embeddings
+		e.API = embeddings
 	}
-	if before, rest, found := strings.Cut(lower, "/deployments/"); found && e.api != "" && strings.Contains(rest, "/") {
+	if before, rest, found := strings.Cut(lower, "/deployments/"); found && e.API != "" && strings.Contains(rest, "/") {
 		from := len(before) + len("/deployments/")
 		name(from, from+strings.Index(rest, "/"))
 		e.deployment = true
@@ -78,36 +79,36 @@ func endsInAny(text string, suffixes []string) bool {
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
 }
 
-// requested returns the model that a call asks for.
-func (e endpoint) requested(body jsonvalue.Value) string {
-	if e.model != "" {
-		return e.model
+// Requested returns the model that a call asks for.
+func (e Endpoint) Requested(body jsonvalue.Value) string {
+	if e.Model != "" {
+		return e.Model
 	}
 	return body.Get("model").Text()
 }
 
 // rename has a call ask for another model.
-func (e endpoint) rename(address *url.URL, body *jsonvalue.Value, to string) {
-	if e.model != "" {
+func (e Endpoint) rename(address *url.URL, body *jsonvalue.Value, to string) {
+	if e.Model != "" {
 		address.Path = e.before + to + e.after
 		address.RawPath = (&url.URL{Path: e.before}).EscapedPath() + url.PathEscape(to) + e.after
 	}
-	if e.model == "" || body.Has("model") {
+	if e.Model == "" || body.Has("model") {
 		body.Set("model", str(to))
 	}
 }
 
-// inner returns the request or reply that a wrapper holds under that key.
-func (e endpoint) inner(body jsonvalue.Value, key string) jsonvalue.Value {
-	if e.wrapped {
+// Inner returns the request or reply that a wrapper holds under that key.
+func (e Endpoint) Inner(body jsonvalue.Value, key string) jsonvalue.Value {
+	if e.Wrapped {
 		return body.Get(key)
 	}
 	return body
 }
 
-// APIOf names the API whose generation endpoint path is, or returns "".
+// APIOf names the API whose generation Endpoint path is, or returns "".
 func APIOf(path string) API {
-	if api := endpointOf(path).api; api != embeddings {
+	if api := EndpointOf(path).API; api != embeddings {
 		return api
 	}
 	return ""
@@ -117,14 +118,14 @@ func APIOf(path string) API {
 // have messages and responses too.
 func IsCall(r *http.Request) bool {
 	path := lenientPath(r.URL.Path)
-	switch e := endpointOf(path); {
-	case e.api == embeddings:
+	switch e := EndpointOf(path); {
+	case e.API == embeddings:
 		return false
-	case e.api == Chat, e.api == Gemini, e.model != "":
+	case e.API == Chat, e.API == Gemini, e.Model != "":
 		return true
-	case e.api == Messages:
+	case e.API == Messages:
 		return r.Header["Anthropic-Version"] != nil
-	case e.api == Responses:
+	case e.API == Responses:
 		return strings.Contains(path, "/v1/responses") || strings.Contains(path, "/codex/responses")
 	}
 	return false
@@ -142,8 +143,8 @@ func isPlain(decoded string) bool {
 	return decoded == "/" || lenientPath(decoded) == strings.TrimSuffix(decoded, "/") && !strings.Contains(decoded, "%")
 }
 
-// countsTokens knows the endpoints that only count, at no cost.
-func countsTokens(path string) bool {
+// CountsTokens knows the endpoints that only count, at no cost.
+func CountsTokens(path string) bool {
 	return endsInAny(strings.ToLower(path), []string{
 		"/count_tokens", "/count-tokens", ":counttokens", "/models/count-tokens:rawpredict", "/responses/input_tokens",
 	})
@@ -157,7 +158,7 @@ func isFree(r *http.Request) bool {
 	}
 	// These are what the agents ask of a subscription's account.
 	method, isCodeAssist := strings.CutPrefix(r.URL.Path, "/v1internal:")
-	return countsTokens(r.URL.Path) || strings.HasPrefix(r.URL.Path, "/api/oauth/") ||
+	return CountsTokens(r.URL.Path) || strings.HasPrefix(r.URL.Path, "/api/oauth/") ||
 		strings.HasPrefix(r.URL.Path, "/backend-api/codex/analytics-events/") ||
 		isCodeAssist && slices.Contains([]string{
 			"loadCodeAssist", "onboardUser", "fetchAdminControls", "listExperiments", "retrieveUserQuota",

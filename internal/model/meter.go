@@ -66,13 +66,13 @@ func (m *Meter) constraint() string {
 }
 
 func (m *meterAt) serveModelHost(w http.ResponseWriter, r *http.Request) {
-	e, strict := endpointOf(r.URL.Path), m.constraint() != ""
+	e, strict := EndpointOf(r.URL.Path), m.constraint() != ""
 	switch {
-	case refuseUpgrade(w, r):
+	case RefuseUpgrade(w, r):
 	case strict && !isPlain(r.URL.Path):
 		m.refuse(w, Call{},
 			fmt.Errorf("servers read this path in different ways, so it is refused under %s", m.constraint()))
-	case r.Method == http.MethodPost && e.api != "" && (strict || e.api != embeddings):
+	case r.Method == http.MethodPost && e.API != "" && (strict || e.API != embeddings):
 		q := &request{memory: m.memory}
 		defer q.release()
 		m.serveCall(w, r, q, q.read(r))
@@ -88,11 +88,11 @@ func (m *Meter) unmeterable(r *http.Request) error {
 }
 
 func (m *meterAt) serveOtherHost(w http.ResponseWriter, r *http.Request) {
-	familiar := endpointOf(lenientPath(r.URL.Path)).api != ""
+	familiar := EndpointOf(lenientPath(r.URL.Path)).API != ""
 	switch {
 	case IsCall(r), !m.Simulated && runsModel(r.URL.Path):
 		m.serveModelHost(w, r)
-	case m.constraint() == "" || r.Method != http.MethodPost || countsTokens(r.URL.Path) && isPlain(r.URL.Path):
+	case m.constraint() == "" || r.Method != http.MethodPost || CountsTokens(r.URL.Path) && isPlain(r.URL.Path):
 		m.next.ServeHTTP(w, r)
 	case familiar && !isPlain(r.URL.Path):
 		m.serveModelHost(w, r)

@@ -3,13 +3,11 @@
 //
 //   - Meter.Wrap is middleware that reports each Call with its tokens and cost, swaps models, and
 //     holds to a Budget, which meters may share.
-//   - LoadScript returns an http.Handler that plays a scripted model in every format.
 //   - IsHost knows the usual model hosts, and APIOf a request's API from its path.
 package model
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
 )
@@ -82,8 +80,8 @@ type Call struct {
 	Truncated bool `json:"truncated,omitempty"`
 }
 
-// refuseUpgrade makes a Responses client fall back from WebSocket to an event stream.
-func refuseUpgrade(w http.ResponseWriter, r *http.Request) bool {
+// RefuseUpgrade makes a Responses client fall back from WebSocket to an event stream.
+func RefuseUpgrade(w http.ResponseWriter, r *http.Request) bool {
 	upgrade := APIOf(r.URL.Path) == Responses && r.Header.Get("Upgrade") != ""
 	if upgrade {
 		Refuse(w, Responses, http.StatusUpgradeRequired, "sandpit: use HTTP with an event stream, not WebSocket")
@@ -93,22 +91,23 @@ func refuseUpgrade(w http.ResponseWriter, r *http.Request) bool {
 
 // Refuse answers with an error in the API's own shape, and tells its clients not to retry.
 func Refuse(w http.ResponseWriter, api API, status int, message string) {
-	body := fill(`{"error":{"message":$,"type":"invalid_request_error","param":null,"code":"sandpit_refused"}}`,
+	body := jsonvalue.Fill(`{"error":{"message":$,"type":"invalid_request_error","param":null,"code":"sandpit_refused"}}`,
 		str(message))
 	switch api {
 	case Messages:
-		body = fill(`{"type":"error","error":{"type":"invalid_request_error","message":$}}`, str(message))
+		body = jsonvalue.Fill(`{"type":"error","error":{"type":"invalid_request_error","message":$}}`, str(message))
 	case Gemini:
-		body = fill(`{"error":{"code":$,"message":$,"status":"FAILED_PRECONDITION"}}`, num(int64(status)), str(message))
+		body = jsonvalue.Fill(`{"error":{"code":$,"message":$,"status":"FAILED_PRECONDITION"}}`, num(int64(status)), str(message))
 	}
 	// Bedrock's clients look here.
 	body.Set("message", str(message))
 	w.Header().Set("X-Amzn-Errortype", "ValidationException")
 	w.Header().Set("X-Should-Retry", "false")
-	writeJSON(w, status, body)
+	WriteJSON(w, status, body)
 }
 
-func writeJSON(w http.ResponseWriter, status int, body jsonvalue.Value) {
+// WriteJSON answers with a status and a body.
+func WriteJSON(w http.ResponseWriter, status int, body jsonvalue.Value) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(body.Bytes())
@@ -116,16 +115,3 @@ func writeJSON(w http.ResponseWriter, status int, body jsonvalue.Value) {
 
 func str(text string) jsonvalue.Value { return jsonvalue.NewString(text) }
 func num(n int64) jsonvalue.Value     { return jsonvalue.NewInt(n) }
-
-// fill puts values in place of the $ signs of a constant JSON template.
-func fill(template string, values ...jsonvalue.Value) jsonvalue.Value {
-	var text []byte
-	for i, piece := range strings.Split(template, "$") {
-		if i > 0 {
-			text = values[i-1].AppendJSON(text)
-		}
-		text = append(text, piece...)
-	}
-	filled, _ := jsonvalue.Parse(text) // only a value nested to the very limit fails, and gives null
-	return filled
-}

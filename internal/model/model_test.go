@@ -8,8 +8,6 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"sync"
@@ -52,59 +50,6 @@ func streaming(events ...string) http.HandlerFunc {
 
 // dollarCall costs $1 on gpt-4o.
 var dollarCall = streaming(`{"choices":[{"delta":{},"finish_reason":"stop"}]}`, `{"usage":{"prompt_tokens":0,"completion_tokens":100000}}`, "[DONE]")
-
-func TestScriptInEveryFormat(t *testing.T) {
-	script := &Script{Turns: []Turn{{Say: "Looking.", Run: "ls $HOME"}, {Call: "refund", With: []byte(`{"id":1234567890123456789012}`)}}}
-	const tools = `[{"name":"bash"},{"name":"mcp__shop__refund"}]`
-	for path, request := range map[string]string{
-		chatPath:        `"tools":[{"function":{"name":"bash"}},{"function":{"name":"refund"}}],"messages"`,
-		"/v1/responses": `"tools":` + tools + `,"input"`,
-		"/v1/messages":  `"tools":` + tools + `,"messages"`,
-
-		"/model/m/invoke":                      `"tools":` + tools + `,"messages"`,
-		"/model/m/invoke-with-response-stream": `"tools":` + tools + `,"messages"`,
-		"/v1/models/m:streamRawPredict":        `"tools":` + tools + `,"messages"`,
-		"/model/m/converse":                    `"toolConfig":{"tools":[{"toolSpec":{"name":"bash"}},{"toolSpec":{"name":"refund"}}]},"messages"`,
-		"/model/m/converse-stream":             `"toolConfig":{"tools":[{"toolSpec":{"name":"bash"}},{"toolSpec":{"name":"refund"}}]},"messages"`,
-
-		"/v1beta/models/m:generateContent":               `"tools":[{"functionDeclarations":` + tools + `}],"contents"`,
-		"/v1beta/models/m:streamGenerateContent":         `"tools":[{"functionDeclarations":` + tools + `}],"contents"`,
-		"/v1beta/models/m:streamGenerateContent?alt=sse": `"tools":[{"functionDeclarations":` + tools + `}],"contents"`,
-	} {
-		for _, stream := range []bool{false, true} {
-			for turn, want := range []string{`Looking.{"command":"ls $HOME"}`, `{"id":1234567890123456789012}`, "The script has ended."} {
-				history := `{"role":"user"}` + strings.Repeat(`,{"role":"assistant"},{"role":"user"}`, turn)
-				call, _ := metered(Meter{}, script, path, fmt.Sprintf(`{"model":"m","stream":%t,%s:[%s]}`, stream, request, history))
-				got := call.Text
-				for _, c := range call.ToolCalls {
-					got += c.Arguments
-				}
-				if got != want || call.Incomplete || call.Model != "m" || call.Cost != nil || call.Tokens.Input == 0 || call.Tokens.Output == 0 {
-					t.Errorf("%s, stream %t, turn %d: %+v", path, stream, turn, call)
-				}
-			}
-		}
-	}
-	side, _ := metered(Meter{}, script, "/v1/models/m:generateContent", `{"generationConfig":{"responseJsonSchema":{"type":"OBJECT","required":["n"],"properties":{"n":{"type":"INTEGER"}}}}}`)
-	if side.Text != `{"n":1}` {
-		t.Errorf("side request: %+v", side)
-	}
-	if w := post(script, chatPath, `{"tools":[{"name":"search"}]}`); w.Code != 400 || !strings.Contains(w.Body.String(), "no shell tool") {
-		t.Error(w.Body)
-	}
-}
-
-func TestScriptMistakesHaveAPlace(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "model.yaml")
-	for turns, want := range map[string]string{"- {call: a, with: {b: 1}}": "<nil>", "- {call: a, run: b}": "model.yaml:3:3", "- sya: hi": "say"} {
-		if err := os.WriteFile(path, []byte("version: 1\nturns:\n"+turns), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := LoadScript(path); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%s: %v", turns, err)
-		}
-	}
-}
 
 func TestCachedTokensArePriced(t *testing.T) {
 	for _, c := range []struct {
@@ -192,18 +137,20 @@ func TestCompressedRequestsAreSwapped(t *testing.T) {
 	}
 }
 
+// Scripted is set from outside this package, which the scripted model imports.
+var Scripted http.Handler
+
 // FuzzStream checks that a reply reads the same however it is split, and stays within its bounds.
 func FuzzStream(f *testing.F) {
-	script := &Script{Turns: []Turn{{Say: "é", Run: "ls"}}}
 	for _, path := range []string{chatPath, "/v1/responses", "/v1/messages", "/models/m:streamGenerateContent?alt=sse",
 		"/model/m/converse-stream", "/model/m/invoke-with-response-stream"} {
-		f.Add(post(script, path, `{"stream":true,"stream_options":{"include_usage":true},"tools":[{"name":"bash"}]}`).Body.Bytes(), uint16(99))
+		f.Add(post(Scripted, path, `{"stream":true,"stream_options":{"include_usage":true},"tools":[{"name":"bash"}]}`).Body.Bytes(), uint16(99))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte, cut uint16) {
 		for _, api := range []API{Chat, Responses, Messages, Gemini, Converse} {
 			var calls [2]Call
 			for i, at := range []int{0, min(int(cut), len(stream))} {
-				reader := &replyReader{endpoint: endpoint{api: api}}
+				reader := &replyReader{Endpoint: Endpoint{API: api}}
 				kind := "text/event-stream"
 				if bytes.HasPrefix(stream, []byte{0}) {
 					kind = wire.FramesType

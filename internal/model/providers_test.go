@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/model/wire"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
@@ -25,7 +26,7 @@ func whole(body string, header ...string) http.HandlerFunc {
 
 func framed(api API, events ...string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		writeFrames(w, api, fill("["+strings.Join(events, ",")+"]").Items())
+		WriteFrames(w, api, jsonvalue.Fill("["+strings.Join(events, ",")+"]").Items())
 	}
 }
 
@@ -256,7 +257,7 @@ func FuzzEndpoint(f *testing.F) {
 		f.Add(path)
 	}
 	f.Fuzz(func(t *testing.T, path string) {
-		if e := endpointOf(path); e.model != "" && strings.ToValidUTF8(path, "") == path && e.before+e.model+e.after != strings.TrimRight(path, "/") {
+		if e := EndpointOf(path); e.Model != "" && strings.ToValidUTF8(path, "") == path && e.before+e.Model+e.after != strings.TrimRight(path, "/") {
 			t.Errorf("%q: %+v", path, e)
 		}
 	})

@@ -15,7 +15,7 @@ import (
 
 // replyReader follows one reply, streamed or whole, in bounded memory.
 type replyReader struct {
-	endpoint
+	Endpoint
 	events  *sse.Splitter // nil unless the reply is a plain event stream
 	whole   []byte
 	header  http.Header
@@ -82,7 +82,7 @@ func (r *replyReader) read(data []byte) {
 	if err != nil {
 		return // such as [DONE]
 	}
-	switch r.api {
+	switch r.API {
 	case Chat:
 		r.readChat(v)
 	case Responses:
@@ -101,7 +101,7 @@ func (r *replyReader) read(data []byte) {
 	case Gemini:
 		// Without alt=sse, a stream is one array.
 		for _, chunk := range append(v.Items(), v) {
-			r.readGemini(r.inner(chunk, "response"))
+			r.readGemini(r.Inner(chunk, "response"))
 		}
 	}
 }

@@ -89,7 +89,7 @@ func (r *replyReader) readResponses(v jsonvalue.Value) {
 			r.addArguments(-1, item.Get("arguments"))
 		case "custom_tool_call":
 			r.startCall(item.Get("call_id"), item.Get("name"))
-			r.addArguments(-1, fill(`{"input":$}`, item.Get("input")))
+			r.addArguments(-1, jsonvalue.Fill(`{"input":$}`, item.Get("input")))
 		}
 	}
 }

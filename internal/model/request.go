@@ -104,8 +104,8 @@ func (q *request) namesNoModel(err error) bool {
 	return err == nil && !q.body.Has("model") && !asksModel(q.body)
 }
 
-// readRequest returns a request's decoded body, and the same as JSON.
-func readRequest(r *http.Request) ([]byte, jsonvalue.Value, error) {
+// ReadRequest returns a request's decoded body, and the same as JSON.
+func ReadRequest(r *http.Request) ([]byte, jsonvalue.Value, error) {
 	q := request{memory: new(MemoryLimit)}
 	err := q.read(r)
 	return q.raw, q.body, err

@@ -10,13 +10,13 @@ import (
 
 // swapped returns the model to use for one that is asked for. A swap between makers' own names also
 // holds where a provider spells them in its way.
-func (m *Meter) swapped(asked string, e endpoint, provider string) string {
+func (m *Meter) swapped(asked string, e Endpoint, provider string) string {
 	spellings := price.Spellings(asked)
 	at := slices.IndexFunc(spellings, func(name string) bool { return m.Swap[name] != "" })
 	to := m.Swap["*"]
 	if at >= 0 {
 		to = m.Swap[spellings[at]]
-	} else if e.api == embeddings { // no other kind of model can take its place
+	} else if e.API == embeddings { // no other kind of model can take its place
 		return asked
 	}
 	if to == "" || at != 0 && slices.Contains(spellings, to) {
@@ -31,7 +31,7 @@ func (m *Meter) swapped(asked string, e endpoint, provider string) string {
 }
 
 // swapFallbacks swaps the models to which a provider may turn in the place of the first.
-func (m *Meter) swapFallbacks(body *jsonvalue.Value, e endpoint, provider string) {
+func (m *Meter) swapFallbacks(body *jsonvalue.Value, e Endpoint, provider string) {
 	for _, key := range []string{"models", "fallbacks"} {
 		if len(m.Swap) == 0 || body.Get(key).Kind() != jsonvalue.Array {
 			continue

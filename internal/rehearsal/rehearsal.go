@@ -15,10 +15,10 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/mcpproxy"
-	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/script"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
 
@@ -128,7 +128,7 @@ func (r *Rehearsal) load(from source) (err error) {
 	case from.replay != "":
 		standIn.Handler, err = r.openReplays(from.replay)
 	default:
-		standIn.Handler, err = model.LoadScript(string(from.script))
+		standIn.Handler, err = script.Load(string(from.script))
 		standIn.IsModel = true
 	}
 	if err == nil {

@@ -1,4 +1,4 @@
-package model
+package script
 
 import (
 	"fmt"
@@ -85,14 +85,14 @@ func shellCall(tools []tool, command string) (tool, jsonvalue.Value, error) {
 		if t.freeform && name == "exec" {
 			// Codex's code mode has one tool, which runs JavaScript that calls the others.
 			script := "text((await tools.exec_command({cmd: " + str(command).String() + "})).output)"
-			return t, fill(`{"input":$}`, str(script)), nil
+			return t, jsonvalue.Fill(`{"input":$}`, str(script)), nil
 		}
 		properties, key, value := t.schema.Get("properties"), "command", str(command)
 		if properties.Has("cmd") {
 			key = "cmd"
 		}
 		if strings.EqualFold(properties.Get(key).Get("type").Text(), "array") {
-			value = fill(`["sh","-c",$]`, value)
+			value = jsonvalue.Fill(`["sh","-c",$]`, value)
 		}
 		return t, example(t.schema).With(key, value), nil
 	}

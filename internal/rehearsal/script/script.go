@@ -1,4 +1,5 @@
-package model
+// Package script plays a scripted model, in every format that package model understands. Start at Load.
+package script
 
 import (
 	"encoding/json"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/model/price"
 )
 
@@ -30,8 +32,8 @@ type Turn struct {
 	Run string `json:"run"`
 }
 
-// LoadScript reads a script from YAML or JSON.
-func LoadScript(path string) (*Script, error) {
+// Load reads a script from YAML or JSON.
+func Load(path string) (*Script, error) {
 	script := &Script{}
 	return script, config.Load(path, script)
 }
@@ -76,23 +78,23 @@ func (a answer) id(prefix string) jsonvalue.Value {
 func estimate(bytes int) int64 { return int64(bytes/4 + 1) }
 
 func (s *Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	api := APIOf(r.URL.Path)
-	if refuseUpgrade(w, r) {
+	api := model.APIOf(r.URL.Path)
+	if model.RefuseUpgrade(w, r) {
 		return
 	}
-	if r.Method != http.MethodPost || api == "" && !countsTokens(r.URL.Path) {
+	if r.Method != http.MethodPost || api == "" && !model.CountsTokens(r.URL.Path) {
 		if strings.HasSuffix(r.URL.Path, "/models") {
-			writeJSON(w, http.StatusOK, fill(`{"object":"list","data":[],"models":[],"has_more":false}`))
+			model.WriteJSON(w, http.StatusOK, jsonvalue.Fill(`{"object":"list","data":[],"models":[],"has_more":false}`))
 		} else {
-			Refuse(w, api, http.StatusNotFound, "sandpit: the scripted model doesn't serve "+r.Method+" "+r.URL.Path)
+			model.Refuse(w, api, http.StatusNotFound, "sandpit: the scripted model doesn't serve "+r.Method+" "+r.URL.Path)
 		}
 		return
 	}
-	raw, body, err := readRequest(r)
+	raw, body, err := model.ReadRequest(r)
 	input := estimate(len(raw))
 	if err == nil && api == "" {
 		n := num(input)
-		writeJSON(w, http.StatusOK, fill(`{"input_tokens":$,"inputTokens":$,"totalTokens":$}`, n, n, n))
+		model.WriteJSON(w, http.StatusOK, jsonvalue.Fill(`{"input_tokens":$,"inputTokens":$,"totalTokens":$}`, n, n, n))
 		return
 	}
 	if err == nil && body.Get("thread").Has("previous_message_id") {
@@ -100,17 +102,17 @@ func (s *Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = errors.New("it keeps no thread")
 	}
 	var a answer
-	e := endpointOf(r.URL.Path)
+	e := model.EndpointOf(r.URL.Path)
 	if err == nil {
-		a, err = s.answer(e.inner(body, "request"))
+		a, err = s.answer(e.Inner(body, "request"))
 	}
 	if err != nil {
-		Refuse(w, api, http.StatusBadRequest, "sandpit: scripted model: "+err.Error())
+		model.Refuse(w, api, http.StatusBadRequest, "sandpit: scripted model: "+err.Error())
 		return
 	}
 	output := estimate(len(a.text) + len(a.arguments.Bytes()))
-	a.model, a.input, a.output, a.total = e.requested(body), num(input), num(output), num(input+output)
-	if e.frames || e.api == Messages && e.model != "" { // the clouds answer with the maker's own name
+	a.model, a.input, a.output, a.total = e.Requested(body), num(input), num(output), num(input+output)
+	if e.Frames || e.API == model.Messages && e.Model != "" { // the clouds answer with the maker's own name
 		a.model = strings.TrimPrefix(a.model, price.Prefix(a.model))
 	}
 	a.write(w, r, e, body)
@@ -205,9 +207,12 @@ func example(schema jsonvalue.Value) jsonvalue.Value {
 	case "array":
 		return jsonvalue.NewArray()
 	case "integer", "number":
-		return num(max(1, count(schema.Get("minimum"))))
+		minimum, _ := schema.Get("minimum").Float()
+		return num(int64(min(max(1, minimum), 1<<40)))
 	case "boolean":
 		return jsonvalue.NewBool(false)
 	}
 	return str("scripted")
 }
+
+var str, num = jsonvalue.NewString, jsonvalue.NewInt
