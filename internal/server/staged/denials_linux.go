@@ -74,7 +74,9 @@ func (c *Changes) DeniedBy(file *review.Change) string { return c.denials.By[fil
 // HistoryDenied reports whether all that changed in a repository was denied, or came of committing denied files.
 func (c *Changes) HistoryDenied(repo *review.Repo) bool {
 	undecided := func(key string) bool { return c.denials.By[key] == "" }
-	if !slices.ContainsFunc(historyKeys(repo), undecided) {
+	if len(c.denials.By) == 0 {
+		return false
+	} else if !slices.ContainsFunc(historyKeys(repo), undecided) {
 		return true
 	}
 	denied := map[string]bool{}

@@ -95,7 +95,7 @@ func Risk(file *review.Change) string {
 
 // Risky returns the paths that are applied only if accepted by name, be it as files or in commits.
 func (c *Changes) Risky() (paths []string) {
-	for _, file := range c.Review.Changes {
+	for _, file := range c.Changes {
 		if file.Flag != "" && !file.Ignored && !file.Implied {
 			paths = append(paths, cmp.Or(file.Group, file.Path))
 		}

@@ -119,7 +119,7 @@ func (s *Site) onePartPage(v *visit) (reply, error) {
 // leftOutSection names what no decision here applies.
 func leftOutSection(box teamSandbox, c *staged.Changes) page.Markup {
 	var lines []string
-	for _, file := range c.Review.Changes {
+	for _, file := range c.Changes {
 		if file.Ignored && !file.Implied {
 			lines = append(lines, termtext.Line(file.Path)+", which git ignores")
 		}

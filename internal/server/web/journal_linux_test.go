@@ -77,3 +77,18 @@ func TestPagingMissesNoEvent(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryDenialIsOnSomePage(t *testing.T) {
+	const denials = pageEvents + 14
+	dir, pair := t.TempDir(), `{"kind":"exec"}`+"\n"+`{"kind":"dns","decision":"deny"}`+"\n"
+	must(t, os.WriteFile(filepath.Join(dir, journal.FileName), []byte(strings.Repeat(pair, denials)), 0o600))
+	first, next, err := readDenials(t.Context(), dir, 0)
+	must(t, err)
+	rest, end, err := readDenials(t.Context(), dir, next)
+	if len(first) != pageEvents || len(rest) != 14 || end != 0 || err != nil {
+		t.Errorf("%d and %d denials, then %d: %v", len(first), len(rest), end, err)
+	}
+	if _, _, err := readDenials(t.Context(), dir, next+1); !errors.Is(err, errNotFound) {
+		t.Errorf("from the middle of a line: %v", err)
+	}
+}
