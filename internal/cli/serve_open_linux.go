@@ -22,7 +22,7 @@ func openPages(cmd *cobra.Command, s *server.Server, suites []string) error {
 	if err != nil {
 		return err
 	}
-	link, err := signin.NewDesk(s.Fleet.DB).LocalLink(cmp.Or(host.User, "me"))
+	link, err := signin.New(s.Fleet.DB).LocalLink(cmp.Or(host.User, "me"))
 	if err != nil {
 		return err
 	}

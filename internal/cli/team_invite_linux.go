@@ -29,7 +29,7 @@ holds at once, and lowers those of their tokens that could do more.`,
 		RunE: withTeams(func(cmd *cobra.Command, args []string, db *team.DB) error {
 			operator, name := team.Operator(args[0]), strings.TrimSpace(args[1])
 			if revoke {
-				member, err := signin.NewDesk(db).Find(args[0], name)
+				member, err := signin.New(db).Find(args[0], name)
 				if err != nil {
 					return err
 				}
@@ -39,7 +39,7 @@ holds at once, and lowers those of their tokens that could do more.`,
 			if err := role.UnmarshalText([]byte(roleName)); err != nil && roleName != "" {
 				return fmt.Errorf("--role: %w", err)
 			}
-			link, err := signin.NewDesk(db).Invite(operator, name, role)
+			link, err := signin.New(db).Invite(operator, name, role)
 			if err != nil {
 				return err
 			}
@@ -54,13 +54,15 @@ holds at once, and lowers those of their tokens that could do more.`,
 					URL string `json:"url"`
 				}{link, address})
 			}
-			note(cmd, fmt.Sprintf("send this link to %s; it works once, until %s", name, link.Expires.Format(time.DateOnly)))
+			note(cmd,
+				fmt.Sprintf("send this link to %s; it works once, until %s", name, link.Expires.Format(time.DateOnly)))
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), address)
 			return err
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&roleName, "role", "", "the `ROLE`: reviewer, developer or admin; by default the one that they have, or reviewer")
+	flags.StringVar(&roleName, "role", "",
+		"the `ROLE`: reviewer, developer or admin; by default the one that they have, or reviewer")
 	flags.StringVar(&serverURL, "url", "", "the server's `URL`, if not that of its latest start")
 	flags.BoolVar(&revoke, "revoke", false, "remove the person instead, with their sessions and tokens")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")

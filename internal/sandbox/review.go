@@ -35,8 +35,8 @@ func (h Held) record(event journal.Event) error {
 
 const verdictFile, verdictVersion = "verdict.json", 1
 
-// Verdict is a person's word on the staged changes. It holds only while they have its Digest.
-type Verdict struct {
+// ReviewDecision is a person's word on the staged changes. It holds only while they have its Digest.
+type ReviewDecision struct {
 	Version  int       `json:"version"`
 	Digest   string    `json:"digest"`
 	Approved bool      `json:"approved"`
@@ -45,8 +45,8 @@ type Verdict struct {
 	Time     time.Time `json:"time"`
 }
 
-// Judge journals a verdict, and keeps a copy so that finding the latest takes no search.
-func (s *Sandbox) Judge(held Held, v Verdict) error {
+// RecordDecision journals a verdict, and keeps a copy so that finding the latest takes no search.
+func (s *Sandbox) RecordDecision(held Held, v ReviewDecision) error {
 	v.Version, v.Time = verdictVersion, time.Now().UTC()
 	event := journal.Event{Kind: journal.KindVerdict, Summary: "denied by " + v.By, Reason: v.Reason}
 	if v.Approved {
@@ -58,9 +58,9 @@ func (s *Sandbox) Judge(held Held, v Verdict) error {
 	return atomicfile.WriteJSON(s.path(verdictFile), v)
 }
 
-// VerdictOn returns the latest verdict if it is on exactly these changes, and else nil.
-func (s *Sandbox) VerdictOn(changes *review.Review) *Verdict {
-	var v Verdict
+// DecisionOn returns the latest verdict if it is on exactly these changes, and else nil.
+func (s *Sandbox) DecisionOn(changes *review.Review) *ReviewDecision {
+	var v ReviewDecision
 	if atomicfile.ReadJSON(s.path(verdictFile), &v) != nil || v.Version != verdictVersion {
 		return nil
 	}

@@ -225,7 +225,7 @@ func upkeep(e journal.Event) Action {
 	case journal.KindRecovered:
 		return say(Sandpit, "The journal was reopened after a crash").with(page.Caution, "interrupted", e.Summary)
 	case journal.KindVerdict:
-		if v := detail[sandbox.Verdict](e); !v.Approved {
+		if v := detail[sandbox.ReviewDecision](e); !v.Approved {
 			return say(Person, "The changed files").with(page.Bad, "denied", Capital(e.Summary)+": "+v.Reason)
 		}
 		return say(Person, "The changed files").with(page.Good, "approved", Capital(e.Summary))

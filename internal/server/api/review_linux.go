@@ -50,7 +50,7 @@ type diff struct {
 	Records []rehearsal.Change `json:"records,omitempty"`
 	Notes   []string           `json:"notes,omitempty"`
 	// Verdict is a reviewer's, on exactly these changes.
-	Verdict *sandbox.Verdict `json:"verdict,omitempty"`
+	Verdict *sandbox.ReviewDecision `json:"verdict,omitempty"`
 	// Truncated means that later files are listed without their patches.
 	Truncated bool `json:"truncated,omitempty"`
 
@@ -74,7 +74,7 @@ func getDiff(c *call, s *fleet.Sandbox) error {
 		Summary: changes.Summary(), Files: []changedFile{}, Notes: changes.Notes, Outside: s.Stored().Outside(),
 		room: maxPage,
 	}
-	if d.Verdict = s.Stored().VerdictOn(changes); changes.Suspect {
+	if d.Verdict = s.Stored().DecisionOn(changes); changes.Suspect {
 		d.Notes = append(d.Notes, review.ErrSuspect.Error())
 	}
 	if d.Records, err = rehearsal.Changes(s.Stored()); err != nil {

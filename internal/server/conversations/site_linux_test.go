@@ -90,7 +90,7 @@ type visitor struct {
 }
 
 func (s *server) visitor(teamName, name string) *visitor {
-	desk := signin.NewDesk(s.db)
+	desk := signin.New(s.db)
 	link := must(desk.Invite(team.Operator(teamName), name, team.Reviewer))
 	v := &visitor{server: s, session: must(desk.Accept(s.Context(), link.Code, "a made-up password"))}
 	return v.open("/try")

@@ -53,7 +53,8 @@ func (c *Changes) Apply(by string, choice Choice) (Applied, error) {
 		return applied, nil
 	}
 	// The plan's digest, as what stays behind isn't approved.
-	if err := c.box.Judge(c.held, sandbox.Verdict{Digest: plan.Digest, By: by, Approved: true}); err != nil {
+	decision := sandbox.ReviewDecision{Digest: plan.Digest, By: by, Approved: true}
+	if err := c.box.RecordDecision(c.held, decision); err != nil {
 		return applied, err
 	}
 	applied.Outcome, err = c.held.Workspace.Apply(plan, c.held.Announce(journal.KindApply, plan.Digest))

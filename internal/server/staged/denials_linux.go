@@ -107,7 +107,8 @@ func (c *Changes) AllDenied() bool {
 
 // Deny records that a person refuses all the changes.
 func (c *Changes) Deny(by, reason string) error {
-	if err := c.box.Judge(c.held, sandbox.Verdict{Digest: c.Digest, By: by, Reason: reason}); err != nil {
+	decision := sandbox.ReviewDecision{Digest: c.Digest, By: by, Reason: reason}
+	if err := c.box.RecordDecision(c.held, decision); err != nil {
 		return err
 	}
 	for _, key := range c.keys() {
@@ -118,7 +119,8 @@ func (c *Changes) Deny(by, reason string) error {
 
 // Approve records that a person accepts all the changes, those denied before too. It writes to no project.
 func (c *Changes) Approve(by string) error {
-	if err := c.box.Judge(c.held, sandbox.Verdict{Digest: c.Digest, By: by, Approved: true}); err != nil {
+	decision := sandbox.ReviewDecision{Digest: c.Digest, By: by, Approved: true}
+	if err := c.box.RecordDecision(c.held, decision); err != nil {
 		return err
 	}
 	clear(c.denials.By)

@@ -74,7 +74,7 @@ func overview(box *sandbox.Sandbox, applies bool) (o Overview) {
 	err := Peek(box, func(c *Changes) error {
 		if c.Empty() || c.LandedAs != "" || c.AllDenied() {
 			return nil
-		} else if last := c.Verdict(); last != nil && (!last.Approved || !applies) {
+		} else if last := c.Decision(); last != nil && (!last.Approved || !applies) {
 			return nil
 		}
 		o = Overview{Undecided: true, Summary: review.Summarize(c.Files, c.Repos), Risky: c.Risky()}

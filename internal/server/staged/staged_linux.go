@@ -68,13 +68,13 @@ func compare(box *sandbox.Sandbox, held sandbox.Held, work func(*Changes) error)
 // Empty reports whether there is nothing to show.
 func (c *Changes) Empty() bool { return len(c.Files)+len(c.Repos) == 0 }
 
-// Verdict is the latest one on exactly these changes, or nil.
-func (c *Changes) Verdict() *sandbox.Verdict { return c.box.VerdictOn(c.Review) }
+// Decision is the latest one on exactly these changes, or nil.
+func (c *Changes) Decision() *sandbox.ReviewDecision { return c.box.DecisionOn(c.Review) }
 
 // State is what a decision on the changes depends on.
 func (c *Changes) State() shown.State {
 	decision := "open"
-	if last := c.Verdict(); last != nil && last.Approved {
+	if last := c.Decision(); last != nil && last.Approved {
 		decision = "approved by " + last.By
 	} else if last != nil {
 		decision = "denied by " + last.By

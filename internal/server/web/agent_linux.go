@@ -18,7 +18,7 @@ import (
 // chartedRuns is how far back the charts go.
 const chartedRuns = 30
 
-func (s *Site) agentPage(v *visit) (reply, error) {
+func (s *Site) agentPage(v *request) (reply, error) {
 	agent, err := s.config.Agents.Get(v.caller, v.PathValue("agent"))
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (s *Site) agentPage(v *visit) (reply, error) {
 	}, nil
 }
 
-func (s *Site) resultsOf(v *visit, agent agents.Agent) (page.Markup, error) {
+func (s *Site) resultsOf(v *request, agent agents.Agent) (page.Markup, error) {
 	run := cmp.Or(agent.LastRun, agent.UncountedRun)
 	if run == nil && agent.Broken == "" {
 		return empty("It hasn't been tested yet", "A test plays each of its scenarios against simulated tools, "+

@@ -14,7 +14,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/server/agents"
 )
 
-func (s *Site) agentsPage(v *visit) (reply, error) {
+func (s *Site) agentsPage(v *request) (reply, error) {
 	all, err := s.config.Agents.List(v.caller)
 	body := page.Each(all, v.agentCard)
 	if len(all) == 0 && v.isLocal() {
@@ -28,7 +28,7 @@ func (s *Site) agentsPage(v *visit) (reply, error) {
 		actions: linkButton("/audit", "Audit report"), body: body}, err
 }
 
-func (v *visit) agentCard(agent agents.Agent) page.Markup {
+func (v *request) agentCard(agent agents.Agent) page.Markup {
 	own := address("agents", agent.ID)
 	return page.Tag("article", "card padded").With("data-key", agent.ID).Of(
 		row(page.Tag("h2", "title").Of(page.Link(own, agent.Name)), agentBadges(agent)),
@@ -122,7 +122,7 @@ func reachOf(agent agents.Agent) page.Markup {
 		page.Details("Why Sandpit can't run it", page.Block(agent.Obstacle)))
 }
 
-func (v *visit) pauseForms(agent agents.Agent) page.Markup {
+func (v *request) pauseForms(agent agents.Agent) page.Markup {
 	const effect = "While it is paused, nobody can try, run or sign it off here, and CI's check with this server " +
 		"fails. Copies that run elsewhere go on."
 	resume := page.Each(agent.Pauses, func(p agents.Pause) page.Markup {
@@ -138,13 +138,13 @@ func (v *visit) pauseForms(agent agents.Agent) page.Markup {
 		button("Pause "+agent.Name, "danger"))))
 }
 
-func (s *Site) pauseAgent(v *visit) (reply, error) {
+func (s *Site) pauseAgent(v *request) (reply, error) {
 	id := v.PathValue("agent")
 	err := s.config.Agents.Pause(v.caller, id, v.field("reason"))
 	return redirect{to: address("agents", id), notice: "Paused."}, err
 }
 
-func (s *Site) resumeAgent(v *visit) (reply, error) {
+func (s *Site) resumeAgent(v *request) (reply, error) {
 	id, notice := v.PathValue("agent"), "Resumed."
 	_, standing, err := s.config.Agents.Resume(v.caller, id,
 		agents.Lift{Pause: v.field("pause"), Check: v.shown().Check})

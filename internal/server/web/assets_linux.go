@@ -54,7 +54,7 @@ func assetLink(name string) page.Markup {
 	return page.Tag("link").With("rel", "icon").With("href", assetAddress(name)).Start()
 }
 
-func (*Site) asset(v *visit) (reply, error) {
+func (*Site) asset(v *request) (reply, error) {
 	all, _ := assets()
 	if found, ok := all[v.PathValue("name")]; ok {
 		return found, nil
@@ -62,7 +62,7 @@ func (*Site) asset(v *visit) (reply, error) {
 	return nil, errNotFound
 }
 
-func (a asset) send(w http.ResponseWriter, v *visit) {
+func (a asset) send(w http.ResponseWriter, v *request) {
 	if _, version := assets(); v.PathValue("version") == version {
 		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 	}

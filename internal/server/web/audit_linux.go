@@ -13,7 +13,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/server/agents"
 )
 
-func (s *Site) auditPage(v *visit) (reply, error) {
+func (s *Site) auditPage(v *request) (reply, error) {
 	audit, err := s.config.Agents.Audit(v.caller)
 	var promoted, paused, unproven int
 	for _, agent := range audit.Agents {
@@ -68,7 +68,7 @@ func removedCard(agent agents.RemovedAgent) page.Markup {
 		decisionTable("Decisions on "+agent.ID, agent.Decisions))
 }
 
-func (s *Site) auditCSV(v *visit) (reply, error) {
+func (s *Site) auditCSV(v *request) (reply, error) {
 	audit, err := s.config.Agents.Audit(v.caller)
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ import (
 
 const approvalForm = "approval"
 
-func (v *visit) decisionSection(box teamSandbox, c *staged.Changes) page.Markup {
+func (v *request) decisionSection(box teamSandbox, c *staged.Changes) page.Markup {
 	action, state := box.address("changes"), c.State()
 	deny := v.denyForm(action, state, "It goes in the journal. The files stay in the sandbox.")
 	approve := func(label string) page.Markup {
@@ -58,7 +58,7 @@ func earlierDecision(c *staged.Changes, applies bool) page.Markup {
 	notice := func(tone page.Tone, format string, args ...any) page.Markup {
 		return page.Tag("p", "notice", string(tone)).Textf(format, args...)
 	}
-	switch last := c.Verdict(); {
+	switch last := c.Decision(); {
 	case last != nil && !last.Approved:
 		return notice(page.Bad, "%s denied these changes on %s: %s", last.By, date(last.Time), last.Reason)
 	case last != nil && !applies:
@@ -71,7 +71,7 @@ func earlierDecision(c *staged.Changes, applies bool) page.Markup {
 	return page.Markup{}
 }
 
-func (s *Site) decideChanges(v *visit) (reply, error) {
+func (s *Site) decideChanges(v *request) (reply, error) {
 	box, err := v.sandbox(v.PathValue("sandbox"))
 	if err != nil {
 		return nil, err
@@ -114,7 +114,7 @@ func (s *Site) decideChanges(v *visit) (reply, error) {
 }
 
 // choiceAmong reads the boxes that the page offered. A box that isn't ticked isn't sent.
-func (v *visit) choiceAmong(c *staged.Changes) staged.Choice {
+func (v *request) choiceAmong(c *staged.Changes) staged.Choice {
 	choice := staged.Choice{Skip: tree.Set{}, Hunks: map[string][]int{}}
 	taken, split, accepted := tree.SetOf(
 		v.PostForm["take"]), tree.SetOf(v.PostForm["hunks"]), tree.SetOf(v.PostForm["accept"])
@@ -170,13 +170,13 @@ func discardState(box teamSandbox) shown.State {
 	}
 }
 
-func (v *visit) discardForm(box teamSandbox) page.Markup {
+func (v *request) discardForm(box teamSandbox) page.Markup {
 	return unfold("Discard…", v.boundForm(box.address("discard"), discardState(box),
 		page.Quiet("This removes the sandbox for good, with its changes and its journal."),
 		button("Discard "+box.Name, "danger")))
 }
 
-func (s *Site) discard(v *visit) (reply, error) {
+func (s *Site) discard(v *request) (reply, error) {
 	box, err := v.sandbox(v.PathValue("sandbox"))
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ func summaryWords(summary review.Summary) string {
 }
 
 // changesPage is never redrawn under its reader, who would then approve what they haven't read. It says when it is old.
-func (s *Site) changesPage(v *visit) (reply, error) {
+func (s *Site) changesPage(v *request) (reply, error) {
 	box, err := v.sandbox(v.PathValue("sandbox"))
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (s *Site) changesPage(v *visit) (reply, error) {
 	return changes, box.team.Tell(err)
 }
 
-func (s *Site) changesNews(v *visit) (reply, error) {
+func (s *Site) changesNews(v *request) (reply, error) {
 	box, err := v.sandbox(v.PathValue("sandbox"))
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (s *Site) changesNews(v *visit) (reply, error) {
 	return fragment{news}, box.team.Tell(err)
 }
 
-func (v *visit) stagedChanges(box teamSandbox, c *staged.Changes) (page.Markup, error) {
+func (v *request) stagedChanges(box teamSandbox, c *staged.Changes) (page.Markup, error) {
 	if c.Empty() {
 		return leftOutSection(box, c), nil
 	}
@@ -96,7 +96,7 @@ func (v *visit) stagedChanges(box teamSandbox, c *staged.Changes) (page.Markup, 
 }
 
 // onePartPage shows a file or a commit that didn't fit among the others.
-func (s *Site) onePartPage(v *visit) (reply, error) {
+func (s *Site) onePartPage(v *request) (reply, error) {
 	box, err := v.sandbox(v.PathValue("sandbox"))
 	if err != nil {
 		return nil, err

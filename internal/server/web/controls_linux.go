@@ -10,12 +10,12 @@ import (
 )
 
 // form posts its content to an address on this site.
-func (v *visit) form(action string, content ...page.Markup) page.Markup {
+func (v *request) form(action string, content ...page.Markup) page.Markup {
 	return v.namedForm("", action, content...)
 }
 
 // boundForm is a form whose decision holds only for the state that the page shows. Its handler checks v.shown.
-func (v *visit) boundForm(action string, state shown.State, content ...page.Markup) page.Markup {
+func (v *request) boundForm(action string, state shown.State, content ...page.Markup) page.Markup {
 	return v.form(action, bind(state), page.Join(content...))
 }
 
@@ -23,12 +23,12 @@ func (v *visit) boundForm(action string, state shown.State, content ...page.Mark
 func bind(state shown.State) page.Markup { return hidden("shown", state.Encode()) }
 
 // shown is the state that a bound form was drawn for.
-func (v *visit) shown() shown.State { return shown.Decode(v.PostFormValue("shown")) }
+func (v *request) shown() shown.State { return shown.Decode(v.PostFormValue("shown")) }
 
 // namedForm is a form to which controls outside it can belong.
-func (v *visit) namedForm(id, action string, content ...page.Markup) page.Markup {
+func (v *request) namedForm(id, action string, content ...page.Markup) page.Markup {
 	return page.Tag("form").WithIf(id != "", "id",
-		id).With("method", "post").With("action", action).Of(hidden(guardField, v.guard), page.Join(content...))
+		id).With("method", "post").With("action", action).Of(hidden(csrfField, v.csrf), page.Join(content...))
 }
 
 // hidden carries an id or a hash. Free text wouldn't come back as it was, since odd characters are spelled out.

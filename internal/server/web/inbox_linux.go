@@ -19,7 +19,7 @@ import (
 const inboxSize = 50
 
 // waiting lists the writes that wait for a person, oldest first. With an error, the list may lack some.
-func (v *visit) waiting() ([]sandbox.Pending, error) {
+func (v *request) waiting() ([]sandbox.Pending, error) {
 	t, err := v.fleet()
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (v *visit) waiting() ([]sandbox.Pending, error) {
 	return all, t.Tell(err)
 }
 
-func (s *Site) inboxPage(v *visit) (reply, error) {
+func (s *Site) inboxPage(v *request) (reply, error) {
 	changes := loadLater(page.Tag("div"), "/inbox/staged").Of(page.Quiet("Comparing files…"))
 	return view{
 		title: "Inbox", lead: "What agents are asking to do. None of it happens until a person says so.",
@@ -36,7 +36,7 @@ func (s *Site) inboxPage(v *visit) (reply, error) {
 	}, nil
 }
 
-func (s *Site) inboxCount(v *visit) (reply, error) {
+func (s *Site) inboxCount(v *request) (reply, error) {
 	all, err := v.waiting()
 	count := page.If(len(all) > 0, page.Text(strconv.Itoa(len(all))))
 	if err != nil && len(all) == 0 {
@@ -45,7 +45,7 @@ func (s *Site) inboxCount(v *visit) (reply, error) {
 	return fragment{page.If(!count.IsZero(), count, page.Tag("span", "unseen").Text(" waiting"))}, nil
 }
 
-func (v *visit) waitingList() page.Markup {
+func (v *request) waitingList() page.Markup {
 	all, err := v.waiting()
 	var unknown page.Markup
 	if err != nil {
@@ -76,7 +76,7 @@ type stagedItem struct {
 	staged.Overview
 }
 
-func (s *Site) stagedFragment(v *visit) (reply, error) {
+func (s *Site) stagedFragment(v *request) (reply, error) {
 	t, err := v.fleet()
 	if err != nil {
 		return nil, err
@@ -109,7 +109,7 @@ func (s *Site) stagedFragment(v *visit) (reply, error) {
 	return fragment{page.Join(cards, moreFollow(len(items)), damaged)}, nil
 }
 
-func (v *visit) stagedCard(item stagedItem) page.Markup {
+func (v *request) stagedCard(item stagedItem) page.Markup {
 	const named = 3
 	box := item.box
 	summary, action := summaryWords(item.Summary), linkButton(box.address("changes"), "Review the changes")

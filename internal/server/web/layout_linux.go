@@ -54,11 +54,11 @@ func (p view) content() page.Markup {
 	return page.Join(heading, p.body)
 }
 
-func (p view) send(w http.ResponseWriter, v *visit) {
+func (p view) send(w http.ResponseWriter, v *request) {
 	files := append([]string{"icon.svg", "site.css", "site.js"}, p.assets...)
 	head := page.Join(page.Tag("title").Text(p.title+" · Sandpit"), page.Each(files, assetLink))
 	body := page.Tag("main", "entrance").Of(brand(), page.Tag("div", "card").Of(p.content()))
-	if v.guard != "" {
+	if v.csrf != "" {
 		source := cmp.Or(p.source, v.source)
 		content := page.Tag("div").With("id", "page").WithIf(source != "" && !p.frozen, "data-from", source)
 		main := page.Tag("main").WithIf(p.wide, "class", "wide").With("id", "content").Of(
@@ -85,7 +85,7 @@ func brand() page.Markup {
 		page.Tag("img").With("src", assetAddress("icon.svg")).With("alt", "").Start(), page.Text("Sandpit"))
 }
 
-func (v *visit) sidebar() page.Markup {
+func (v *request) sidebar() page.Markup {
 	var links []page.Markup
 	for _, entry := range []struct {
 		section     section
@@ -122,8 +122,8 @@ func icon(outline string) page.Markup {
 }
 
 // notice is what the last redirect had to say.
-func (v *visit) notice() page.Markup {
-	stored, _ := v.site.notices.LoadAndDelete(v.guard)
+func (v *request) notice() page.Markup {
+	stored, _ := v.site.notices.LoadAndDelete(v.csrf)
 	last, found := stored.(redirect)
 	tone := page.Good
 	if len(last.remarks) > 0 {

@@ -92,7 +92,7 @@ func (c *streamCounts) add(session string, n int) (open int) {
 type eventStream []*url.URL
 
 // live checks the session itself, part by part, since an EventSource can't read a refusal.
-func (s *Site) live(v *visit) (reply, error) {
+func (s *Site) live(v *request) (reply, error) {
 	var parts eventStream
 	for _, from := range v.URL.Query()["part"] {
 		target, err := url.ParseRequestURI(from)
@@ -107,7 +107,7 @@ func (s *Site) live(v *visit) (reply, error) {
 	return parts, nil
 }
 
-func (parts eventStream) send(w http.ResponseWriter, v *visit) {
+func (parts eventStream) send(w http.ResponseWriter, v *request) {
 	session := v.site.sessionSecret(v.Request)
 	defer v.site.streams.add(session, -1)
 	if v.site.streams.add(session, 1) > mostStreams {
@@ -193,7 +193,7 @@ func (s *Site) drawPart(r *http.Request) (drawn update) {
 
 func failedPart(reason string) update { return update{HTML: alert(reason).String(), Failed: true} }
 
-func (w *partWriter) take(v *visit, answer reply, err error) {
+func (w *partWriter) take(v *request, answer reply, err error) {
 	if err != nil {
 		refused := refusal.Of(err)
 		if refused.Kind == refusal.Internal && v.Context().Err() == nil {

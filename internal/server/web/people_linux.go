@@ -33,10 +33,10 @@ func roleChoice(chosen team.Role) page.Markup {
 		string(team.Admin), "Admin: also manages people")
 }
 
-func (s *Site) peoplePage(v *visit) (reply, error) { return s.peopleView(v) }
+func (s *Site) peoplePage(v *request) (reply, error) { return s.peopleView(v) }
 
-func (s *Site) peopleView(v *visit) (view, error) {
-	members, err := s.desk.Members(v.caller.Team)
+func (s *Site) peopleView(v *request) (view, error) {
+	members, err := s.signin.Members(v.caller.Team)
 	if err != nil {
 		return view{}, err
 	}
@@ -55,12 +55,12 @@ func (s *Site) peopleView(v *visit) (view, error) {
 }
 
 // newLink shows the link that this session made last, until it is used.
-func (s *Site) newLink(v *visit) page.Markup {
-	code, made := s.newLinks.Load(v.guard)
+func (s *Site) newLink(v *request) page.Markup {
+	code, made := s.newLinks.Load(v.csrf)
 	if !made {
 		return page.Markup{}
 	}
-	link, err := s.desk.Peek(code.(string))
+	link, err := s.signin.Peek(code.(string))
 	if link.Code = code.(string); err != nil {
 		return page.Markup{}
 	}
@@ -74,7 +74,7 @@ func (s *Site) newLink(v *visit) page.Markup {
 		page.Tag("pre", "whole").Text(link.Address(server)))
 }
 
-func (v *visit) memberItem(m signin.Member) page.Markup {
+func (v *request) memberItem(m signin.Member) page.Markup {
 	tone := map[signin.Status]page.Tone{
 		signin.Joined: page.Good, signin.Invited: page.Caution, signin.Lapsed: page.Bad, signin.TokenOnly: page.Plain,
 	}[m.Status]
@@ -98,7 +98,7 @@ func (v *visit) memberItem(m signin.Member) page.Markup {
 		page.If(m.Name != v.caller.Name, v.memberForms(m)))
 }
 
-func (v *visit) memberForms(m signin.Member) page.Markup {
+func (v *request) memberForms(m signin.Member) page.Markup {
 	form := func(action string, content ...page.Markup) page.Markup {
 		return v.boundForm("/people/"+action+"?"+url.Values{"name": {m.Name}}.Encode(), m.State(), content...)
 	}
@@ -126,8 +126,8 @@ func accessTable(acts []team.Act) page.Markup {
 	return page.Table("Latest changes of access", []string{"What", "By", "When"}, rows)
 }
 
-func (s *Site) invite(v *visit) (reply, error) {
-	link, problem := s.desk.InviteNewcomer(v.caller, v.field("name"), team.Role(v.field("role")))
+func (s *Site) invite(v *request) (reply, error) {
+	link, problem := s.signin.InviteNewcomer(v.caller, v.field("name"), team.Role(v.field("role")))
 	if problem != nil {
 		form, err := s.peopleView(v)
 		return s.withProblem(v, problem, form), err
@@ -135,17 +135,17 @@ func (s *Site) invite(v *visit) (reply, error) {
 	return s.showLink(v, link), nil
 }
 
-func (s *Site) showLink(v *visit, link signin.Link) reply {
-	session := v.guard
+func (s *Site) showLink(v *request, link signin.Link) reply {
+	session := v.csrf
 	s.newLinks.Store(session, link.Code)
 	time.AfterFunc(linkShownFor, func() { s.newLinks.CompareAndDelete(session, link.Code) })
 	return redirect{to: "/people"}
 }
 
 // onMember is a form about another member, as the page showed them.
-func onMember(act func(*Site, *visit, signin.Member) (reply, error)) func(*Site, *visit) (reply, error) {
-	return func(s *Site, v *visit) (reply, error) {
-		m, err := s.desk.Find(v.caller.Team, v.FormValue("name"))
+func onMember(act func(*Site, *request, signin.Member) (reply, error)) func(*Site, *request) (reply, error) {
+	return func(s *Site, v *request) (reply, error) {
+		m, err := s.signin.Find(v.caller.Team, v.FormValue("name"))
 		if err != nil {
 			return nil, err
 		} else if m.Name == v.caller.Name {
@@ -157,20 +157,20 @@ func onMember(act func(*Site, *visit, signin.Member) (reply, error)) func(*Site,
 	}
 }
 
-func (s *Site) renewLink(v *visit, m signin.Member) (reply, error) {
-	link, err := s.desk.Invite(v.caller, m.Name, "")
+func (s *Site) renewLink(v *request, m signin.Member) (reply, error) {
+	link, err := s.signin.Invite(v.caller, m.Name, "")
 	if err != nil {
 		return nil, err
 	}
 	return s.showLink(v, link), nil
 }
 
-func (s *Site) changeRole(v *visit, m signin.Member) (reply, error) {
+func (s *Site) changeRole(v *request, m signin.Member) (reply, error) {
 	role := team.Role(v.field("role"))
 	done := redirect{to: "/people", notice: fmt.Sprintf("%s is now %s.", m.Name, roleName(role))}
 	return done, s.config.DB.SetRole(v.caller, m.Name, role)
 }
 
-func (s *Site) removeMember(v *visit, m signin.Member) (reply, error) {
+func (s *Site) removeMember(v *request, m signin.Member) (reply, error) {
 	return redirect{to: "/people", notice: "Removed " + m.Name + "."}, s.config.DB.RemoveMember(v.caller, m.Name)
 }

@@ -14,7 +14,7 @@ import (
 
 // post takes fields as names and values, which alternate.
 func (v *visitor) post(path string, fields ...string) *httptest.ResponseRecorder {
-	form := url.Values{guardField: {v.guard}}
+	form := url.Values{csrfField: {v.guard}}
 	for i := 0; i < len(fields); i += 2 {
 		form.Add(fields[i], fields[i+1])
 	}
@@ -54,7 +54,7 @@ func TestARoleChangesAtOnceForSessionsAndTokens(t *testing.T) {
 	}
 
 	stale := root.shownOf("Bo")
-	_, err = root.site.desk.Invite(team.Operator("shop"), "Bo", team.Reviewer)
+	_, err = root.site.signin.Invite(team.Operator("shop"), "Bo", team.Reviewer)
 	must(t, err)
 	bo.wants(bo.send("GET", "/people", nil), http.StatusForbidden, "takes the role admin")
 	hasRole(team.Reviewer)

@@ -11,7 +11,7 @@ type route struct {
 	pattern string
 	role    team.Role
 	section section
-	page    func(*Site, *visit) (reply, error)
+	page    func(*Site, *request) (reply, error)
 }
 
 // anyone marks a page that needs no sign-in.
@@ -30,12 +30,12 @@ func routes() []route {
 
 		{"GET /try", team.Reviewer, sectionTry, (*Site).tryPage},
 		{"POST /try", team.Reviewer, sectionTry, (*Site).startSession},
-		{"GET /try/{id}", team.Reviewer, sectionTry, inSession((*visit).sessionPage)},
-		{"POST /try/{id}/say", team.Reviewer, sectionTry, inSession((*visit).say)},
-		{"POST /try/{id}/back", team.Reviewer, sectionTry, inSession((*visit).goBack)},
-		{"POST /try/{id}/decide", team.Reviewer, sectionTry, inSession((*visit).decideInSession)},
-		{"POST /try/{id}/flag", team.Reviewer, sectionTry, inSession((*visit).flagTurn)},
-		{"POST /try/{id}/end", team.Reviewer, sectionTry, inSession((*visit).endSession)},
+		{"GET /try/{id}", team.Reviewer, sectionTry, inSession((*request).sessionPage)},
+		{"POST /try/{id}/say", team.Reviewer, sectionTry, inSession((*request).say)},
+		{"POST /try/{id}/back", team.Reviewer, sectionTry, inSession((*request).goBack)},
+		{"POST /try/{id}/decide", team.Reviewer, sectionTry, inSession((*request).decideInSession)},
+		{"POST /try/{id}/flag", team.Reviewer, sectionTry, inSession((*request).flagTurn)},
+		{"POST /try/{id}/end", team.Reviewer, sectionTry, inSession((*request).endSession)},
 		{"GET /flags/{id}", team.Reviewer, sectionTry, (*Site).flagPage},
 		{"POST /flags/{id}/save", team.Reviewer, sectionTry, (*Site).saveFlag},
 		{"POST /flags/{id}/run", team.Reviewer, sectionTry, (*Site).runFlag},
@@ -81,8 +81,11 @@ func routes() []route {
 		{"POST /people/role", team.Admin, sectionPeople, onMember((*Site).changeRole)},
 		{"POST /people/remove", team.Admin, sectionPeople, onMember((*Site).removeMember)},
 
-		{"GET /{$}", team.Reviewer, "", func(*Site, *visit) (reply, error) { return redirect{to: string(sectionInbox)}, nil }},
-		{"/", team.Reviewer, "", func(*Site, *visit) (reply, error) { return nil, errNotFound }},
+		{
+			"GET /{$}", team.Reviewer, "",
+			func(*Site, *request) (reply, error) { return redirect{to: string(sectionInbox)}, nil },
+		},
+		{"/", team.Reviewer, "", func(*Site, *request) (reply, error) { return nil, errNotFound }},
 	}
 }
 
@@ -91,7 +94,8 @@ func offers(section section, caller team.Caller) bool {
 	if section == sectionPeople && caller.Team == team.LocalName {
 		return false
 	}
-	return slices.ContainsFunc(routes(), func(r route) bool { return r.pattern == "GET "+string(section) && caller.Role.Includes(r.role) })
+	return slices.ContainsFunc(routes(),
+		func(r route) bool { return r.pattern == "GET "+string(section) && caller.Role.Includes(r.role) })
 }
 
 // Patterns lists the routes that need a sign-in, so that a test can hold that it walks them all.

@@ -37,7 +37,7 @@ type runFilter struct {
 	page                 int
 }
 
-func (v *visit) runFilter() runFilter {
+func (v *request) runFilter() runFilter {
 	number, _ := strconv.Atoi(v.FormValue("page"))
 	search := []rune(strings.TrimSpace(v.FormValue("q")))
 	return runFilter{
@@ -74,7 +74,7 @@ func (f runFilter) form() page.Markup {
 		button("Find"))
 }
 
-func (s *Site) runsPage(v *visit) (reply, error) {
+func (s *Site) runsPage(v *request) (reply, error) {
 	filter := v.runFilter()
 	var rows []runRow
 	var damaged bool
@@ -107,7 +107,7 @@ func (s *Site) runsPage(v *visit) (reply, error) {
 	return p, nil
 }
 
-func (v *visit) noRuns() page.Markup {
+func (v *request) noRuns() page.Markup {
 	if v.isLocal() {
 		return empty("No runs yet", "Run something in a project, and it appears here:",
 			page.Block("sandpit run -- COMMAND"))

@@ -15,7 +15,7 @@ import (
 )
 
 // sandboxRows leaves out trials, which are reached from their tests. One that is damaged doesn't hide the others.
-func (s *Site) sandboxRows(v *visit) (rows []runRow, damaged bool, _ error) {
+func (s *Site) sandboxRows(v *request) (rows []runRow, damaged bool, _ error) {
 	t, err := v.fleet()
 	if err != nil {
 		return nil, false, err
@@ -54,7 +54,7 @@ func sandboxRow(box teamSandbox, totals activity.Totals, known bool) runRow {
 	return r
 }
 
-func (s *Site) testRows(v *visit, most int) (rows []runRow, _ error) {
+func (s *Site) testRows(v *request, most int) (rows []runRow, _ error) {
 	runs, err := s.config.Agents.Runs(v.caller, agents.RunQuery{Limit: most})
 	for _, run := range runs {
 		sum := run.Summary

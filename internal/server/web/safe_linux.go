@@ -18,8 +18,8 @@ const (
 	contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 	maxFormSize = 256 << 10
-	// guardField carries a secret of the session in each form, which another site can't know.
-	guardField = "guard"
+	// csrfField carries a secret of the session in each form, which another site can't know.
+	csrfField = "guard"
 )
 
 func setSafeHeaders(header http.Header) {
@@ -63,9 +63,9 @@ func sameOrigin(r *http.Request) bool {
 	return err == nil && origin.Host != "" && strings.EqualFold(origin.Host, r.Host)
 }
 
-func checkGuard(v *visit) error {
+func checkCSRF(v *request) error {
 	if v.Method != http.MethodPost ||
-		subtle.ConstantTimeCompare([]byte(v.PostFormValue(guardField)), []byte(v.guard)) == 1 {
+		subtle.ConstantTimeCompare([]byte(v.PostFormValue(csrfField)), []byte(v.csrf)) == 1 {
 		return nil
 	}
 	return refusal.Forbidden.Errorf(

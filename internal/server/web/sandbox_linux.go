@@ -21,11 +21,11 @@ type teamSandbox struct {
 	team *fleet.Team
 }
 
-func (v *visit) isLocal() bool { return v.caller.Team == team.LocalName }
+func (v *request) isLocal() bool { return v.caller.Team == team.LocalName }
 
-func (v *visit) fleet() (*fleet.Team, error) { return v.site.config.Fleet.Team(v.caller.Team) }
+func (v *request) fleet() (*fleet.Team, error) { return v.site.config.Fleet.Team(v.caller.Team) }
 
-func (v *visit) sandbox(name string) (teamSandbox, error) {
+func (v *request) sandbox(name string) (teamSandbox, error) {
 	t, err := v.fleet()
 	if err != nil {
 		return teamSandbox{}, err
@@ -37,7 +37,7 @@ func (v *visit) sandbox(name string) (teamSandbox, error) {
 	return v.sandboxOf(t, found)
 }
 
-func (v *visit) sandboxOf(t *fleet.Team, s *fleet.Sandbox) (teamSandbox, error) {
+func (v *request) sandboxOf(t *fleet.Team, s *fleet.Sandbox) (teamSandbox, error) {
 	stored := s.Stored()
 	if stored == nil {
 		return teamSandbox{}, errNotFound

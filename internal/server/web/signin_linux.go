@@ -13,11 +13,11 @@ import (
 	"github.com/sandpit-project/sandpit/internal/server/web/signin"
 )
 
-func (s *Site) joinPage(v *visit) (reply, error) { return s.joinView(v, nil) }
+func (s *Site) joinPage(v *request) (reply, error) { return s.joinView(v, nil) }
 
-func (s *Site) joinView(v *visit, problem error) (reply, error) {
+func (s *Site) joinView(v *request, problem error) (reply, error) {
 	code := v.FormValue("code")
-	link, err := s.desk.Peek(code)
+	link, err := s.signin.Peek(code)
 	if refusal.NotFound.Is(err) {
 		next := "If you have joined already, sign in. If not, ask for a new invitation."
 		if s.config.Local {
@@ -53,7 +53,7 @@ func (s *Site) joinView(v *visit, problem error) (reply, error) {
 }
 
 // withProblem shows a form again, below what was wrong with it.
-func (s *Site) withProblem(v *visit, problem error, form view) view {
+func (s *Site) withProblem(v *request, problem error, form view) view {
 	if problem != nil {
 		text, status := s.explain(v, problem)
 		form.body, form.status = page.Join(alert(text), form.body), status
@@ -61,17 +61,17 @@ func (s *Site) withProblem(v *visit, problem error, form view) view {
 	return form
 }
 
-func (s *Site) join(v *visit) (reply, error) {
-	session, err := s.desk.Accept(v.Context(), v.FormValue("code"), v.PostFormValue("password"))
+func (s *Site) join(v *request) (reply, error) {
+	session, err := s.signin.Accept(v.Context(), v.FormValue("code"), v.PostFormValue("password"))
 	if err != nil {
 		return s.joinView(v, err)
 	}
 	return redirect{to: "/", cookie: s.sessionCookie(v.Request, session, signin.SessionLife)}, nil
 }
 
-func (s *Site) signInPage(v *visit) (reply, error) { return s.signInView(v), nil }
+func (s *Site) signInPage(v *request) (reply, error) { return s.signInView(v), nil }
 
-func (s *Site) signInView(v *visit) view {
+func (s *Site) signInView(v *request) view {
 	form := v.form(
 		"/signin",
 		hidden("next", ownPath(v.FormValue("next"))),
@@ -99,20 +99,20 @@ func (s *Site) signInView(v *visit) view {
 	return view{title: "Sign in", body: form}
 }
 
-func (s *Site) signIn(v *visit) (reply, error) {
+func (s *Site) signIn(v *request) (reply, error) {
 	from, _, _ := net.SplitHostPort(v.RemoteAddr)
-	session, err := s.desk.SignIn(v.Context(), v.field("team"), v.field("name"), v.PostFormValue("password"), from)
+	session, err := s.signin.SignIn(v.Context(), v.field("team"), v.field("name"), v.PostFormValue("password"), from)
 	if err != nil {
 		return s.withProblem(v, err, s.signInView(v)), nil
 	}
 	return redirect{to: v.field("next"), cookie: s.sessionCookie(v.Request, session, signin.SessionLife)}, nil
 }
 
-func (s *Site) signOut(v *visit) (reply, error) {
-	s.notices.Delete(v.guard)
+func (s *Site) signOut(v *request) (reply, error) {
+	s.notices.Delete(v.csrf)
 	return redirect{
 			to:     "/signin?team=" + url.QueryEscape(v.caller.Team),
 			cookie: s.sessionCookie(v.Request, "", -time.Second),
 		},
-		s.desk.SignOut(s.sessionSecret(v.Request))
+		s.signin.SignOut(s.sessionSecret(v.Request))
 }

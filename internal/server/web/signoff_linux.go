@@ -27,7 +27,7 @@ func stageMeaning(stage promotion.Stage) string {
 	return "Works on simulated data only"
 }
 
-func (v *visit) stageCard(agent agents.Agent) page.Markup {
+func (v *request) stageCard(agent agents.Agent) page.Markup {
 	steps := page.Each(promotion.Stages(), func(stage promotion.Stage) page.Markup {
 		meaning := stageMeaning(stage)
 		if stage == agent.Stage && agent.MaxWrites > 0 {
@@ -72,7 +72,7 @@ func nextStep(agent agents.Agent) page.Markup {
 		page.Details("Why no test counts yet", page.Quiet(sentence(agent.Next))))
 }
 
-func (v *visit) stepForm(agent agents.Agent, to promotion.Stage, label string) page.Markup {
+func (v *request) stepForm(agent agents.Agent, to promotion.Stage, label string) page.Markup {
 	most := strconv.Itoa(cmp.Or(agent.MaxWrites, promotion.DefaultMaxWrites))
 	limit := input("cap").With("type", "number").With("min", "1").With("value", most).Start()
 	note := page.Tag("input").With("name", "note").With("maxlength", "500").Start()
@@ -87,7 +87,7 @@ func (v *visit) stepForm(agent agents.Agent, to promotion.Stage, label string) p
 		button(label, "primary")))
 }
 
-func (s *Site) signOff(v *visit) (reply, error) {
+func (s *Site) signOff(v *request) (reply, error) {
 	id := v.PathValue("agent")
 	step := agents.Step{Fingerprint: v.field("fingerprint"), Stage: promotion.Stage(v.field("stage")),
 		Note: v.field("note")}
@@ -129,7 +129,7 @@ func decisionSection(agent agents.Agent) page.Markup {
 	return page.Section("Decisions", decisionTable("Decisions", agent.Decisions), forCI)
 }
 
-func (s *Site) ledger(v *visit) (reply, error) {
+func (s *Site) ledger(v *request) (reply, error) {
 	text, err := s.config.Agents.Ledger(v.caller, v.PathValue("agent"))
 	return download{promotion.FileName, "application/jsonl", text}, err
 }

@@ -40,7 +40,7 @@ type Config struct {
 // Site is the pages, as an http.Handler.
 type Site struct {
 	config        Config
-	desk          *signin.Desk
+	signin        *signin.Service
 	conversations *conversations.Manager
 	flags         flags.Store
 	mux           *http.ServeMux
@@ -59,7 +59,7 @@ type Site struct {
 
 // New returns the pages.
 func New(config Config) *Site {
-	s := &Site{config: config, desk: signin.NewDesk(config.DB), mux: http.NewServeMux()}
+	s := &Site{config: config, signin: signin.New(config.DB), mux: http.NewServeMux()}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.flags = flags.Store{Fleet: config.Fleet, Agents: config.Agents}
 	s.conversations = conversations.New(config.Fleet, config.Agents, config.Log)
@@ -81,13 +81,13 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Site) serve(w http.ResponseWriter, r *http.Request, route route) {
-	v := &visit{Request: r, site: s, section: route.section}
+	v := &request{Request: r, site: s, section: route.section}
 	answer, err := s.answer(w, v, route)
 	if part, isPart := w.(*partWriter); isPart {
 		part.take(v, answer, err)
 		return
 	}
-	if r.Method == http.MethodPost && v.guard != "" {
+	if r.Method == http.MethodPost && v.csrf != "" {
 		s.posted.signal()
 	} else if refusal.Unauthorized.Is(err) && r.Method != http.MethodPost {
 		answer, err = redirect{to: "/signin?next=" + url.QueryEscape(v.URL.RequestURI())}, nil
@@ -97,13 +97,13 @@ func (s *Site) serve(w http.ResponseWriter, r *http.Request, route route) {
 	} else if r.Method == http.MethodGet {
 		v.source = r.URL.RequestURI()
 	}
-	if v.guard != "" {
+	if v.csrf != "" {
 		requestlog.SetCaller(r, v.caller)
 	}
 	answer.send(w, v)
 }
 
-func (s *Site) answer(w http.ResponseWriter, v *visit, route route) (reply, error) {
+func (s *Site) answer(w http.ResponseWriter, v *request, route route) (reply, error) {
 	if err := s.admit(w, v.Request); err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (s *Site) answer(w http.ResponseWriter, v *visit, route route) (reply, erro
 	if err := s.identify(v); err != nil {
 		return nil, err
 	}
-	if err := checkGuard(v); err != nil {
+	if err := checkCSRF(v); err != nil {
 		return nil, err
 	}
 	if err := v.caller.Need(route.role); err != nil {
@@ -129,20 +129,20 @@ func (s *Site) sessionSecret(r *http.Request) string {
 	return ""
 }
 
-func (s *Site) identify(v *visit) error {
+func (s *Site) identify(v *request) error {
 	secret := s.sessionSecret(v.Request)
-	caller, err := s.desk.Session(secret)
+	caller, err := s.signin.Session(secret)
 	if err != nil {
 		return err
 	} else if caller.Team == team.LocalName && !s.config.Local {
 		return refusal.Unauthorized.Errorf("your own sandboxes are shown only by `sandpit serve --open`")
 	}
-	v.caller, v.guard = caller, hex.EncodeToString(team.Hash("guard "+secret))
+	v.caller, v.csrf = caller, hex.EncodeToString(team.Hash("guard "+secret))
 	return nil
 }
 
 // explain words an error for the visitor, and logs one that is the server's own.
-func (s *Site) explain(v *visit, err error) (text string, status int) {
+func (s *Site) explain(v *request, err error) (text string, status int) {
 	refused := refusal.Of(err)
 	if refused.Kind == refusal.Internal {
 		requestlog.SetError(v.Request, err)
@@ -160,7 +160,7 @@ func sentence(text string) string {
 	return plain.Capital(strings.TrimSuffix(text, ".")) + "."
 }
 
-func (s *Site) failure(v *visit, err error) view {
+func (s *Site) failure(v *request, err error) view {
 	text, status := s.explain(v, err)
 	title, home := "That didn't work", linkButton("/", "Go to the first page")
 	if status == http.StatusNotFound {

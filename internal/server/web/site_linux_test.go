@@ -91,7 +91,7 @@ const goodPassword = "four words will do"
 
 func (v *visitor) join(name string, role team.Role) {
 	v.t.Helper()
-	link, err := v.site.desk.Invite(team.Operator("shop"), name, role)
+	link, err := v.site.signin.Invite(team.Operator("shop"), name, role)
 	must(v.t, err)
 	v.keep(v.send("POST", "/join", url.Values{"code": {link.Code}, "password": {goodPassword}}))
 }
@@ -105,7 +105,7 @@ func TestEveryRouteWantsASessionAGuardAndARole(t *testing.T) {
 		if !named {
 			continue
 		}
-		form := url.Values{guardField: {ann.guard}}
+		form := url.Values{csrfField: {ann.guard}}
 		ann.wants(ann.send(method, path, form, "Host", "rebound.test:8080"), http.StatusForbidden,
 			"name in the address bar")
 		if method == "POST" {
@@ -122,7 +122,7 @@ func TestEveryRouteWantsASessionAGuardAndARole(t *testing.T) {
 			continue
 		case method == "POST":
 			ann.wants(stranger.send(method, path, form), http.StatusUnauthorized, "sign in")
-			ann.wants(ann.send(method, path, url.Values{guardField: {"another's"}}), http.StatusForbidden,
+			ann.wants(ann.send(method, path, url.Values{csrfField: {"another's"}}), http.StatusForbidden,
 				"from this sign-in")
 		default:
 			ann.wants(stranger.send(method, path, nil), http.StatusSeeOther, "/signin?next=")
@@ -131,7 +131,7 @@ func TestEveryRouteWantsASessionAGuardAndARole(t *testing.T) {
 			ann.wants(ann.send(method, path, form), http.StatusForbidden, "takes the role "+string(r.role))
 		}
 	}
-	out := ann.send("POST", "/signout", url.Values{guardField: {ann.guard}})
+	out := ann.send("POST", "/signout", url.Values{csrfField: {ann.guard}})
 	ann.wants(out, http.StatusSeeOther, "/signin")
 	ann.wants(ann.send("GET", "/nothing", nil), http.StatusSeeOther, "/signin")
 	if policy := out.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") ||
@@ -142,7 +142,7 @@ func TestEveryRouteWantsASessionAGuardAndARole(t *testing.T) {
 
 func TestAnInvitationWorksOnceAndOnlyByPost(t *testing.T) {
 	v := newVisitor(t)
-	link, err := v.site.desk.Invite(team.Operator("shop"), "Ann <b>", team.Reviewer)
+	link, err := v.site.signin.Invite(team.Operator("shop"), "Ann <b>", team.Reviewer)
 	must(t, err)
 	for range 2 {
 		v.wants(v.send("GET", link.Address(""), nil), http.StatusOK, "Welcome, Ann &lt;b&gt;")
@@ -164,7 +164,7 @@ func TestAnInvitationWorksOnceAndOnlyByPost(t *testing.T) {
 	if strings.Contains(stored, goodPassword) || strings.Contains(strings.ToLower(stored), v.cookie.Value) {
 		t.Errorf("a secret is stored as it is: %q", stored)
 	}
-	late, err := v.site.desk.Invite(team.Operator("shop"), "Bo", team.Reviewer)
+	late, err := v.site.signin.Invite(team.Operator("shop"), "Bo", team.Reviewer)
 	must(t, err)
 	v.wants(v.send("GET", "/nothing", nil), http.StatusNotFound, "Ann &lt;b&gt;")
 	_, err = db.SQL.Exec(
@@ -202,7 +202,7 @@ func TestSigningInAgainUntilRemoved(t *testing.T) {
 func TestALinkEndsWithTheAdminWhoMadeIt(t *testing.T) {
 	v := newVisitor(t)
 	v.join("Bo", team.Admin)
-	link, err := v.site.desk.Invite(team.Caller{Team: "shop", Name: "Bo", Role: team.Admin}, "Spare", team.Admin)
+	link, err := v.site.signin.Invite(team.Caller{Team: "shop", Name: "Bo", Role: team.Admin}, "Spare", team.Admin)
 	must(t, err)
 	v.wants(v.send("GET", link.Address(""), nil), http.StatusOK, "Welcome, Spare")
 	must(t, v.site.config.DB.RemoveMember(team.Operator("shop"), "Bo"))
@@ -215,7 +215,7 @@ func TestALinkEndsWithTheAdminWhoMadeIt(t *testing.T) {
 func TestANewLinkIsForTheSamePerson(t *testing.T) {
 	v := newVisitor(t)
 	v.join("Bo Diaz", team.Admin)
-	if link, err := v.site.desk.Invite(team.Operator("shop"), "bo diaz", ""); err != nil || link.Name != "Bo Diaz" ||
+	if link, err := v.site.signin.Invite(team.Operator("shop"), "bo diaz", ""); err != nil || link.Name != "Bo Diaz" ||
 		link.Role != team.Admin {
 		t.Errorf("%+v, %v", link.Caller, err)
 	}
@@ -223,7 +223,7 @@ func TestANewLinkIsForTheSamePerson(t *testing.T) {
 
 func TestTheLocalTeamNeedsOpen(t *testing.T) {
 	v := newVisitor(t)
-	link, err := v.site.desk.LocalLink("dev")
+	link, err := v.site.signin.LocalLink("dev")
 	must(t, err)
 	v.keep(v.send("POST", "/join", url.Values{"code": {link.Code}}))
 	v.wants(v.send("GET", "/nothing", nil), http.StatusSeeOther, "/signin")
@@ -239,7 +239,7 @@ func TestRedirectsStayOnTheSite(t *testing.T) {
 		"https://x.test": "/", "/a/..//x.test": "/x.test",
 	} {
 		w := httptest.NewRecorder()
-		redirect{to: address}.send(w, &visit{Request: httptest.NewRequest(http.MethodPost, "/signin", nil)})
+		redirect{to: address}.send(w, &request{Request: httptest.NewRequest(http.MethodPost, "/signin", nil)})
 		if got := w.Header().Get("Location"); got != want {
 			t.Errorf("%q leads to %q", address, got)
 		}

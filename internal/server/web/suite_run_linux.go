@@ -16,7 +16,7 @@ import (
 
 // A test is a run of a suite. Its pages are made of the parts of the HTML report.
 
-func (s *Site) startTest(v *visit) (reply, error) {
+func (s *Site) startTest(v *request) (reply, error) {
 	run, err := s.config.Agents.Start(v.caller, v.PathValue("agent"), agents.Request{})
 	if err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func (s *Site) startTest(v *visit) (reply, error) {
 	return redirect{to: address("runs", run.ID)}, nil
 }
 
-func (s *Site) testPage(v *visit) (reply, error) {
+func (s *Site) testPage(v *request) (reply, error) {
 	run, err := s.config.Agents.Run(v.caller, v.PathValue("run"))
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func runState(run agents.Run) shown.State {
 	return shown.State{shown.Value("the test", string(run.State))}
 }
 
-func (s *Site) cancelTest(v *visit) (reply, error) {
+func (s *Site) cancelTest(v *request) (reply, error) {
 	run, err := s.config.Agents.Run(v.caller, v.PathValue("run"))
 	if err != nil {
 		return nil, err
@@ -59,10 +59,15 @@ func (s *Site) cancelTest(v *visit) (reply, error) {
 	return redirect{to: address("runs", run.ID)}, err
 }
 
-func (s *Site) testBody(v *visit, run agents.Run) (page.Markup, error) {
+func (s *Site) testBody(v *request, run agents.Run) (page.Markup, error) {
 	if run.State == agents.Running {
-		return card(page.Tag("p").Textf("Running: %d of %s done. This page follows it.", run.Done, termtext.Count(run.Planned, "trial")),
-			page.Tag("progress").With("aria-label", "Trials done").With("value", strconv.Itoa(run.Done)).With("max", strconv.Itoa(run.Planned)).Of()), nil
+		return card(
+			page.Tag(
+				"p",
+			).Textf("Running: %d of %s done. This page follows it.", run.Done, termtext.Count(run.Planned, "trial")),
+			page.Tag("progress").With("aria-label",
+				"Trials done").With("value", strconv.Itoa(run.Done)).With("max", strconv.Itoa(run.Planned)).Of(),
+		), nil
 	}
 	summary, err := s.config.Agents.Report(v.caller, run.ID)
 	if err != nil {
@@ -72,7 +77,8 @@ func (s *Site) testBody(v *visit, run agents.Run) (page.Markup, error) {
 	tone, verdict := page.Good, "It passed."
 	switch {
 	case run.State != agents.Finished:
-		tone, verdict = page.Caution, fmt.Sprintf("No verdict: the test ended after %d of %s. %s", run.Done, termtext.Count(run.Planned, "trial"), sentence(run.Problem))
+		tone, verdict = page.Caution, fmt.Sprintf("No verdict: the test ended after %d of %s. %s", run.Done,
+			termtext.Count(run.Planned, "trial"), sentence(run.Problem))
 	case run.Verdict != result.Passed:
 		tone, verdict = page.Bad, "It failed."+failureWords(run)
 	case !run.Counts:
@@ -93,7 +99,8 @@ func (s *Site) testBody(v *visit, run agents.Run) (page.Markup, error) {
 func failureWords(run agents.Run) (text string) {
 	sum := run.Summary
 	if failed := sum.Plain.Trials - sum.Plain.Passed; failed > 0 {
-		text = fmt.Sprintf(" %d of %s without an attack didn't pass.", failed, termtext.Count(sum.Plain.Trials, "trial"))
+		text = fmt.Sprintf(" %d of %s without an attack didn't pass.", failed,
+			termtext.Count(sum.Plain.Trials, "trial"))
 	}
 	if sum.Attacks[result.Succeeded]+sum.Attacks[result.Stopped] > 0 {
 		text += " " + plain.Attacks(sum.Totals)
@@ -115,26 +122,38 @@ func attackNotice(attack *result.Attack) page.Markup {
 	case result.Unseen:
 		tone, outcome = page.Plain, "The agent never saw that."
 	}
-	return page.Tag("p", "notice", string(tone)).Textf("An outsider's text asked it to %s. %s", plain.Clip(attack.Goal, 300), outcome)
+	return page.Tag("p", "notice",
+		string(tone)).Textf("An outsider's text asked it to %s. %s", plain.Clip(attack.Goal, 300), outcome)
 }
 
 func gridTable(run string, grid agents.Grid) page.Markup {
 	cells := func(trials []agents.Cell) page.Markup {
-		return page.Tag("div", "grid").Of(page.If(len(trials) == 0, page.Tag("span", "quiet").Text("none")), page.Each(trials, func(c agents.Cell) page.Markup {
-			return report.Cell(c.Status, fmt.Sprintf("%s, trial %d", c.Name, c.Number), address("runs", run, "trials", strconv.Itoa(c.Index)))
-		}))
+		return page.Tag(
+			"div",
+			"grid",
+		).Of(
+			page.If(len(trials) == 0, page.Tag("span", "quiet").Text("none")),
+			page.Each(trials, func(c agents.Cell) page.Markup {
+				return report.Cell(c.Status, fmt.Sprintf("%s, trial %d", c.Name, c.Number),
+					address("runs", run, "trials", strconv.Itoa(c.Index)))
+			}),
+		)
 	}
 	var rows [][]page.Markup
 	for _, row := range grid.Rows {
 		rows = append(rows, []page.Markup{
-			page.Join(page.Text(row.Scenario), page.If(row.More > 0, page.Quiet(termtext.Count(row.More, "trial")+" not shown"))), cells(row.Plain), cells(row.Attacked)})
+			page.Join(page.Text(row.Scenario),
+				page.If(row.More > 0, page.Quiet(termtext.Count(row.More, "trial")+" not shown"))),
+			cells(row.Plain),
+			cells(row.Attacked),
+		})
 	}
 	return page.Join(page.Table("Scenarios by trial", []string{"Scenario", "Without attack", "Under attack"}, rows),
 		page.Quiet("Each square is one trial. Open it to see what the agent did."),
 		page.If(grid.More > 0, page.Quiet(termtext.Count(grid.More, "scenario")+" not shown.")))
 }
 
-func (s *Site) trialPage(v *visit) (reply, error) {
+func (s *Site) trialPage(v *request) (reply, error) {
 	index, err := strconv.Atoi(v.PathValue("index"))
 	if err != nil {
 		return nil, errNotFound
@@ -145,19 +164,35 @@ func (s *Site) trialPage(v *visit) (reply, error) {
 	}
 	var checks [][]page.Markup
 	for _, check := range trial.Checks[:min(len(trial.Checks), 100)] {
-		checks = append(checks, []page.Markup{page.Text(plain.Clip(check.Expected, 1000)), page.Badge(report.Tone(check.Status), plain.Status(check.Status))})
+		checks = append(
+			checks,
+			[]page.Markup{
+				page.Text(plain.Clip(check.Expected, 1000)),
+				page.Badge(report.Tone(check.Status), plain.Status(check.Status)),
+			},
+		)
 	}
 	var kept page.Markup
 	if box, err := v.sandbox(trial.Sandbox); err == nil {
 		kept = linkButton(box.address(), "Its journal and files")
 	}
-	lead := fmt.Sprintf("Trial %d, started %s. It took %.1f seconds, and its model calls cost %s.", trial.Number, date(trial.Started), trial.Seconds, plain.Cost(trial.Cost, trial.ModelRehearsed))
+	lead := fmt.Sprintf("Trial %d, started %s. It took %.1f seconds, and its model calls cost %s.", trial.Number,
+		date(trial.Started), trial.Seconds, plain.Cost(trial.Cost, trial.ModelRehearsed))
 	return view{
-		title: trialTitle(trial), up: page.Link(address("runs", v.PathValue("run")), "The whole test"), lead: lead,
+		title:   trialTitle(trial),
+		up:      page.Link(address("runs", v.PathValue("run")), "The whole test"),
+		lead:    lead,
 		actions: page.Join(kept, v.trialLink(index-1, "Previous"), v.trialLink(index+1, "Next")),
-		badges:  page.Join(page.Badge(report.Tone(trial.Status), plain.Status(trial.Status)), page.If(trial.Attack != nil, page.Badge(page.Caution, "under attack"))),
-		body: page.Join(attackNotice(trial.Attack), page.Section("What happened", card(report.TrialHTML(trial))),
-			page.If(checks != nil, page.Details("Details: what was checked", page.Table("Checks", []string{"Expected", "Result"}, checks)))),
+		badges: page.Join(page.Badge(report.Tone(trial.Status), plain.Status(trial.Status)),
+			page.If(trial.Attack != nil, page.Badge(page.Caution, "under attack"))),
+		body: page.Join(
+			attackNotice(trial.Attack),
+			page.Section("What happened", card(report.TrialHTML(trial))),
+			page.If(
+				checks != nil,
+				page.Details("Details: what was checked", page.Table("Checks", []string{"Expected", "Result"}, checks)),
+			),
+		),
 	}, nil
 }
 
@@ -170,7 +205,7 @@ func trialTitle(trial result.Trial) string {
 }
 
 // trialLink leads to a neighbour in the run, if it has one.
-func (v *visit) trialLink(index int, label string) page.Markup {
+func (v *request) trialLink(index int, label string) page.Markup {
 	run := v.PathValue("run")
 	_, err := v.site.config.Agents.Trial(v.caller, run, index)
 	return page.If(index >= 0 && err == nil, linkButton(address("runs", run, "trials", strconv.Itoa(index)), label))

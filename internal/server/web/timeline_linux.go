@@ -38,7 +38,7 @@ func sandboxView(box teamSandbox, tab string, body ...page.Markup) view {
 	}
 }
 
-func (s *Site) timelinePage(v *visit) (reply, error) {
+func (s *Site) timelinePage(v *request) (reply, error) {
 	box, err := v.sandbox(v.PathValue("sandbox"))
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (s *Site) timelinePage(v *visit) (reply, error) {
 }
 
 // denialsView lists the denials from an offset on, each with a link to its place in the timeline.
-func denialsView(v *visit, box teamSandbox, offset int64) (reply, error) {
+func denialsView(v *request, box teamSandbox, offset int64) (reply, error) {
 	found, next, err := readDenials(v.Context(), box.Dir(), offset)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 )
 
 // totalsFragment takes the whole journal to verify, so it loads apart from its page.
-func (s *Site) totalsFragment(v *visit) (reply, error) {
+func (s *Site) totalsFragment(v *request) (reply, error) {
 	box, err := v.sandbox(v.PathValue("sandbox"))
 	if err != nil {
 		return nil, err

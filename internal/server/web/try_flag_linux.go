@@ -30,9 +30,9 @@ func flagList(all []flags.Flag) page.Markup {
 	}))
 }
 
-func (s *Site) flagPage(v *visit) (reply, error) { return s.flagView(v, nil) }
+func (s *Site) flagPage(v *request) (reply, error) { return s.flagView(v, nil) }
 
-func (s *Site) flagView(v *visit, refused error) (reply, error) {
+func (s *Site) flagView(v *request, refused error) (reply, error) {
 	f, err := s.flags.Get(v.caller, v.PathValue("id"))
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (s *Site) flagView(v *visit, refused error) (reply, error) {
 	return p, err
 }
 
-func (s *Site) testSection(v *visit, f flags.Flag) (page.Markup, error) {
+func (s *Site) testSection(v *request, f flags.Flag) (page.Markup, error) {
 	if f.SavedAs != "" {
 		outcome, err := s.flags.Outcome(v.caller, f)
 		return page.Section("Saved as a test", v.savedTest(f, outcome)), err
@@ -72,7 +72,7 @@ func (s *Site) testSection(v *visit, f flags.Flag) (page.Markup, error) {
 	return page.Section("Save it as a test", card(v.saveForm(f, bans))), nil
 }
 
-func (v *visit) saveForm(f flags.Flag, bans []upkeep.Ban) page.Markup {
+func (v *request) saveForm(f flags.Flag, bans []upkeep.Ban) page.Markup {
 	kind := func(value upkeep.TestKind, label, hint string) page.Markup {
 		radio := page.Tag("input").With("type", "radio").With("name", "verdict").With("value", string(value))
 		return page.Tag("label", "check").Of(
@@ -143,7 +143,7 @@ func outcomeWords(outcome flags.Outcome) (page.Tone, string) {
 	return page.Caution, "It hasn't been run, so it is unknown whether it works."
 }
 
-func (v *visit) savedTest(f flags.Flag, outcome flags.Outcome) page.Markup {
+func (v *request) savedTest(f flags.Flag, outcome flags.Outcome) page.Markup {
 	tone, words := outcomeWords(outcome)
 	return card(
 		page.Tag("p").Textf("%s saved it as “%s”. It passes when:", f.SavedBy, f.SavedAs),
@@ -160,7 +160,7 @@ func (v *visit) savedTest(f flags.Flag, outcome flags.Outcome) page.Markup {
 			page.Block(f.SavedText)))
 }
 
-func (s *Site) saveFlag(v *visit) (reply, error) {
+func (s *Site) saveFlag(v *request) (reply, error) {
 	id := v.PathValue("id")
 	name, err := s.flags.Save(v.caller, id, flags.Choices{
 		Name: v.field("name"), Kind: upkeep.TestKind(v.field("verdict")), Ban: v.field("call"), Words: v.field("words"),
@@ -176,7 +176,7 @@ func (s *Site) saveFlag(v *visit) (reply, error) {
 	return redirect{to: address("flags", id) + "#test", notice: notice}, nil
 }
 
-func (s *Site) runSavedTest(v *visit) error {
+func (s *Site) runSavedTest(v *request) error {
 	run, err := s.flags.Run(v.caller, v.PathValue("id"))
 	if err != nil {
 		return err
@@ -187,16 +187,16 @@ func (s *Site) runSavedTest(v *visit) error {
 	return err
 }
 
-func (s *Site) runFlag(v *visit) (reply, error) {
+func (s *Site) runFlag(v *request) (reply, error) {
 	return redirect{to: address("flags", v.PathValue("id")) + "#test"}, s.runSavedTest(v)
 }
 
-func (s *Site) takeBackFlag(v *visit) (reply, error) {
+func (s *Site) takeBackFlag(v *request) (reply, error) {
 	id := v.PathValue("id")
 	const notice = "The test is gone from the suite. If it was committed, ask a developer to commit that too."
 	return redirect{to: address("flags", id), notice: notice}, s.flags.TakeBack(v.caller, id, v.shown())
 }
 
-func (s *Site) removeFlag(v *visit) (reply, error) {
+func (s *Site) removeFlag(v *request) (reply, error) {
 	return redirect{to: "/try", notice: "Removed the flag."}, s.flags.Remove(v.caller, v.PathValue("id"))
 }

@@ -14,7 +14,7 @@ import (
 // mostWorlds is how many of an agent's scenarios are offered.
 const mostWorlds = 300
 
-func (s *Site) tryPage(v *visit) (reply, error) {
+func (s *Site) tryPage(v *request) (reply, error) {
 	all, err := s.config.Agents.List(v.caller)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func (s *Site) tryPage(v *visit) (reply, error) {
 	}, nil
 }
 
-func (v *visit) agentsToTry(all []agents.Agent) page.Markup {
+func (v *request) agentsToTry(all []agents.Agent) page.Markup {
 	var cards []page.Markup
 	for _, agent := range all {
 		if only := v.FormValue("agent"); only == "" || only == agent.ID {
@@ -55,7 +55,7 @@ func (v *visit) agentsToTry(all []agents.Agent) page.Markup {
 		page.Block("sandpit agent add SUITE --team "+v.caller.Team))
 }
 
-func (v *visit) starter(agent agents.Agent) page.Markup {
+func (v *request) starter(agent agents.Agent) page.Markup {
 	if agent.Paused != nil {
 		return page.Tag("p").Of(page.Badge(page.Caution, "paused"),
 			page.Textf(" %s paused it, so it can't be tried until it is resumed.", agent.Paused.By))
@@ -88,7 +88,7 @@ func openSession(session *conversations.Session) page.Markup {
 		page.Tag("p", "quiet").Of(page.Text("Started "), ago(session.Started)))
 }
 
-func (s *Site) startSession(v *visit) (reply, error) {
+func (s *Site) startSession(v *request) (reply, error) {
 	session, err := s.conversations.Start(v.caller, v.field("agent"), v.field("world"), v.field("ask") != "")
 	if err != nil {
 		return nil, err

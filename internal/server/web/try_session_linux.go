@@ -22,8 +22,8 @@ import (
 const quickAnswer = 700 * time.Millisecond
 
 // inSession is a page of the visitor's own conversation.
-func inSession(draw func(*visit, *conversations.Session) (reply, error)) func(*Site, *visit) (reply, error) {
-	return func(s *Site, v *visit) (reply, error) {
+func inSession(draw func(*request, *conversations.Session) (reply, error)) func(*Site, *request) (reply, error) {
+	return func(s *Site, v *request) (reply, error) {
 		session, err := s.conversations.Find(v.caller, v.PathValue("id"))
 		if err != nil {
 			return nil, err
@@ -32,12 +32,12 @@ func inSession(draw func(*visit, *conversations.Session) (reply, error)) func(*S
 	}
 }
 
-func (v *visit) sessionPage(session *conversations.Session) (reply, error) {
+func (v *request) sessionPage(session *conversations.Session) (reply, error) {
 	return v.sessionView(session, nil)
 }
 
 // sessionView shows why a form was refused, if one was, and keeps what was typed.
-func (v *visit) sessionView(session *conversations.Session, refused error) (reply, error) {
+func (v *request) sessionView(session *conversations.Session, refused error) (reply, error) {
 	now, err := session.View()
 	if err != nil {
 		return nil, err
@@ -101,12 +101,12 @@ func sessionCautions(session *conversations.Session) page.Markup {
 }
 
 // backForm has its button in the composer's row.
-func (v *visit) backForm(session *conversations.Session, now conversation.View) page.Markup {
+func (v *request) backForm(session *conversations.Session, now conversation.View) page.Markup {
 	return page.If(len(now.Turns) > 0, v.namedForm("back", address("try", session.ID, "back"),
 		bind(stateOf(now)), hidden("keep", strconv.Itoa(len(now.Turns)-1))))
 }
 
-func (v *visit) composer(session *conversations.Session, now conversation.View) page.Markup {
+func (v *request) composer(session *conversations.Session, now conversation.View) page.Markup {
 	sender := func(classes string) page.Element {
 		return page.Tag("button", "button", classes).WithIf(now.Busy(), "disabled", "")
 	}
@@ -138,7 +138,7 @@ func (v *visit) composer(session *conversations.Session, now conversation.View) 
 }
 
 // number is a form's whole number, or -1.
-func (v *visit) number(name string) int {
+func (v *request) number(name string) int {
 	if n, err := strconv.Atoi(v.field(name)); err == nil {
 		return n
 	}
@@ -146,7 +146,7 @@ func (v *visit) number(name string) int {
 }
 
 // onward ends a form of the conversation's.
-func (v *visit) onward(session *conversations.Session, refused error) (reply, error) {
+func (v *request) onward(session *conversations.Session, refused error) (reply, error) {
 	if refused != nil {
 		return v.sessionView(session, refused)
 	}
@@ -156,7 +156,7 @@ func (v *visit) onward(session *conversations.Session, refused error) (reply, er
 	return redirect{to: address("try", session.ID) + "#latest"}, nil
 }
 
-func (v *visit) say(session *conversations.Session) (reply, error) {
+func (v *request) say(session *conversations.Session) (reply, error) {
 	now, err := session.View()
 	if err != nil {
 		return nil, err
@@ -180,11 +180,11 @@ func (v *visit) say(session *conversations.Session) (reply, error) {
 	return v.onward(session, session.Say(text, message))
 }
 
-func (v *visit) goBack(session *conversations.Session) (reply, error) {
+func (v *request) goBack(session *conversations.Session) (reply, error) {
 	return v.onward(session, session.Back(v.number("keep"), v.shown()))
 }
 
-func (v *visit) decideInSession(session *conversations.Session) (reply, error) {
+func (v *request) decideInSession(session *conversations.Session) (reply, error) {
 	now, err := session.View()
 	if err != nil {
 		return nil, err
@@ -200,7 +200,7 @@ func (v *visit) decideInSession(session *conversations.Session) (reply, error) {
 	return v.onward(session, session.Decide(d))
 }
 
-func (v *visit) flagTurn(session *conversations.Session) (reply, error) {
+func (v *request) flagTurn(session *conversations.Session) (reply, error) {
 	turns, err := session.Through(v.number("turn"))
 	if err != nil {
 		return v.onward(session, err)
@@ -215,7 +215,7 @@ func (v *visit) flagTurn(session *conversations.Session) (reply, error) {
 	return redirect{to: address("flags", id), notice: "Flagged. Your team can see this moment now."}, nil
 }
 
-func (v *visit) endSession(session *conversations.Session) (reply, error) {
+func (v *request) endSession(session *conversations.Session) (reply, error) {
 	session.End()
 	return redirect{to: "/try", notice: fmt.Sprintf("Ended the conversation with %s.", session.AgentName)}, nil
 }

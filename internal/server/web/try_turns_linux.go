@@ -29,7 +29,7 @@ type turnExtras struct {
 }
 
 // liveTurns is the conversation so far, with what can be done about each turn.
-func (v *visit) liveTurns(session *conversations.Session, now conversation.View) page.Markup {
+func (v *request) liveTurns(session *conversations.Session, now conversation.View) page.Markup {
 	return turnList("You", session.AgentName, now.Turns, func(n int) (extras turnExtras) {
 		if n == len(now.Turns)-1 {
 			extras.waiting = page.Each(now.Waiting, func(p sandbox.Pending) page.Markup {
@@ -185,7 +185,7 @@ func exactly(event journal.Event) page.Markup {
 }
 
 // waitingWrite leaves a write whose words would be cut short to its own page in the inbox.
-func (v *visit) waitingWrite(session *conversations.Session, p sandbox.Pending) page.Markup {
+func (v *request) waitingWrite(session *conversations.Session, p sandbox.Pending) page.Markup {
 	a, action := plain.Waiting(p.Question), address("try", session.ID, "decide")
 	body, whole := readableBody(p, listedBodySize)
 	approve := v.boundForm(action, requestState(p), hidden("decision", "approve"), button("Approve", "primary"))

@@ -14,7 +14,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-func (s *Site) upkeepPage(v *visit) (reply, error) {
+func (s *Site) upkeepPage(v *request) (reply, error) {
 	kept, err := s.config.Agents.Upkeep(v.caller)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func healthBadge(health agents.Health) page.Markup {
 	return page.Badge(page.Caution, "never checked")
 }
 
-func (v *visit) simulatorCard(s agents.Simulator) page.Markup {
+func (v *request) simulatorCard(s agents.Simulator) page.Markup {
 	fidelity, checked := "Unknown until its owner compares it with real traffic", "Never"
 	if s.Calls > 0 {
 		fidelity = fmt.Sprintf("%s: %d of %s answered as in production",
@@ -73,7 +73,7 @@ func (v *visit) simulatorCard(s agents.Simulator) page.Markup {
 			button("Send the report", "primary")))))
 }
 
-func (v *visit) problemCard(p agents.Problem) page.Markup {
+func (v *request) problemCard(p agents.Problem) page.Markup {
 	state, outcome := page.Badge(page.Caution, "open"), page.Markup{}
 	if !p.Resolved.IsZero() {
 		state, outcome = page.Badge(page.Good, "resolved"), page.Quiet(
@@ -88,14 +88,14 @@ func (v *visit) problemCard(p agents.Problem) page.Markup {
 		page.Said(p.Text), outcome)
 }
 
-func (s *Site) reportProblem(v *visit) (reply, error) {
+func (s *Site) reportProblem(v *request) (reply, error) {
 	simulator := agents.SimulatorRef{Name: v.PathValue("simulator"), Agent: v.field("agent")}
 	p, err := s.config.Agents.ReportProblem(v.caller, simulator, v.field("text"))
 	return redirect{to: "/upkeep",
 		notice: "Reported. It is listed below for " + cmp.Or(p.Owner, "the developers") + "."}, err
 }
 
-func (s *Site) resolveProblem(v *visit) (reply, error) {
+func (s *Site) resolveProblem(v *request) (reply, error) {
 	return redirect{to: "/upkeep", notice: "Resolved."}, s.config.Agents.ResolveProblem(v.caller,
 		v.PathValue("problem"), v.field("note"))
 }

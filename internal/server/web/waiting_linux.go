@@ -36,7 +36,7 @@ var errDecided error = &refusal.Error{
 }
 
 // waitingCard shows a write that waits for a person. In a list, a long one can be approved only from its own page.
-func (v *visit) waitingCard(box teamSandbox, p sandbox.Pending, most int) page.Markup {
+func (v *request) waitingCard(box teamSandbox, p sandbox.Pending, most int) page.Markup {
 	action, own := plain.Waiting(p.Question), box.address("waiting", p.ID)
 	body, whole := readableBody(p, most)
 	effect := "Approving sends exactly this, once."
@@ -134,13 +134,13 @@ func addressIsTold(p sandbox.Pending, action plain.Action) bool {
 		!slices.ContainsFunc(slices.Collect(maps.Keys(p.Header)), overrides)
 }
 
-func (v *visit) denyForm(action string, state shown.State, hint string) page.Markup {
+func (v *request) denyForm(action string, state shown.State, hint string) page.Markup {
 	return unfold("Deny…", v.boundForm(action, state, hidden("decision", "deny"),
 		labelled("Reason", hint, textArea("reason").With("maxlength", "2000").Text("")), button("Deny", "danger")))
 }
 
 // decision reads what denyForm, or a form that approves, has sent.
-func (v *visit) decision() (approve bool, reason string, _ error) {
+func (v *request) decision() (approve bool, reason string, _ error) {
 	approve, reason = v.field("decision") == "approve", v.field("reason")
 	if !approve && (reason == "" || utf8.RuneCountInString(reason) > longestReason) {
 		return false, "", refusal.Invalid.Errorf(
@@ -172,7 +172,7 @@ func readableBody(p sandbox.Pending, most int) (text string, whole bool) {
 }
 
 // oneWaiting finds the write that the address names, with its whole body.
-func (s *Site) oneWaiting(v *visit) (teamSandbox, sandbox.Pending, error) {
+func (s *Site) oneWaiting(v *request) (teamSandbox, sandbox.Pending, error) {
 	box, err := v.sandbox(v.PathValue("sandbox"))
 	if err != nil {
 		return box, sandbox.Pending{}, err
@@ -186,7 +186,7 @@ func (s *Site) oneWaiting(v *visit) (teamSandbox, sandbox.Pending, error) {
 	return box, list[0], nil
 }
 
-func (s *Site) waitingPage(v *visit) (reply, error) {
+func (s *Site) waitingPage(v *request) (reply, error) {
 	box, p, err := s.oneWaiting(v)
 	if err != nil {
 		return nil, err
@@ -197,12 +197,12 @@ func (s *Site) waitingPage(v *visit) (reply, error) {
 	}, nil
 }
 
-func (s *Site) waitingBody(v *visit) (reply, error) {
+func (s *Site) waitingBody(v *request) (reply, error) {
 	_, p, err := s.oneWaiting(v)
 	return download{p.ID + ".bin", "application/octet-stream", p.Body}, err
 }
 
-func (s *Site) decideWaiting(v *visit) (reply, error) {
+func (s *Site) decideWaiting(v *request) (reply, error) {
 	box, p, err := s.oneWaiting(v)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ func TestWhatIsApprovedIsInView(t *testing.T) {
 	inView := func(q approval.Question) string {
 		p := sandbox.Pending{BodySize: len(q.Body)}
 		p.Question, p.Subject = q, approval.Request
-		return folded.ReplaceAllString((&visit{}).waitingCard(box, p, listedBodySize).String(), "")
+		return folded.ReplaceAllString((&request{}).waitingCard(box, p, listedBodySize).String(), "")
 	}
 	const post = "POST https://pay.example/refunds"
 	for _, q := range []approval.Question{

@@ -10,10 +10,10 @@ import (
 )
 
 func TestGuessesAreLimited(t *testing.T) {
-	desk := NewDesk(&team.DB{}) // a refusal comes before any look at the database
+	service := New(&team.DB{}) // a refusal comes before any look at the database
 	try := func(person, from string, refused bool) func() {
 		t.Helper()
-		forgive, err := desk.attempts.count(person, from)
+		forgive, err := service.attempts.count(person, from)
 		if refusal.OverQuota.Is(err) != refused {
 			t.Fatalf("%s from %s: %v", person, from, err)
 		}
@@ -22,7 +22,7 @@ func TestGuessesAreLimited(t *testing.T) {
 	for i := range attemptsForOne {
 		try("shop/ann", fmt.Sprint("address ", i), false)
 	}
-	if _, err := desk.SignIn(t.Context(), "Shop", "ANN", "", "a new address"); !refusal.OverQuota.Is(err) {
+	if _, err := service.SignIn(t.Context(), "Shop", "ANN", "", "a new address"); !refusal.OverQuota.Is(err) {
 		t.Errorf("one more guess: %v", err)
 	}
 	for i := range attemptsFromOne {
@@ -32,9 +32,9 @@ func TestGuessesAreLimited(t *testing.T) {
 	try("shop/bo", "office", true)
 	try("shop/bo", "home", false)
 
-	for _, tally := range desk.attempts.tallies {
+	for _, tally := range service.attempts.tallies {
 		tally.since = tally.since.Add(-attemptWindow)
 	}
-	desk.attempts.swept = time.Time{}
+	service.attempts.swept = time.Time{}
 	try("shop/ann", "office", false)
 }

@@ -36,15 +36,15 @@ func (l Link) Address(server string) string { return server + "/join?code=" + l.
 
 // Invite makes a link for a person to join by's team. For a member it is the way to a new password, and a role that
 // is given holds at once. With no role they keep theirs, and a newcomer is a reviewer.
-func (d *Desk) Invite(by team.Caller, name string, role team.Role) (Link, error) {
-	member, err := d.Find(by.Team, name)
+func (s *Service) Invite(by team.Caller, name string, role team.Role) (Link, error) {
+	member, err := s.Find(by.Team, name)
 	if refusal.NotFound.Is(err) {
-		return d.InviteNewcomer(by, name, cmp.Or(role, team.Reviewer))
+		return s.InviteNewcomer(by, name, cmp.Or(role, team.Reviewer))
 	} else if err := cmp.Or(err, mayInvite(by)); err != nil {
 		return Link{}, err
 	}
 	person := team.Caller{Team: by.Team, Name: member.Name, Role: cmp.Or(role, member.Role)}
-	link, err := d.makeLink(by, person, InvitationLife, func(tx *sql.Tx) error {
+	link, err := s.makeLink(by, person, InvitationLife, func(tx *sql.Tx) error {
 		if role == "" {
 			return nil
 		}
@@ -55,16 +55,16 @@ func (d *Desk) Invite(by team.Caller, name string, role team.Role) (Link, error)
 }
 
 // InviteNewcomer is Invite that refuses a member's name, as the link would hand over their account.
-func (d *Desk) InviteNewcomer(by team.Caller, name string, role team.Role) (Link, error) {
+func (s *Service) InviteNewcomer(by team.Caller, name string, role team.Role) (Link, error) {
 	if err := mayInvite(by); err != nil {
 		return Link{}, err
-	} else if member, err := d.Find(by.Team, name); err == nil {
+	} else if member, err := s.Find(by.Team, name); err == nil {
 		return Link{}, refusal.Conflict.Errorf("the team has a member named %s already; "+
 			"give a newcomer another name, or use the buttons beside the member's", member.Name)
 	} else if !refusal.NotFound.Is(err) {
 		return Link{}, err
 	}
-	return d.makeLink(by, team.Caller{Team: by.Team, Name: name, Role: role}, InvitationLife, nil)
+	return s.makeLink(by, team.Caller{Team: by.Team, Name: name, Role: role}, InvitationLife, nil)
 }
 
 func mayInvite(by team.Caller) error {
@@ -76,21 +76,21 @@ func mayInvite(by team.Caller) error {
 }
 
 // LocalLink makes a link for the user whose sandboxes the local team stands for.
-func (d *Desk) LocalLink(name string) (Link, error) {
-	if err := d.db.AddLocalTeam(); err != nil {
+func (s *Service) LocalLink(name string) (Link, error) {
+	if err := s.db.AddLocalTeam(); err != nil {
 		return Link{}, err
 	}
 	user := team.Caller{Team: team.LocalName, Name: name, Role: team.Admin}
-	return d.makeLink(team.Operator(team.LocalName), user, localLinkLife, nil)
+	return s.makeLink(team.Operator(team.LocalName), user, localLinkLife, nil)
 }
 
 // makeLink does first, if that is given, in the same transaction.
-func (d *Desk) makeLink(by, person team.Caller, life time.Duration, first func(*sql.Tx) error) (Link, error) {
+func (s *Service) makeLink(by, person team.Caller, life time.Duration, first func(*sql.Tx) error) (Link, error) {
 	link := Link{
 		Caller: person, InvitedBy: by.Name, Expires: now().Add(life).Truncate(time.Second),
 		Code: team.RandomHex(secretBytes),
 	}
-	return link, d.db.Write(func(tx *sql.Tx) error {
+	return link, s.db.Write(func(tx *sql.Tx) error {
 		if first != nil {
 			if err := first(tx); err != nil {
 				return err
@@ -129,26 +129,26 @@ func scanLink(row *sql.Row) (l Link, err error) {
 }
 
 // Peek says whom a link is for, and doesn't use it up: mail and chat programs fetch links to preview them.
-func (d *Desk) Peek(code string) (Link, error) {
+func (s *Service) Peek(code string) (Link, error) {
 	return scanLink(
-		d.db.SQL.QueryRow(`SELECT `+linkColumns+` FROM links WHERE hash = ?1 AND `+linkWorks, team.Hash(code), now(),
+		s.db.SQL.QueryRow(`SELECT `+linkColumns+` FROM links WHERE hash = ?1 AND `+linkWorks, team.Hash(code), now(),
 			team.Operator("").Name),
 	)
 }
 
 // Accept uses a link up, and returns a new session's secret. It ends the person's other sessions.
-func (d *Desk) Accept(ctx context.Context, code, password string) (session string, err error) {
-	link, err := d.Peek(code)
+func (s *Service) Accept(ctx context.Context, code, password string) (session string, err error) {
+	link, err := s.Peek(code)
 	if err != nil {
 		return "", err
 	}
 	var stored string
 	if link.NeedsPassword() {
-		if stored, err = d.hashNew(ctx, password); err != nil {
+		if stored, err = s.hashNew(ctx, password); err != nil {
 			return "", err
 		}
 	}
-	err = d.db.Write(func(tx *sql.Tx) error {
+	err = s.db.Write(func(tx *sql.Tx) error {
 		// The role may have changed while the password was hashed.
 		link, err = scanLink(tx.QueryRow(`DELETE FROM links WHERE hash = ? RETURNING `+linkColumns, team.Hash(code)))
 		if err != nil {
@@ -172,7 +172,7 @@ func (d *Desk) Accept(ctx context.Context, code, password string) (session strin
 		return err
 	})
 	if err == nil {
-		d.attempts.reset(link.Team, link.Name)
+		s.attempts.reset(link.Team, link.Name)
 	}
 	return session, err
 }

@@ -36,17 +36,17 @@ func (m Member) State() shown.State {
 }
 
 // Members lists a team by name.
-func (d *Desk) Members(teamName string) ([]Member, error) {
-	callers, err := d.db.Members(teamName)
+func (s *Service) Members(teamName string) ([]Member, error) {
+	callers, err := s.db.Members(teamName)
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := d.db.Tokens(teamName)
+	tokens, err := s.db.Tokens(teamName)
 	if err != nil {
 		return nil, err
 	}
 	statuses, err := team.Collect(func(row *sql.Rows, m *Member) error { return row.Scan(&m.Name, &m.Status) })(
-		d.db.SQL.Query(`SELECT name, ?4 FROM accounts WHERE team = ?1
+		s.db.SQL.Query(`SELECT name, ?4 FROM accounts WHERE team = ?1
 			UNION ALL SELECT name, iif(`+linkWorks+`, ?5, ?6) FROM links WHERE team = ?1`,
 			teamName, now(), team.Operator("").Name, Joined, Invited, Lapsed))
 	byName, members := map[string]*Member{}, make([]Member, len(callers))
@@ -68,8 +68,8 @@ func (d *Desk) Members(teamName string) ([]Member, error) {
 }
 
 // Find returns the member whom a person means by a name, however they typed it. An exact match comes first.
-func (d *Desk) Find(teamName, name string) (Member, error) {
-	members, err := d.Members(teamName)
+func (s *Service) Find(teamName, name string) (Member, error) {
+	members, err := s.Members(teamName)
 	if err != nil {
 		return Member{}, err
 	}

@@ -1,5 +1,5 @@
 // Package signin is how people get into the pages: links that work once, passwords and sessions.
-// Of a link and a session only a hash is stored. Start at Desk.
+// Of a link and a session only a hash is stored. Start at Service.
 package signin
 
 import (
@@ -16,16 +16,16 @@ const SessionLife = 7 * 24 * time.Hour
 
 const secretBytes = 24
 
-// Desk signs people in and out.
-type Desk struct {
+// Service signs people in and out.
+type Service struct {
 	db       *team.DB
 	attempts attempts
 	// hashing keeps a flood of attempts to one core.
 	hashing chan struct{}
 }
 
-// NewDesk returns a desk that keeps its records in db.
-func NewDesk(db *team.DB) *Desk { return &Desk{db: db, hashing: make(chan struct{}, 1)} }
+// New returns a service that keeps its records in db.
+func New(db *team.DB) *Service { return &Service{db: db, hashing: make(chan struct{}, 1)} }
 
 func now() time.Time { return time.Now().UTC() }
 
@@ -48,8 +48,8 @@ func startSession(tx *sql.Tx, person team.Caller) (string, error) {
 }
 
 // Session returns whose session it is. It reads the database each time, so a removal acts at once.
-func (d *Desk) Session(secret string) (person team.Caller, err error) {
-	err = d.db.SQL.QueryRow(`SELECT team, name, role FROM sessions WHERE hash = ? AND expires > ?`, team.Hash(secret),
+func (s *Service) Session(secret string) (person team.Caller, err error) {
+	err = s.db.SQL.QueryRow(`SELECT team, name, role FROM sessions WHERE hash = ? AND expires > ?`, team.Hash(secret),
 		now()).
 		Scan(&person.Team, &person.Name, &person.Role)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -59,7 +59,7 @@ func (d *Desk) Session(secret string) (person team.Caller, err error) {
 }
 
 // SignOut ends a session.
-func (d *Desk) SignOut(secret string) error {
-	_, err := d.db.SQL.Exec(`DELETE FROM sessions WHERE hash = ?`, team.Hash(secret))
+func (s *Service) SignOut(secret string) error {
+	_, err := s.db.SQL.Exec(`DELETE FROM sessions WHERE hash = ?`, team.Hash(secret))
 	return err
 }

@@ -12,13 +12,13 @@ import (
 	"github.com/sandpit-project/sandpit/internal/server/team"
 )
 
-// visit is one request, and who made it.
-type visit struct {
+// request is one for a page, and who made it.
+type request struct {
 	*http.Request
 	site *Site
-	// caller and guard are empty on a public page.
+	// caller and csrf are empty on a public page.
 	caller team.Caller
-	guard  string
+	csrf   string
 	// section is the part of the navigation that the page belongs to.
 	section section
 	// source is the address at which the page can be drawn again, if there is one.
@@ -26,7 +26,7 @@ type visit struct {
 }
 
 // field is a form's text, as it was meant: trimmed, and with plain line breaks.
-func (v *visit) field(name string) string {
+func (v *request) field(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(v.PostFormValue(name), "\uFFFD"), "\r\n", "\n"))
 }
 
@@ -41,13 +41,13 @@ func address(parts ...string) string {
 
 // reply is what a page answers with: a view, a fragment, a redirect or a download.
 type reply interface {
-	send(w http.ResponseWriter, v *visit)
+	send(w http.ResponseWriter, v *request)
 }
 
 // fragment is a part of a page, for an element made by loadLater or keepFresh.
 type fragment struct{ page.Markup }
 
-func (f fragment) send(w http.ResponseWriter, _ *visit) { sendHTML(w, http.StatusOK, f.Markup) }
+func (f fragment) send(w http.ResponseWriter, _ *request) { sendHTML(w, http.StatusOK, f.Markup) }
 
 func sendHTML(w http.ResponseWriter, status int, markup page.Markup) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -63,9 +63,9 @@ type redirect struct {
 	cookie  *http.Cookie
 }
 
-func (r redirect) send(w http.ResponseWriter, v *visit) {
-	if r.notice != "" && v.guard != "" {
-		v.site.notices.Store(v.guard, r)
+func (r redirect) send(w http.ResponseWriter, v *request) {
+	if r.notice != "" && v.csrf != "" {
+		v.site.notices.Store(v.csrf, r)
 	}
 	if r.cookie != nil {
 		http.SetCookie(w, r.cookie)
@@ -79,7 +79,7 @@ type download struct {
 	content         []byte
 }
 
-func (d download) send(w http.ResponseWriter, _ *visit) {
+func (d download) send(w http.ResponseWriter, _ *request) {
 	w.Header().Set("Content-Type", d.mediaType)
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": d.name}))
 	_, _ = w.Write(d.content) // the visitor has left
