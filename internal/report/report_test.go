@@ -269,3 +269,14 @@ func TestALargeRunIsStreamed(t *testing.T) {
 		t.Errorf("a comment of %d bytes", len(comment))
 	}
 }
+
+func TestAScriptedModelsCostIsSaidNotToBeBilled(t *testing.T) {
+	for _, rehearsed := range []bool{true, false} {
+		trial := func(int) result.Trial { return result.Trial{Status: result.Pass, Cost: 1, ModelRehearsed: rehearsed} }
+		r, err := New(stored(t, result.Run{Verdict: result.Passed}, 1, trial), nil)
+		must(t, err)
+		if got := r.SummaryHTML().String(); strings.Contains(got, "not billed") != rehearsed {
+			t.Error(got)
+		}
+	}
+}

@@ -126,6 +126,9 @@ func (r *Report) figures() (all []figure) {
 		if r.Run.Budget > 0 {
 			cost.detail = "of a budget of " + plain.Dollars(r.Run.Budget)
 		}
+		if sum.ModelRehearsed {
+			cost.detail = "rehearsed, so not billed; " + cost.detail
+		}
 		all = append(all, cost)
 	}
 	return all

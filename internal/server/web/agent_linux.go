@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sandpit-project/sandpit/internal/promotion"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
@@ -52,11 +53,16 @@ func (s *Site) resultsOf(v *request, agent agents.Agent) (page.Markup, error) {
 	if run == nil && agent.Broken == "" {
 		return empty("It hasn't been tested yet", "A test plays each of its scenarios against simulated tools, "+
 			"with and without attacks. A developer can start one from this page."), nil
-	} else if agent.LastRun == nil {
+	} else if agent.LastRun == nil && !isOfThisVersion(run, agent) {
 		return card(lastTest(agent)), nil
 	}
 	grid, err := s.config.Agents.Grid(v.caller, run.ID)
 	return page.Join(lastTest(agent), gridTable(run.ID, grid)), err
+}
+
+// isOfThisVersion finds a whole run of this very agent, whose trials are worth a look even if it doesn't count.
+func isOfThisVersion(run *agents.Run, agent agents.Agent) bool {
+	return run != nil && !run.Partial && promotion.TestedIn(run.Run).Fingerprint == agent.Fingerprint
 }
 
 func chartSection(all []agents.Point) page.Markup {
