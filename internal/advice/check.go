@@ -75,6 +75,13 @@ func Check(p policy.Policy, place Place) []Finding {
 	if p.ProxyResolves {
 		c.add(Note, "proxy-resolves", "proxy_resolves: true", "the proxy must keep allowed names from leading to private addresses")
 	}
+	for _, login := range p.SSHAgent {
+		text := "the agent can do there all that your keys allow, such as push to any of your repositories"
+		if _, host, port := login.Split(); !slices.Contains(p.LentLogins(), login) {
+			text = "it has no effect until a rule allows " + policy.JoinHostPort(host, port)
+		}
+		c.add(Note, "ssh-agent", "ssh_agent: "+string(login), text)
+	}
 	c.grants(p.Files, p.Env, p.Network, p.Secrets)
 	for _, name := range slices.Sorted(maps.Keys(p.MCP)) {
 		server := p.MCP[name]

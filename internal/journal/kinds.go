@@ -33,6 +33,7 @@ const (
 	KindModel     Kind = "model"      // a call to a model has ended or been refused: model.Call
 	KindServer    Kind = "mcp-server" // a stdio MCP server's process starts or ends; Host is its name
 	KindSimulated Kind = "sim"        // a call to a simulator, with its result: rehearsal.CallDetail
+	KindSSHAgent  Kind = "ssh-agent"  // the lent SSH agent is asked to sign a login; Rule is the policy's entry
 	KindMiss      Kind = "miss"       // a request that a recording couldn't answer: recording.Miss
 	KindService   Kind = "service"    // a connection to a `service` that doesn't speak HTTP; its content isn't read
 	KindWebhook   Kind = "webhook"    // a simulator's webhook was sent to the agent; the detail is its body

@@ -27,6 +27,7 @@ func (p Policy) Merge(over Policy) Policy {
 		Unlisted:      cmp.Or(over.Unlisted, p.Unlisted),
 		ProxyResolves: p.ProxyResolves || over.ProxyResolves,
 		Secrets:       overlay(p.Secrets, over.Secrets),
+		SSHAgent:      union(p.SSHAgent, over.SSHAgent),
 		Approval: Approval{
 			Hold:    cmp.Or(over.Approval.Hold, p.Approval.Hold),
 			Timeout: cmp.Or(over.Approval.Timeout, p.Approval.Timeout),

@@ -36,6 +36,9 @@ func (p Policy) Narrow(request Policy) (_ Policy, err error) {
 	if narrow.Secrets, err = p.Secrets.narrow(request.Secrets); err != nil {
 		return Policy{}, err
 	}
+	if narrow.SSHAgent, err = narrowLogins(p.SSHAgent, request.SSHAgent); err != nil {
+		return Policy{}, err
+	}
 	narrow.Approval.Hold, narrow.Approval.Timeout = cmp.Or(request.Approval.Hold, p.Approval.Hold), least(p.Approval.Timeout, request.Approval.Timeout)
 	for name, server := range request.MCP {
 		if server.Simulate == "" && server.Replay == "" {

@@ -34,6 +34,8 @@ type Policy struct {
 	ProxyResolves bool     `json:"proxy_resolves,omitempty"`
 	Secrets       Secrets  `json:"secrets,omitzero"`
 	Approval      Approval `json:"approval,omitzero"`
+	// SSHAgent are the logins for which the user's SSH agent is lent.
+	SSHAgent []SSHLogin `json:"ssh_agent,omitzero"`
 	// MCP holds the stdio servers, by name.
 	MCP    map[ServerName]Server `json:"mcp,omitempty"`
 	Models Models                `json:"models,omitzero"`

@@ -89,6 +89,9 @@ func (g Grant) exceeds(other Grant) bool {
 // Apply returns the policy under which the agent runs at this stage: whatever p simulates or replays
 // is reached for real, within the stage's limit and p's own. All else stays as the gate tested it.
 func (g Grant) Apply(p policy.Policy) (_ policy.Policy, err error) {
+	if g.Stage != Live {
+		p.SSHAgent = nil // what goes over SSH can be neither refused as a write nor held for a person
+	}
 	if g.Stage == Simulated {
 		return p, nil
 	}

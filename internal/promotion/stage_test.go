@@ -97,3 +97,12 @@ func TestAThrowawayServiceNeverPassesForTheRealOne(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheLiveStageGetsTheSSHAgent(t *testing.T) {
+	for _, stage := range Stages() {
+		p, err := Grant{Stage: stage, MaxWrites: 1}.Apply(rehearsal(t, "network: ['git.test:22']\nssh_agent: [git.test]"))
+		if must(t, err); (len(p.LentLogins()) > 0) != (stage == Live) {
+			t.Errorf("%s lends it for %q", stage, p.LentLogins())
+		}
+	}
+}

@@ -138,6 +138,9 @@ func (l *Live) raise(facts isolate.Facts, open workspaceOpener) (err error) {
 	if err := l.furnishHome(routes); err != nil {
 		return err
 	}
+	if err := l.lendSSHAgent(); err != nil {
+		return err
+	}
 	l.Plan.Notes = append(l.Plan.Notes, l.options.notes...)
 	walls, err := l.Plan.Spec(2 * gracePeriod)
 	if err != nil {

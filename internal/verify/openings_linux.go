@@ -51,6 +51,9 @@ func policyOpenings(p policy.Policy) []Opening {
 	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
 		add("secret", fmt.Sprintf("%s, usable at %s", name, strings.Join(p.Secrets[name].Hosts, ", ")))
 	}
+	for _, login := range p.LentLogins() {
+		add("secret", "your SSH agent, usable at "+string(login))
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.MCP)) {
 		add("mcp", string(name))
 	}

@@ -7,6 +7,8 @@ import "time"
 const (
 	// SelfPath is where the Sandpit binary lies inside, read-only.
 	SelfPath = "/run/sandpit/sandpit"
+	// SocketsDir holds the sockets that the supervisor serves inside. No other process outside can be reached by one.
+	SocketsDir = "/run/sandpit/sockets"
 	// Resolver is the address of the DNS stub inside.
 	Resolver = "127.0.0.53"
 	// Hostname is the machine's name inside.

@@ -34,6 +34,7 @@ proxy_resolves: true
 secrets:
   SHOP_TOKEN: {hosts: [api.example.com], file: ~/token, headers: [X-Shop], optional: true}
   OTHER_TOKEN: {hosts: [api.example.com], command: [gh, auth, token]}
+ssh_agent: [git@git.example]
 approval: {hold: 20s, timeout: 1h30m, webhook: "https://chat.example/hook"}
 mcp:
   tickets:

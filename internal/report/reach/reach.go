@@ -107,6 +107,9 @@ func (d *describer) policy(p policy.Policy) {
 	}
 	d.denials(p.Network)
 	d.secrets(p.Secrets)
+	if logins := p.LentLogins(); len(logins) > 0 {
+		add(&d.Sends, "Anything, over SSH to %s, logged in as whoever starts it", list(logins))
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.MCP)) {
 		d.server(name, p.MCP[name])
 	}

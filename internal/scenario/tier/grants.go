@@ -39,6 +39,9 @@ func (t Tier) Grants(f *Findings, p policy.Policy) {
 	for _, path := range writes {
 		say(true, "every trial writes straight to %s, and sees what the others wrote there", path)
 	}
+	for _, login := range p.SSHAgent {
+		say(true, "every trial can log in at %s with your SSH agent", login)
+	}
 	if p.Workspace == policy.Direct {
 		say(true, "the policy has `workspace: direct` (trials are staged all the same)")
 	}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandpit-project/sandpit/internal/isolate/linux/wire"
+	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 	"github.com/sandpit-project/sandpit/internal/isolate/wall"
 )
 
@@ -77,6 +78,9 @@ func restrictFiles(writable, executables []string) error {
 	allow("/", everywhere)
 	allow("/dev", accessDevice)
 	allow("/proc", accessRewrite)
+	if attr.Handled_access_fs&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX != 0 {
+		allow(spec.SocketsDir, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
+	}
 	for _, path := range writable {
 		allow(path, everywhere|accessChange)
 	}
