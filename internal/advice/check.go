@@ -118,10 +118,12 @@ func namesSecret(name policy.EnvName) bool {
 }
 
 func (c *checker) files(files policy.Files) {
-	for i, path := range slices.Concat(files.Read, files.Write) {
-		writable, subject := i >= len(files.Read), "files.read: "+c.short(string(path))
+	for i, path := range slices.Concat(files.Stage, files.Read, files.Write) {
+		writable, subject := i >= len(files.Stage)+len(files.Read), "files.read: "+c.short(string(path))
 		if writable {
 			subject = "files.write: " + c.short(string(path))
+		} else if i < len(files.Stage) {
+			subject = "files.stage: " + c.short(string(path))
 		}
 		if within(realPath(c.Home), realPath(string(path))) {
 			c.add(Danger, "whole-home", subject, "this opens your whole home folder; grant the folders that are needed")

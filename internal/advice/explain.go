@@ -149,6 +149,16 @@ func (s Sight) explain(p policy.Policy, path string) Explanation {
 			return Explanation{Outcome: "hidden", Rule: "secrets." + string(name), Reason: "it holds a secret's real value"}
 		}
 	}
+	if staged := holder(p.Files.Stage); staged != "" && !within(path, s.Project) {
+		s.Project, p.Files.Replace = realPath(staged), nil // it is treated as the project is
+		hidden := s.Hidden
+		s.Hidden = nil
+		for _, name := range hidden {
+			if name, inside := strings.CutPrefix(name, s.Project+"/"); inside {
+				s.Hidden = append(s.Hidden, name)
+			}
+		}
+	}
 	inProject := within(path, s.Project)
 	switch {
 	case within(path, s.State):

@@ -102,7 +102,7 @@ func (c *Covers) hideInGrants() error {
 	for _, path := range c.plan.Granted {
 		folder := liveFolder{base.Root{Path: path}, slices.Contains(c.plan.WriteThrough, path)}
 		// These are mounted over it, with hiding of their own.
-		for _, other := range append([]string{c.plan.Project, c.plan.AllState()}, c.plan.Granted...) {
+		for _, other := range slices.Concat([]string{c.plan.Project, c.plan.AllState()}, c.plan.Granted, c.plan.Staged()) {
 			if name, below := strings.CutPrefix(other, path+"/"); below {
 				folder.Empty = append(folder.Empty, name)
 			}

@@ -68,6 +68,7 @@ func (r Request) checkGrant(grant hostpath.Resolved, writable bool, agentWritabl
 // AgentWritable are the host folders that the agent or any of its servers can change, and so put links in.
 func (r Request) AgentWritable() []string {
 	dirs, grants := []string{r.Project}, slices.Clone(r.AgentPolicy.Files.Write)
+	grants = append(grants, r.AgentPolicy.Files.Stage...)
 	for _, server := range r.AgentPolicy.MCP {
 		grants = append(grants, server.Files.Write...)
 	}
@@ -104,11 +105,14 @@ func (p *Plan) CheckLinks(path policy.Path) error {
 
 // Sees reports whether the agent can read a real path of the host's.
 func (p *Plan) Sees(path string) bool {
-	return hostpath.Within(path, p.Project) && !p.hides(path) || p.Shows(path)
+	return hostpath.WithinAny(path, append(p.Staged(), p.Project)...) && !p.hides(path) || p.Shows(path)
 }
 
 func (p *Plan) hides(path string) bool {
 	return slices.ContainsFunc(p.Hidden, func(hidden string) bool {
-		return hostpath.Within(path, filepath.Join(p.Project, hidden))
+		if !filepath.IsAbs(hidden) {
+			hidden = filepath.Join(p.Project, hidden)
+		}
+		return hostpath.Within(path, hidden)
 	})
 }

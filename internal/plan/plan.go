@@ -63,6 +63,9 @@ func New(r Request, facts isolate.Facts, lookup func(string) (string, bool)) (*P
 		return nil, fmt.Errorf("the project %s and the state folder %s overlap; "+
 			"set SANDPIT_HOME to a folder outside the project", r.Project, r.State)
 	}
+	if err := r.CheckStaged(); err != nil {
+		return nil, err
+	}
 	view := NewView(facts, r.Host.account())
 	return &Plan{Request: r, View: view, Env: r.environment(lookup), Files: map[string][]byte{}}, nil
 }
@@ -88,6 +91,7 @@ func (p *Plan) AddHost() error {
 		return err
 	}
 	p.addLinks(home)
+	p.addStaged()
 	homeIsGranted := false
 	for i, grant := range slices.Concat(reads, writes) {
 		writable := i >= len(reads)

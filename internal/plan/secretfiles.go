@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,11 +31,14 @@ func secretFiles(p policy.Policy) (paths []string) {
 	return slices.Compact(paths)
 }
 
-// SecretGlobs hide the secrets' files that lie in the project.
+// SecretGlobs hide the secrets' files that lie in the project, or in a folder that is staged with it.
 func (r Request) SecretGlobs() (globs []string) {
 	for _, path := range secretFiles(r.Policy) {
-		if hostpath.Within(path, r.Project) {
-			name, _ := filepath.Rel(r.Project, path) // both are absolute
+		for _, root := range append(r.Staged(), r.Project) {
+			name, inside := strings.CutPrefix(path, root+"/")
+			if !inside {
+				continue
+			}
 			globs = append(globs, "/"+strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(name))
 		}
 	}
@@ -46,7 +48,7 @@ func (r Request) SecretGlobs() (globs []string) {
 // hideSecretFiles hides those that a grant or a toolchain would show.
 func (p *Plan) hideSecretFiles() error {
 	for _, path := range secretFiles(p.AgentPolicy) {
-		if hostpath.Within(path, p.Project) || !p.Shows(path) {
+		if hostpath.WithinAny(path, append(p.Staged(), p.Project)...) || !p.Shows(path) {
 			continue
 		}
 		// The agent could move the folder around it, and find the file uncovered at the next start.

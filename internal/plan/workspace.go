@@ -16,7 +16,7 @@ import (
 func (r Request) WorkspaceOptions() workspace.Options {
 	files := r.Policy.Files
 	options := workspace.Options{
-		Project: r.Project, Mode: workspace.Mode(r.Policy.Workspace),
+		Project: r.Project, Stage: r.Staged(), Mode: workspace.Mode(r.Policy.Workspace),
 		Hide: append(asStrings(files.Hide), r.SecretGlobs()...), Show: asStrings(files.Show), Replace: map[string]string{},
 	}
 	for inside, replacement := range files.Replace {
@@ -39,10 +39,6 @@ func (p *Plan) AddWorkspace(layout workspace.Layout) error {
 	p.Hidden, p.Notes = slices.Concat(layout.Hidden, p.Hidden), slices.Concat(layout.Notes, p.Notes)
 	p.WorkTrees = slices.Concat(layout.WorkTrees, p.WorkTrees)
 	for _, root := range layout.Roots {
-		// Hiding a linked worktree's .git hides the folder that it points to.
-		if root.Target != p.Project && slices.Contains(layout.Hidden, ".git") {
-			continue
-		}
 		from, onHost := []spec.Origin{{Path: p.Dir, Owner: spec.Sandpit}}, root.Target
 		if !wall.Up(wall.Staging) {
 			root = workspace.Root{Target: root.Target, Bind: root.Target}

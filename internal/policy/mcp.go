@@ -33,6 +33,9 @@ func (s *Server) UnmarshalConfig(value config.Value) error {
 
 // Validate implements config.Validator.
 func (s *Server) Validate() error {
+	if s.Files.Stage != nil {
+		return errors.New("nobody reviews a server's writes, so it can't have files.stage; use files.read or files.write")
+	}
 	if s.Simulate != "" && s.Replay != "" {
 		return errors.New("keep only one of simulate and replay")
 	}

@@ -16,6 +16,7 @@ func (p Policy) Merge(over Policy) Policy {
 		Files: Files{
 			Read:         union(p.Files.Read, over.Files.Read),
 			Write:        union(p.Files.Write, over.Files.Write),
+			Stage:        union(p.Files.Stage, over.Files.Stage),
 			Hide:         union(p.Files.Hide, over.Files.Hide),
 			Show:         union(p.Files.Show, over.Files.Show),
 			SecretSearch: cmp.Or(over.Files.SecretSearch, p.Files.SecretSearch),

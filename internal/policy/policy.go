@@ -102,6 +102,8 @@ func (w *Workspace) UnmarshalText(text []byte) (err error) {
 type Files struct {
 	Read  []Path `json:"read,omitzero"`
 	Write []Path `json:"write,omitzero"`
+	// Stage are folders whose changes are staged with the project's.
+	Stage []Path `json:"stage,omitzero"`
 	Hide  []Glob `json:"hide,omitzero"`
 	// Show lifts the default hiding of secret files. Hide beats it.
 	Show []Glob `json:"show,omitzero"`
@@ -112,7 +114,7 @@ type Files struct {
 }
 
 func (f Files) anchor(anchor func(Path) Path) {
-	for _, paths := range [][]Path{f.Read, f.Write} {
+	for _, paths := range [][]Path{f.Read, f.Write, f.Stage} {
 		for i := range paths {
 			paths[i] = anchor(paths[i])
 		}

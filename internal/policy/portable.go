@@ -28,7 +28,7 @@ func authors() map[string]author {
 			network.host network.mode network.methods network.paths network.tools network.max_writes network.credentials network.mail
 			secrets.hosts secrets.headers secrets.optional approval.hold approval.timeout mcp.tools models.swap`,
 		uploader: "network.simulate network.replay network.script mcp.simulate mcp.replay",
-		operatorOnly: `ssh_agent proxy_resolves files.read files.write files.replace env.pass network.upstream network.private network.ca
+		operatorOnly: `ssh_agent proxy_resolves files.read files.write files.stage files.replace env.pass network.upstream network.private network.ca
 			network.postgres network.service network.name network.unmetered
 			secrets.file secrets.command approval.webhook
 			mcp.command mcp.files mcp.env mcp.secrets mcp.network models.prices`,

@@ -31,7 +31,7 @@ func policyOpenings(p policy.Policy) []Opening {
 	if p.Workspace == policy.Direct {
 		add("workspace", "direct: writes reach the project at once")
 	}
-	for _, path := range p.Files.Read {
+	for _, path := range slices.Concat(p.Files.Read, p.Files.Stage) {
 		add("read", string(path))
 	}
 	for _, path := range p.Files.Write {

@@ -52,9 +52,9 @@ func (w *Workspace) PlanBranch(r *review.Review, chosen review.Selection, name s
 	if err != nil {
 		return nil, err
 	} else if s.Branch.Name != name {
-		s.Branch.Tip = ""
+		s.Branch.Tips = nil
 	}
-	return r.PlanBranch(chosen, name, s.Branch.Tip)
+	return r.PlanBranch(chosen, name, s.Branch.Tips)
 }
 
 // Apply signs a plan's commits if the user's git signs, and writes it to the host.
@@ -101,7 +101,7 @@ func (w *Workspace) apply(s *state, p *review.Plan, announce Announce) (transact
 
 func (w *Workspace) prepareSettling(s *state, p *review.Plan, mark *applyMark) (err error) {
 	if p.Branch != "" {
-		if mark.Branch = (landedBranch{Name: p.Branch, Tip: p.Tip}); p.Whole {
+		if mark.Branch = (landedBranch{Name: p.Branch, Tips: p.Tips}); p.Whole {
 			mark.Branch.Digest, err = p.Review.WorkDigest()
 		}
 	}

@@ -34,7 +34,7 @@ func (w *Workspace) prepareDirect(s *state, now base.Picture, layout *Layout) (e
 		return err
 	}
 	defer covers.Close()
-	layout.Hidden, layout.WorkTrees = now.Hidden[0], now.WorkTrees
+	layout.Hidden, layout.WorkTrees = s.shown(keysOf(now.Hidden)), now.WorkTrees
 	for i, folder := range s.Folders {
 		root := Root{Target: folder, Bind: folder, Live: &w.rules(s).Roots[i]}
 		root.Cover, err = covers.For(folder, base.Findings{Hidden: now.Hidden[i], Cleaned: now.Cleaned[i]}, w.User.Home)
@@ -44,7 +44,7 @@ func (w *Workspace) prepareDirect(s *state, now base.Picture, layout *Layout) (e
 			}
 		}
 		if err == nil {
-			root.Protect, err = flaggedIn(folder, i > 0, root.Cover)
+			root.Protect, err = flaggedIn(folder, s.isGit(i), root.Cover)
 		}
 		if layout.Roots = append(layout.Roots, root); err != nil {
 			return err

@@ -185,7 +185,7 @@ func (w *Workspace) convertLayers(s *state, picture base.Picture, old layers, ti
 // removedAfterApply finds what was made, applied and then removed, which left no trace in a layer.
 func (c *converter) removedAfterApply(own *layer.Stack) (files []layer.File) {
 	for k, applied := range c.Applied {
-		if root, name := k.Split(); root == c.root && applied.Kind != tree.Absent && own.Is(name, tree.Absent) && !isGits(root, name) {
+		if root, name := k.Split(); root == c.root && applied.Kind != tree.Absent && own.Is(name, tree.Absent) && !c.state.isGits(root, name) {
 			files = append(files, layer.File{Path: name})
 		}
 	}
@@ -227,7 +227,7 @@ func (c *converter) touchedInCopy(dir string, copied *layer.Stack) (files []laye
 			c.state.Unknown = append(c.state.Unknown, tree.KeyOf(c.root, name))
 		}
 		// The picture has git's settings without their credentials.
-		if !isGits(c.root, name) || path.Base(name) != "config" || !c.had[name] || c.state.Mode == Direct {
+		if !c.state.isGits(c.root, name) || path.Base(name) != "config" || !c.had[name] || c.state.Mode == Direct {
 			files = append(files, file)
 		}
 	}
@@ -264,8 +264,8 @@ func (c *converter) sort(pairs []layer.Pair, own []string) (settled []layer.File
 			settled = append(settled, layer.FileOf(p.New))
 		case p.Old.Kind == tree.Absent && p.New.Kind != tree.Dir:
 			copiedUp, _ := p.New.In.HasAttribute(name, tree.Origin)
-			unknown = c.Edited[k] || c.had[name] || applied.Kind != tree.Absent || copiedUp && !anyDeleted && !isGits(c.root, name)
-			if at := strings.Index("/"+name, "/refs/"); at >= 0 && isGits(c.root, name) { // the host may have packed it
+			unknown = c.Edited[k] || c.had[name] || applied.Kind != tree.Absent || copiedUp && !anyDeleted && !c.state.isGits(c.root, name)
+			if at := strings.Index("/"+name, "/refs/"); at >= 0 && c.state.isGits(c.root, name) { // the host may have packed it
 				unknown = c.changedOnHost(name[:at] + "packed-refs")
 			}
 		case p.Old.Kind == tree.Absent || p.Old.Kind == tree.Dir || !c.changedOnHost(name):

@@ -12,7 +12,10 @@ import (
 func (w *Workspace) rules(s *state) base.Rules {
 	rules := base.Rules{Show: s.Show, Home: w.User.Home, Owner: w.Owner}
 	rules.Roots = []base.Root{{Path: s.Project, Hide: s.Hide, Replace: s.Replace, Empty: s.Mounted}}
-	for _, folder := range s.Folders[1:] {
+	for _, folder := range s.Stage {
+		rules.Roots = append(rules.Roots, base.Root{Path: folder, Hide: s.Hide})
+	}
+	for _, folder := range s.Folders[len(rules.Roots):] {
 		rules.Roots = append(rules.Roots, base.Root{Path: folder, IsGit: true})
 	}
 	return rules
@@ -67,8 +70,14 @@ func Hidden(o Options, env Env) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := env.Bases.Search((&Workspace{Env: env}).rules(s).Roots[0], o.Show, env.User.Home)
-	return found.Hidden, err
+	var hidden [][]string
+	for _, root := range (&Workspace{Env: env}).rules(s).Roots[:1+len(s.Stage)] {
+		found, err := env.Bases.Search(root, o.Show, env.User.Home)
+		if hidden = append(hidden, found.Hidden); err != nil {
+			return nil, err
+		}
+	}
+	return s.shown(keysOf(hidden)), nil
 }
 
 // OpenSecrets returns the project's secret files that such a sandbox would see all the same.

@@ -3,6 +3,7 @@ package workspace
 import (
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
@@ -16,7 +17,7 @@ const maxFrozen = 64
 type Layout struct {
 	Mode  Mode
 	Roots []Root
-	// Hidden are the paths in the project that the agent won't see.
+	// Hidden are the paths that the agent won't see, in full outside the project.
 	Hidden []string
 	// WorkTrees are the repositories that it will, by their paths on the host.
 	WorkTrees []string
@@ -71,7 +72,7 @@ func (w *Workspace) Prepare() (layout Layout, _ error) {
 				return err
 			}
 		}
-		layout.Hidden, layout.WorkTrees = namesIn(0, s.Hidden), s.WorkTrees
+		layout.Hidden, layout.WorkTrees = s.shown(s.Hidden), s.WorkTrees
 		switch {
 		case s.Mode == Direct:
 			err = w.prepareDirect(s, taken.Picture, &layout)
@@ -82,6 +83,11 @@ func (w *Workspace) Prepare() (layout Layout, _ error) {
 		}
 		if err != nil {
 			return err
+		}
+		for root := len(layout.Roots) - 1; root > 0; root-- {
+			if s.isUnmounted(root) {
+				layout.Roots = slices.Delete(layout.Roots, root, root+1)
+			}
 		}
 		s.Unsynced = base.BootID()
 		s.Starts++

@@ -55,7 +55,7 @@ func (w *Workspace) Pull(choices merge.Choices, mounted Mounted) (pulled Pulled,
 		if err == nil {
 			pulled, err = (&puller{Workspace: w, state: s, picture: taken.Picture}).run(choices, mounted)
 		}
-		if pulled.Hidden = namesIn(0, s.Hidden); err != nil || pulled.Failed() {
+		if pulled.Hidden = s.shown(s.Hidden); err != nil || pulled.Failed() {
 			return err
 		}
 		return w.saveAndSweep(s)
@@ -113,8 +113,11 @@ func (p *puller) run(choices merge.Choices, mounted Mounted) (pulled Pulled, err
 	if pulled = p.inTheWay(plan, mounted != nil); pulled.Failed() {
 		return pulled, nil
 	}
-	if pulled.Files, err = p.freshen(plan.Files); err != nil {
-		return pulled, err
+	for root := range 1 + len(s.Stage) {
+		count, err := p.freshen(root, plan.Files)
+		if pulled.Files += count; err != nil {
+			return pulled, err
+		}
 	}
 	frozen := p.withheld
 	if !isEmpty(plan.Files) {
@@ -180,12 +183,10 @@ func (p *puller) withhold() error {
 	return err
 }
 
-func isGits(root int, name string) bool { return root > 0 || strings.Contains("/"+name+"/", "/.git/") }
-
 // freshen dates the sources that differ between the two sides now. Otherwise a build would take what one side built
 // for newer than what the other edited. It returns how many files the host has changed.
-func (p *puller) freshen(files [][]layer.File) (count int, _ error) {
-	old, now := p.review.Roots[0].Base, p.review.Roots[0].Host
+func (p *puller) freshen(root int, files [][]layer.File) (count int, _ error) {
+	old, now := p.review.Roots[root].Base, p.review.Roots[root].Host
 	diff, err := layer.Compare(old, now, func(dir string) bool { return path.Base(dir) == ".git" })
 	hostBuilt := false
 	var sources []layer.File
@@ -193,7 +194,7 @@ func (p *puller) freshen(files [][]layer.File) (count int, _ error) {
 		if same, _ := pair.Old.Equal(pair.New); same || pair.Old.Kind != tree.File && pair.New.Kind != tree.File {
 			continue
 		}
-		ignored := p.review.IsIgnored(0, pair.New.Path)
+		ignored := p.review.IsIgnored(root, pair.New.Path)
 		if count, hostBuilt = count+1, hostBuilt || ignored; !ignored && pair.New.Kind == tree.File {
 			file := layer.FileOf(pair.New)
 			file.Mtime = 0
@@ -201,16 +202,16 @@ func (p *puller) freshen(files [][]layer.File) (count int, _ error) {
 		}
 	}
 	sandboxBuilt := false
-	for i, file := range files[0] {
-		if file.Kind != tree.File || isGits(0, file.Path) {
+	for i, file := range files[root] {
+		if file.Kind != tree.File || p.state.isGits(root, file.Path) {
 			continue
-		} else if hostBuilt && !p.review.IsIgnored(0, file.Path) {
-			files[0][i].Mtime = 0
+		} else if hostBuilt && !p.review.IsIgnored(root, file.Path) {
+			files[root][i].Mtime = 0
 		}
-		sandboxBuilt = sandboxBuilt || old.Is(file.Path, tree.Absent) || p.review.IsIgnored(0, file.Path)
+		sandboxBuilt = sandboxBuilt || old.Is(file.Path, tree.Absent) || p.review.IsIgnored(root, file.Path)
 	}
 	if sandboxBuilt {
-		files[0] = append(sources, files[0]...)
+		files[root] = append(sources, files[root]...)
 	}
 	return count, err
 }

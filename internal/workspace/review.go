@@ -24,7 +24,7 @@ func (w *Workspace) Review() (r *review.Review, err error) {
 		if r.Notes = append(r.Notes, s.Notes...); s.interrupted() {
 			r.Notes = append(r.Notes, errInterrupted.Error())
 		}
-		if digest := s.Branch.Digest; digest != "" && s.Branch.isIn(s.Project) {
+		if digest := s.Branch.Digest; digest != "" && s.Branch.isIn(s.Folders) {
 			if now, _ := r.WorkDigest(); now == digest { // what can't be read counts as unapplied
 				r.LandedAs = s.Branch.Name
 			}
@@ -34,9 +34,18 @@ func (w *Workspace) Review() (r *review.Review, err error) {
 	return r, err
 }
 
-// isIn reports whether the branch still has the commit that landed on it.
-func (b landedBranch) isIn(project string) bool {
-	found := gitdir.Locate(project)
+// isIn reports whether the branch still has the commits that landed on it.
+func (b landedBranch) isIn(folders []string) bool {
+	for root, tip := range b.Tips {
+		if !b.reaches(folders[root], tip) {
+			return false
+		}
+	}
+	return len(b.Tips) > 0
+}
+
+func (b landedBranch) reaches(workTree string, tip gitfmt.ID) bool {
+	found := gitdir.Locate(workTree)
 	files, err := layer.Open(found.Common)
 	if err != nil {
 		return false
@@ -45,7 +54,7 @@ func (b landedBranch) isIn(project string) bool {
 	dir := &gitdir.Dir{Files: files, Path: "."}
 	store := &gitfmt.Store{Format: gitdir.FormatOf(found), Sources: []*gitfmt.Source{dir.Objects()}}
 	defer store.Close()
-	return store.Reaches(gitfmt.ID(dir.OneRef("refs/heads/"+b.Name)), b.Tip)
+	return store.Reaches(gitfmt.ID(dir.OneRef("refs/heads/"+b.Name)), tip)
 }
 
 // Summary counts what is still unapplied; in direct mode, what changed.
@@ -109,7 +118,7 @@ func (w *Workspace) review(s *state, how reviewing) (*review.Review, error) {
 const scratchPrefix = "scratch-"
 
 func (w *Workspace) openRoot(s *state, number int, how reviewing) (root review.Root, err error) {
-	root = review.Root{IsGit: number > 0, Hidden: tree.SetOf(namesIn(number, s.Hidden)), Replaced: tree.Set{}}
+	root = review.Root{IsGit: s.isGit(number), Hidden: tree.SetOf(namesIn(number, s.Hidden)), Replaced: tree.Set{}}
 	root.Number, root.Path, root.Unknown = number, s.Folders[number], tree.SetOf(namesIn(number, s.Unknown))
 	for name := range maps.Keys(s.Replace) {
 		for _, name := range append(base.Companions(name), name) {

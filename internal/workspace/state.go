@@ -21,7 +21,7 @@ type state struct {
 	Options
 	// Copied is why the project was copied though nobody asked for that.
 	Copied string `json:"copied,omitempty"`
-	// Folders are the staged roots: the project, and perhaps its git folder elsewhere.
+	// Folders are the staged roots: the project, those of Stage, and then their git folders that lie elsewhere.
 	Folders []string `json:"folders"`
 	layers
 	history
@@ -79,8 +79,9 @@ type history struct {
 }
 
 type landedBranch struct {
-	Name string    `json:"name"`
-	Tip  gitfmt.ID `json:"tip"`
+	Name string `json:"name"`
+	// Tips are its commits, by root.
+	Tips map[int]gitfmt.ID `json:"tips,omitempty"`
 	// Digest is that of the review, if all of it landed.
 	Digest string `json:"digest,omitempty"`
 }

@@ -68,7 +68,7 @@ func (w *Workspace) tidyRoot(s *state, root int) error {
 			case isDir && len(name) < tree.MaxPath:
 				opaque, _ := top.HasAttribute(name, tree.Opaque)
 				visit(name, covers || opaque)
-			case !covers && isGits(root, name) && gitdir.IsConstant(dir, base):
+			case !covers && s.isGits(root, name) && gitdir.IsConstant(dir, base):
 				copied, _ := top.Stat(name)
 				if original, _ := below.Find(name); original.Kind == tree.File && original.Node() == copied.Node() {
 					err = errors.Join(err, top.Remove(name))

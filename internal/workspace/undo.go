@@ -137,7 +137,7 @@ func (w *Workspace) unsettle(s *state, l *layers, log *transaction.Log, taken []
 func (w *Workspace) asBaseHasIt(s *state, step transaction.Step, old layer.Entry) layer.File {
 	root, name := step.Key.Split()
 	file := layer.File{Path: name, Kind: step.Old.Kind, Perm: step.Old.Perm, From: old}
-	_, rest, inGit := gitdir.Around(name, root > 0, func(string) bool { return false })
+	_, rest, inGit := gitdir.Around(name, s.isGit(root), func(string) bool { return false })
 	switch {
 	case step.Role == transaction.Index:
 		file.Perm = 0o644

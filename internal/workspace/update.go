@@ -49,7 +49,7 @@ func (p *puller) update(frozen []int, mounted Mounted) error {
 		var to *tree.Tree
 		if p.state.isBound() {
 			to, err = tree.OpenForced(p.layerPath(p.state.Top, root))
-		} else if isEmpty(stages) || root > 0 && slices.Contains(namesIn(0, p.state.Hidden), ".git") {
+		} else if isEmpty(stages) || p.state.isUnmounted(root) {
 			continue
 		} else {
 			to, err = mounted(folder)
@@ -74,7 +74,7 @@ func (p *puller) missing(root int, wanted *layer.Stack) ([][]layer.File, error) 
 	hasHead := func(dir string) bool { return wanted.Is(dir+"/HEAD", tree.File) }
 	for _, pair := range slices.Backward(diff.Pairs) {
 		want, has := pair.Old, pair.New
-		dir, rest, inGit := gitdir.Around(has.Path, root > 0, hasHead)
+		dir, rest, inGit := gitdir.Around(has.Path, p.state.isGit(root), hasHead)
 		inGit = inGit && wanted.Is(dir, tree.Dir) // a repository that goes does so whole
 		stays := has.Kind == tree.Special || holdsKept[has.Path] ||
 			inGit && (strings.Contains("/"+rest, "/objects/") || has.Kind == tree.Dir)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
 	"github.com/sandpit-project/sandpit/internal/workspace/gitconfig"
-	"github.com/sandpit-project/sandpit/internal/workspace/gitdir"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
 
@@ -26,6 +25,8 @@ const (
 type Options struct {
 	Project string `json:"project"`
 	Mode    Mode   `json:"mode"`
+	// Stage are more folders, which are treated as the project is.
+	Stage []string `json:"stage,omitempty"`
 	// Hide and Show are patterns as in .gitignore. Show lifts only the default hiding of secret files.
 	Hide []string `json:"hide,omitempty"`
 	Show []string `json:"show,omitempty"`
@@ -107,10 +108,7 @@ func (w *Workspace) create(o Options) error {
 }
 
 func newState(o Options) (s *state, err error) {
-	s = &state{Version: stateVersion, Options: o, Folders: []string{o.Project}}
-	if gitDir := gitdir.Outside(o.Project); gitDir != "" {
-		s.Folders = append(s.Folders, gitDir)
-	}
+	s = &state{Version: stateVersion, Options: o, Folders: rootsOf(o)}
 	s.Replace, err = resolveReplacements(o)
 	return s, err
 }

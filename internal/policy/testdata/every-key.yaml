@@ -4,6 +4,7 @@ workspace: staged
 files:
   read: [~/datasets]
   write: [reports]
+  stage: [library]
   hide: ["secrets/**"]
   show: [.env.test]
   secret_search: 5000

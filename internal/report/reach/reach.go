@@ -135,7 +135,7 @@ func (d *describer) policy(p policy.Policy) {
 }
 
 func (d *describer) files(files policy.Files) {
-	if paths := slices.Concat(files.Read, files.Write); len(paths) > 0 {
+	if paths := slices.Concat(files.Read, files.Write, files.Stage); len(paths) > 0 {
 		add(&d.Reads, "The files in %s", list(paths))
 	}
 	if len(files.Show) > 0 {

@@ -62,6 +62,9 @@ func (c *Checkout) AsBranch(b Branch) (_ *Landing, tip gitfmt.ID, ignored []stri
 	if tip, ignored, err = l.commitLoose(c, b, old); err != nil {
 		return nil, "", nil, err
 	}
+	if c.Root.Number > 0 && tip == c.base.ID && (b.Replaces == "" || old == tip) {
+		return l, b.Replaces, ignored, nil // a repository beside the project gets the branch only for work of its own
+	}
 	if old != "" && old != b.Replaces && !r.store.Reaches(tip, old) {
 		return nil, "", nil, fmt.Errorf("the branch %s exists, and has commits that the sandbox doesn't; name another", b.Name)
 	}

@@ -137,7 +137,7 @@ func (w *writeList) addLog(name string, old, now gitfmt.ID) {
 
 // signature is the user's, at this moment.
 func (r *Repo) signature(role string) string {
-	name, email := r.User.Identity(r.Settings(r.Roots[0]).Config, role)
+	name, email := r.User.Identity(r.hostSettings(), role)
 	plain := strings.NewReplacer("<", "", ">", "", "\n", "").Replace
 	now := time.Now()
 	return fmt.Sprintf("%s <%s> %d %s", plain(cmp.Or(name, "Sandpit")), plain(cmp.Or(email, "sandpit@sandpit.invalid")), now.Unix(), now.Format("-0700"))

@@ -65,8 +65,8 @@ func (c *Change) Remarks() (remarks []string) {
 // Tops returns the first part of each change's path, once.
 func Tops(changes []*Change) (tops []string) {
 	for _, c := range changes {
-		top, _, _ := strings.Cut(c.Path, "/")
-		tops = append(tops, top)
+		top, _, _ := strings.Cut(c.name, "/")
+		tops = append(tops, c.root.Display(top))
 	}
 	slices.Sort(tops)
 	return slices.Compact(tops)

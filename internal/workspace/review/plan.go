@@ -41,9 +41,10 @@ type Plan struct {
 	// Settled has, for each root, the files that make its base include what lands. Known are paths whose base is then known.
 	Settled [][]layer.File
 	Known   []tree.Key
-	// Branch is set if all lands as one, and Tip is its commit. Whole means that nothing of worth stays behind.
+	// Branch is set if all lands as one, and Tips are its commits, by root.
+	// Whole means that nothing of worth stays behind.
 	Branch string
-	Tip    gitfmt.ID
+	Tips   map[int]gitfmt.ID
 	Whole  bool
 
 	Review *Review

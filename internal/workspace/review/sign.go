@@ -33,7 +33,9 @@ func (p *Plan) Sign() (repo.Signed, error) {
 				"see that `git commit` signs, or apply them with --no-sign", err)
 		}
 		maps.Copy(made, s.Made)
-		p.Tip = s.Renamed(p.Tip)
+		for root, tip := range p.Tips {
+			p.Tips[root] = s.Renamed(tip)
+		}
 		w.replaceUnsigned(s)
 	}
 	w.signings = nil
