@@ -25,7 +25,7 @@ var layers = []string{
 	"toolbox", "runcode",
 	"rehearsal", "jail",
 	"sandbox",
-	"mcpproxy", "sshagent", "secrets", "cover", "diskwatch", "control", "policyfile",
+	"mcpproxy", "sshagent", "toolchain", "secrets", "cover", "diskwatch", "control", "policyfile",
 	"profile",
 	"synth", "mask",
 	"postgres", "mail",

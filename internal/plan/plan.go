@@ -127,17 +127,27 @@ func (p *Plan) AddOwn(mount spec.Mount) { p.Add(mount, spec.Origin{Path: p.Dir, 
 
 func (p *Plan) addHome() {
 	p.AddOwn(spec.Mount{Kind: spec.Bind, Target: p.Home, Source: p.HomeDir(), Writable: true})
-	if p.Caches == "" {
-		return
-	}
 	for dir := range strings.FieldsSeq(cacheDirs) {
-		source, target := filepath.Join(p.Caches, strings.ReplaceAll(dir, "/", "-")), filepath.Join(p.Home, dir)
-		if !p.Shows(target) && !hostpath.Within(target, p.Project) {
+		if source := p.AddCache(dir); source != "" {
 			p.Folders = append(p.Folders, source)
-			p.Add(spec.Mount{Kind: spec.Bind, Target: target, Source: source, Writable: true, Optional: true},
-				spec.Origin{Path: p.Caches, Owner: spec.Sandpit})
 		}
 	}
+}
+
+// CacheDir is where a shared folder of the home lies on the host.
+func (r Request) CacheDir(dir string) string {
+	return filepath.Join(r.Caches, strings.ReplaceAll(dir, "/", "-"))
+}
+
+// AddCache shares a folder of the home with the project's other sandboxes. It returns the folder to make, or "".
+func (p *Plan) AddCache(dir string) (source string) {
+	target := filepath.Join(p.Home, dir)
+	if p.Caches == "" || p.Shows(target) || hostpath.Within(target, p.Project) {
+		return ""
+	}
+	p.Add(spec.Mount{Kind: spec.Bind, Target: target, Source: p.CacheDir(dir), Writable: true, Optional: true},
+		spec.Origin{Path: p.Caches, Owner: spec.Sandpit})
+	return p.CacheDir(dir)
 }
 
 // MountPoints are the folders that a new home needs. Making them beforehand spares the back end that time.

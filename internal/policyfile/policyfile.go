@@ -4,6 +4,7 @@ package policyfile
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,6 +21,7 @@ type File struct {
 	Path    string
 	Policy  policy.Policy
 	content []byte
+	home    string
 }
 
 // Find returns the policy file nearest to dir, up to the project's top, or "".
@@ -55,7 +57,7 @@ func Read(path, home string) (File, error) {
 	if err != nil { // as for <(command)
 		dir = filepath.Dir(absolute)
 	}
-	return File{filepath.Join(dir, filepath.Base(absolute)), parsed, content}, nil
+	return File{filepath.Join(dir, filepath.Base(absolute)), parsed, content, home}, nil
 }
 
 // Text is the file's content, for a person to read.
@@ -75,10 +77,10 @@ func (f File) trustPath(dir state.Dir) string {
 
 func (f File) trustRecord() string { return "1 " + digest(f.content) + " " + f.Path + "\n" }
 
-// IsTrusted reports whether the user has trusted this file as it is.
+// IsTrusted reports whether the user has trusted this file as it is, here or in another worktree.
 func (f File) IsTrusted(dir state.Dir) bool {
 	record, err := os.ReadFile(f.trustPath(dir))
-	return err == nil && string(record) == f.trustRecord()
+	return err == nil && string(record) == f.trustRecord() || f.isTrustedElsewhere(dir)
 }
 
 // Trust lets the file be used without being named, until it changes.
@@ -86,5 +88,7 @@ func (f File) Trust(dir state.Dir) error {
 	if err := os.MkdirAll(filepath.Dir(f.trustPath(dir)), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(f.trustPath(dir), []byte(f.trustRecord()), 0o600)
+	_, inMain := f.place()
+	record := []byte(f.trustRecord())
+	return errors.Join(os.WriteFile(f.trustPath(dir), record, 0o600), os.WriteFile(sharedTrustPath(dir, inMain), record, 0o600))
 }

@@ -36,7 +36,7 @@ type Live struct {
 	*Sandbox
 	// Plan is what it sees. Its Notes are what the user must be told at the start.
 	Plan *plan.Plan
-	// Pulled says what a later start brought in from the host, if anything.
+	// Pulled says what the start brought in, from the host or an earlier sandbox, if anything.
 	Pulled string
 
 	options   Options
@@ -248,7 +248,7 @@ func (l *Live) Close() (Outcome, error) {
 
 	denials, err := l.closeNetwork()
 	outcome := Outcome{Denials: denials, Traffic: l.shared.traffic()}
-	err = errors.Join(err, l.endErr, l.workspace.Stopped())
+	err = errors.Join(err, l.endErr, l.workspace.Stopped(), l.keepWarm())
 	outcome.Usage, outcome.LimitsHit = l.measure()
 	stop := journal.Event{Kind: journal.KindStop, Summary: outcome.Usage.String()}
 	err = errors.Join(err, l.journal.Append(journal.WithDetail(stop, outcome.Usage)), l.release())

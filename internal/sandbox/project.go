@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/profile/home"
 	"github.com/sandpit-project/sandpit/internal/workspace"
+	"github.com/sandpit-project/sandpit/internal/workspace/base"
 )
 
 // A project's folder in the store holds its shared caches, and a note for each sandbox that may have
@@ -24,7 +25,17 @@ func (st Store) kept(project string) home.Kept { return home.Kept(st.projectDir(
 
 // RemoveCache empties the caches that a project's sandboxes share, and returns what that freed.
 func (st Store) RemoveCache(project string) (int64, error) {
-	return removeKept(st.projectDir(project, "cache"))
+	freed, err := removeKept(st.cacheDir(project))
+	if _, failure := removeKept(st.projectDir(project, warmDir)); err != nil || failure != nil {
+		return freed, errors.Join(err, failure)
+	}
+	built, err := st.sweepBases(base.Store(st.projectDir(project, basesDir)), false)
+	return freed + built, err
+}
+
+// cacheDir is the same for all worktrees of a repository.
+func (st Store) cacheDir(project string) string {
+	return st.projectDir(workspace.MainWorkTree(project), "cache")
 }
 
 // RemoveHistory forgets the conversations and sign-ins that a project keeps for its agents, and returns what that freed.

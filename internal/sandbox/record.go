@@ -113,7 +113,7 @@ func (s *Sandbox) request() plan.Request {
 		r.AgentPolicy = s.store.owner.policy
 	}
 	if s.SharedCache {
-		r.Caches = s.store.projectDir(s.Project, "cache")
+		r.Caches = s.store.cacheDir(s.Project)
 	}
 	return r
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/profile"
 	"github.com/sandpit-project/sandpit/internal/profile/home"
 	"github.com/sandpit-project/sandpit/internal/relay"
+	"github.com/sandpit-project/sandpit/internal/toolchain"
 	"github.com/sandpit-project/sandpit/internal/workspace"
 )
 
@@ -220,6 +221,7 @@ func (l *Live) planHost() (err error) {
 			_ = os.MkdirAll(dir, 0o755) // the back end tries again
 		}
 	}
+	toolchain.Add(l.Plan)
 	l.covers, err = cover.Add(l.Plan)
 	l.onRelease(l.covers.Close)
 	return err

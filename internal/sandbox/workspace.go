@@ -17,15 +17,29 @@ import (
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
 	"github.com/sandpit-project/sandpit/internal/workspace/merge"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
+	"github.com/sandpit-project/sandpit/internal/workspace/warm"
 )
 
-const workspaceDir, basesDir = "workspace", "bases"
+const workspaceDir, basesDir, warmDir = "workspace", "bases", "warm"
 
 func (s *Sandbox) bases() base.Store { return base.Store(s.store.projectDir(s.Project, basesDir)) }
 
 func (s *Sandbox) workspaceEnv() workspace.Env {
 	user := isolate.AgentUser()
-	return workspace.Env{Sandbox: s.Name, Bases: s.bases(), User: s.Host.GitUser(), Owner: tree.Owner{UID: uint32(user.UID), GID: uint32(user.GID)}}
+	env := workspace.Env{Sandbox: s.Name, Bases: s.bases(), User: s.Host.GitUser()}
+	if env.Owner = (tree.Owner{UID: uint32(user.UID), GID: uint32(user.GID)}); s.SharedCache {
+		env.Warm = s.store.projectDir(s.Project, warmDir)
+	}
+	return env
+}
+
+// keepWarm also frees what the kept output replaces.
+func (l *Live) keepWarm() error {
+	kept, err := l.workspace.KeepWarm(l.Temporary)
+	if kept {
+		_, err = l.store.sweepBases(l.bases(), false)
+	}
+	return err
 }
 
 func (s *Sandbox) createWorkspace() (_ *workspace.Workspace, err error) {
@@ -130,6 +144,9 @@ func (st Store) RemoveUnusedBases(project string) (freed int64, err error) {
 // sweepBases goes by folders, so that it also finds a sandbox that is still being made.
 func (st Store) sweepBases(store base.Store, all bool) (int64, error) {
 	return store.Sweep(all, func() (used []string, err error) {
+		if !all {
+			used = warm.Layers(filepath.Join(filepath.Dir(string(store)), warmDir))
+		}
 		var visit func(dir string)
 		visit = func(dir string) {
 			entries, _ := os.ReadDir(dir)

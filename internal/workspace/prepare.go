@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
 	"github.com/sandpit-project/sandpit/internal/workspace/layer"
@@ -53,6 +54,7 @@ func (w *Workspace) Prepare() (layout Layout, _ error) {
 		return layout, err
 	}
 	defer hold.Close()
+	w.prepared = time.Now()
 	err = w.locked(func(s *state) error {
 		// Where nothing was written, a crash damaged nothing.
 		s.Suspect = s.suspect() && w.hasContent(s)
@@ -67,6 +69,9 @@ func (w *Workspace) Prepare() (layout Layout, _ error) {
 		if s.Base == nil {
 			s.adopt(taken.Picture)
 			s.Lower = s.Base
+			if err := w.startWarm(s, &layout); err != nil {
+				return err
+			}
 		} else if s.Mode != Direct {
 			if err := w.catchUp(s, taken.Picture, &layout); err != nil {
 				return err

@@ -37,6 +37,14 @@ func FindProject(cwd, home string) (string, error) {
 	return cwd, nil
 }
 
+// MainWorkTree returns what a repository's worktrees have in common: its first work tree, or its folder if it is bare.
+func MainWorkTree(project string) string {
+	if found := gitdir.Locate(project); found.Own != found.Common {
+		return strings.TrimSuffix(found.Common, "/.git")
+	}
+	return project
+}
+
 // resolveReplacements names each replaced file by its real path in the project, so that no link leads around the stand-in.
 func resolveReplacements(o Options) (map[string]string, error) {
 	resolved := map[string]string{}

@@ -211,7 +211,8 @@ func (p *puller) freshen(root int, files [][]layer.File) (count int, _ error) {
 		sandboxBuilt = sandboxBuilt || old.Is(file.Path, tree.Absent) || p.review.IsIgnored(root, file.Path)
 	}
 	if sandboxBuilt {
-		files[root] = append(sources, files[root]...)
+		touched, failed := p.touchedSources(root)
+		files[root], err = slices.Concat(touched, sources, files[root]), errors.Join(err, failed)
 	}
 	return count, err
 }

@@ -142,7 +142,11 @@ func (w *Workspace) openRoot(s *state, number int, how reviewing) (root review.R
 		}
 		return stack
 	}
-	root.Base, root.Host, root.Sandbox = open(w.baseDirs(s, number)), open(host), open(w.sandboxDirs(s, number))
+	inside := w.sandboxDirs(s, number)
+	if how.onto == nil {
+		inside = w.withoutUnused(s, inside)
+	}
+	root.Base, root.Host, root.Sandbox = open(w.baseDirs(s, number)), open(host), open(inside)
 	if err == nil {
 		root.Diff, err = w.compare(s, number, root.Base, root.Sandbox)
 	}

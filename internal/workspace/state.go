@@ -11,6 +11,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/workspace/gitfmt"
 	"github.com/sandpit-project/sandpit/internal/workspace/repo"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
+	"github.com/sandpit-project/sandpit/internal/workspace/warm"
 )
 
 const stateFile, stateVersion = "workspace.json", 2
@@ -37,6 +38,9 @@ type state struct {
 	Snapshots []snapshot `json:"snapshots,omitempty"`
 	// Applies are those that can be undone, oldest first.
 	Applies []applyMark `json:"applies,omitempty"`
+	// Warm is what it got from earlier sandboxes, and Redated the folders that had to look newer than that.
+	Warm    []warm.Output `json:"warm,omitempty"`
+	Redated []string      `json:"redated,omitempty"`
 	// Signed outlasts an undo and a restore, so that no commit is signed twice.
 	Signed repo.Signed `json:"signed,omitempty"`
 	// Serial numbers the layers and the applies.
@@ -51,7 +55,8 @@ type layers struct {
 	// Frozen never change.
 	Frozen []int    `json:"frozen,omitempty"`
 	Lower  []string `json:"lower,omitempty"`
-	// Settled have what was applied since the picture Base was taken. That is Lower, unless a running sandbox pulled.
+	// Settled have what was applied since the picture Base was taken.
+	// That is Lower, unless a running sandbox pulled, or one started warm.
 	Settled []int    `json:"settled_layers,omitempty"`
 	Base    []string `json:"base,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/sandpit-project/sandpit/internal/workspace/base"
 	"github.com/sandpit-project/sandpit/internal/workspace/gitconfig"
@@ -46,6 +47,8 @@ type Env struct {
 	Owner tree.Owner
 	// Progress, if set, is told how a long copy is going.
 	Progress func(string)
+	// Warm, if set, is the folder through which the project's sandboxes pass on dependencies and build output.
+	Warm string
 	// Picture, if set, is the base of a new workspace. It comes from Pin.
 	Picture *base.Picture
 }
@@ -58,6 +61,8 @@ type Workspace struct {
 	options Options
 	// unsaved is the state until the first Prepare stores it.
 	unsaved *state
+	// prepared is when Prepare was last called.
+	prepared time.Time
 }
 
 // Create makes a workspace in dir, which must not exist. Prepare should follow at once, and stores it.

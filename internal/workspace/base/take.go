@@ -156,9 +156,10 @@ func (t *taker) isMostlyCovered() bool {
 	return t.last.written > 2*shown+negligible
 }
 
-func (t *taker) newLayer() (string, error) {
-	name := fmt.Sprintf("%s/%010x-%.4s", t.series, time.Now().UnixMilli(), rand.Text())
-	return name, os.Mkdir(t.store.path(name), 0o700)
+// NewLayer makes the folder of a layer, in which each root needs one. The caller holds the store.
+func (s Store) NewLayer(series string) (name string, _ error) {
+	name = fmt.Sprintf("%s/%010x-%.4s", series, time.Now().UnixMilli(), rand.Text())
+	return name, errors.Join(os.MkdirAll(s.path(series), 0o700), os.Mkdir(s.path(name), 0o700))
 }
 
 func (t *taker) addLayer() (err error) {
@@ -169,7 +170,7 @@ func (t *taker) addLayer() (err error) {
 		}
 		t.garbage = true
 	}
-	name, err := t.newLayer()
+	name, err := t.store.NewLayer(t.series)
 	if err != nil {
 		return err
 	}
@@ -209,7 +210,7 @@ func syncAll(dir string) error {
 
 // merge puts all but the lowest layer in one. The lowest is large, and linking its files would change their stamps.
 func (t *taker) merge(layers []string) ([]string, error) {
-	name, err := t.newLayer()
+	name, err := t.store.NewLayer(t.series)
 	lowest := layers[len(layers)-1:]
 	for root := 0; err == nil && root < len(t.Roots); root++ {
 		err = layer.Merge(filepath.Join(t.store.path(name), strconv.Itoa(root)), t.store.Dirs(lowest, root), t.store.Dirs(layers, root))
