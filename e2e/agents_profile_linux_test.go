@@ -102,7 +102,7 @@ func TestProfileNamesWhatIsLeftOutOnce(t *testing.T) {
 	d.env = append(d.env, "CLAUDE_CONFIG_DIR="+d.path("~/work"))
 	d.write("~/work/settings.json", `{"hooks": {"Stop": []}, "env": {"MINE": "1"}, "permissions": {"allow": ["a"], "deny": ["Bash(rm:*)"]}}`)
 	d.closed("run", "--", "claude", "cat ~/.claude/settings.json").ok().
-		says("Bash(rm:*)", "left out of claude's set-up: MINE in ~/work/settings.json; hooks, permissions.allow in ~/work/settings.json\n")
+		says("Bash(rm:*)", "left out of claude's set-up: MINE in ~/work/settings.json; permissions.allow in ~/work/settings.json\n")
 	d.closed("run", "--", "claude", "true").ok().omits("left out")
 	d.write("~/work/keybindings.json", "{}")
 	d.closed("run", "--", "claude", "true").ok().says("~/work/keybindings.json")

@@ -11,19 +11,34 @@ import (
 	"github.com/sandpit-project/sandpit/internal/profile"
 )
 
-// MaxImportSize bounds the settings that Import reads.
-const MaxImportSize = 256 << 10
+// MaxImportSize bounds Claude Code's state, of which Import reads only the servers. Settings are smaller.
+const MaxImportSize, maxSettingsSize = 16 << 20, 256 << 10
 
-// Import carries srt's or Claude Code's settings over to a policy. Where a restriction can't be
+// Import carries srt's or Claude Code's settings, or an agent's MCP servers, over to a policy.
+// Where a restriction can't be
 // carried over, the grant that it narrowed is narrowed further or dropped.
 func Import(text []byte, place Place) (Draft, error) {
 	settings, err := profile.ParseSettings(text)
 	if err != nil {
-		return Draft{}, err
+		var isCodex bool
+		if settings, isCodex = codexServers(text); !isCodex {
+			return Draft{}, err
+		}
 	}
 	m := importer{Place: place, Draft: Draft{Policy: policy.Policy{Version: 1}, Omitted: []Omission{}}}
-	if !slices.ContainsFunc([]string{"sandbox", "permissions", "network", "filesystem"}, settings.Has) {
-		return Draft{}, errors.New("these are neither srt's settings (network, filesystem) nor Claude Code's (sandbox, permissions)")
+	m.webTools = map[string]*policy.Tools{}
+	isState := settings.Has("projects")
+	servers := []jsonvalue.Value{settings.Get("mcpServers"), settings.Get("projects").Get(place.Project).Get("mcpServers")}
+	if !isState && len(text) > maxSettingsSize || len(servers[0].Bytes())+len(servers[1].Bytes()) > maxSettingsSize {
+		return Draft{}, errors.New("the settings are larger than 256 KiB")
+	}
+	m.servers(servers[0])
+	if m.servers(servers[1]); isState {
+		return m.Draft, nil
+	}
+	if !slices.ContainsFunc([]string{"sandbox", "permissions", "network", "filesystem", "mcpServers"}, settings.Has) {
+		return Draft{}, errors.New("these are neither srt's settings (network, filesystem) nor Claude Code's " +
+			"(sandbox, permissions), and they have no mcpServers")
 	}
 	if err := m.object("", settings); err != nil {
 		return Draft{}, err
@@ -36,6 +51,8 @@ type importer struct {
 	Place
 	Draft
 	reads, writes, unreadable, unwritable []string
+	// webTools are those of the servers on HTTP, by their names.
+	webTools map[string]*policy.Tools
 }
 
 // object carries over the members whose keys start with prefix.
@@ -47,7 +64,7 @@ func (m *importer) object(prefix string, object jsonvalue.Value) error {
 		var err error
 		full := prefix + member.Key
 		switch key := strings.TrimPrefix(full, "sandbox."); {
-		case member.Value.IsNull(), key == "$schema", key == "enabled":
+		case member.Value.IsNull(), key == "$schema", key == "enabled", key == "mcpServers":
 		case slices.Contains([]string{"sandbox", "permissions", "network", "filesystem", "credentials"}, key):
 			err = m.object(full+".", member.Value)
 		case key == "credentials.envVars" || key == "credentials.files":
@@ -156,6 +173,8 @@ func (m *importer) permission(list, rule string) string {
 		path = "." + path
 	}
 	switch {
+	case m.restrictTool(list, rule):
+		return ""
 	case tool == "WebFetch" && byDomain && list == "allow":
 		return m.host(domain, policy.ReadsOnly)
 	case tool == "WebFetch" && byDomain && list == "deny":

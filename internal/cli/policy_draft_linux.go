@@ -64,7 +64,8 @@ func newPolicyImport() *cobra.Command {
 		Use:   "import FILE",
 		Short: "Make a policy from srt's or Claude Code's settings",
 		Long: `Make a policy from the settings of srt (Anthropic's sandbox runtime) or Claude
-Code, and list what couldn't be carried over. Relative paths start at this project.`,
+Code, or from the MCP servers of Claude Code, Codex or Gemini CLI, and list what
+couldn't be carried over. Relative paths start at this project.`,
 		Example: "  sandpit policy import .claude/settings.json -o sandpit.yaml",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -14,7 +14,7 @@ func claudeCode() Profile {
 	return Profile{
 		Name: "claude-code", Command: "claude",
 		History: ".claude/projects", SignInFile: ".claude/.credentials.json", folder: ".claude",
-		instructions: "CLAUDE.md rules commands agents skills output-styles",
+		instructions: "CLAUDE.md rules commands agents skills output-styles hooks",
 		extras:       "plugins/installed_plugins.json keybindings.json",
 		signInAdvice: "run `claude setup-token` once and set CLAUDE_CODE_OAUTH_TOKEN to what it prints, " +
 			"or run `sandpit run --sign-in -- claude` and type /login",
@@ -30,7 +30,7 @@ const (
 	// claudePreferences lacks permissions.allow, which remembers whole command lines, tokens and all.
 	claudePreferences = claudeLimits + ` effortLevel alwaysThinkingEnabled advisorModel agent fastMode outputStyle
 		language theme editorMode attribution includeCoAuthoredBy cleanupPeriodDays spinnerTipsEnabled respectGitignore
-		permissions.defaultMode skipDangerousModePermissionPrompt`
+		permissions.defaultMode skipDangerousModePermissionPrompt disableAllHooks`
 	// claudeRouting is honoured outside.
 	claudeRouting = " env apiKeyHelper awsCredentialExport forceLoginMethod"
 )
@@ -38,6 +38,8 @@ const (
 // claudeFiles are Claude Code's settings.
 type claudeFiles struct {
 	state, user source
+	// servers is the project's .mcp.json.
+	servers jsonvalue.Value
 	// project are seen inside unless they hold a key. flag is that of --settings.
 	project, flag, managed []source
 }
@@ -59,6 +61,9 @@ func (r *resolver) readClaudeFiles() (c claudeFiles) {
 	r.dir = r.path(cmp.Or(moved.value, "~/.claude"))
 	if c.state = r.readJSON(filepath.Join(r.dir, ".config.json")); c.state.text == nil {
 		c.state = r.readJSON(filepath.Join(r.path(cmp.Or(moved.value, "~")), ".claude.json"))
+	}
+	if len(r.Policy.MCP) > 0 { // the agent says what is wrong with it
+		c.servers, _ = ParseSettings(r.read(filepath.Join(r.Project, ".mcp.json")).text)
 	}
 	sources := r.flags("--setting-sources")
 	loads := func(kind string) bool { return sources == nil || strings.Contains(sources[len(sources)-1], kind) }
@@ -163,7 +168,8 @@ func (r *resolver) carryClaudeVariables() {
 func configureClaude(h *home, c claudeFiles, unseen []source) {
 	user := newSettings()
 	h.pick(user, c.user, claudePreferences)
-	h.leaveRest(c.user, claudePreferences+claudeRouting+" sandbox")
+	h.carryHooks(user, c.user)
+	h.leaveRest(c.user, claudePreferences+claudeRouting+" sandbox hooks")
 	for _, f := range unseen {
 		user.merge(f, claudeLimits)
 	}
@@ -183,11 +189,16 @@ func configureClaude(h *home, c claudeFiles, unseen []source) {
 	state := newSettings()
 	h.pick(state, c.state, "theme editorMode verbose autoCompactEnabled preferredNotifChannel")
 	ofProject := c.state.json.Get("projects").Get(h.user.Project)
-	if c.state.json.Get("mcpServers").Len()+ofProject.Get("mcpServers").Len() > 0 {
-		h.leaveKeys(c.state, []string{"mcpServers"})
+	// Here they beat those of the project's own file.
+	servers := h.guardedServers(c.state, c.state.json.Get("mcpServers"), ofProject.Get("mcpServers"))
+	for _, server := range h.guardedServers(source{}, c.servers.Get("mcpServers")).Members() {
+		servers.Set(server.Key, server.Value)
 	}
 	state.turn(true, "hasCompletedOnboarding", "hasSeenAutoDefaultNudge", "hasSeenAutoDefaultNotice")
 	trusted := jsonvalue.NewObject(jsonvalue.Field("hasTrustDialogAccepted", jsonvalue.NewBool(true)))
+	if servers.Len() > 0 {
+		trusted.Set("mcpServers", servers)
+	}
 	state.set("projects", jsonvalue.NewObject(jsonvalue.Field(h.Project, trusted)))
 	if key := h.Env["ANTHROPIC_API_KEY"]; key != "" {
 		const remembered = 20 // it knows a key by its last characters

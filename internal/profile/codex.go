@@ -19,7 +19,7 @@ func codex() Profile {
 	return Profile{
 		Name: "codex", Command: "codex",
 		History: ".codex/sessions", SignInFile: ".codex/auth.json", folder: ".codex",
-		instructions: "AGENTS.md AGENTS.override.md prompts skills", extras: "hooks.json rules plugins",
+		instructions: "AGENTS.md AGENTS.override.md prompts skills hooks", extras: "rules plugins",
 		signInAdvice: "run `sandpit run --sign-in -- codex login --device-auth` once in this project, " +
 			"or set CODEX_API_KEY",
 		Offer:   offer("choose the device code"),
@@ -55,11 +55,23 @@ type codexRouting struct {
 type codexSettings struct {
 	codexPreferences
 	codexRouting
-	OldProfile  string                  `toml:"profile"`
-	OldProfiles map[string]codexRouting `toml:"profiles"`
-	Store       string                  `toml:"cli_auth_credentials_store"`
+	Servers     map[string]map[string]any `toml:"mcp_servers"`
+	Hooks       codexHooks                `toml:"hooks"`
+	OldProfile  string                    `toml:"profile"`
+	OldProfiles map[string]codexRouting   `toml:"profiles"`
+	Store       string                    `toml:"cli_auth_credentials_store"`
 
 	layers []source
+}
+
+// codexHooks says which hooks the user has trusted, by their files and their places there.
+type codexHooks struct {
+	State map[string]codexHookState `toml:"state,omitempty"`
+}
+
+type codexHookState struct {
+	Enabled *bool  `toml:"enabled,omitempty"`
+	Hash    string `toml:"trusted_hash,omitempty"`
 }
 
 // setting says which layer gave a value: the last that holds it.
@@ -163,6 +175,8 @@ type codexConfig struct {
 	Analytics       map[string]bool              `toml:"analytics"`
 	Features        map[string]bool              `toml:"features"`
 	Projects        map[string]map[string]string `toml:"projects"`
+	Hooks           codexHooks                   `toml:"hooks,omitempty"`
+	Servers         map[string]guardedServer     `toml:"mcp_servers,omitempty"`
 }
 
 func resolveCodex(r *resolver) func(*home) {
@@ -182,7 +196,12 @@ func resolveCodex(r *resolver) func(*home) {
 	r.checkProxy()
 	routing := r.resolveCodexProvider(c)
 	r.addOtherCodexProfiles()
+	hooks := r.readJSON(filepath.Join(r.dir, "hooks.json"))
 	return func(h *home) {
+		own := newSettings()
+		if h.carryHooks(own, hooks); own.Len() > 0 {
+			h.write(".codex/hooks.json", own)
+		}
 		config := codexConfig{
 			codexRouting: routing, SandboxMode: "danger-full-access", CredentialStore: "file",
 			// Each of these calls a host of its own.
@@ -191,7 +210,18 @@ func resolveCodex(r *resolver) func(*home) {
 			Projects:  map[string]map[string]string{h.Project: {"trust_level": "trusted"}},
 		}
 		if h.user.Personal {
-			config.codexPreferences = c.codexPreferences
+			config.codexPreferences, config.Hooks.State = c.codexPreferences, map[string]codexHookState{}
+			for key, state := range c.Hooks.State {
+				config.Hooks.State[strings.Replace(key, h.dir+"/", h.user.Home+"/.codex/", 1)] = state
+			}
+		}
+		config.Servers = map[string]guardedServer{}
+		for name := range c.Servers {
+			if server, ok := h.guarded(name); ok {
+				config.Servers[name] = server
+			} else {
+				h.leftOut = append(h.leftOut, "mcp_servers in "+h.user.shown(filepath.Join(h.dir, "config.toml")))
+			}
 		}
 		if h.SkipPrompts {
 			config.ApprovalPolicy = "never"

@@ -18,7 +18,7 @@ const (
 
 	geminiPreferences = `model.name model.maxSessionTurns context.fileName tools.exclude billing.vertexAi
 		general.vimMode general.preferredEditor general.defaultApprovalMode
-		ui.theme ui.hideTips ui.hideBanner ui.showLineNumbers ui.accessibility`
+		ui.theme ui.hideTips ui.hideBanner ui.showLineNumbers ui.accessibility hooksConfig`
 
 	// Its ways to sign in.
 	geminiByKey, geminiByAccount, geminiByVertex = "gemini-api-key", "oauth-personal", "vertex-ai"
@@ -28,7 +28,7 @@ func geminiCLI() Profile {
 	return Profile{
 		Name: "gemini-cli", Command: "gemini",
 		History: ".gemini/tmp", SignInFile: ".gemini/oauth_creds.json", folder: ".gemini",
-		instructions: "GEMINI.md commands skills", extras: "extensions policies agents system.md",
+		instructions: "GEMINI.md commands skills hooks", extras: "extensions policies agents system.md",
 		signInAdvice: "run `sandpit run --sign-in -- gemini` once in this project",
 		Offer:        offer("open the link that it prints"),
 		resolve:      resolveGemini,
@@ -67,12 +67,19 @@ func resolveGemini(r *resolver) func(*home) {
 	model := strongest("model.name")
 
 	return func(h *home) {
-		user := newSettings()
+		user, servers := newSettings(), jsonvalue.NewObject()
 		for _, f := range layers {
 			if f.path != project.path {
 				h.pick(user, f, geminiPreferences)
-				h.leaveRest(f, geminiPreferences+" security.auth advanced.ignoreLocalEnv tools.sandbox")
+				h.carryHooks(user, f)
+				h.leaveRest(f, geminiPreferences+" security.auth advanced.ignoreLocalEnv tools.sandbox hooks mcpServers")
+				for _, server := range h.guardedServers(f, f.json.Get("mcpServers")).Members() {
+					servers.Set(server.Key, server.Value)
+				}
 			}
+		}
+		if servers.Len() > 0 {
+			user.set("mcpServers", servers)
 		}
 		if model.isSet() && !model.suspect && h.user.Personal {
 			user.set("model.name", jsonvalue.NewString(model.value))

@@ -28,11 +28,13 @@ type Setup struct {
 // Home is the files for a new sandbox's home.
 type Home struct {
 	Files map[string][]byte
+	// Executables are some of those.
+	Executables []string
 	// LeftOut names what the agent has outside and not inside.
 	LeftOut []string
 }
 
-// Furnish copies settings by a list of harmless keys, so no credential, hook or server comes along.
+// Furnish copies settings by a list of harmless keys, so no credential or unguarded server comes along.
 func (r Route) Furnish(setup Setup) Home {
 	h := &home{Setup: setup, Route: r}
 	h.files, h.leftOut = maps.Clone(r.files), slices.Clone(r.leftOut)
@@ -50,13 +52,14 @@ func (r Route) Furnish(setup Setup) Home {
 		}
 	}
 	slices.Sort(h.leftOut)
-	return Home{h.files, slices.Compact(h.leftOut)}
+	return Home{h.files, h.executables, slices.Compact(h.leftOut)}
 }
 
 type home struct {
 	Setup
 	Route
-	entries int
+	entries     int
+	executables []string
 }
 
 // leave notes that something in the user's folder of settings stays outside.
@@ -113,7 +116,7 @@ func newSettings() *settings { return &settings{jsonvalue.NewObject()} }
 
 func (h *home) write(name string, s *settings) { h.files[name] = append(s.Indented("  "), '\n') }
 
-// copyInstructions copies prompts only: the scripts and data beside them may hold anything.
+// copyInstructions copies prompts, and the files of skills and hooks. Any other may hold anything.
 func (h *home) copyInstructions(name string, depth int) {
 	if h.entries++; h.entries == maxInstructionEntries {
 		h.leave(name, fmt.Sprintf(" and all after it (the limit is %d files and folders)", maxInstructionEntries))
@@ -128,7 +131,7 @@ func (h *home) copyInstructions(name string, depth int) {
 	case err == nil && info.IsDir() && depth < maxDeep:
 		entries, _ := os.ReadDir(real)
 		for _, entry := range entries {
-			if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" {
+			if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" && entry.Name() != "__pycache__" {
 				h.copyInstructions(name+"/"+entry.Name(), depth+1)
 			}
 		}
@@ -138,6 +141,8 @@ func (h *home) copyInstructions(name string, depth int) {
 		} else {
 			h.leave(name, fmt.Sprintf(" (%v)", err))
 		}
+	case err == nil && info.Mode().IsRegular() && h.comesAlong(name, real):
+		h.copyScript(filepath.Join(h.dir, name), h.folder+"/"+name)
 	default:
 		top, _, _ := strings.Cut(name, "/")
 		h.leave(top, " (what isn't a prompt)")

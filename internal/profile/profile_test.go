@@ -119,18 +119,18 @@ func TestHomeCopiesPreferencesAndNoCredentials(t *testing.T) {
 		".claude.json":              `{"theme": "mine", "primaryApiKey": "decoy", "mcpServers": {"a": "decoy"}}`,
 		".claude/.credentials.json": "decoy",
 		".claude/skills/a/SKILL.md": "mine",
-		".claude/skills/a/run.sh":   "decoy",
+		".claude/skills/a/id_rsa":   "decoy",
 		".codex/config.toml": "model = 'mine'\r\nmodel_provider = 'a'\r\n[mcp_servers.a]\r\ncommand = 'decoy'\r\n[model_providers.a]\r\n" +
 			"experimental_bearer_token = 'decoy'\r\nhttp_headers = {X-Key = 'decoy'}\r\n[model_providers.b]\r\nexperimental_bearer_token = 'decoy'\r\n",
-		".gemini/settings.json":   "{ // a comment\n" + `"model": {"name": "mine//"}, /* another */ "mcpServers": "decoy"}`,
+		".gemini/settings.json":   "{ // a comment\n" + `"model": {"name": "mine//"}, /* another */ "mcpServers": {"a": "decoy"}}`,
 		".pi/agent/settings.json": `{"theme": "mine", "shellCommandPrefix": "decoy"}`,
 		".pi/agent/models.json": `{"providers": {"a": {"baseUrl": "https://a.test", "apiKey": "decoy", "headers": {"X-Id": "decoy-0123456789-0123456789"},
 			"models": [{"id": "m", "headers": {"Authorization": "Bearer decoy"}}]}, "b": {"headers": {"X-Key": "decoy"}}}}`,
 	}
 	copied := 0
 	for command, leftOut := range map[string]string{
-		"claude": "K in ~/.claude/settings.json; hooks, permissions.allow in ~/.claude/settings.json; mcpServers in ~/.claude.json; " +
-			"~/.claude/CLAUDE.md (what isn't a prompt); ~/.claude/skills (what isn't a prompt)",
+		"claude": "K in ~/.claude/settings.json; mcpServers in ~/.claude.json; permissions.allow in ~/.claude/settings.json; " +
+			"~/.claude/CLAUDE.md (what isn't a prompt); ~/.claude/skills/a/id_rsa (it holds a secret)",
 		"codex": "mcp_servers in ~/.codex/config.toml", "gemini": "mcpServers in ~/.gemini/settings.json",
 		"pi": "shellCommandPrefix in ~/.pi/agent/settings.json",
 	} {

@@ -2,12 +2,14 @@ package workspace
 
 import (
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/credential"
 	"github.com/sandpit-project/sandpit/internal/hostpath"
+	"github.com/sandpit-project/sandpit/internal/workspace/gitconfig"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
 
@@ -22,12 +24,22 @@ func Outside(dir, top, project string) (paths []string) {
 		return nil
 	}
 	defer home.Close()
+	// An empty file may be where something was mounted. One that the host has too came with the user's set-up.
+	isWork := func(name string, info tree.Info) bool {
+		if info.Kind != tree.File || info.Size == 0 {
+			return false
+		} else if own, err := os.Stat(filepath.Join(top, name)); err != nil || own.Size() != info.Size {
+			return true
+		}
+		content, err := home.ReadFile(name, gitconfig.MaxFile)
+		return err != nil || string(content) != gitconfig.ReadFile(filepath.Join(top, name))
+	}
 	holdsWork := func(dir string) bool {
 		return home.Walk(dir, func(name string, info tree.Info, err error) error {
 			switch {
 			case slices.Contains(toolFolders, name), info.Kind == tree.Dir && credential.CacheName(info.Name):
 				return fs.SkipDir
-			case err != nil, info.Kind == tree.File && info.Size > 0: // an empty one may be where something was mounted
+			case err != nil, isWork(name, info):
 				return fs.ErrExist
 			}
 			return nil
@@ -39,7 +51,7 @@ func Outside(dir, top, project string) (paths []string) {
 		case info.Kind == tree.Dir && path != project && hostpath.Within(project, path):
 			return nil
 		case name == info.Name && strings.HasPrefix(name, "."), slices.Contains(toolFolders, name):
-		case info.Kind == tree.File && info.Size > 0, info.Kind == tree.Dir && holdsWork(name):
+		case isWork(name, info), info.Kind == tree.Dir && holdsWork(name):
 			paths = append(paths, path)
 		}
 		return fs.SkipDir

@@ -94,7 +94,7 @@ func (h *Home) writeSettings(route profile.Route) error {
 	home := route.Furnish(setup)
 	for name, content := range home.Files {
 		if !h.Resumed || name == route.SignInFile {
-			if err := h.put(name, content); err != nil {
+			if err := h.put(name, content, slices.Contains(home.Executables, name)); err != nil {
 				return err
 			}
 		}
@@ -138,7 +138,7 @@ func (h *Home) lendHistory(p profile.Profile) error {
 }
 
 // put replaces whatever the agent may have left under that name. Nil content only removes it.
-func (h *Home) put(name string, content []byte) error {
+func (h *Home) put(name string, content []byte, executable bool) error {
 	home, err := os.OpenRoot(h.Plan.HomeDir())
 	if err != nil {
 		return err
@@ -147,6 +147,9 @@ func (h *Home) put(name string, content []byte) error {
 	err = errors.Join(home.MkdirAll(filepath.Dir(name), 0o700), home.RemoveAll(name))
 	if err != nil || content == nil {
 		return err
+	}
+	if executable {
+		return home.WriteFile(name, content, 0o700)
 	}
 	return home.WriteFile(name, content, 0o600)
 }
@@ -159,7 +162,7 @@ func (h *Home) lendSignIn(p profile.Profile) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(kept), 0o700), h.put(p.SignInFile, lent)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(kept), 0o700), h.put(p.SignInFile, lent, false)); err != nil {
 		return err
 	}
 	h.returns = append(h.returns, func() error {
@@ -176,7 +179,7 @@ func (h *Home) lendSignIn(p profile.Profile) error {
 				return err
 			}
 		}
-		return h.put(p.SignInFile, nil)
+		return h.put(p.SignInFile, nil, false)
 	})
 	return nil
 }
