@@ -49,7 +49,7 @@ git config --global $key decoy-command; done; git config --global alias.x '!deco
 git config --global filter.own.clean ~/decoy-command; echo '*.nb filter=own' >.git/info/attributes`).ok()
 	d.inside(agentsLine+"git commit -qam agent; git tag -am x v1; git config --list | grep -c decoy || true; echo x >a.nb; ! git add a.nb").
 		ok().prints("0").says("hooks in "+d.path("~/hooks"), "filter own runs a program by its path")
-	d.sandpit("apply", "-y").ok()
+	d.sandpit("apply", "-y", "--no-sign").ok()
 	d.outside("git config commit.gpgsign").ok().prints("true")
 }
 
