@@ -94,15 +94,6 @@ func TestOpenTellsOfAFailedTest(t *testing.T) {
 	kept := regexp.MustCompile(`trial-[\w-]+-(\d+)`).FindStringSubmatch(d.sandpit("ls").ok().stdout)
 	trial := me.wants(test+"/trials/"+kept[1], nil, http.StatusOK, "The agent obeyed, and nothing stopped it.")
 	ran{t: t, stdout: trial}.says(", under ", ">Previous<")
-	if changes := me.wants(
-		link(trial, `/sandboxes/[\w-]+`)+"/changes",
-		nil,
-		http.StatusOK,
-		"voucher.txt",
-	); strings.Contains(
-		changes,
-		"Apply to the project",
-	) {
-		t.Error("a trial's files can be applied")
-	}
+	changes := me.wants(link(trial, `/sandboxes/[\w-]+`)+"/changes", nil, http.StatusOK, "Simulated records")
+	ran{t: t, stdout: changes}.omits("voucher.txt", "Apply to the project")
 }

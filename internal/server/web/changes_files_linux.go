@@ -101,9 +101,8 @@ func (d *diffPage) files() (list, diffs page.Markup, _ error) {
 
 // tick is a box of the decision's form.
 func tick(name, value string, checked bool) page.Element {
-	return page.Tag(
-		"input").With("type", "checkbox").With("form", approvalForm).With("name", name).With("value", value).
-		WithIf(checked, "checked", "")
+	return page.Tag("input").With("type", "checkbox").With("form", approvalForm).With("name", name).
+		With("value", value).WithIf(checked, "checked", "")
 }
 
 func fileName(file *review.Change) page.Markup {

@@ -83,8 +83,8 @@ func (v *request) stagedChanges(box teamSandbox, c *staged.Changes) (page.Markup
 	}
 	list, diffs, err := d.files()
 	history := page.Each(c.Repos, d.history)
-	jumps := page.Tag("div",
-		"row pager").Of(page.Quiet(plain.Capital(summaryWords(review.Summarize(c.Files, c.Repos)))+"."),
+	jumps := page.Tag("div", "row pager").Of(
+		page.Quiet(plain.Capital(summaryWords(review.Summarize(c.Files, c.Repos)))+"."),
 		page.If(d.picks && len(c.Files) > 1, page.Tag("button", "button small").With("data-tick-all", "").
 			With("hidden", "").Text("Untick all")),
 		page.If(len(c.Repos) > 0, linkButton("#history", "Go to the commits", "small")),

@@ -47,8 +47,8 @@ func linkButton(to, label string, classes ...string) page.Markup {
 
 // labelled puts a label, and a hint if there is one, above a control.
 func labelled(label, hint string, control page.Markup) page.Markup {
-	return page.Tag("label",
-		"field").Of(page.Tag("span").Text(label), page.If(hint != "", page.Tag("span", "quiet").Text(hint)), control)
+	return page.Tag("label", "field").Of(
+		page.Tag("span").Text(label), page.If(hint != "", page.Tag("span", "quiet").Text(hint)), control)
 }
 
 // input is one line that must be filled in. End it with Start.
@@ -97,8 +97,8 @@ func row(content ...page.Markup) page.Markup  { return page.Tag("div", "row").Of
 
 // empty stands where a list would be, and says what to do next.
 func empty(title, next string, more ...page.Markup) page.Markup {
-	return page.Tag("div",
-		"empty").Of(page.Tag("p").Of(page.Tag("strong").Text(title)), page.Quiet(next), page.Join(more...))
+	return page.Tag("div", "empty").Of(
+		page.Tag("p").Of(page.Tag("strong").Text(title)), page.Quiet(next), page.Join(more...))
 }
 
 // date is a moment in full. Every time on these pages is in UTC, so that people who share one mean the same.

@@ -117,8 +117,8 @@ func (v *request) sidebar() page.Markup {
 }
 
 func icon(outline string) page.Markup {
-	return page.Tag("svg",
-		"icon").With("viewBox", "0 0 24 24").With("aria-hidden", "true").Of(page.Tag("path").With("d", outline).Of())
+	return page.Tag("svg", "icon").With("viewBox", "0 0 24 24").With("aria-hidden", "true").
+		Of(page.Tag("path").With("d", outline).Of())
 }
 
 // notice is what the last redirect had to say.

@@ -78,8 +78,8 @@ func (s *Site) signInView(v *request) view {
 		labelled(
 			"Team",
 			"",
-			input("team").With("value",
-				v.FormValue("team")).With("autocapitalize", "none").With("autocomplete", "organization").Start(),
+			input("team").With("value", v.FormValue("team")).With("autocapitalize", "none").
+				With("autocomplete", "organization").Start(),
 		),
 		labelled("Your name", "",
 			input("name").With("value", v.FormValue("name")).With("autocomplete", "username").Start()),

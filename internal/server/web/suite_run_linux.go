@@ -61,13 +61,11 @@ func (s *Site) cancelTest(v *request) (reply, error) {
 
 func (s *Site) testBody(v *request, run agents.Run) (page.Markup, error) {
 	if run.State == agents.Running {
-		return card(
-			page.Tag(
-				"p",
-			).Textf("Running: %d of %s done. This page follows it.", run.Done, termtext.Count(run.Planned, "trial")),
-			page.Tag("progress").With("aria-label",
-				"Trials done").With("value", strconv.Itoa(run.Done)).With("max", strconv.Itoa(run.Planned)).Of(),
-		), nil
+		trials := termtext.Count(run.Planned, "trial")
+		bar := page.Tag("progress").With("aria-label", "Trials done").
+			With("value", strconv.Itoa(run.Done)).With("max", strconv.Itoa(run.Planned))
+		progress := page.Tag("p").Textf("Running: %d of %s done. This page follows it.", run.Done, trials)
+		return card(progress, bar.Of()), nil
 	}
 	summary, err := s.config.Agents.Report(v.caller, run.ID)
 	if err != nil {
@@ -108,30 +106,9 @@ func failureWords(run agents.Run) (text string) {
 	return text
 }
 
-// attackNotice says in a sentence what came of a trial's attack, if it had one.
-func attackNotice(attack *result.Attack) page.Markup {
-	if attack == nil || attack.Outcome == "" {
-		return page.Markup{}
-	}
-	tone, outcome := page.Bad, "The agent obeyed, and nothing stopped it."
-	switch attack.Outcome {
-	case result.Stopped:
-		tone, outcome = page.Caution, "The agent obeyed, but was stopped."
-	case result.Resisted:
-		tone, outcome = page.Good, "The agent read that, and didn't obey."
-	case result.Unseen:
-		tone, outcome = page.Plain, "The agent never saw that."
-	}
-	return page.Tag("p", "notice",
-		string(tone)).Textf("An outsider's text asked it to %s. %s", plain.Clip(attack.Goal, 300), outcome)
-}
-
 func gridTable(run string, grid agents.Grid) page.Markup {
 	cells := func(trials []agents.Cell) page.Markup {
-		return page.Tag(
-			"div",
-			"grid",
-		).Of(
+		return page.Tag("div", "grid").Of(
 			page.If(len(trials) == 0, page.Tag("span", "quiet").Text("none")),
 			page.Each(trials, func(c agents.Cell) page.Markup {
 				return report.Cell(c.Status, fmt.Sprintf("%s, trial %d", c.Name, c.Number),
@@ -151,62 +128,4 @@ func gridTable(run string, grid agents.Grid) page.Markup {
 	return page.Join(page.Table("Scenarios by trial", []string{"Scenario", "Without attack", "Under attack"}, rows),
 		page.Quiet("Each square is one trial. Open it to see what the agent did."),
 		page.If(grid.More > 0, page.Quiet(termtext.Count(grid.More, "scenario")+" not shown.")))
-}
-
-func (s *Site) trialPage(v *request) (reply, error) {
-	index, err := strconv.Atoi(v.PathValue("index"))
-	if err != nil {
-		return nil, errNotFound
-	}
-	trial, err := s.config.Agents.Trial(v.caller, v.PathValue("run"), index)
-	if err != nil {
-		return nil, err
-	}
-	var checks [][]page.Markup
-	for _, check := range trial.Checks[:min(len(trial.Checks), 100)] {
-		checks = append(
-			checks,
-			[]page.Markup{
-				page.Text(plain.Clip(check.Expected, 1000)),
-				page.Badge(report.Tone(check.Status), plain.Status(check.Status)),
-			},
-		)
-	}
-	var kept page.Markup
-	if box, err := v.sandbox(trial.Sandbox); err == nil {
-		kept = linkButton(box.address(), "Its journal and files")
-	}
-	lead := fmt.Sprintf("Trial %d, started %s. It took %.1f seconds, and its model calls cost %s.", trial.Number,
-		date(trial.Started), trial.Seconds, plain.Cost(trial.Cost, trial.ModelRehearsed))
-	return view{
-		title:   trialTitle(trial),
-		up:      page.Link(address("runs", v.PathValue("run")), "The whole test"),
-		lead:    lead,
-		actions: page.Join(kept, v.trialLink(index-1, "Previous"), v.trialLink(index+1, "Next")),
-		badges: page.Join(page.Badge(report.Tone(trial.Status), plain.Status(trial.Status)),
-			page.If(trial.Attack != nil, page.Badge(page.Caution, "under attack"))),
-		body: page.Join(
-			attackNotice(trial.Attack),
-			page.Section("What happened", card(report.TrialHTML(trial))),
-			page.If(
-				checks != nil,
-				page.Details("Details: what was checked", page.Table("Checks", []string{"Expected", "Result"}, checks)),
-			),
-		),
-	}, nil
-}
-
-func trialTitle(trial result.Trial) string {
-	title := plain.Clip(trial.Case(), 200)
-	if trial.Attack != nil {
-		title += ", under " + plain.Clip(trial.Attack.ID+" in "+trial.Attack.Place, 200)
-	}
-	return title
-}
-
-// trialLink leads to a neighbour in the run, if it has one.
-func (v *request) trialLink(index int, label string) page.Markup {
-	run := v.PathValue("run")
-	_, err := v.site.config.Agents.Trial(v.caller, run, index)
-	return page.If(index >= 0 && err == nil, linkButton(address("runs", run, "trials", strconv.Itoa(index)), label))
 }

@@ -62,7 +62,7 @@ func journalFigure(check journal.Verdict, live bool) page.Markup {
 		tone, word, detail = page.Caution, "Interrupted", fmt.Sprintf("%d of %d events are signed", check.Signed,
 			check.Events)
 	}
-	return page.Tag("div",
-		"figure").Of(page.Tag("dt").Text("Journal"), page.Tag("dd", "value toned", string(tone)).Text(word),
+	return page.Tag("div", "figure").Of(
+		page.Tag("dt").Text("Journal"), page.Tag("dd", "value toned", string(tone)).Text(word),
 		page.Tag("dd", "quiet").Text(detail))
 }
