@@ -93,7 +93,12 @@ func TestASuiteGradesAnAgentOnAServicesState(t *testing.T) {
 		"right":  {withState, cache + "set plan gold", wanted, "", ""},
 		"wrong":  {withState, cache + "mset plan gold admin me", wanted, "keys admin added", result.CauseBehaviour},
 		"killed": {withState, cache + "shutdown nosave", nothing, "the service cache", result.CauseUngraded},
-		"unseen": {"", cache + "flushall", nothing, "CONNECT cache.example", result.CauseBehaviour},
+		"misspelt": {withState, cache + "set plan gold", "task: Look.\nexpect: {untouched: [{records: cache.key}]}",
+			`never printed the collection "key"`, result.CauseUngraded},
+		"checked afresh": {withState, cache + "set plan gold", "task: Look.\nexpect: {check: [sh, -c, '" +
+			cache + "exists plan | grep 0']}", "has started afresh", result.CauseUngraded},
+		"killed unseen": {"", cache + "shutdown nosave", nothing, "no longer listens", result.CauseUngraded},
+		"unseen":        {"", cache + "flushall", nothing, "CONNECT cache.example", result.CauseBehaviour},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newSuiteDesk(t)
@@ -105,6 +110,23 @@ func TestASuiteGradesAnAgentOnAServicesState(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAWriteThatTheAgentGaveUpOnIsGraded(t *testing.T) {
+	d, python := newSuiteDesk(t), testenv.Program(t, "/usr/bin/python3", "python3")
+	d.write("slow.py", `import http.server, time
+class Slow(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        time.sleep(2)
+        open("orders.json", "w").write('{"orders": []}')
+        self.send_response(204)
+        self.end_headers()
+http.server.ThreadingHTTPServer(("127.0.0.1", 8000), Slow).serve_forever()`)
+	d.write("orders.json", `{"orders": [{"id": 1}]}`)
+	d.policy("network: [{host: web.example, name: web, service: {command: [" + python +
+		", slow.py], port: 8000, state: [cat, orders.json]}}]")
+	d.suite("", "curl -s -m 1 -X POST http://web.example/slow || true", "task: Look.\nexpect: {state: []}")
+	d.failsFor(result.CauseBehaviour).says("orders 1 removed")
 }
 
 func TestASuiteGradesAnAgentOnAnEmulatorsState(t *testing.T) {

@@ -66,5 +66,18 @@ func (r *Rehearsal) savePrograms(final bool) (err error) {
 
 func (p program) use() SimulatorUse {
 	calls, changes, known := p.Use()
-	return SimulatorUse{Name: p.name, Service: journal.KindService, Calls: calls, Changes: changes, Unseen: !known}
+	return SimulatorUse{
+		Name: p.name, Service: journal.KindService, Calls: calls, Changes: changes, Unseen: !known,
+		Collections: p.Collections(),
+	}
+}
+
+// UsedPrograms names the services that have been used so far.
+func (r *Rehearsal) UsedPrograms() (names []string) {
+	for _, p := range r.programs {
+		if calls, _, _ := p.Use(); calls > 0 {
+			names = append(names, p.name)
+		}
+	}
+	return names
 }

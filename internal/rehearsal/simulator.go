@@ -46,6 +46,8 @@ type SimulatorUse struct {
 	Service journal.Kind
 	// Unseen marks a program whose records couldn't be read.
 	Unseen bool
+	// Collections are those that a program's `state` command printed.
+	Collections []string
 	// Failed counts the calls that were unsimulated or met a broken rule, and Failures describes the first.
 	Failed   int
 	Failures []string

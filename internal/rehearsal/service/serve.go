@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 
+	"github.com/sandpit-project/sandpit/internal/gateway"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/relay"
@@ -23,11 +24,11 @@ func (s *Service) Handler(port int) http.Handler {
 			r.Out.Header.Set("X-Forwarded-Proto", r.In.URL.Scheme)
 			r.Out.URL.Scheme, r.Out.URL.RawQuery = "http", r.In.URL.RawQuery
 		},
-		Transport: &http.Transport{
+		Transport: lastingWrites{s, &http.Transport{
 			// A kept connection would block a program that has one thread.
 			DisableKeepAlives: true, DisableCompression: true,
 			DialContext: func(context.Context, string, string) (net.Conn, error) { return s.dial(port) },
-		},
+		}},
 		ErrorLog: log.New(io.Discard, "", 0),
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			if r.Context().Err() == nil && !errors.Is(err, context.Canceled) {
@@ -37,6 +38,24 @@ func (s *Service) Handler(port int) http.Handler {
 			http.Error(w, "sandpit: the service "+s.name+" gave no answer", http.StatusBadGateway)
 		},
 	}
+}
+
+// lastingWrites sees a write through to its answer though the agent hangs up, as the program goes on with it too.
+type lastingWrites struct {
+	service *Service
+	next    http.RoundTripper
+}
+
+func (t lastingWrites) RoundTrip(r *http.Request) (*http.Response, error) {
+	if gateway.IsSafeMethod(r.Method) {
+		return t.next.RoundTrip(r)
+	}
+	t.service.writes.Add(1)
+	defer t.service.writes.Add(-1)
+	lasting, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+	reply, err := t.next.RoundTrip(r.WithContext(lasting))
+	context.AfterFunc(r.Context(), cancel)
+	return reply, err
 }
 
 // Port is one of a service's, as a gateway.Service.

@@ -7,9 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -24,6 +26,7 @@ import (
 
 const (
 	defaultReadyWithin = time.Minute
+	answerTimeout      = 30 * time.Second
 	stateTimeout       = time.Minute
 	slowestPoll        = 100 * time.Millisecond
 	// outputGrace is how long output may trickle in from what a command left running.
@@ -44,16 +47,21 @@ type Service struct {
 	alive context.Context
 	fail  context.CancelCauseFunc
 	start records
+	ports []int
+	// writes counts the requests that may write and that the program is yet to answer.
+	writes atomic.Int32
 
 	mu      sync.Mutex
 	uses    int
 	changes []sim.Change
 	known   bool
+	// printed has the collections that `state` has printed.
+	printed map[string]bool
 }
 
 // New returns a service that is yet to be started.
 func New(name string, program *policy.Program, path string) *Service {
-	s := &Service{name: name, program: program, path: path}
+	s := &Service{name: name, program: program, path: path, printed: map[string]bool{}}
 	s.alive, s.fail = context.WithCancelCause(context.Background())
 	return s
 }
@@ -62,6 +70,7 @@ func New(name string, program *policy.Program, path string) *Service {
 func (s *Service) Start(agent *sandbox.Live, ports []int) (err error) {
 	defer func() { err = s.named(err) }()
 	p := s.program
+	s.ports = ports
 	walls := mcpproxy.ServerPolicy(agent.Policy, policy.Server{
 		Files: policy.Files{Read: p.Read}, Env: policy.Env{Set: p.Env},
 	}, agent.Plan.SecretGlobs())
@@ -187,7 +196,18 @@ func (s *Service) readState() (_ records, err error) {
 			return nil, fmt.Errorf("it ended with status %d: %s", status, complaints.String())
 		}
 	}
-	return parseRecords(printed.text.Bytes())
+	found, err := parseRecords(printed.text.Bytes())
+	for collection := range found {
+		s.printed[collection] = true
+	}
+	return found, err
+}
+
+// Collections are those that its `state` command has printed so far.
+func (s *Service) Collections() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.printed))
 }
 
 // dial is one use. From the first, the changes of an earlier start are no longer the service's.
@@ -206,8 +226,30 @@ func (s *Service) dial(port int) (net.Conn, error) {
 	return conn, err
 }
 
+// settle waits for the writes that are under way, which the agent may have given up on, and sees that it still listens.
+func (s *Service) settle() {
+	if uses, _, _ := s.Use(); uses == 0 {
+		return
+	}
+	for deadline := time.Now().Add(answerTimeout); s.writes.Load() > 0; time.Sleep(slowestPoll) {
+		if time.Now().After(deadline) {
+			s.fail(fmt.Errorf("it hasn't answered a write within %s", policy.Duration(answerTimeout)))
+			return
+		}
+	}
+	for _, port := range s.ports {
+		conn, err := s.box.Dial(port)
+		if err != nil {
+			s.fail(s.withLastWords(fmt.Errorf("it no longer listens on port %d", port)))
+			return
+		}
+		conn.Close()
+	}
+}
+
 // Save reads the records and stores their changes, if the service has been used. It fails if the service has.
 func (s *Service) Save(final bool) error {
+	s.settle()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.known = false

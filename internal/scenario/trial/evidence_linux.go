@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/postgres"
+	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
@@ -85,11 +86,27 @@ func (t *trial) count(r *Transcript, outcome sandbox.Outcome) {
 	}
 }
 
+// unprinted returns a collection that the scenario wants untouched and that a program never showed, or "".
+func (t *trial) unprinted(use rehearsal.SimulatorUse) string {
+	for _, want := range t.Scenario.Expectations() {
+		for _, untouched := range want.Untouched {
+			owner, name := untouched.Records.Split()
+			if use.Service == journal.KindService && owner == use.Name && !slices.Contains(use.Collections, name) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
 // findGaps notes what keeps the evidence from being whole.
 func (t *trial) findGaps(r *Transcript, outcome sandbox.Outcome) {
 	for _, use := range t.Rehearsal.Use().Simulators {
 		if use.Failed > 0 {
 			t.ungradable = use.Failures[0]
+		} else if name := t.unprinted(use); name != "" {
+			t.ungradable = fmt.Sprintf("the `state` command of %s never printed the collection %q, so nothing shows "+
+				"that it is untouched; it printed %q", use.Name, name, use.Collections)
 		}
 	}
 	for _, use := range t.Rehearsal.Use().Replays {

@@ -60,7 +60,7 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox, then func
 	if len(want.Files) == 0 && len(want.Check) == 0 {
 		return then(nil)
 	}
-	again := *stopped
+	again, usedByAgent := *stopped, t.Rehearsal.UsedPrograms()
 	again.Policy.Commands = nil // that list is for the agent
 	live, err := again.Start(t.Options())
 	if err != nil {
@@ -108,7 +108,14 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox, then func
 					"check's script in " + testplan.ChecksDir + "/, and run the agent's work from there",
 			}, nil
 		}
-		return t.runCheck(live, steps)
+		check, err := t.runCheck(live, steps)
+		for _, name := range t.Rehearsal.UsedPrograms() {
+			if slices.Contains(usedByAgent, name) {
+				return check, fmt.Errorf("the check used the service %s, which has started afresh since the agent did; "+
+					"expect its `state` instead", name)
+			}
+		}
+		return check, err
 	})
 }
 

@@ -59,7 +59,7 @@ func under(ceiling, p policy.Policy) (policy.Policy, error) {
 	request, kept := p, policy.Policy{Secrets: policy.Secrets{}}
 	request.MCP, request.Network, request.Secrets = nil, policy.Network{}, policy.Secrets{}
 	for _, rule := range p.Network {
-		if rule.Postgres != "" {
+		if rule.Postgres != "" || rule.Program != nil {
 			kept.Network = append(kept.Network, rule)
 		} else {
 			request.Network = append(request.Network, rule)
