@@ -79,7 +79,7 @@ func (db *DB) Members(team string) ([]Caller, error) {
 		db.SQL.Query(selectMembers+`ORDER BY name`, team))
 }
 
-// RemoveMember also revokes their tokens.
+// RemoveMember also revokes their tokens, and those that they made for others.
 func (db *DB) RemoveMember(by Caller, name string) error {
 	return db.administer(by, "member.remove", name, func(tx *sql.Tx) error {
 		if _, err := tx.Exec(
@@ -87,6 +87,9 @@ func (db *DB) RemoveMember(by Caller, name string) error {
 			by.Team,
 			name,
 		); err != nil {
+			return err
+		}
+		if err := revokeMadeBy(tx, by.Team, name); err != nil {
 			return err
 		}
 		result, err := tx.Exec(`DELETE FROM members WHERE team = ? AND name = ?`, by.Team, name)

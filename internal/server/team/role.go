@@ -63,6 +63,11 @@ func SetRole(tx *sql.Tx, by Caller, name string, role Role) error {
 			return err
 		}
 	}
+	if role != Admin {
+		if err := revokeMadeBy(tx, by.Team, name); err != nil {
+			return err
+		}
+	}
 	var lowered int64
 	for _, higher := range roles[role.rank()+1:] {
 		result, err := tx.Exec(`UPDATE tokens SET role = ? WHERE team = ? AND name = ? AND role = ? AND NOT revoked`,

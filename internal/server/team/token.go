@@ -81,8 +81,9 @@ func (db *DB) CreateToken(by, holder Caller, life Period) (token Token, secret s
 			if err := Join(tx, holder); err != nil {
 				return err
 			}
-			_, err := tx.Exec(`INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, FALSE)`,
-				token.ID, Hash(secret), holder.Team, holder.Name, holder.Role, holder.CI, token.Created, token.Expires)
+			_, err := tx.Exec(`INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, FALSE, ?)`,
+				token.ID, Hash(secret), holder.Team, holder.Name, holder.Role, holder.CI, token.Created, token.Expires,
+				by.Name)
 			return err
 		},
 	)
@@ -137,6 +138,14 @@ func (db *DB) RevokeToken(by Caller, id string) error {
 		result, err := tx.Exec(`UPDATE tokens SET revoked = TRUE WHERE team = ? AND id = ?`, by.Team, id)
 		return changedAny(result, err, refusal.NotFound.Errorf("the team has no token with that id"))
 	})
+}
+
+// revokeMadeBy ends the tokens with which someone who is no longer an admin could act as another person, or as an
+// admin. Those of lesser CI jobs stay, as builds depend on them.
+func revokeMadeBy(tx *sql.Tx, team, maker string) error {
+	_, err := tx.Exec(`UPDATE tokens SET revoked = TRUE
+		WHERE team = ?1 AND made_by = ?2 AND name != ?2 AND (NOT ci OR role = ?3)`, team, maker, Admin)
+	return err
 }
 
 // WatchToken calls lapsed within a second of a token's end or change of role, unless ctx ends first.
