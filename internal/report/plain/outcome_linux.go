@@ -17,7 +17,13 @@ import (
 // sent words a request or a connection that the gateway let through, or then couldn't make.
 func sent(e journal.Event) Action {
 	if e.Decision == "" && e.Reason != "" {
-		return say(Agent, "Tried to %s", unfinished(e)).with(page.Caution, "failed", "No answer came: "+e.Reason)
+		badge := "failed"
+		// Once there was a connection, a write may have been carried out.
+		if method, _ := unfinishedRequest(e); method != "" && !gateway.IsSafeMethod(method) &&
+			!strings.Contains(e.Reason, "dial ") && !strings.Contains(e.Reason, "connection refused") {
+			badge = "outcome unknown"
+		}
+		return say(Agent, "Tried to %s", unfinished(e)).with(page.Caution, badge, "No answer came: "+e.Reason)
 	}
 	d := detail[gateway.RequestDetail](e)
 	present, past := request(d.Method, d.URL)
@@ -55,6 +61,8 @@ func response(e journal.Event) Action {
 	switch {
 	case model.IsHost(e.Host):
 		return routine(say(Model, "%s %s", e.Host, e.Reason)) // the call has an event of its own
+	case d.Status == http.StatusAccepted:
+		return a.with(page.Caution, "accepted", "The server took it on, and hasn't said that it is done.")
 	case d.Status >= http.StatusBadRequest:
 		return a.with(page.Caution, "failed", answer)
 	case d.Status >= http.StatusMultipleChoices:

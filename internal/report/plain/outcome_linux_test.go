@@ -39,3 +39,14 @@ func TestObjectsInAListStayApart(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAWriteWithNoAnswerMayHaveHappened(t *testing.T) {
+	for reason, want := range map[string]string{"EOF": "outcome unknown", "dial tcp: connection refused": "failed"} {
+		event := journal.Event{
+			Kind: gateway.KindRequest, Host: "x.example", Summary: "could not finish DELETE x.example:443/a", Reason: reason,
+		}
+		if got := Event(event).Verdict; got != want {
+			t.Errorf("%s: got %q", reason, got)
+		}
+	}
+}

@@ -1,10 +1,12 @@
 package reach
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/promotion"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
 	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/termtext"
@@ -187,4 +189,36 @@ func (w writes) sentence(where string, most policy.Count) string {
 		sentence += ", with at most " + termtext.Count(int(most), "change") + " in a run"
 	}
 	return sentence
+}
+
+// Exceptions says what the words for a stage don't hold for, or returns "". A stage limits only what trials simulate.
+func Exceptions(tested policy.Policy, stage promotion.Stage) string {
+	// The live stage has the same obstacles as those before it, and needs no simulator loaded.
+	live := promotion.Grant{Stage: promotion.Live, MaxWrites: 1}
+	if _, err := live.Apply(tested); err != nil && stage != promotion.Simulated {
+		return "only if its deployment sees to that, as Sandpit can't run it at this stage"
+	} else if real := RealPlaces(tested); real != nil {
+		return "but at every stage it reaches " + list(real) + " for real, under its policy's own rules"
+	}
+	return ""
+}
+
+// RealPlaces are those, beside a model's host, that an agent reaches for real even in its trials.
+func RealPlaces(tested policy.Policy) (places []string) {
+	networks := []policy.Network{tested.Network}
+	for _, name := range slices.Sorted(maps.Keys(tested.MCP)) {
+		networks = append(networks, tested.MCP[name].Network)
+	}
+	for _, network := range networks {
+		for _, rule := range effectiveRules(network) {
+			host, ports := rule.Destination()
+			if network.Route(host, ports[0]).Rule.Backend() == "" && rule.Backend() == "" && !tier.ReachesOnlyModel(rule) {
+				add(&places, "%s", place(rule))
+			}
+		}
+	}
+	if tested.Unlisted == policy.AskUnlisted {
+		add(&places, "any site that a person approves")
+	}
+	return places
 }

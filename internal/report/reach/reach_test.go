@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/promotion"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/testenv"
@@ -77,6 +78,23 @@ func TestReach(t *testing.T) {
 					t.Errorf("%s at %s: having %q should be %v in:\n%s", c.policy, c.stage, part, want, got)
 				}
 			}
+		}
+	}
+}
+
+func TestAStagesWordsHaveExceptions(t *testing.T) {
+	const simulated = "{host: shop.test, simulate: shop}, "
+	for network, want := range map[string]string{
+		simulated + "{host: shop.test, methods: [GET]}":       "",
+		simulated + "{host: 'localhost:8000'}":                "but at every stage it reaches localhost:8000 for real",
+		simulated + "{host: 'db.test:5432', postgres: a.sql}": "only if its deployment",
+	} {
+		p, err := policy.Parse("/sandpit.yaml", []byte("version: 1\nnetwork: ["+network+"]"), "/home/user")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := Exceptions(p, promotion.ReadOnly); !strings.HasPrefix(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q", network, got)
 		}
 	}
 }

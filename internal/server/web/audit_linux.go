@@ -10,6 +10,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/promotion"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
+	"github.com/sandpit-project/sandpit/internal/report/reach"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
 )
 
@@ -17,7 +18,8 @@ func (s *Site) auditPage(v *request) (reply, error) {
 	audit, err := s.config.Agents.Audit(v.caller)
 	var promoted, paused, unproven int
 	for _, agent := range audit.Agents {
-		if agent.Stage != promotion.Simulated { // one whose stage is unknown may be live
+		// One whose stage or files are unknown may be live.
+		if agent.Stage != promotion.Simulated || agent.Suite == nil || reach.RealPlaces(agent.Suite.Policy) != nil {
 			promoted++
 		}
 		if agent.Paused != nil {
@@ -37,7 +39,7 @@ func (s *Site) auditPage(v *request) (reply, error) {
 		body: page.Join(
 			page.Tag("dl", "figures").Of(
 				page.Figure("Agents", strconv.Itoa(len(audit.Agents)), "registered here"),
-				page.Figure("On real data", strconv.Itoa(promoted), "past the simulators, or unknown"),
+				page.Figure("On real data", strconv.Itoa(promoted), "past the simulators, with a real host, or unknown"),
 				page.Figure("Without a pass", strconv.Itoa(unproven), "as they are now"),
 				page.Figure("Paused", strconv.Itoa(paused), "by a person")),
 			page.Each(audit.Agents, auditCard), page.Each(audit.Removed, removedCard),

@@ -10,6 +10,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/promotion"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
+	"github.com/sandpit-project/sandpit/internal/report/reach"
 	"github.com/sandpit-project/sandpit/internal/server/agents"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/shown"
@@ -27,12 +28,23 @@ func stageMeaning(stage promotion.Stage) string {
 	return "Works on simulated data only"
 }
 
+// qualified adds to the words for a stage what they don't hold for, with this agent.
+func qualified(meaning string, agent agents.Agent, stage promotion.Stage) string {
+	if agent.Suite == nil {
+		return meaning
+	} else if exceptions := reach.Exceptions(agent.Suite.Policy, stage); exceptions != "" {
+		return meaning + ", " + exceptions
+	}
+	return meaning
+}
+
 func (v *request) stageCard(agent agents.Agent) page.Markup {
 	steps := page.Each(promotion.Stages(), func(stage promotion.Stage) page.Markup {
 		meaning := stageMeaning(stage)
 		if stage == agent.Stage && agent.MaxWrites > 0 {
 			meaning = fmt.Sprintf("Makes real changes, up to %d in a run", agent.MaxWrites)
 		}
+		meaning = qualified(meaning, agent, stage)
 		item := page.Tag("li").WithIf(stage.Before(agent.Stage), "class", "done")
 		return item.WithIf(stage == agent.Stage, "aria-current", "step").Of(
 			page.Tag("strong").Text(stageName(stage)), page.Tag("span", "quiet").Text(meaning))
@@ -81,7 +93,7 @@ func (v *request) stepForm(agent agents.Agent, to promotion.Stage, label string)
 	return unfold(label+"…", v.boundForm(address("agents", agent.ID, "signoff"), state,
 		hidden("stage", string(to)), page.If(!to.Before(agent.Stage), hidden("fingerprint", agent.Fingerprint)),
 		page.Tag("p").Textf("%s: %s. This is signed in your name, %s, and kept for good.",
-			stageName(to), strings.ToLower(stageMeaning(to)), v.caller.Name),
+			stageName(to), qualified(strings.ToLower(stageMeaning(to)), agent, to), v.caller.Name),
 		page.If(to == promotion.Live, labelled("Most changes in one run", "", limit)),
 		labelled("Note", "What you checked, or why. It may be empty.", note),
 		button(label, "primary")))
