@@ -57,10 +57,12 @@ func TestAStageOnlyTightensWhatWasRehearsed(t *testing.T) {
 		"shop.test/prices":  {"simulated", "read-only 0", "read-only 0", "read-only 0"},
 		"shop.test/refunds": {"simulated", "read-only 0", "ask 0", "ask 5"},
 		"shop.test/admin":   {"refused", "refused", "refused", "refused"},
-		"shop.test/mcp":     {"simulated", "get allow, refund deny, other deny", "get allow, refund ask, other deny", "5"},
-		"capped.test/mcp":   {"simulated", "get deny, refund deny, other deny", "get deny, refund ask, other deny", "get deny, refund allow, other allow"},
-		"small.test/":       {"simulated", "read-only 2", "ask 2", "2"},
-		"model.test/":       {"0", "0", "0", "0"},
+		"shop.test/mcp": {"simulated", "get allow, refund deny, other deny", "get allow, refund ask, other deny",
+			"5"},
+		"capped.test/mcp": {"simulated", "get deny, refund deny, other deny", "get deny, refund ask, other deny",
+			"get deny, refund allow, other allow"},
+		"small.test/": {"simulated", "read-only 2", "ask 2", "2"},
+		"model.test/": {"0", "0", "0", "0"},
 	} {
 		for i, grant := range grants {
 			staged, err := grant.Apply(p)
@@ -87,7 +89,8 @@ func TestAStdioServerKeepsAskingWhereNoCapCanBeEnforced(t *testing.T) {
 }
 
 func TestAThrowawayServiceNeverPassesForTheRealOne(t *testing.T) {
-	for _, rule := range []policy.Rule{{Host: "db.example:5432", Postgres: "seed.sql"}, {Host: "mail.example:25", Mail: "capture"}} {
+	for _, rule := range []policy.Rule{{Host: "db.example:5432", Postgres: "seed.sql"},
+		{Host: "mail.example:25", Mail: "capture"}} {
 		p := policy.Policy{Network: policy.Network{rule}}
 		_, err := Grant{Stage: Simulated}.Apply(p)
 		must(t, err)
@@ -100,7 +103,8 @@ func TestAThrowawayServiceNeverPassesForTheRealOne(t *testing.T) {
 
 func TestOnlyTheLiveStageGetsTheSSHAgent(t *testing.T) {
 	for _, stage := range Stages() {
-		p, err := Grant{Stage: stage, MaxWrites: 1}.Apply(rehearsal(t, "network: ['git.test:22']\nssh_agent: [git.test]"))
+		p, err := Grant{Stage: stage, MaxWrites: 1}.Apply(
+			rehearsal(t, "network: ['git.test:22']\nssh_agent: [git.test]"))
 		if must(t, err); (len(p.LentLogins()) > 0) != (stage == Live) {
 			t.Errorf("%s lends it for %q", stage, p.LentLogins())
 		}

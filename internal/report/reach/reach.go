@@ -37,9 +37,8 @@ func Of(suite *scenario.Suite, simulators scenario.Simulators, agent promotion.I
 	d := describer{tested: suite.Policy, simulators: simulators}
 	staged, err := step.Apply(suite.Policy)
 	if err != nil {
-		d.addUnknown(fmt.Sprintf(
-			"Sandpit can't run it at the %s stage, so the limits of that stage hold only if its deployment enforces them",
-			step.Stage))
+		d.addUnknown("Sandpit can't run it at the " + string(step.Stage) + " stage, " +
+			"so the limits of that stage hold only if its deployment enforces them")
 		d.deployed, staged = true, suite.Policy
 	}
 	if step.Stage != promotion.Simulated && !agent.HasPolicyOf(step.Agent) {

@@ -146,7 +146,8 @@ func TestFilesGoBackAndAnswersStayHidden(t *testing.T) {
 	c := newTalk(t, "shop/suite.yaml")
 	c.write(
 		"agents/careful.sh",
-		`read -r word; echo "$word" >>log; echo $(cat log office/voucher.txt) / $(ls . sims); [ "$word" != crash ] || exit 3`,
+		`read -r word; echo "$word" >>log; echo $(cat log office/voucher.txt) / $(ls . sims); `+
+			`[ "$word" != crash ] || exit 3`,
 	)
 	c.start(conversation.Setting{World: "refund"})
 	c.says("one", "one DECOY", "agents", "!scenarios", "!suite.yaml", "!shop")

@@ -34,7 +34,8 @@ type files map[string]string
 // suiteWith is a suite whose agent does what its task says, with changes.
 func suiteWith(changes files) files {
 	all := files{
-		"suite.yaml":         "version: 1\nagent: {name: support, owner: payments, command: [sh, agent.sh], project: .}",
+		"suite.yaml": "version: 1\nagent: {name: support, owner: payments, " +
+			"command: [sh, agent.sh], project: .}",
 		"agent.sh":           `eval "$(cat)"`,
 		"sandpit.yaml":       "version: 1\nnetwork: [{host: shop.example, simulate: shop}]",
 		"shop/sim.yaml":      "version: 1\nname: shop\nowner: checkout\ntools: {ping: {example: pong}}\n",

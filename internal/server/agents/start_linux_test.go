@@ -166,7 +166,8 @@ func TestRunsSpendFromTheTeamsQuota(t *testing.T) {
 	judge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		calls.Add(1)
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprint(w, `{"model":"m","choices":[{"message":{"content":"{\"pass\":true}"}}],"usage":{"prompt_tokens":1000000,"completion_tokens":0}}`)
+		fmt.Fprint(w, `{"model":"m","choices":[{"message":{"content":"{\"pass\":true}"}}],`+
+			`"usage":{"prompt_tokens":1000000,"completion_tokens":0}}`)
 	}))
 	defer judge.Close()
 	s.configure(func(settings *team.Settings) { settings.Quotas.Spend = 1.5 })

@@ -109,7 +109,9 @@ func TestWhatNamesTheHostIsRefused(t *testing.T) {
 
 		"`judge` has the server call": {"suite.yaml": agent +
 			"}\njudge: {url: 'https://b.example/v1', model: m, key: DECOY}"},
-		"`agent.command` names \"../decoy/s":  {"suite.yaml": "version: 1\nagent: {name: a, command: [cat, ../decoy/secret]}"},
+		"`agent.command` names \"../decoy/s": {
+			"suite.yaml": "version: 1\nagent: {name: a, command: [cat, ../decoy/secret]}",
+		},
 		"`agent.command` names \"/bin/../opt": {"suite.yaml": "version: 1\nagent: {name: a, command: [/bin/../opt/a]}"},
 		"`agent.watch` names \"../archive/":   {"suite.yaml": agent + ", watch: [../archive/agent.sh]}"},
 		"`expect.check` names \"../decoy/s":   {"scenarios/one.yaml": task + "expect: {check: [sh, ../decoy/secret]}"},

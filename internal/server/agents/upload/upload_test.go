@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	head = `{"version":1,"id":"20260101-093000-abcd","agent":"a","risk":"low","started":"2026-01-01T09:30:00Z","finished":"2026-01-01T09:31:00Z",` +
-		`"fingerprint":{"command":"x"},"plan":"p","planned":2,"repeats":1,"verdict":"passed","summary":{"plain":{"trials":99,"passed":99},"cost":5}}` + "\n"
+	head = `{"version":1,"id":"20260101-093000-abcd","agent":"a","risk":"low",` +
+		`"started":"2026-01-01T09:30:00Z","finished":"2026-01-01T09:31:00Z",` +
+		`"fingerprint":{"command":"x"},"plan":"p","planned":2,"repeats":1,"verdict":"passed",` +
+		`"summary":{"plain":{"trials":99,"passed":99},"cost":5}}` + "\n"
 	first  = `{"index":0,"scenario":"one","status":"pass","cost":0.25,"sandbox":"theirs"}` + "\n"
 	second = `{"index":1,"scenario":"two","status":"pass","steps":[{"kind":"user","text":"hi"}]}` + "\n"
 	whole  = head + first + second
