@@ -80,7 +80,7 @@ func TestAllowChangesALiveSandbox(t *testing.T) {
 	d := newDesk(t)
 	first, second, banned := d.greeter("tcp", "127.0.0.1:0"), d.greeter("tcp", "127.0.0.1:0"), d.greeter("tcp", "127.0.0.1:0")
 	d.policy("network:", "  - {host: '"+banned+"', mode: deny}")
-	d.sandpit("allow", first).exits(2).says("no sandbox is running")
+	d.sandpit("allow", first).exits(2).says("there is no sandbox")
 	d.sandpit("run", "-d", "--name", "dev").ok()
 	reach := func(address string) ran { return d.again("dev", "probe 'tcp "+address+"'") }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/policyfile"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/sandbox/adjust"
 )
 
 func init() { register(newAllow) }
@@ -24,23 +25,29 @@ type allowFlags struct {
 func newAllow() *cobra.Command {
 	var f allowFlags
 	cmd := &cobra.Command{
-		Use:   "allow HOST[:PORT]",
-		Short: "Let a running sandbox reach another host",
-		Long: `Let the project's running sandbox reach a host, until it stops. With no port,
-that means 80 and 443. A deny in its policy still wins.`,
+		Use:   "allow [NAME] HOST[:PORT]",
+		Short: "Let a sandbox reach another host",
+		Long: `Let a sandbox reach a host: a running one until it stops, and a stopped one from
+now on. With no port, that means 80 and 443. A deny in its policy still wins.
+With no name, it is the project's running sandbox, or else its newest.`,
 		Example: "  sandpit allow api.example.com\n  sandpit allow localhost:5432 --save",
 		GroupID: groupPolicy,
-		Args:    cobra.ExactArgs(1),
+		Args:    cobra.RangeArgs(1, 2),
 		RunE:    f.run,
 	}
-	cmd.Flags().StringVar(&f.name, "name", "", "change the sandbox `NAME`, where several are running")
+	cmd.Flags().StringVar(&f.name, "name", "", "change the sandbox `NAME`")
 	cmd.Flags().BoolVar(&f.save, "save", false, "also add the host to "+policy.FileName+", for later runs")
 	cmd.Flags().StringVar(&f.file, "policy", "", "save to this policy `FILE`, not the project's")
 	return cmd
 }
 
 func (f *allowFlags) run(cmd *cobra.Command, args []string) error {
-	rule, err := policy.ParseAllow(args[0])
+	if len(args) == 2 && f.name != "" {
+		return wrongUse(cmd, "name the sandbox once")
+	} else if len(args) == 2 {
+		f.name = args[0]
+	}
+	rule, err := policy.ParseAllow(args[len(args)-1])
 	if err != nil {
 		return err
 	}
@@ -51,17 +58,16 @@ func (f *allowFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	s, project, err := f.findRunning(store)
+	s, project, err := f.find(store)
 	if err != nil {
 		return err
 	}
 	if s == nil && !f.save {
-		return fmt.Errorf("no sandbox is running in %s; for later runs, add --save", project)
+		return fmt.Errorf("there is no sandbox in %s; for later runs, add --save", project)
 	} else if s != nil {
-		if err := s.Allow(rule, whoDecides()); err != nil {
-			return fmt.Errorf("allow %s in %s: %w", rule.Host, s.Name, err)
+		if err := adjustSandbox(cmd, s, adjust.Change{Allow: []policy.Rule{rule}}); err != nil {
+			return err
 		}
-		note(cmd, fmt.Sprintf("%s may reach %s until it stops", s.Name, rule.Host))
 	}
 	if !f.save {
 		return nil
@@ -69,8 +75,8 @@ func (f *allowFlags) run(cmd *cobra.Command, args []string) error {
 	return f.saveHost(cmd, store, project, rule.Host)
 }
 
-// findRunning doesn't guess among several: the wrong agent would get the host.
-func (f *allowFlags) findRunning(store sandbox.Store) (_ *sandbox.Sandbox, project string, err error) {
+// find doesn't guess among several that run: the wrong agent would get the host.
+func (f *allowFlags) find(store sandbox.Store) (_ *sandbox.Sandbox, project string, err error) {
 	if f.name != "" {
 		s, err := store.Open(f.name)
 		if err != nil {
@@ -82,8 +88,12 @@ func (f *allowFlags) findRunning(store sandbox.Store) (_ *sandbox.Sandbox, proje
 		return nil, "", fmt.Errorf("give --name, as this isn't a project: %w", err)
 	}
 	list, _ := store.List(project) // one that can't be opened isn't running
+	all := slices.Clone(list)
 	switch list = slices.DeleteFunc(list, func(s *sandbox.Sandbox) bool { return !s.IsLive() }); len(list) {
 	case 0:
+		if len(all) > 0 && !f.save {
+			return all[0], project, nil
+		}
 		return nil, project, nil
 	case 1:
 		return list[0], project, nil

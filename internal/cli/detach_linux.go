@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/sandpit-project/sandpit/internal/console/attach"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
 
-// detachedFlag marks the copy of `run --detach` that stays behind as the supervisor.
 const detachedFlag = "detached"
 
 func init() { register(newSync) }
@@ -37,26 +37,53 @@ func canReopen(path string) bool {
 	return !piped && path != "/dev/stdin" && !strings.HasPrefix(path, "/dev/fd/") && !strings.HasPrefix(path, "/proc/self/")
 }
 
+// inBackground reports whether this command leaves the work to a copy of itself.
+func (f *startFlags) inBackground() bool { return (f.detach || f.tty) && !f.detached }
+
+// startInBackground prints the sandbox's name or, for --tty alone, attaches to it.
+func (f *startFlags) startInBackground(cmd *cobra.Command) error {
+	if !f.detach && !attach.HasTerminal() {
+		return errors.New("--tty needs a terminal to attach; add --detach, or leave it out")
+	}
+	name, err := detach(cmd)
+	if err != nil {
+		return err
+	} else if !f.detach {
+		return attachTo(cmd, []string{name})
+	}
+	if fmt.Fprintln(cmd.OutOrStdout(), name); f.tty && !f.quiet {
+		note(cmd, fmt.Sprintf("to join it: sandpit attach %s; %s detaches", name, attach.DetachKey))
+	}
+	return nil
+}
+
 // detach repeats this command line in the background. That copy prints the name once the command
 // has started, and then closes its streams.
-func detach(cmd *cobra.Command) error {
+func detach(cmd *cobra.Command) (name string, _ error) {
 	args := os.Args[1:]
 	child := backgroundSelf(slices.Insert(slices.Clone(args), slices.Index(args, cmd.Name())+1, "--"+detachedFlag)...)
+	child.Env = append(os.Environ(), attach.SizeVariable())
 	stdout, errOut := child.StdoutPipe()
 	stderr, errErr := child.StderrPipe()
 	if err := errors.Join(errOut, errErr); err != nil {
-		return err
+		return "", err
 	}
 	if err := child.Start(); err != nil {
-		return fmt.Errorf("start in the background: %w", err)
+		return "", fmt.Errorf("start in the background: %w", err)
 	}
 	_, errErr = io.Copy(cmd.ErrOrStderr(), stderr)
-	printed, errOut := io.Copy(cmd.OutOrStdout(), stdout)
-	if printed > 0 {
-		return errors.Join(errOut, errErr)
+	printed, errOut := io.ReadAll(stdout)
+	if len(printed) > 0 {
+		return strings.TrimSuffix(string(printed), "\n"), errors.Join(errOut, errErr)
 	}
 	_ = child.Wait() // it has said why
-	return exitError{status: max(child.ProcessState.ExitCode(), 1)}
+	return "", exitError{status: max(child.ProcessState.ExitCode(), 1)}
+}
+
+// releaseCaller prints the one line that detach waits for, and lets go of its streams and folder.
+func releaseCaller(cmd *cobra.Command, line string) error {
+	fmt.Fprintln(cmd.OutOrStdout(), line)
+	return errors.Join(os.Chdir("/"), unix.Dup3(0, 1, 0), unix.Dup3(0, 2, 0)) // stdin is /dev/null
 }
 
 func (f *startFlags) superviseDetached(cmd *cobra.Command, start func() (*sandbox.Live, error), args []string) error {
@@ -67,14 +94,16 @@ func (f *startFlags) superviseDetached(cmd *cobra.Command, start func() (*sandbo
 	f.announce(cmd, live)
 	interrupted := make(chan os.Signal, 1)
 	signal.Notify(interrupted, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
+	if f.tty {
+		return f.superviseTerminal(cmd, live, args, interrupted)
+	}
 	var exited <-chan int
 	if len(args) > 0 {
 		if exited, err = live.ExecToLog(sandbox.Command{Args: args, Dir: dirInProject(live.Project)}); err != nil {
 			return f.finish(cmd, live, 0, err)
 		}
 	}
-	fmt.Fprintln(cmd.OutOrStdout(), live.Name)
-	if err := errors.Join(os.Chdir("/"), unix.Dup3(0, 1, 0), unix.Dup3(0, 2, 0)); err != nil { // stdin is /dev/null
+	if err := releaseCaller(cmd, live.Name); err != nil {
 		return f.finish(cmd, live, 0, err)
 	}
 	select {

@@ -14,30 +14,51 @@ func init() { register(newExec) }
 
 func newExec() *cobra.Command {
 	var f startFlags
+	var adjusting adjustFlags
 	cmd := &cobra.Command{
 		Use:   "exec [NAME] [flags] -- COMMAND [ARG...]",
 		Short: "Run another command in a sandbox",
 		Long: `Run another command in a sandbox, with its home and staged changes. If the
 sandbox is running, the command joins it. If not, it is started again behind the
-same walls. The exit status is as for run.`,
-		Example:           "  sandpit exec -- git status\n  sandpit exec dev -- bash",
+same walls. The exit status is as for run.
+
+--allow and --policy change a stopped sandbox's walls for good, and keep its work.
+With them the command may be left out. A running one takes --allow, until it stops.`,
+		Example:           "  sandpit exec -- git status\n  sandpit exec dev --allow pypi.org -- make",
 		GroupID:           groupRun,
 		Annotations:       map[string]string{passesStatus: ""},
 		ValidArgsFunction: completeSandbox,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dash := cmd.ArgsLenAtDash()
-			if dash < 0 || dash > 1 || dash == len(args) {
+			if dash < 0 && adjusting.given() {
+				dash = len(args)
+			}
+			if dash < 0 || dash > 1 || dash == len(args) && !adjusting.given() {
 				return errors.New("put the command after --, as in `sandpit exec NAME -- git status`")
 			}
 			s, err := findSandbox(args[:dash])
 			if err != nil {
 				return err
 			}
-			mentionMissingProfile(cmd, s, args[dash:])
-			return f.exec(cmd, s, args[dash:])
+			if args = args[dash:]; f.detached {
+				return f.exec(cmd, s, args)
+			}
+			change, err := adjusting.change(s)
+			if err == nil {
+				err = adjustSandbox(cmd, s, change)
+			}
+			if err != nil {
+				return err
+			} else if len(args) == 0 {
+				note(cmd, fmt.Sprintf("next: sandpit exec %s -- COMMAND", s.Name))
+				return nil
+			}
+			mentionMissingProfile(cmd, s, args)
+			return f.exec(cmd, s, args)
 		},
 	}
 	f.add(cmd)
+	adjusting.add(cmd)
 	return cmd
 }
 
@@ -46,9 +67,18 @@ func (f *startFlags) exec(cmd *cobra.Command, s *sandbox.Sandbox, args []string)
 	if err != nil {
 		return err
 	}
+	start := func() (*sandbox.Live, error) { return s.Start(options) }
+	switch {
+	case f.detached:
+		return f.superviseDetached(cmd, start, args)
+	case f.inBackground() && s.IsLive():
+		return fmt.Errorf("--detach and --tty work from a sandbox's start, and %s is running; "+
+			"leave them out, or join its agent with `sandpit attach %[1]s`", s.Name)
+	case f.inBackground():
+		return f.startInBackground(cmd)
+	}
 	for { // another command may start or stop it at any moment
 		if !s.IsLive() {
-			start := func() (*sandbox.Live, error) { return s.Start(options) }
 			if err := f.supervise(cmd, start, args); !errors.Is(err, sandbox.ErrLive) {
 				return err
 			}

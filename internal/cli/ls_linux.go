@@ -2,98 +2,133 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"io"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox"
+	"github.com/sandpit-project/sandpit/internal/cli/overview"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 func init() { register(newLs) }
 
-type listedSandbox struct {
-	ID        string    `json:"id"`
-	State     string    `json:"state"`
-	Created   time.Time `json:"created"`
-	Project   string    `json:"project"`
-	Command   []string  `json:"command"`
-	Disk      int64     `json:"disk"`
-	Unapplied bool      `json:"unapplied"`
-	Changes   string    `json:"changes,omitempty"`
+type lsFlags struct {
+	all, asJSON, watch bool
+	watcher            overview.Watcher
 }
 
 func newLs() *cobra.Command {
-	var all, asJSON bool
+	var f lsFlags
 	cmd := &cobra.Command{
 		Use:     "ls",
 		Aliases: []string{"list"},
-		Short:   "List this project's sandboxes",
-		Long:    "List this project's sandboxes, newest first. Outside a project, list all.",
-		Example: "  sandpit ls\n  sandpit ls --all --json",
+		Short:   "List this project's sandboxes, and what each waits for",
+		Long: `List this project's sandboxes, newest first. Outside a project, list all.
+
+WAITING is what needs you: approvals, a detached agent that rang its bell or has
+been quiet for ten seconds, or the review of a stopped sandbox's work.`,
+		Example: "  sandpit ls --watch\n  sandpit ls --all --json",
 		GroupID: groupRun,
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			store, err := openStore()
-			if err != nil {
-				return err
-			}
-			var project string
-			if !all {
-				project, _ = currentProject()
-			}
-			list, err := store.List(project)
-			if err != nil {
-				note(cmd, err.Error())
-			}
-			var listed []listedSandbox
-			for _, s := range list {
-				listed = append(listed, describeSandbox(s))
-			}
-			if asJSON {
-				return printJSONList(cmd.OutOrStdout(), listed)
-			}
-			return printSandboxes(cmd, listed, project == "")
-		},
+		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	cmd.Flags().BoolVarP(&all, "all", "a", false, "list the sandboxes of every project")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVarP(&f.all, "all", "a", false, "list the sandboxes of every project")
+	cmd.Flags().BoolVar(&f.watch, "watch", false, "keep the list current, until Ctrl-C")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON; with --watch, a line for each change")
 	return cmd
 }
 
-func describeSandbox(s *sandbox.Sandbox) listedSandbox {
-	listed := listedSandbox{ID: s.Name, State: "stopped", Created: s.Created, Project: s.Project, Command: append([]string{}, s.Command...), Disk: s.DiskUse()}
-	if s.IsLive() {
-		listed.State = "running"
+func (f *lsFlags) run(cmd *cobra.Command) error {
+	store, err := openStore()
+	if err != nil {
+		return err
 	}
-	var err error
-	if listed.Changes, listed.Unapplied, err = s.Changes(); err != nil {
-		listed.Changes = "unknown: " + err.Error()
+	var project string
+	if !f.all {
+		project, _ = currentProject()
 	}
-	return listed
+	for last, first := "", true; ; first = false {
+		began := time.Now()
+		list, err := store.List(project)
+		if err != nil && first {
+			note(cmd, err.Error())
+		}
+		rows := f.watcher.Describe(list)
+		switch {
+		case f.watch:
+			if last, err = f.redraw(cmd.OutOrStdout(), rows, project == "", last); err != nil {
+				return err
+			}
+			time.Sleep(max(time.Second, 2*time.Since(began)))
+		case f.asJSON:
+			return printJSONList(cmd.OutOrStdout(), rows)
+		case len(rows) == 0:
+			note(cmd, "no sandboxes here; `sandpit run -- COMMAND` starts one, "+
+				"and `sandpit ls --all` lists other projects'")
+			return nil
+		default:
+			return printSandboxes(cmd.OutOrStdout(), rows, project == "")
+		}
+	}
 }
 
-func printSandboxes(cmd *cobra.Command, listed []listedSandbox, withProject bool) error {
-	if len(listed) == 0 {
-		note(cmd, "no sandboxes here; `sandpit run -- COMMAND` starts one, and `sandpit ls --all` lists other projects'")
-		return nil
+// redraw prints the list unless it is as it was last, and returns what to compare the next one with.
+func (f *lsFlags) redraw(out io.Writer, rows []overview.Row, withProject bool, last string) (string, error) {
+	encoded, err := json.Marshal(append([]overview.Row{}, rows...))
+	now, text := string(encoded), termtext.JSON(encoded)+"\n"
+	if !f.asJSON {
+		var table strings.Builder
+		err = printSandboxes(&table, rows, withProject)
+		text = table.String() + "\n"
+		if cols, lines, none := term.GetSize(int(os.Stdout.Fd())); none == nil && cols > 0 && lines > 1 {
+			text = "\x1b[H" + fit(table.String(), cols, lines-1) + "\x1b[J"
+			now = text
+		}
 	}
-	headings := []string{"NAME", "STATE", "AGE", "DISK", "CHANGES", "COMMAND"}
-	if withProject {
-		headings = append(headings, "PROJECT")
+	if err == nil && now != last {
+		_, err = io.WriteString(out, text)
+	}
+	return now, err
+}
+
+// fit cuts text to a terminal's size, and has each line erase what was there.
+func fit(text string, cols, most int) string {
+	var out strings.Builder
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	for _, line := range lines[:min(len(lines), most)] {
+		out.WriteString("\x1b[K" + shorten(line, cols) + "\n")
+	}
+	return out.String()
+}
+
+func shorten(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}
+
+func printSandboxes(out io.Writer, listed []overview.Row, withProject bool) error {
+	headings := strings.Fields("NAME STATE AGE WAITING CHANGES DENIED COST DISK BRANCH TASK PROJECT")
+	if !withProject {
+		headings = headings[:len(headings)-1]
 	}
 	var rows [][]string
 	for _, s := range listed {
-		command := []rune(termtext.ShellLine(s.Command))
-		if most := 40; len(command) > most {
-			command = append(command[:most-1], '…')
+		row := []string{
+			s.ID, s.State, age(time.Since(s.Created)), cmp.Or(s.Waiting, "-"), cmp.Or(s.Changes, "none"), s.DeniedText(),
+			s.CostText(), textfile.Size(s.Disk), shorten(cmp.Or(s.Branch, "-"), 24), shorten(s.Task, 40), s.Project,
 		}
-		row := []string{s.ID, s.State, age(time.Since(s.Created)), textfile.Size(s.Disk), cmp.Or(s.Changes, "none"), string(command), s.Project}
 		rows = append(rows, row[:len(headings)])
 	}
-	return printTable(cmd.OutOrStdout(), headings, rows)
+	return printTable(out, headings, rows)
 }
 
 func age(d time.Duration) string {

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/console"
 	"github.com/sandpit-project/sandpit/internal/gateway"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
@@ -19,8 +18,8 @@ const saveTitle, restoreTitle = "\x1b[22;2t", "\x1b[23;2t"
 // waitingNotice tells the user that something waits. A terminal's screen is the agent's, so there it
 // draws nothing: it rings, asks for a desktop notification and borrows the title.
 type waitingNotice struct {
-	// user is the console on which the agent runs, if it has one.
-	user *console.Console
+	// user is the terminal on which the agent runs, if it has one.
+	user interface{ Interject(sequence string) }
 
 	mu     sync.Mutex
 	titled bool
@@ -28,7 +27,7 @@ type waitingNotice struct {
 
 func (n *waitingNotice) tell(live *sandbox.Live, p gateway.Pending) {
 	what := termtext.Line(fmt.Sprintf("%.120s", p.Kind))
-	if n.user == nil || !termtext.IsTerminal(os.Stderr) {
+	if n.user == nil {
 		fmt.Fprintf(os.Stderr, "sandpit: %s waits for approval: sandpit pending, then sandpit approve %s\n", what, p.ID)
 		return
 	}

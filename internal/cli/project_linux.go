@@ -61,7 +61,9 @@ func (f *agentFlags) agents() profile.Agents {
 // mentionMissingProfile explains why an agent may fail in a sandbox whose walls were raised for something else.
 func mentionMissingProfile(cmd *cobra.Command, s *sandbox.Sandbox, args []string) {
 	if p, ok := profile.ForCommand(args); ok && !slices.Contains(s.Policy.Profiles, p.Name) {
-		note(cmd, fmt.Sprintf("%s was made without %s's hosts and key; for a sandbox that has them: sandpit run --profile %s", s.Name, p.Command, p.Name))
+		note(cmd, fmt.Sprintf("%s was made without %s's hosts and key; "+
+			"for a sandbox that has them: sandpit run --profile %s -- %s",
+			s.Name, p.Command, p.Name, termtext.ShellLine(args)))
 	}
 }
 

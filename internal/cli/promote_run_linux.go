@@ -76,8 +76,8 @@ func (f *runFlags) runAgent(cmd *cobra.Command, args []string) error {
 	record, options, err := f.agentRecord(store.State, agent, grant, task)
 	if err != nil {
 		return err
-	} else if f.detach && !f.detached {
-		return detach(cmd)
+	} else if f.inBackground() {
+		return f.startInBackground(cmd)
 	}
 	if err := os.Chdir(agent.suite.Dir); err != nil {
 		return err
@@ -148,6 +148,7 @@ func (f *runFlags) agentRecord(
 	if err != nil {
 		return record, options, err
 	}
+	// SANDPIT_TURN also marks the sandbox as one whose policy nobody may adjust.
 	asTested := policy.Policy{
 		Env:   policy.Env{Set: map[policy.EnvName]string{"SANDPIT_TURN": "1"}},
 		Files: policy.Files{Hide: testplan.HideGlobs(record.Project, tested.Hidden(home, record.Project))},
@@ -169,16 +170,16 @@ func (f *runFlags) agentRecord(
 // giveTask moves the task from where the user gave it, in arguments or on stdin, to where the agent takes it.
 func (f *runFlags) giveTask(command []string, task string) ([]string, error) {
 	if !slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, taskMark) }) {
-		if task != "" && f.detach {
+		if task != "" && (f.detach || f.tty) {
 			return nil, errors.New(
-				"this agent reads its task on stdin, and a detached one has none; leave out --detach",
+				"this agent reads its task on stdin, and a detached one has none; leave out --detach and --tty",
 			)
 		} else if task != "" {
 			return command, replaceStdin(task + "\n")
 		}
 		return command, nil
 	}
-	if task == "" && !f.detach && !termtext.IsTerminal(os.Stdin) {
+	if task == "" && !f.detach && !f.tty && !termtext.IsTerminal(os.Stdin) {
 		piped, err := io.ReadAll(io.LimitReader(os.Stdin, maxTask+1))
 		if err != nil {
 			return nil, err

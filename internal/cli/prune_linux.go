@@ -35,7 +35,7 @@ func newPrune() *cobra.Command {
 		Long: `Remove this project's stopped sandboxes that have nothing left to apply, with
 their homes, journals and undo records. Those with unapplied work or snapshots
 stay, unless you pass --unapplied and confirm. The copies of the project that no
-sandbox works on any more go too.
+sandbox works on any more go too. It ends with what still takes the space.
 
 --runs keeps each suite's runs from its latest full pass on, or its last run if it
 has no such pass. Of a suite that is gone, it keeps none.`,
@@ -125,7 +125,7 @@ func (f *pruneFlags) run(cmd *cobra.Command) error {
 	for _, s := range pruned {
 		fmt.Fprintln(cmd.OutOrStdout(), s.ID)
 	}
-	return err
+	return errors.Join(err, tellSpace(cmd, store, scope))
 }
 
 func (f *pruneFlags) prune(cmd *cobra.Command, s *sandbox.Sandbox) (gone bool, err error) {

@@ -50,7 +50,7 @@ exit status is 1. A stopped sandbox pulls by itself when it starts again.`,
 			if pulled.Failed() {
 				return exitError{exitCheckFailed, errors.New("nothing was pulled")}
 			}
-			tellHidden(cmd, pulled.Hidden)
+			tellHidden(cmd, s, pulled.Hidden)
 			note(cmd, s.Name+" is up to date, with your changes to "+termtext.Count(pulled.Files, "file"))
 			for _, join := range pulled.Joins {
 				note(cmd, "that merged "+join+" there")

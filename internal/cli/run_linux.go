@@ -18,12 +18,11 @@ func init() { register(newRun) }
 
 type runFlags struct {
 	startFlags
-	policy           policyFlags
-	agent            agentFlags
-	name, time       string
-	suite            string
-	temporary, cold  bool
-	detach, detached bool
+	policy          policyFlags
+	agent           agentFlags
+	name, time      string
+	suite           string
+	temporary, cold bool
 }
 
 func newRun() *cobra.Command {
@@ -39,7 +38,8 @@ The exit status is the command's: 128+N for signal N, 124 at a time limit,
 125 if Sandpit itself fails, 126 and 127 as in a shell.`,
 		Example: `  sandpit run -- make test
   sandpit run --allow api.example.com --allow localhost:5432 -- ./agent
-  sandpit run --name dev --detach --publish 3000 -- npm start`,
+  sandpit run --name dev --detach --publish 3000 -- npm start
+  sandpit run --name login --detach --tty -- claude`,
 		GroupID:     groupRun,
 		Annotations: map[string]string{passesStatus: ""},
 		RunE:        f.run,
@@ -54,9 +54,6 @@ The exit status is the command's: 128+N for signal N, 124 at a time limit,
 	flags.StringVar(&f.time, "timeout", "", "stop after `TIME`, such as 30m")
 	flags.BoolVar(&f.temporary, "rm", false, "discard the sandbox and its changes when it ends")
 	flags.BoolVar(&f.cold, "no-cache", false, "don't share download and build caches with the project's other sandboxes")
-	flags.BoolVarP(&f.detach, "detach", "d", false, "run in the background and print the name; with no command, until stop")
-	flags.BoolVar(&f.detached, detachedFlag, false, "")
-	flags.Lookup(detachedFlag).Hidden = true
 	return cmd
 }
 
@@ -64,10 +61,13 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if cmd.Flags().Changed("agent") {
 		return f.runAgent(cmd, args)
 	}
-	if len(args) == 0 && !f.detach {
+	if len(args) == 0 && (!f.detach || f.tty) {
 		return errors.New("name a command to run, as in `sandpit run -- make test`")
 	}
-	if f.detach && !f.detached {
+	if err := f.offerEarlierSandbox(cmd, args); err != nil {
+		return err
+	}
+	if f.inBackground() {
 		if !canReopen(f.policy.file) {
 			return fmt.Errorf("--policy %s is a pipe or a descriptor, which the background process of --detach can't read; save the policy in a file", f.policy.file)
 		}
@@ -75,7 +75,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		if _, _, err := f.record(cmd, args); err != nil {
 			return err
 		}
-		return detach(cmd)
+		return f.startInBackground(cmd)
 	}
 	options, err := f.options()
 	if err != nil {
@@ -152,6 +152,8 @@ type startFlags struct {
 	earlierWork  func()
 	progress     func(string)
 	trace, quiet bool
+	// detached marks the copy of this command that stays behind as the supervisor.
+	detach, tty, detached bool
 }
 
 func (f *startFlags) add(cmd *cobra.Command) {
@@ -161,6 +163,11 @@ func (f *startFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.recordTo, "record", "", "keep the HTTP, MCP and model exchanges in `FILE`, without secrets; as HAR if it ends in .har")
 	flags.BoolVar(&f.trace, "trace", false, "journal the programs started, and the paths asked for that only the host has")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "say only what was weakened, denied or stopped")
+	flags.BoolVarP(&f.detach, "detach", "d", false,
+		"run in the background and print the name; with no command, until stop")
+	flags.BoolVarP(&f.tty, "tty", "t", false, "give the command a terminal that outlasts yours, for attach to join")
+	flags.BoolVar(&f.detached, detachedFlag, false, "")
+	flags.Lookup(detachedFlag).Hidden = true
 }
 
 func (f *startFlags) options() (sandbox.Options, error) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -105,20 +106,31 @@ unless another snapshot or a fork has it. The project is not touched.`,
 }
 
 func newFork() *cobra.Command {
-	return &cobra.Command{
+	var f adjustFlags
+	cmd := &cobra.Command{
 		Use:               "fork [NAME] NEW",
 		Short:             "Copy a sandbox, to try something else from here",
 		Long:              "Make a new, stopped sandbox with the same policy, staged changes, home and\nsimulator state. From then on the two are apart.",
-		Example:           "  sandpit fork dev other-way\n  sandpit exec other-way -- make test",
+		Example:           "  sandpit fork dev other-way --allow api.example.com\n  sandpit exec other-way -- make test",
 		GroupID:           groupRun,
 		ValidArgsFunction: completeSandbox,
 		RunE: withSandboxAndWord(func(cmd *cobra.Command, s *sandbox.Sandbox, name string) error {
-			fork, err := s.Fork(name)
-			if err == nil {
-				syncInBackground(fork.Name)
-				note(cmd, fmt.Sprintf("forked %s; next: sandpit exec %s -- COMMAND", s.Name, fork.Name))
+			change, err := f.change(s)
+			if err != nil {
+				return err
 			}
-			return err
+			fork, err := s.Fork(name)
+			if err != nil {
+				return err
+			}
+			if err := adjustSandbox(cmd, fork, change); err != nil {
+				return errors.Join(err, fork.Discard())
+			}
+			syncInBackground(fork.Name)
+			note(cmd, fmt.Sprintf("forked %s; next: sandpit exec %s -- COMMAND", s.Name, fork.Name))
+			return nil
 		}),
 	}
+	f.add(cmd)
+	return cmd
 }

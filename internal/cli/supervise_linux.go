@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/console"
+	"github.com/sandpit-project/sandpit/internal/gateway"
 	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/plan"
@@ -27,7 +28,9 @@ func (f *startFlags) supervise(cmd *cobra.Command, start func() (*sandbox.Live, 
 	}
 	defer user.PassOnInterrupt()
 	defer user.Close()
-	f.waiting.user = user
+	if termtext.IsTerminal(os.Stderr) {
+		f.waiting.user = user
+	}
 	live, err := start()
 	if err != nil {
 		return err
@@ -60,14 +63,21 @@ func (f *startFlags) supervise(cmd *cobra.Command, start func() (*sandbox.Live, 
 
 // begin starts a command on the user's streams.
 func begin(user *console.Console, start func(sandbox.Command) (*isolate.Process, error), project string, args []string) (*isolate.Process, error) {
-	command := sandbox.Command{Args: args, Dir: dirInProject(project), Env: map[string]string{}, Terminal: user.Terminal, Stdio: user.Stdio}
+	command := commandOf(project, args)
+	command.Terminal, command.Stdio = user.Terminal, user.Stdio
+	user.CatchSignals()
+	return start(command)
+}
+
+// commandOf is a command that starts in the user's folder, and knows their kind of terminal.
+func commandOf(project string, args []string) sandbox.Command {
+	command := sandbox.Command{Args: args, Dir: dirInProject(project), Env: map[string]string{}}
 	for _, name := range strings.Fields(plan.TerminalVariables) {
 		if value, set := os.LookupEnv(name); set {
 			command.Env[name] = value
 		}
 	}
-	user.CatchSignals()
-	return start(command)
+	return command
 }
 
 // commandResult turns how a command went into how Sandpit exits.
@@ -94,13 +104,13 @@ func (f *startFlags) announce(cmd *cobra.Command, live *sandbox.Live) {
 	if live.Pulled != "" {
 		note(cmd, live.Pulled)
 	}
-	tellHidden(cmd, live.Plan.Hidden)
+	tellHidden(cmd, live.Sandbox, live.Plan.Hidden)
 }
 
-func tellHidden(cmd *cobra.Command, hidden []string) {
+func tellHidden(cmd *cobra.Command, s *sandbox.Sandbox, hidden []string) {
 	if len(hidden) > 0 {
-		note(cmd, fmt.Sprintf("hidden from the agent: %s (%s; to show one, list it under files.show in %s)",
-			listSome(hidden, 4), termtext.Count(len(hidden), "file"), policy.FileName))
+		note(cmd, fmt.Sprintf("hidden from the agent: %s (%s; to show one, list it under files.show in %s%s)",
+			listSome(hidden, 4), termtext.Count(len(hidden), "file"), policy.FileName, policyCure(s)))
 	}
 }
 
@@ -125,10 +135,10 @@ func (f *startFlags) finish(cmd *cobra.Command, live *sandbox.Live, status int, 
 }
 
 func (f *startFlags) summarize(cmd *cobra.Command, live *sandbox.Live, outcome sandbox.Outcome, status int) {
-	summarizeDenials(cmd, live.Name, outcome)
+	summarizeDenials(cmd, live.Sandbox, outcome)
 	summarizeTraffic(cmd, live, outcome.Traffic, f.rehearsal.Use(), f.quiet)
 	for _, hit := range outcome.LimitsHit {
-		note(cmd, fmt.Sprintf("%s (limits.%s)", hit.Text, hit.Name))
+		note(cmd, fmt.Sprintf("%s (limits.%s)%s", hit.Text, hit.Name, policyCure(live.Sandbox)))
 	}
 	if f.quiet {
 		return
@@ -153,15 +163,16 @@ func (f *startFlags) summarize(cmd *cobra.Command, live *sandbox.Live, outcome s
 	if f.trace && !live.Temporary {
 		note(cmd, fmt.Sprintf("what it asked for and couldn't see: sandpit log %s --kind %s", live.Name, journal.KindUnseen))
 	} else if status == 127 {
-		note(cmd, "if something is missing inside, --trace shows what; grant it under files.read")
+		note(cmd, "if something is missing inside, --trace shows what; grant it under files.read"+
+			policyCure(live.Sandbox))
 	}
 }
 
-func summarizeDenials(cmd *cobra.Command, name string, outcome sandbox.Outcome) {
+func summarizeDenials(cmd *cobra.Command, s *sandbox.Sandbox, outcome sandbox.Outcome) {
 	const most = 10
 	for i, denial := range outcome.Denials {
-		if i == most {
-			note(cmd, fmt.Sprintf("and %d more: sandpit log %s --denied", len(outcome.Denials)-most, name))
+		if i == most && !s.Temporary { // nothing is left of a temporary one to look into
+			note(cmd, fmt.Sprintf("and %d more: sandpit log %s --denied", len(outcome.Denials)-most, s.Name))
 			break
 		}
 		text := "denied " + denial.Host
@@ -171,14 +182,22 @@ func summarizeDenials(cmd *cobra.Command, name string, outcome sandbox.Outcome) 
 		if denial.Count > 1 {
 			text += " (" + termtext.Count(denial.Count, "time") + ")"
 		}
-		switch {
-		case denial.Flag == "":
-			text += ": " + denial.Reason
-		case denial.Port == 0 && !strings.Contains(denial.Flag, ":"):
-			text += "; to allow it: " + denial.Flag + " (add :PORT unless it is 80 or 443)"
-		default:
-			text += "; to allow it: " + denial.Flag
-		}
-		note(cmd, text)
+		note(cmd, text+denialCure(s, denial))
 	}
+}
+
+func denialCure(s *sandbox.Sandbox, denial gateway.Denial) string {
+	flag := termtext.ShellLine(strings.Fields(denial.Flag))
+	if denial.Port == 0 && !strings.Contains(flag, ":") {
+		flag += " # add :PORT unless it is 80 or 443"
+	}
+	switch fixed := s.CheckAdjustable(); {
+	case denial.Flag == "":
+		return ": " + denial.Reason
+	case fixed != nil:
+		return ": " + fixed.Error()
+	case s.Temporary:
+		return "; to allow it, run again with " + flag
+	}
+	return fmt.Sprintf("; to allow it: sandpit exec %s %s", s.Name, flag)
 }

@@ -21,7 +21,8 @@ const (
 const (
 	KindSnapshot Kind = "snapshot" // Summary is the label
 	KindRestore  Kind = "restore"
-	KindFork     Kind = "fork" // sandbox.ForkDetail
+	KindFork     Kind = "fork"   // sandbox.ForkDetail
+	KindAdjust   Kind = "adjust" // a stopped sandbox's policy is changed: sandbox.AdjustDetail
 	KindApply    Kind = "apply"
 	KindUndo     Kind = "undo"
 	KindPull     Kind = "pull"

@@ -78,7 +78,7 @@ func (l *Live) Answer(d Decision) (err error) {
 // AddRule allows a host until the sandbox stops. A port that is opened for a rule which is then refused leads
 // only to a denial.
 func (l *Live) AddRule(rule policy.Rule, by string) error {
-	if err := rule.Validate(); err != nil {
+	if err := errors.Join(l.CheckAdjustable(), rule.Validate()); err != nil {
 		return err
 	}
 	listeners, err := l.walls.Listen(plan.ListenersFor(policy.Network{rule}))

@@ -85,12 +85,14 @@ func (s *Sandbox) checkSettled() error {
 }
 
 func (s *Sandbox) removeLocked() error {
-	return errors.Join(s.forgetUnapplied(), s.store.removeDir(s.folder))
+	return errors.Join(s.forgetUnapplied(), s.RemoveMirror(), s.store.removeDir(s.folder))
 }
+
+func (st Store) trashPath() string { return st.folderPath(trashPrefix + rand.Text()) }
 
 // removeDir renames first, so that a kill leaves no half of a sandbox under its name.
 func (st Store) removeDir(name string) error {
-	trash := st.folderPath(trashPrefix + rand.Text())
+	trash := st.trashPath()
 	if err := os.Rename(st.folderPath(name), trash); err != nil {
 		return err
 	}
