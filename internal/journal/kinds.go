@@ -39,3 +39,9 @@ const (
 	KindService   Kind = "service"    // a connection to a `service` that doesn't speak HTTP; its content isn't read
 	KindWebhook   Kind = "webhook"    // a simulator's webhook was sent to the agent; the detail is its body
 )
+
+// What Sandpit does in a trial, which is none of the agent's doing.
+const (
+	KindSetup   Kind = "setup"   // the scenario's files are put in place: their texts by path
+	KindGrading Kind = "grading" // the agent has ended, and later commands are the scenario's checks
+)
