@@ -120,7 +120,9 @@ func (m *importer) stdioServer(what string, name policy.ServerName, from jsonval
 	m.Policy = m.Policy.Merge(policy.Policy{MCP: map[policy.ServerName]policy.Server{name: server}})
 }
 
-func asVariable(flag string) policy.EnvName { return policy.EnvName(strings.ReplaceAll(flag, "-", "_")) }
+func asVariable(flag string) policy.EnvName {
+	return policy.EnvName(strings.ReplaceAll(flag, "-", "_"))
+}
 
 func holdsSecret(text string) bool {
 	address, err := url.Parse(text)
