@@ -77,6 +77,7 @@ func (f *startFlags) exec(cmd *cobra.Command, s *sandbox.Sandbox, args []string)
 	case f.inBackground():
 		return f.startInBackground(cmd)
 	}
+	options.Early = true
 	for { // another command may start or stop it at any moment
 		if !s.IsLive() {
 			if err := f.supervise(cmd, start, args); !errors.Is(err, sandbox.ErrLive) {

@@ -95,6 +95,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if f.detached {
 		return f.superviseDetached(cmd, start, args)
 	}
+	options.Early = true
 	return f.supervise(cmd, start, args)
 }
 

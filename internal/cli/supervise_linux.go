@@ -37,7 +37,9 @@ func (f *startFlags) supervise(cmd *cobra.Command, start func() (*sandbox.Live, 
 	}
 	f.announce(cmd, live)
 	process, err := begin(user, live.Exec, live.Project, args)
-	if err != nil {
+	if failure := live.Raised(); failure != nil {
+		return failure
+	} else if err != nil {
 		return f.finish(cmd, live, 0, err)
 	}
 	status := user.Attend(process, func() func() {

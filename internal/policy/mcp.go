@@ -106,3 +106,13 @@ func (p ToolPattern) Validate() error {
 	}
 	return nil
 }
+
+// HasServices reports whether a database, a mailbox or a program answers for a host of the agent's or of a server's.
+func (p Policy) HasServices() bool {
+	isService := func(rule Rule) bool { return rule.Service() != "" }
+	found := slices.ContainsFunc(p.Network, isService)
+	for _, server := range p.MCP {
+		found = found || slices.ContainsFunc(server.Network, isService)
+	}
+	return found
+}

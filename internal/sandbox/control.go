@@ -3,12 +3,10 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/sandpit-project/sandpit/internal/control"
 	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
 // The operations of the control socket.
@@ -76,14 +74,7 @@ func (l *Live) saveState(control.None) error {
 
 // SaveState brings StateDir up to date, if the sandbox is live and has a service.
 func (s *Sandbox) SaveState() error {
-	hasService := func(rules policy.Network) bool {
-		return slices.ContainsFunc(rules, func(rule policy.Rule) bool { return rule.Service() != "" })
-	}
-	needed := hasService(s.Policy.Network)
-	for _, server := range s.Policy.MCP {
-		needed = needed || hasService(server.Network)
-	}
-	if !needed {
+	if !s.Policy.HasServices() {
 		return nil
 	}
 	if _, err := ask[control.None](s, opSave, control.None{}); !errors.Is(err, ErrStopped) { // one that ends has saved

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/sandpit-project/sandpit/internal/control"
 	"github.com/sandpit-project/sandpit/internal/isolate"
@@ -51,6 +52,7 @@ func (s *Sandbox) Join(c Command) (*isolate.Process, error) {
 	switch {
 	case errors.Is(err, control.ErrHungUp):
 		supervisor.Close()
+		time.Sleep(endingPause)
 		return s.Join(c)
 	case started.Failure != nil:
 		err = started.Failure

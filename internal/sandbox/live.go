@@ -44,6 +44,7 @@ type Live struct {
 	started   time.Time
 	lock      filelock.Lock
 	walls     isolate.Instance
+	raised    func() (isolate.Sockets, error) // set while the walls are going up
 	workspace *workspace.Workspace
 	covers    *cover.Covers
 	journal   *journal.Writer

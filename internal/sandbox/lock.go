@@ -17,6 +17,9 @@ import (
 // busyTimeout is how long a command waits for another that is applying, starting or stopping.
 const busyTimeout = 2 * time.Minute
 
+// endingPause is how long to leave a supervisor that is ending, before trying again.
+const endingPause = 20 * time.Millisecond
+
 // ErrLive is a sandbox that another process supervises.
 var ErrLive = errors.New("it is running")
 
@@ -96,6 +99,8 @@ func (s *Sandbox) Hold(work func(Held) error) error {
 	}
 	defer supervisor.Close() // which resumes it, as this process's death would
 	if err := control.Do(supervisor, opPause, control.None{}); errors.Is(err, control.ErrHungUp) {
+		supervisor.Close()
+		time.Sleep(endingPause)
 		return s.Hold(work)
 	} else if err != nil {
 		return err

@@ -43,6 +43,9 @@ type Options struct {
 	Middleware func(host string, next http.Handler) http.Handler
 	// InspectAll inspects every host, though the policy doesn't need it.
 	InspectAll bool
+	// Early has Create and Start return while the walls are still going up, so that the first command can be on its
+	// way and begin a round trip sooner. The caller must then call Live.Raised before anything but Exec.
+	Early bool
 
 	notes []string
 	// inherited is set for a child.
@@ -63,10 +66,6 @@ func (st Store) Create(record Record, options Options) (_ *Live, err error) {
 		return nil, err
 	}
 	live, err := s.start(backend, lock, options, s.createWorkspace)
-	if err != nil {
-		err = errors.Join(err, s.removeLocked())
-		lock.Close()
-	}
 	if errors.Is(err, isolate.ErrNoIDMap) && record.Policy.Workspace == "" {
 		record.Policy.Workspace = policy.Copy
 		options.notes = []string{
@@ -90,16 +89,11 @@ func (s *Sandbox) Start(options Options) (*Live, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	live, err := s.start(backend, lock, options, s.resumeWorkspace)
-	if err != nil {
-		lock.Close()
-	}
-	return live, err
+	return s.start(backend, lock, options, s.resumeWorkspace)
 }
 
 type workspaceOpener func() (*workspace.Workspace, error)
 
-// start leaves the lock to the caller if it fails.
 func (s *Sandbox) start(backend isolate.Backend, lock filelock.Lock, options Options, open workspaceOpener) (*Live, error) {
 	if options.Lookup == nil {
 		options.Lookup = func(string) (string, bool) { return "", false }
@@ -114,14 +108,51 @@ func (s *Sandbox) start(backend isolate.Backend, lock filelock.Lock, options Opt
 	}
 	l.walls = backend.Launch(launch)
 	if err := l.raise(backend.Facts(), open); err != nil {
-		l.end(0)
-		_, failure := l.closeChildren()
-		return nil, errors.Join(err, failure, l.endErr, l.closeHandlers(false), l.release())
+		return nil, l.abandon(err)
+	} else if !options.Early || l.Policy.HasServices() { // those must be listening before the first command
+		if err := l.Raised(); err != nil {
+			return nil, err
+		}
 	}
 	return l, nil
 }
 
-// raise puts each part in place. The back end works beside it, and no command can start before it returns.
+// Raised waits for the walls of an Early start, and opens the way out of them. After an error the start has
+// failed, and there is nothing to Close.
+func (l *Live) Raised() error {
+	raised := l.raised
+	if l.raised = nil; raised == nil {
+		return nil
+	}
+	sockets, err := raised()
+	if err == nil {
+		l.serveNetwork(sockets)
+		err = call(l.handlers.Started)
+	}
+	if err == nil {
+		go l.keepCovering()
+		err = l.serveControl()
+	}
+	if err != nil {
+		return l.abandon(err)
+	}
+	return nil
+}
+
+// abandon undoes a start that has failed, and the sandbox too if it is new.
+func (l *Live) abandon(cause error) error {
+	defer l.lock.Close()
+	l.end(0)
+	<-l.Idle()
+	_, failure := l.closeChildren()
+	err := errors.Join(cause, failure, l.endErr, l.closeHandlers(false), l.release())
+	if !l.resumed {
+		return errors.Join(err, l.removeLocked())
+	}
+	return err
+}
+
+// raise puts each part in place. The back end works beside it, and no command can start before it is done.
 func (l *Live) raise(facts isolate.Facts, open workspaceOpener) (err error) {
 	if l.Plan, err = plan.New(l.request(), facts, l.options.Lookup); err != nil {
 		return err
@@ -160,19 +191,12 @@ func (l *Live) raise(facts isolate.Facts, open workspaceOpener) (err error) {
 	if err == nil {
 		err = l.watchLimits()
 	}
+	if l.raised = raised; err == nil {
+		return nil
+	}
 	sockets, failure := raised()
-	if failure != nil {
-		return failure
-	} else if err != nil {
-		sockets.Close()
-		return err
-	}
-	l.serveNetwork(sockets)
-	if err := call(l.handlers.Started); err != nil {
-		return err
-	}
-	go l.keepCovering()
-	return l.serveControl()
+	sockets.Close()
+	return cmp.Or(failure, err)
 }
 
 // planFiles completes the view.
