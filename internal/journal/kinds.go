@@ -26,7 +26,7 @@ const (
 	KindApply    Kind = "apply"
 	KindUndo     Kind = "undo"
 	KindPull     Kind = "pull"
-	KindVerdict  Kind = "verdict" // a reviewer approves or denies the staged changes: sandbox.Verdict
+	KindVerdict  Kind = "verdict" // a reviewer approves or denies the staged changes: sandbox.ReviewDecision
 )
 
 // What stands behind the gateway.
