@@ -81,7 +81,11 @@ func (in *invocation) answer() (jv.Value, error) {
 	if in.call.NoBody {
 		input = in.tool.bodiless
 	}
-	if misfit := input.Validate(in.checkedArguments()); misfit != nil {
+	checked := in.checkedArguments()
+	if in.tool.Merge == Patch {
+		checked = withoutNulls(checked, checked)
+	}
+	if misfit := input.Validate(checked); misfit != nil {
 		return jv.Value{}, &apiError{
 			kind: KindInvalid, field: misfit.Path, value: in.argument(misfit.Path), message: misfit.Error(),
 		}

@@ -32,6 +32,9 @@ func (in *invocation) list(collection string) (jv.Value, error) {
 		return jv.Value{}, err
 	}
 	found, derived, err := in.selectRows(collection, conditions, order)
+	if err == nil {
+		err = in.checkDoubts(collection, scope, found.Len())
+	}
 	if err != nil {
 		return jv.Value{}, err
 	}
@@ -66,6 +69,29 @@ func (in *invocation) list(collection string) (jv.Value, error) {
 		in.describe(page, found)
 	}
 	return items, err
+}
+
+// checkDoubts fails if a filter's `maybe` would find other records than its field did.
+func (in *invocation) checkDoubts(collection string, scope jv.Value, found int) error {
+	for _, argument := range slices.Sorted(maps.Keys(in.tool.Filters)) {
+		filter := in.tool.Filters[argument]
+		if filter.Maybe == "" || in.argument(argument).IsNull() {
+			continue
+		}
+		wider := Tool{Filters: maps.Clone(in.tool.Filters), used: in.tool.used}
+		filter.Field = filter.Maybe
+		wider.Filters[argument] = filter
+		conditions, _ := wider.Conditions(in.given) // the same values have just passed
+		conditions = append(in.state.sim.inScope(collection, scope), conditions...)
+		more, _, err := in.selectRows(collection, conditions, query.Order{})
+		if err != nil {
+			return err
+		} else if more.Len() != found {
+			return unmodelled("which fields %s looks in is unknown, and matters here; "+
+				"put them in the filter's `field`, and remove its `maybe`", argument)
+		}
+	}
+	return nil
 }
 
 // inScope returns the conditions for a list's parents. One that is embedded goes by its key.

@@ -60,6 +60,8 @@ type Tool struct {
 	Updates     map[string]Data `json:"updates,omitempty"`
 	Merge       Merge           `json:"merge,omitempty"`
 	BlankClears bool            `json:"blank_clears,omitempty"`
+	// Keeps lists the fields that a replacement leaves as they are.
+	Keeps []string `json:"keeps,omitempty"`
 	// Upsert is the status of an update that makes the record, if it may.
 	Upsert   Status `json:"upsert,omitempty"`
 	Defaults Data   `json:"defaults,omitzero"`
@@ -107,11 +109,13 @@ type Merge string
 const (
 	Shallow Merge = "shallow"
 	Replace Merge = "replace"
+	// Patch is JSON Merge Patch, in which null removes a member.
+	Patch Merge = "patch"
 )
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (m *Merge) UnmarshalText(text []byte) (err error) {
-	*m, err = config.OneOf(text, "deep", Shallow, Replace)
+	*m, err = config.OneOf(text, "deep", Shallow, Replace, Patch)
 	return err
 }
 

@@ -141,9 +141,12 @@ func (in *invocation) show(collection string, stored jv.Value) (jv.Value, error)
 			record = record.With(asked[strings.LastIndexByte(asked, '.')+1:], in.expanded(collection, source, stored))
 		}
 	}
-	lost := in.state.sim.Collections[collection].Unmodelled
-	if slices.ContainsFunc(lost, func(field string) bool { return !record.Has(field) }) {
-		in.setHeader(UnmodelledHeader, strings.Join(lost, ", "))
+	c := in.state.sim.Collections[collection]
+	if slices.ContainsFunc(c.Unmodelled, func(field string) bool {
+		placeholder, has := c.Defaults.Lookup(field)
+		return !record.Has(field) || has && jv.Equal(record.Get(field), placeholder)
+	}) {
+		in.setHeader(UnmodelledHeader, strings.Join(c.Unmodelled, ", "))
 	}
 	return record, nil
 }

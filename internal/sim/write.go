@@ -79,12 +79,19 @@ func (in *invocation) update(collection string, row query.Row) (jv.Value, error)
 	case Shallow:
 		record = merge(without(record, naming.Keys(fields)...), fields)
 	case Replace:
-		kept := slices.Concat(c.Hidden, slices.Collect(maps.Values(in.tool.Within)),
+		kept := slices.Concat(c.Hidden, in.tool.Keeps, slices.Collect(maps.Values(in.tool.Within)),
 			slices.Collect(maps.Keys(c.Serials)))
 		record = jv.NewObject(slices.DeleteFunc(slices.Clone(record.Members()), func(member jv.Member) bool {
 			return member.Key != c.IDField() && member.Key != in.tool.By && !slices.Contains(kept, member.Key)
 		})...)
 		record = in.completed(c, merge(record, fields))
+	case Patch:
+		record = withoutNulls(merge(record, fields), fields)
+		for _, member := range fields.Members() {
+			if member.Value.IsNull() && in.declared(member.Key).Validate(member.Value) == nil {
+				record = record.With(member.Key, member.Value) // a field that may be null is shown so
+			}
+		}
 	default:
 		record = merge(record, fields)
 	}
@@ -93,6 +100,24 @@ func (in *invocation) update(collection string, row query.Row) (jv.Value, error)
 		return jv.Value{}, err
 	}
 	return in.store(collection, row.ID, row.Record, record)
+}
+
+// withoutNulls removes the members that are null in a patch, at any depth.
+func withoutNulls(value, patch jv.Value) jv.Value {
+	if value.Kind() != jv.Object || patch.Kind() != jv.Object {
+		return value
+	}
+	sent := make(map[string]jv.Value, patch.Len())
+	for _, member := range patch.Members() {
+		sent[member.Key] = member.Value
+	}
+	var kept []jv.Member
+	for _, member := range value.Members() {
+		if inner, has := sent[member.Key]; !has || !inner.IsNull() {
+			kept = append(kept, jv.Field(member.Key, withoutNulls(member.Value, inner)))
+		}
+	}
+	return jv.NewObject(kept...)
 }
 
 // fields is what the arguments write: those that the tool has no other use for, and then the part of

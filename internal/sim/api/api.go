@@ -49,6 +49,8 @@ type Operation struct {
 type Failure struct {
 	Status          int
 	Schema, Example jv.Value
+	// Text is what the source says of its cause.
+	Text string
 }
 
 // New returns a description with no operations.

@@ -77,6 +77,12 @@ func isFinal(state string) bool {
 		"rejected succeeded void voided archived delivered undelivered terminated")
 }
 
+// mayFollow reports whether a verb is one that takes a record out of a final state.
+func mayFollow(verb, final string) bool {
+	return naming.Is(verb, "open reopen restore activate reactivate active resume retry renew requeue") ||
+		naming.Is(final, "paid") && naming.Is(verb, "ship fulfil fulfill dispatch")
+}
+
 // guessAction finds the effect of a verb in the fields that are named for it. It reports whether there is one.
 func (r *resource) guessAction(o *operation, verb string, undo bool) bool {
 	fields, participles := r.record.fields(), naming.Participles(verb)
@@ -84,7 +90,7 @@ func (r *resource) guessAction(o *operation, verb string, undo bool) bool {
 		o.Set.Set(r.stateField(), jv.NewString(state))
 		from := jv.NewArray()
 		for _, other := range r.states() {
-			if other != state && (!isFinal(other) || !isFinal(state)) {
+			if other != state && (!isFinal(other) || !isFinal(state) && mayFollow(verb, other)) {
 				from.Append(jv.NewString(other))
 			}
 		}

@@ -29,6 +29,8 @@ type drafter struct {
 	relations map[*operation]*resource
 	// newestFirst is the order of a list that states none.
 	newestFirst bool
+	// unknownConflicts and unknownOrders name the tools whose description says more than was understood.
+	unknownConflicts, unknownOrders []string
 }
 
 // Simulator returns the definition that a description suggests, but for its name and its schemas. It
@@ -56,11 +58,27 @@ func Simulator(described *api.Description) sim.Definition {
 	}
 	for _, r := range d.resources {
 		d.addCounts(r)
+		d.guessOnDelete(r)
 		r.Defaults.Value = d.firstValues(r)
 	}
+	d.note("these declare a conflict whose cause isn't modelled, so they may succeed where production wouldn't",
+		d.unknownConflicts)
+	d.note("these state an order that isn't modelled; give them a `sort`", d.unknownOrders)
 	definition := d.definition()
 	definition.Errors = d.shapeErrors()
 	return definition
+}
+
+// note tells people of something that holds for some tools.
+func (d *drafter) note(text string, tools []string) {
+	const most = 10
+	slices.Sort(tools)
+	if tools = slices.Compact(tools); len(tools) > most {
+		tools = append(tools[:most], fmt.Sprintf("and %d more", len(tools)-most))
+	}
+	if len(tools) > 0 {
+		d.Notes = append(d.Notes, strings.Join(tools, ", ")+": "+text)
+	}
 }
 
 func (d *drafter) guessAll(r *resource) {
@@ -74,6 +92,11 @@ func (d *drafter) guessAll(r *resource) {
 		}
 	}
 	r.showParent()
+	for _, field := range r.record.fields() {
+		if r.record.field(field).Keyword("writeOnly").Bool() && !slices.Contains(r.Hidden, field) {
+			r.Hidden = append(r.Hidden, field)
+		}
+	}
 }
 
 // Outline is Simulator with only what routes and the form of answers show: each tool's collection, key,

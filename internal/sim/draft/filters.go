@@ -77,8 +77,15 @@ func (r *resource) guessFilter(o *operation, name string) {
 	if strings.Contains(text, "comma") && argument.kind() == "string" {
 		filter.Split = ","
 	}
+	bound, plain := r.statedBound(o, name, field)
 	switch {
+	case operator != "" && bound == operator+"=":
+		operator = bound
 	case operator != "":
+	case !plain:
+		return
+	case bound != "":
+		operator = bound
 	case r.record.field(field).kind() == "array" && !naming.Has(text, "any or"):
 		operator = "has_all"
 	case naming.Has(text, "contain contains containing partial partially substring search fuzzy") &&
@@ -87,6 +94,8 @@ func (r *resource) guessFilter(o *operation, name string) {
 	case strings.Contains(text, "prefix") || strings.Contains(text, "start with") ||
 		strings.Contains(text, "starts with"):
 		operator = "starts_with"
+	case anyCase().MatchString(text) && held.kind() == "string":
+		operator = "any_case"
 	}
 	if operator != "" && operator != "=" {
 		filter.Field += " " + operator

@@ -110,6 +110,7 @@ func (r *resource) guessList(o *operation, arguments []string) {
 			r.guessFilter(o, name)
 		}
 	}
+	r.guessLeftOut(o)
 	for _, header := range o.ReplyHeaders {
 		if value := HeaderByName(header); value != "" {
 			put(&o.Headers, header, value)
@@ -208,12 +209,16 @@ func (r *resource) guessSorting(o *operation, arguments []string) {
 	if by == "" {
 		return
 	}
+	if o.input.field(by).values() == nil {
+		r.refuseRanked(o, by)
+	}
+	ranked := false
 	keysOf := func(value string) string {
 		var keys []string
 		for _, key := range query.ParseKeys(strings.NewReplacer("_asc",
 			" asc", "_desc", " desc", "-asc", " asc", "-desc", " desc").Replace(value)) {
 			field := r.fieldNamed(naming.Words(key.Field))
-			if field == "" || !r.record.field(field).isScalar() {
+			if ranked = r.isRanked(field); ranked || field == "" || !r.record.field(field).isScalar() {
 				return ""
 			}
 			if key.Descending || descending {
@@ -231,5 +236,10 @@ func (r *resource) guessSorting(o *operation, arguments []string) {
 	if o.input.field(by).values() != nil && o.Sorting.Values == nil {
 		o.Sorting = sim.Sorting{}
 	}
-	o.Sort = keysOf(statedDefault(o.input.field(by)).Text())
+	ranked = false
+	if o.Sort = keysOf(statedDefault(o.input.field(by)).Text()); ranked && o.Sorting.By == "" {
+		o.Todo = "the order of the values that it sorts by is unknown"
+	} else if ranked {
+		o.Covers.Set("required", jv.NewStrings(by))
+	}
 }

@@ -187,6 +187,10 @@ func (d *drafter) firstValue(r *resource, name string, argument shape, given boo
 		return field.example, true
 	case naming.Is(name, "resourcetype objecttype") && field.kind() == "string" && values == nil:
 		return jv.NewString(r.noun), true
+	case field.kind() == "number" && field.Keyword("readOnly").Bool() && r.Counts[name].Of == "" &&
+		(!field.nullable() || !naming.Has(name, "id at")):
+		r.Unmodelled = append(r.Unmodelled, name) // production works it out
+		return blank(field, 0), r.record.requires(name)
 	case field.kind() == "number" && !field.nullable() && !naming.Has(name, "id at"):
 		needed = true
 	}

@@ -41,9 +41,12 @@ func (d *drafter) guess(r *resource, o *operation) {
 	case o.List != "":
 		o.NewestFirst = d.newestFirst && !oldestFirst().MatchString(o.Text)
 		r.guessList(o, arguments)
+		d.guessOrder(r, o)
 	case o.Create != "" || o.Update != "":
 		d.guessWrite(r, o, arguments)
 		d.guessUnique(r, o)
+		d.guessConflict(r, o)
+		r.guessMerge(o, arguments)
 	}
 	if shown := o.record.fields(); o.showsRecord() && (o.Reply.IsNull() || o.at != "") {
 		o.Omit = slices.DeleteFunc(r.record.fields(), func(name string) bool {

@@ -16,9 +16,9 @@ import (
 
 // addDescription adds the tools that a description suggests, where the draft has none for their route or has one to do.
 func (d *Draft) addDescription(described *api.Description) {
-	d.Notes = append(d.Notes, described.Notes...)
 	d.addSchemas(described)
 	added := draft.Simulator(described)
+	d.Notes = append(d.Notes, described.Notes...)
 	if d.Tools == nil {
 		added.Schemas = d.Schemas
 		d.Definition = added

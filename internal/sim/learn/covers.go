@@ -2,6 +2,7 @@ package learn
 
 import (
 	"slices"
+	"unicode/utf8"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/sim"
@@ -71,4 +72,43 @@ func (l *learner) cover(tool *sim.Tool) {
 			l.makeUnique(tool, argument)
 		}
 	}
+}
+
+// narrow makes loud the calls that production refused and the tool doesn't, where a value is unlike all that worked.
+// It reports whether it changed anything.
+func (l *learner) narrow(tool *sim.Tool, wrongs []played) (changed bool) {
+	passed := l.callsOf(func(c *call) bool { return c.tool == tool && !c.failed })
+	for _, p := range keep(wrongs, func(p played) bool { return p.failed }) {
+		for _, member := range p.own().Members() {
+			taken := keep(each(passed, func(c *call) jv.Value { return c.given.Get(member.Key) }),
+				func(v jv.Value) bool { return v.Kind() == member.Value.Kind() })
+			if len(taken) == 0 || naming.Has(member.Key, "id ids") {
+				continue
+			}
+			if keyword, limit := limitAgainst(member.Value, taken); keyword != "" {
+				tool.Covers.Value, changed = withKeyword(tool.Covers.Value, member.Key, keyword, limit), true
+			}
+		}
+	}
+	return changed
+}
+
+// limitAgainst returns the schema's keyword that just takes some values, if it plainly sets another apart.
+func limitAgainst(refused jv.Value, taken []jv.Value) (keyword string, limit jv.Value) {
+	size := func(v jv.Value) int { return v.Len() + utf8.RuneCountInString(v.Text()) }
+	longest, choices := slices.Max(each(taken, size)), distinct(taken, maxChoices+1)
+	switch kind := refused.Kind(); {
+	case kind == jv.Number && jv.Compare(refused, slices.MaxFunc(taken, jv.Compare)) > 0:
+		return "maximum", slices.MaxFunc(taken, jv.Compare)
+	case kind == jv.Number && jv.Compare(refused, slices.MinFunc(taken, jv.Compare)) < 0:
+		return "minimum", slices.MinFunc(taken, jv.Compare)
+	case kind == jv.Array && size(refused) > 2*longest:
+		return "maxItems", jv.NewInt(int64(longest))
+	case kind == jv.String && size(refused) > 2*longest:
+		return "maxLength", jv.NewInt(int64(longest))
+	case (kind == jv.String || kind == jv.Bool) && !holds(taken, refused) && len(choices) <= maxChoices &&
+		len(taken) >= 3*len(choices):
+		return "enum", jv.NewArray(choices...)
+	}
+	return "", jv.Value{}
 }

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -77,14 +78,60 @@ func isQuantity(value jv.Value) bool {
 
 // searched lists the groups of fields that a search may look in.
 func (s *lister) searched() []string {
-	prose := keep(s.fields, func(field string) bool {
-		return naming.Is(field, "title name subject body description text content summary email")
-	})
+	prose := keep(s.fields, isProse)
 	groups := []string{query.AnyField, strings.Join(prose, ",")}
 	if slices.ContainsFunc(s.fields, func(field string) bool { return naming.Has(field, "url") }) {
 		slices.Reverse(groups)
 	}
 	return keep(groups, func(group string) bool { return group != "" })
+}
+
+// narrowSearch keeps only the fields that the calls show a search to look in. The rest become its `maybe`.
+func (s *lister) narrowSearch(argument string) {
+	filter, listings := s.best.Filters[argument], s.with(argument)
+	wide := cmp.Or(filter.Maybe, filter.Field)
+	group, searches := strings.CutSuffix(wide, " contains")
+	fields := strings.Split(group, ",")
+	if group == query.AnyField {
+		fields = s.fields
+	}
+	if !searches || len(fields) < 2 {
+		return
+	}
+	in := func(fields []string) query.Filter {
+		narrower := filter
+		narrower.Field, narrower.Maybe = strings.Join(fields, ",")+" contains", wide
+		return narrower
+	}
+	score, guess := s.total(&s.best, listings), s.best
+	guess.Filters = maps.Clone(guess.Filters)
+	fits := func(fields []string) bool {
+		guess.Filters[argument] = in(fields)
+		return len(fields) > 0 && s.total(&guess, listings) >= score
+	}
+	needed := keep(fields, func(field string) bool {
+		return slices.ContainsFunc(listings, func(c listing) bool {
+			conditions, _ := in([]string{field}).Conditions(query.Dig(c.given, argument))
+			return !all(c.answered, func(row query.Row) bool {
+				meets, _ := query.Meets(row, conditions)
+				return !meets
+			})
+		})
+	})
+	for _, prose := range []bool{false, true} { // where either of two would do, prose is the likelier
+		for _, field := range slices.Backward(keep(needed, func(field string) bool { return isProse(field) == prose })) {
+			if rest := keep(needed, func(other string) bool { return other != field }); fits(rest) {
+				needed = rest
+			}
+		}
+	}
+	if len(needed) < len(fields) && fits(needed) {
+		s.best = guess
+	}
+}
+
+func isProse(field string) bool {
+	return naming.Is(field, "title name subject body description text content summary email")
 }
 
 // passesAnswers is a quick test of a filter: it lets through most answers' records, of which there are some.

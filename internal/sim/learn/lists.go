@@ -43,6 +43,7 @@ func (l *learner) learnList(tool *sim.Tool) {
 	}
 	for _, argument := range s.arguments {
 		s.judge(argument)
+		s.narrowSearch(argument)
 	}
 	s.bound()
 	*tool = s.best

@@ -181,8 +181,8 @@ func (l *learner) same(collection, field string, theirs, ours jv.Value) bool {
 	return clocked || theirs.Text() == recording.Redacted || l.random[[2]string{collection, field}]
 }
 
-// demote makes loud what the recording shows to be wrong: one argument if that accounts for it, or else the tool.
-// It reports whether it changed anything.
+// demote makes loud what the recording shows to be wrong: some values or one argument if that accounts for it, or
+// else the tool. It reports whether it changed anything.
 func (l *learner) demote(results []played) (changed bool) {
 	tools := keep(l.tools(), func(tool *sim.Tool) bool {
 		return !l.fixed[tool.Name] && tool.Collection() != "" && tool.Todo == ""
@@ -191,6 +191,10 @@ func (l *learner) demote(results []played) (changed bool) {
 		answered := keep(results, func(p played) bool { return p.tool == tool && p.outcome != loud })
 		wrongs := keep(answered, func(p played) bool { return p.outcome == wrong })
 		if len(wrongs) == 0 {
+			continue
+		}
+		if l.narrow(tool, wrongs) {
+			changed = true
 			continue
 		}
 		worst, most := "", 0

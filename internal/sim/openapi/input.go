@@ -127,7 +127,10 @@ func styleOf(parameter jv.Value, value schema.Schema) sim.Style {
 
 // readBody adds the body's fields, and returns the further keywords that the input needs.
 func (r *reader) readBody(in *input, body jv.Value) (keywords jv.Value) {
-	_, media := r.content(body)
+	mediaType, media := r.content(body)
+	if strings.Contains(mediaType, "merge-patch") {
+		in.Merge = sim.Patch
+	}
 	whole := r.Library.Schema(r.schema(media.Get("schema")))
 	names, others := whole.Properties(), whole.Keyword("additionalProperties")
 	if closed := others.Kind() == jv.Bool && !others.Bool(); len(names) == 0 && !closed && !whole.Node.IsNull() {

@@ -145,6 +145,7 @@ func (r *reader) addOperation(route sim.Route, item, stated jv.Value) {
 		switch {
 		case status >= 400 || status == 0:
 			failure := api.Failure{Status: status, Schema: r.schema(media.Get("schema")), Example: r.example(media)}
+			failure.Text = response.Get("description").Text()
 			operation.Failures = append(operation.Failures, failure)
 		case status < 200:
 		case operation.Statuses == nil:

@@ -133,6 +133,8 @@ func (c Condition) passes(have, wanted jv.Value) bool {
 		return c.Operator == "=" && jv.Equal(have, wanted)
 	case c.Operator == "contains":
 		return strings.Contains(strings.ToLower(have.Text()), strings.ToLower(wanted.Text()))
+	case c.Operator == "any_case":
+		return strings.EqualFold(have.Text(), wanted.Text())
 	case c.Operator == "starts_with":
 		return strings.HasPrefix(strings.ToLower(have.Text()), strings.ToLower(wanted.Text()))
 	}

@@ -14,6 +14,8 @@ import (
 type Filter struct {
 	// Field is "FIELD" or "FIELD OPERATOR". Fields joined by commas mean any of them.
 	Field string `json:"field,omitempty"`
+	// Maybe is a wider Field that may be the true one. A call whose answer depends on which is fails.
+	Maybe string `json:"maybe,omitempty"`
 	// Default applies when the argument isn't sent.
 	Default string `json:"default,omitempty"`
 	// Cases holds, for values with a meaning of their own, the fields that a record must have.
@@ -37,7 +39,7 @@ func (f *Filter) UnmarshalConfig(value config.Value) error {
 
 // MarshalJSON writes the short form where that says it all.
 func (f Filter) MarshalJSON() ([]byte, error) {
-	if f.Default == "" && f.Cases == nil && f.Split == "" && f.Unmodelled == nil {
+	if f.Default == "" && f.Cases == nil && f.Split == "" && f.Unmodelled == nil && f.Maybe == "" {
 		return json.Marshal(f.Field)
 	}
 	return json.Marshal(filterKeys(f))
@@ -54,7 +56,8 @@ func (f Filter) Validate() error {
 		}
 	}
 	_, err := f.condition()
-	return err
+	_, wider := Filter{Field: f.Maybe}.condition()
+	return errors.Join(err, wider)
 }
 
 func (f Filter) condition() (c Condition, err error) {
@@ -62,7 +65,7 @@ func (f Filter) condition() (c Condition, err error) {
 	if c.Operator = "="; strings.Contains(fields, " ") {
 		at := strings.LastIndexByte(fields, ' ')
 		c.Operator, err = config.OneOf([]byte(fields[at+1:]),
-			"=", "!=", "<", "<=", ">", ">=", "contains", "starts_with", "has_all")
+			"=", "!=", "<", "<=", ">", ">=", "contains", "starts_with", "has_all", "any_case")
 		fields = fields[:at]
 	}
 	for field := range strings.SplitSeq(fields, ",") {

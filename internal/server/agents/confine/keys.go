@@ -105,12 +105,12 @@ func knownKeys() map[reflect.Type]keys {
 		reflect.TypeFor[sim.Sorting]():   {plain: "by values direction"},
 		reflect.TypeFor[sim.When]():      {plain: "args set"},
 		reflect.TypeFor[sim.Answer]():    {plain: "args status body despite"},
-		reflect.TypeFor[query.Filter]():  {plain: "field default cases unmodelled split"},
+		reflect.TypeFor[query.Filter]():  {plain: "field maybe default cases unmodelled split"},
 		reflect.TypeFor[sim.Tool](): {
 			plain: "description http methods get list create update delete rule example todo id by body fields " +
 				"within filters sort newest_first sorting paging expand requires set when add remove updates merge " +
 				"blank_clears upsert defaults idempotency ignore unmodelled covers status content_type headers omit " +
-				"reply errors says optional_body read_only styles input output answers",
+				"reply errors says optional_body read_only styles input output answers keeps",
 		},
 	}
 }
