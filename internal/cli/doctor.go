@@ -12,9 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-func init() { register(doctorCommand) }
-
-func doctorCommand() *cobra.Command {
+func newDoctor() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "doctor",

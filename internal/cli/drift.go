@@ -15,9 +15,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-func init() { register(driftCommand) }
-
-func driftCommand() *cobra.Command {
+func newDrift() *cobra.Command {
 	var against, host string
 	var seeds, headers []string
 	var asJSON, noSave bool

@@ -20,8 +20,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-func init() { register(newExport) }
-
 type exportFlags struct {
 	output, format, keyFile string
 	statuses, scenarios     []string

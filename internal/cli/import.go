@@ -14,8 +14,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-func init() { register(importCommand) }
-
 type importSummary struct {
 	Format        recording.Format `json:"format"`
 	Conversations int              `json:"conversations"`
@@ -26,7 +24,7 @@ type importSummary struct {
 	Gaps          []string         `json:"gaps"`
 }
 
-func importCommand() *cobra.Command {
+func newImport() *cobra.Command {
 	var output, format string
 	var asJSON bool
 	cmd := &cobra.Command{

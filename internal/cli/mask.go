@@ -18,9 +18,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-func init() { register(maskCommand) }
-
-func maskCommand() *cobra.Command {
+func newMask() *cobra.Command {
 	var job mask.Job
 	var keyFile string
 	var check, asJSON bool

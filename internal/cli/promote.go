@@ -18,8 +18,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-func init() { register(newPromote) }
-
 type promoteFlags struct {
 	by, note, to, server                string
 	keys                                []string

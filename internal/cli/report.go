@@ -19,11 +19,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-func init() { register(newReport) }
-
-// reportCommands are the subcommands that this platform has.
-var reportCommands []func() *cobra.Command
-
 func newReport() *cobra.Command {
 	var f reportFlags
 	cmd := &cobra.Command{
@@ -52,9 +47,7 @@ its latest run. The default is the latest run of a suite at or below this folder
 		},
 	}
 	f.add(cmd)
-	for _, child := range reportCommands {
-		cmd.AddCommand(child())
-	}
+	cmd.AddCommand(newMerge())
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -28,10 +29,33 @@ const (
 	groupServe    = "serve"
 )
 
-// commands is filled by each command's file, so that one for Linux alone needs no stand-in elsewhere.
-var commands []func() *cobra.Command
+// commands lists them all.
+func commands() []func() *cobra.Command {
+	anywhere := []func() *cobra.Command{
+		newAgent, newDoctor, newDrift, newExport, newImport, newInit, newMask, newPolicy, newPromote, newReport,
+		newScenario, newSim, newSynth, newTeam, newToken, newVersion,
+	}
+	withSandboxes := []func() *cobra.Command{
+		newAllow, newApply, newApprove, newAttach, newDeny, newDiff, newDiscard, newExec, newFork, newLog, newLs,
+		newMCP, newOpen, newPending, newPrune, newPull, newRestore, newRun, newServe, newSnapshot, newStop, newTest,
+		newUndo, newVerify,
+		// Sandpit itself runs these: after a run, in a Kubernetes pod, and inside a sandbox.
+		newSync, newPod, newConnect,
+	}
+	for _, command := range withSandboxes {
+		anywhere = append(anywhere, func() *cobra.Command { return needingWalls(command()) })
+	}
+	return anywhere
+}
 
-func register(command ...func() *cobra.Command) { commands = append(commands, command...) }
+// needingWalls has a command say so on a system that has none. Its help still works.
+func needingWalls(cmd *cobra.Command) *cobra.Command {
+	if _, err := isolate.Find(); err != nil {
+		cmd.Args, cmd.FParseErrWhitelist.UnknownFlags = cobra.ArbitraryArgs, true
+		cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return err }
+	}
+	return cmd
+}
 
 // exitError ends Sandpit with a given status. With no err, all has been said already.
 type exitError struct {
@@ -54,9 +78,9 @@ const passesStatus = "passes-status"
 
 // Main runs one command line and returns the exit status.
 func Main(args []string) int {
-	needed := commands
+	needed := commands()
 	if len(args) > 0 && args[0] == "run" { // building every command's flags would slow its start
-		needed = []func() *cobra.Command{newRun}
+		needed = []func() *cobra.Command{func() *cobra.Command { return needingWalls(newRun()) }}
 	}
 	root := newRoot(needed)
 	root.SetArgs(args)
@@ -78,7 +102,7 @@ func Main(args []string) int {
 }
 
 // Root returns the whole tree of commands, from which the man pages and completions are made.
-func Root() *cobra.Command { return newRoot(commands) }
+func Root() *cobra.Command { return newRoot(commands()) }
 
 func newRoot(commands []func() *cobra.Command) *cobra.Command {
 	root := &cobra.Command{

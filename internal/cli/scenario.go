@@ -2,19 +2,20 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandpit-project/sandpit/internal/recording"
+	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/upkeep"
 	"github.com/sandpit-project/sandpit/internal/state"
 )
-
-func init() { register(newScenario) }
 
 func newScenario() *cobra.Command {
 	return parentCommand("scenario", "Add, list and retire a suite's scenarios", groupRehearse, newScenarioNew(), newScenarioLs(), newScenarioRetire())
@@ -114,4 +115,14 @@ func newScenarioRetire() *cobra.Command {
 	cmd.Flags().StringVar(&why.Reason, "reason", "", "why, in `TEXT` for whoever reads the file later")
 	cmd.Flags().StringVar(&why.By, "by", "", "the `NAME` of who decided")
 	return cmd
+}
+
+func happenedInSandbox(name string, suite *scenario.Suite) ([]recording.Entry, error) {
+	s, err := findSandbox([]string{name})
+	if errors.Is(err, sandbox.ErrNotFound) {
+		return nil, fmt.Errorf("%q is neither a file nor a sandbox; `sandpit ls --all` lists those", name)
+	} else if err != nil {
+		return nil, err
+	}
+	return upkeep.Journaled(s.Dir(), suite.Agent)
 }

@@ -6,11 +6,9 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
-func init() {
-	register(func() *cobra.Command {
-		return parentCommand("sim", "Make, serve and call simulators",
-			groupRehearse, simNewCommand(), simServeCommand(), simCallCommand())
-	})
+func newSim() *cobra.Command {
+	return parentCommand("sim", "Make, serve and call simulators",
+		groupRehearse, simNewCommand(), simServeCommand(), simCallCommand())
 }
 
 // simFlags say where a simulator that runs without a sandbox starts from.

@@ -18,9 +18,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-func init() { register(synthCommand) }
-
-func synthCommand() *cobra.Command {
+func newSynth() *cobra.Command {
 	var options synth.Options
 	var output, formatName string
 	cmd := &cobra.Command{

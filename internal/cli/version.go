@@ -8,8 +8,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { register(newVersion) }
-
 // release is stamped in by packaging/release.sh.
 var release string
 

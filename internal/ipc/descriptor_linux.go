@@ -72,3 +72,21 @@ func whenReady(wait func(func(uintptr) bool) error, call func(fd int) error) err
 	}
 	return callErr
 }
+
+// MaxOpen is how many descriptors this process may have.
+func MaxOpen() (uint64, error) {
+	var limit unix.Rlimit
+	err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
+	return limit.Cur, err
+}
+
+// Read is one read of a descriptor, which fails with EAGAIN if that doesn't block and has nothing.
+func Read(fd uintptr, buffer []byte) (int, error) { return unix.Read(int(fd), buffer) }
+
+// Resize sets the size of a terminal.
+func Resize(fd uintptr, rows, cols uint16) error {
+	return unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: cols})
+}
+
+// SignalNamed returns the likes of SIGTERM, or 0.
+func SignalNamed(name string) syscall.Signal { return unix.SignalNum(name) }

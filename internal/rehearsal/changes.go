@@ -9,6 +9,12 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
+// Change is a change to a record of one of a sandbox's simulators.
+type Change struct {
+	Simulator string `json:"simulator"`
+	sim.Change
+}
+
 // Changes lists what the sandbox has done to its simulators' records. It may be live.
 // With an error, it still returns those of the simulators that it could read.
 func Changes(s *sandbox.Sandbox) (changes []Change, failure error) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/isolate/wall"
+	"github.com/sandpit-project/sandpit/internal/plan"
+	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
@@ -73,4 +75,11 @@ func (r Report) Summary() string {
 		return fmt.Sprintf("%s failed: %s (%s)", termtext.Count(len(failed), "wall"), strings.Join(failed, ", "), tally)
 	}
 	return "the walls hold (" + tally + ")"
+}
+
+// Subject is what to verify: the sandbox that a run with these would get.
+type Subject struct {
+	Project string
+	Policy  policy.Policy
+	Host    plan.Host
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
@@ -29,13 +28,6 @@ const (
 	// keptJournals is how many earlier runs stay in the store.
 	keptJournals = 20
 )
-
-// Subject is what to verify: the sandbox that a run with these would get.
-type Subject struct {
-	Project string
-	Policy  policy.Policy
-	Host    plan.Host
-}
 
 // Run tries each wall. A wall that fails shows in the report; an error means that nothing was proved.
 // Calls may overlap.

@@ -17,9 +17,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
-// Mode is the first argument with which the binary runs itself inside a sandbox, to work on its files.
-const Mode = "file"
-
 // Serve is the main function of Mode.
 func Serve(args []string) { errand.Job(serve).Serve(args) }
 
