@@ -15,9 +15,9 @@ import (
 	"time"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/recording"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/infer"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/infer"
 )
 
 // cpuOf returns the processor time, of this process, that work takes. A busy machine hardly changes it.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 

@@ -60,7 +60,7 @@ func (s sample) rehearsal() {
 	s.sh("sandpit sim call shop/sims/shop get_order id=1001 --state sim-state.jsonl").ok().says(`"status": "refunded"`)
 	s.sh(`echo '{version: 1, network: [{host: api.shop.example, replay: recording.jsonl}]}' >replay.yaml
 sandpit run --policy replay.yaml -- curl -fsS https://api.shop.example/orders/1001`).ok().says("cracked lid")
-	// The same key and plan give the same stand-ins, or data masked by two releases wouldn't join.
+	// The same key and plan give the same pseudonyms, or data masked by two releases wouldn't join.
 	s.sh("sandpit mask people.csv -o again.csv --key-file mask-key.txt --plan people.mask.yaml; cmp again.csv masked/people.csv").ok()
 	s.sh("sandpit mask --check masked").ok()
 	s.sh("rm -r masked/.sandpit-masked .sandpit-masked /srv/state/receipts; sandpit mask --check masked").exits(1)

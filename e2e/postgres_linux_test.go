@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/postgres"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/postgres"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 

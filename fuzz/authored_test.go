@@ -7,9 +7,9 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/sandpit-project/sandpit/internal/advice"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/policytool"
 	"github.com/sandpit-project/sandpit/internal/profile"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
@@ -47,11 +47,11 @@ func FuzzImportedSettings(f *testing.F) {
 	seed(f, `{"network":{"allowedDomains":["*.a.example","b.example:8080"],"deniedDomains":["c.a.example"]},"filesystem":{"allowWrite":[".","~/out"],"denyRead":["./secret/**"]}}`,
 		`{"sandbox":{"network":{"allowedDomains":["a.example"]}},"permissions":{"allow":["WebFetch(domain:b.example)"],"deny":["Read(./.env)"]}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		draft, err := advice.Import([]byte(text), advice.Place{Project: "/project", Home: home})
+		draft, err := policytool.Import([]byte(text), policytool.Place{Project: "/project", Home: home})
 		if err != nil {
 			return
 		}
-		written, err := advice.Format(draft.Policy)
+		written, err := policytool.Format(draft.Policy)
 		must(t, err)
 		if _, err := policy.Parse(policyPath, []byte(written), home); err != nil {
 			t.Fatalf("%v in\n%s", err, written)

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandpit-project/sandpit/internal/recording"
-	"github.com/sandpit-project/sandpit/internal/sim/infer"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/infer"
 )
 
 const sampleCalls = `GET /v1/teams 200 {"data":[{"id":1,"name":"a","notes":1}],"total":1}

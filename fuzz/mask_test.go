@@ -37,7 +37,7 @@ func FuzzTable(f *testing.F) {
 		if next <= layout.Body {
 			t.Fatal("the row has no length")
 		}
-		// A stand-in keeps the shape of its original, so it brings no quote or line end to a bare cell.
+		// A pseudonym keeps the shape of its original, so it brings no quote or line end to a bare cell.
 		if strings.ContainsAny(value, "\"\r") || strings.Contains(text[layout.Body:next], `"`) &&
 			slices.ContainsFunc(cells, func(c table.Cell) bool { return strings.Contains(c.Value, `"`) }) {
 			return

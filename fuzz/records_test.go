@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/sandpit-project/sandpit/internal/promotion"
-	"github.com/sandpit-project/sandpit/internal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
 	"github.com/sandpit-project/sandpit/internal/report"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/testenv"

@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/infer"
-	"github.com/sandpit-project/sandpit/internal/sim/schema"
-	"github.com/sandpit-project/sandpit/internal/sim/serve"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/infer"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/schema"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/serve"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 

@@ -31,7 +31,7 @@ faker() {
 names() { faker "$1" person "$2" | tr -- ' -' '\n' | letters | fold_words; }
 section() { printf '[%s]\n' "$1"; tr '\n' ' ' | fold -s -w 120 | sed 's/ $//'; echo; }
 
-# english.txt decides stand-ins, so it is only compared.
+# english.txt decides pseudonyms, so it is only compared.
 (cd /usr/share/dict/scowl && cat special-roman-numerals.35 &&
   for name in {english,american,variant_1,variant_2}-{words,abbreviations,contractions}.{10,20,35}; do [[ ! -f $name ]] || cat "$name"; done) |
   LC_ALL=C grep -ax '[a-z]*' | sort -u | cmp - "${output%/*}/english.txt"

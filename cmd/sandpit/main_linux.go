@@ -4,11 +4,11 @@ import (
 	"os"
 
 	"github.com/sandpit-project/sandpit/internal/cli"
+	"github.com/sandpit-project/sandpit/internal/helper/files"
 	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/isolate/linux"
 	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 	"github.com/sandpit-project/sandpit/internal/runcode"
-	"github.com/sandpit-project/sandpit/internal/sandbox/files"
 	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 	"github.com/sandpit-project/sandpit/internal/server/agents/worker"
 	"github.com/sandpit-project/sandpit/internal/verify"

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/rehearsal"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 

@@ -58,7 +58,7 @@ OpenAI chat. RUN is as for sandpit report.`,
 		"take only the scenario `NAME`, in which * stands for any text (repeatable)",
 	)
 	flags.BoolVar(&f.attacked, "attacked", false, "take only trials under attack; with =false, only the others")
-	flags.BoolVar(&f.mask, "mask", false, "replace personal data by stand-ins")
+	flags.BoolVar(&f.mask, "mask", false, "replace personal data by pseudonyms")
 	flags.StringVar(&f.keyFile, "key-file", "", "mask with the key in `FILE`, not your own")
 	return cmd
 }

@@ -9,15 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/advice"
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/policyfile"
+	"github.com/sandpit-project/sandpit/internal/policytool"
 )
 
 type initReport struct {
-	Path       string              `json:"path"`
-	Registries []advice.Registries `json:"registries"`
+	Path       string                  `json:"path"`
+	Registries []policytool.Registries `json:"registries"`
 }
 
 func newInit() *cobra.Command {
@@ -67,10 +67,10 @@ func writeStarter(cmd *cobra.Command, force bool) (report initReport, err error)
 	if _, err := os.Lstat(report.Path); !force && (err == nil || existing != "") {
 		return report, fmt.Errorf("%s exists; edit it, or replace it with --force", cmp.Or(existing, report.Path))
 	}
-	if report.Registries, err = advice.AskRegistries(cmd.Context(), project); err != nil {
+	if report.Registries, err = policytool.AskRegistries(cmd.Context(), project); err != nil {
 		return report, err
 	}
-	text := advice.Starter(report.Registries)
+	text := policytool.Starter(report.Registries)
 	if err := atomicfile.Write(report.Path, []byte(text), 0o644); err != nil {
 		return report, err
 	}

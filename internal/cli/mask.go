@@ -27,7 +27,7 @@ func newMask() *cobra.Command {
 		Short: "Replace the personal data in a file, folder or database",
 		Long: `Mask writes a copy of IN in which only what is shown to be harmless stays: flags,
 amounts, row ids, dates, codes, product names and ordinary words. All else gets a
-stand-in. With one key, a value gets the same stand-in everywhere.
+pseudonym. With one key, a value gets the same pseudonym everywhere.
 
 IN is CSV, TSV, .xlsx, JSON, JSON Lines, text, HAR, a recording, a SQL dump, a
 SQLite file, a folder of these, or a postgres:// URL. This is pseudonymization:

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/advice"
 	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/policyfile"
+	"github.com/sandpit-project/sandpit/internal/policytool"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
@@ -33,8 +33,8 @@ func plannedRecord(rules policy.Policy) (store sandbox.Store, record sandbox.Rec
 	return store, record, err
 }
 
-func placeOf(record sandbox.Record) advice.Place {
-	return advice.Place{Project: record.Project, Home: record.Host.Home}
+func placeOf(record sandbox.Record) policytool.Place {
+	return policytool.Place{Project: record.Project, Home: record.Host.Home}
 }
 
 func newPolicyCheck() *cobra.Command {
@@ -56,16 +56,16 @@ The exit status is 1 for an error or a danger, and 0 if there are only notes.`,
 			if err != nil {
 				return err
 			}
-			findings := advice.Check(record.Policy, placeOf(record))
+			findings := policytool.Check(record.Policy, placeOf(record))
 			if _, err := store.Preview(record); err != nil {
-				findings = slices.Insert(findings, 0, advice.Finding{ID: "refused", Level: advice.Broken, Subject: "a run would not start", Text: err.Error()})
+				findings = slices.Insert(findings, 0, policytool.Finding{ID: "refused", Level: policytool.Broken, Subject: "a run would not start", Text: err.Error()})
 			}
 			if asJSON {
 				err = printJSONList(cmd.OutOrStdout(), findings)
 			} else {
 				printAdvice(cmd, file.Path, findings)
 			}
-			if err == nil && slices.ContainsFunc(findings, func(f advice.Finding) bool { return f.Level != advice.Note }) {
+			if err == nil && slices.ContainsFunc(findings, func(f policytool.Finding) bool { return f.Level != policytool.Note }) {
 				return errCheckFailed
 			}
 			return err
@@ -75,12 +75,12 @@ The exit status is 1 for an error or a danger, and 0 if there are only notes.`,
 	return cmd
 }
 
-func printAdvice(cmd *cobra.Command, path string, findings []advice.Finding) {
+func printAdvice(cmd *cobra.Command, path string, findings []policytool.Finding) {
 	out := cmd.OutOrStdout()
 	style := termtext.StyleFor(out)
 	for _, f := range findings {
 		colour := style.Red
-		if f.Level == advice.Note {
+		if f.Level == policytool.Note {
 			colour = style.Yellow
 		}
 		fmt.Fprintf(out, "%s %s\n       %s\n", colour(fmt.Sprintf("%-6s", f.Level)), termtext.Line(f.Subject), termtext.Line(f.Text))
@@ -140,7 +140,7 @@ func (f *policyFlags) peek(cmd *cobra.Command) (policy.Policy, error) {
 	return f.over(file.Policy)
 }
 
-func (f *policyFlags) explain(cmd *cobra.Command, args []string) (none advice.Explanation, err error) {
+func (f *policyFlags) explain(cmd *cobra.Command, args []string) (none policytool.Explanation, err error) {
 	rules, err := f.peek(cmd)
 	if err != nil {
 		return none, err
@@ -156,7 +156,7 @@ func (f *policyFlags) explain(cmd *cobra.Command, args []string) (none advice.Ex
 		}
 	}
 	if _, err := os.Lstat(target); len(args) == 2 || err != nil && strings.IndexAny(target, "/.~") != 0 {
-		return advice.ExplainURL(record.Policy, string(method), target)
+		return policytool.ExplainURL(record.Policy, string(method), target)
 	}
 	if target == "~" || strings.HasPrefix(target, "~/") {
 		target = record.Host.Home + target[1:]
@@ -165,11 +165,11 @@ func (f *policyFlags) explain(cmd *cobra.Command, args []string) (none advice.Ex
 		return none, err
 	}
 	preview, err := store.Preview(record)
-	sight := advice.Sight{Place: placeOf(record), State: string(store.State), Shown: preview.Shown, Hidden: preview.Hidden}
-	return advice.ExplainPath(record.Policy, sight, target), err
+	sight := policytool.Sight{Place: placeOf(record), State: string(store.State), Shown: preview.Shown, Hidden: preview.Hidden}
+	return policytool.ExplainPath(record.Policy, sight, target), err
 }
 
-func printExplanation(cmd *cobra.Command, e advice.Explanation) {
+func printExplanation(cmd *cobra.Command, e policytool.Explanation) {
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "%s: %s\n  %s\n", termtext.StyleFor(out).Bold(e.Outcome), termtext.Line(e.Target), termtext.Line(e.Reason))
 	if e.Rule != "" {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/advice"
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/policytool"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -29,14 +29,14 @@ before you add them to your policy. No file is changed.`,
 			if err != nil {
 				return err
 			}
-			draft, err := advice.Suggest(s.Policy, placeOf(s.Record), journal.Events(s.Dir()), journal.KindUnseen)
+			draft, err := policytool.Suggest(s.Policy, placeOf(s.Record), journal.Events(s.Dir()), journal.KindUnseen)
 			if err != nil {
 				return err
 			} else if asJSON {
 				draft.Policy.Version = 1
 				return printJSON(cmd.OutOrStdout(), draft)
 			}
-			text, err := advice.Format(draft.Policy)
+			text, err := policytool.Format(draft.Policy)
 			fmt.Fprint(cmd.OutOrStdout(), termtext.Block(text))
 			mentionOmitted(cmd, "no rule for", draft)
 			if text != "" {
@@ -51,7 +51,7 @@ before you add them to your policy. No file is changed.`,
 	return cmd
 }
 
-func mentionOmitted(cmd *cobra.Command, heading string, draft advice.Draft) {
+func mentionOmitted(cmd *cobra.Command, heading string, draft policytool.Draft) {
 	for _, omitted := range draft.Omitted {
 		note(cmd, fmt.Sprintf("%s %s: %s", heading, omitted.What, omitted.Why))
 	}
@@ -73,7 +73,7 @@ couldn't be carried over. Relative paths start at this project.`,
 			if err != nil {
 				return err
 			}
-			text, err := advice.Format(draft.Policy)
+			text, err := policytool.Format(draft.Policy)
 			if err == nil && output != "" {
 				err = writeNewPolicy(cmd, output, text)
 			}
@@ -94,16 +94,16 @@ couldn't be carried over. Relative paths start at this project.`,
 	return cmd
 }
 
-func importSettings(path string) (advice.Draft, error) {
+func importSettings(path string) (policytool.Draft, error) {
 	_, record, err := plannedRecord(policy.Policy{})
 	if err != nil {
-		return advice.Draft{}, err
+		return policytool.Draft{}, err
 	}
-	text, err := textfile.Read(path, advice.MaxImportSize)
+	text, err := textfile.Read(path, policytool.MaxImportSize)
 	if err != nil {
-		return advice.Draft{}, err
+		return policytool.Draft{}, err
 	}
-	draft, err := advice.Import(text, placeOf(record))
+	draft, err := policytool.Import(text, placeOf(record))
 	if err != nil {
 		return draft, fmt.Errorf("import %s: %w", path, err)
 	}

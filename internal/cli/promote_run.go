@@ -24,9 +24,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-// kindStage says at which stage a suite's agent starts: stageDetail.
-const kindStage journal.Kind = "stage"
-
 const (
 	taskMark = "{task}"
 	// maxTask is what the kernel takes as one argument.
@@ -95,7 +92,7 @@ func (f *runFlags) runAgent(cmd *cobra.Command, args []string) error {
 		if slices.Equal(record.Command, agent.suite.Agent.Command) && !hasSecrets(live.Policy) {
 			detail.Task = task
 		}
-		event := journal.Event{Kind: kindStage, Summary: summary, Reason: notice}
+		event := journal.Event{Kind: journal.KindStage, Summary: summary, Reason: notice}
 		if err := live.Journal().Append(journal.WithDetail(event, detail)); err != nil {
 			_, closing := live.Close()
 			return nil, errors.Join(err, closing, live.Discard())

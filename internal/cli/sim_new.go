@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/infer"
-	"github.com/sandpit-project/sandpit/internal/sim/learn"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/infer"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/learn"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 

@@ -30,9 +30,9 @@ import (
 const (
 	onKubernetes = "kubernetes"
 	// maxPods keeps a listing of them within reason.
-	maxPods     = 2000
-	minPatience = 10 * time.Second
-	maxPatience = 365 * 24 * time.Hour
+	maxPods    = 2000
+	minTimeout = 10 * time.Second
+	maxTimeout = 365 * 24 * time.Hour
 )
 
 // clusterFlags make `test` the client of a Kubernetes Job.
@@ -60,7 +60,7 @@ func (f *clusterFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&job.PullPolicy, "pull-policy", "", "pull the image by `POLICY`: Always, IfNotPresent or Never")
 	flags.StringArrayVar(&job.PullSecrets, "pull-secret", nil, "pull the image with the Secret `NAME` (repeatable)")
 	flags.DurationVar(&job.Deadline, "deadline", 24*time.Hour, "end the Job after `TIME`")
-	flags.DurationVar(&job.Patience, "patience", 10*time.Minute, "wait `TIME` for pods, and have them wait as long for this command")
+	flags.DurationVar(&job.Timeout, "patience", 10*time.Minute, "wait `TIME` for pods, and have them wait as long for this command")
 	flags.StringVar(&f.kubectl.Kubeconfig, "kubeconfig", "", "use the kubeconfig in `FILE`")
 	flags.StringVar(&f.kubectl.Context, "context", "", "use the kubeconfig's context `NAME`")
 	flags.StringVar(&f.kubectl.Namespace, "namespace", "", "run in the namespace `NAME`")
@@ -92,8 +92,8 @@ func (f *clusterFlags) check(cmd *cobra.Command) (err error) {
 		return errors.New("--memory: give it in Kubernetes' units, such as 512Mi or 2Gi")
 	case !slices.Contains([]string{"", "Always", "IfNotPresent", "Never"}, job.PullPolicy):
 		return errors.New("--pull-policy: give Always, IfNotPresent or Never")
-	case min(job.Patience, job.Deadline) < minPatience || max(job.Patience, job.Deadline) > maxPatience:
-		return fmt.Errorf("--patience and --deadline: give from %s to %.0fh", minPatience, maxPatience.Hours())
+	case min(job.Timeout, job.Deadline) < minTimeout || max(job.Timeout, job.Deadline) > maxTimeout:
+		return fmt.Errorf("--patience and --deadline: give from %s to %.0fh", minTimeout, maxTimeout.Hours())
 	case slices.ContainsFunc(slices.Concat(job.Secrets, job.PullSecrets), func(name string) bool { return !cluster.IsName(name) }):
 		return errors.New("--secret and --pull-secret take the lower-case name of a Kubernetes Secret, not a variable or its value; make one with `kubectl create secret generic`")
 	}
@@ -123,11 +123,11 @@ func (f *clusterFlags) run(cmd *cobra.Command, store sandbox.Store, plan *testpl
 	job := f.jobFor(cmd, plan)
 	order := cluster.Order{Shards: job.Shards, Jobs: cmp.Or(options.Jobs, int(math.Ceil(job.Cores()))), Keep: (options.Keep + job.Shards - 1) / job.Shards, KeepAll: options.KeepAll}
 	leave := slices.Concat(options.Hide, filepath.SplitList(os.Getenv("KUBECONFIG")), []string{f.kubectl.Kubeconfig})
-	luggage, err := cluster.Pack(ctx, store, plan, order, options.Host, leave)
+	bundle, err := cluster.Pack(ctx, store, plan, order, options.Host, leave)
 	var files []string
 	if err == nil {
-		defer func() { _ = luggage.Remove() }()
-		files, err = f.follow(ctx, cmd, job, luggage, plan.Len())
+		defer func() { _ = bundle.Remove() }()
+		files, err = f.follow(ctx, cmd, job, bundle, plan.Len())
 	}
 	if ctx.Err() != nil {
 		return nil, exitError{128 + int(syscall.SIGINT), errors.New("interrupted")}
@@ -145,16 +145,16 @@ func (f *clusterFlags) run(cmd *cobra.Command, store sandbox.Store, plan *testpl
 	return run, err
 }
 
-func (f *clusterFlags) follow(ctx context.Context, cmd *cobra.Command, job cluster.Job, luggage *cluster.Luggage, trials int) ([]string, error) {
-	note(cmd, fmt.Sprintf("each pod gets %s, %d KiB in all", termtext.Count(luggage.Files, "file"), (luggage.Size+1023)>>10))
-	if len(luggage.Withheld) > 0 {
-		note(cmd, "secret and hidden files stay here: "+result.Clip(strings.Join(luggage.Withheld, ", "), 300))
+func (f *clusterFlags) follow(ctx context.Context, cmd *cobra.Command, job cluster.Job, bundle *cluster.Bundle, trials int) ([]string, error) {
+	note(cmd, fmt.Sprintf("each pod gets %s, %d KiB in all", termtext.Count(bundle.Files, "file"), (bundle.Size+1023)>>10))
+	if len(bundle.Withheld) > 0 {
+		note(cmd, "secret and hidden files stay here: "+result.Clip(strings.Join(bundle.Withheld, ", "), 300))
 	}
 	progress := termtext.NewProgress(cmd.ErrOrStderr(), termtext.Count(trials, "trial"))
 	defer progress.Clear()
 	// A log has no bar, and gets a line for each tenth.
 	tenths, inLog := 0, !termtext.IsTerminal(cmd.ErrOrStderr())
-	return cluster.Run(ctx, f.kubectl, job, luggage, cluster.Watcher{
+	return cluster.Run(ctx, f.kubectl, job, bundle, cluster.Watcher{
 		Note: func(text string) { progress.Clear(); note(cmd, text) },
 		Progress: func(done int) {
 			if progress.Set(int64(done), int64(trials)); inLog && done < trials && 10*done/trials > tenths {

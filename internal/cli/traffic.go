@@ -6,8 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/mail"
-	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/termtext"
@@ -77,14 +75,14 @@ func summarizeGaps(cmd *cobra.Command, live *sandbox.Live, used rehearsal.Use) {
 func describeUse(use rehearsal.SimulatorUse) string {
 	changed := termtext.Count(len(use.Changes), "record")
 	switch use.Service {
-	case postgres.KindSQL:
+	case journal.KindSQL:
 		return fmt.Sprintf("database %s: %s, %s changed", use.Name, termtext.Count(use.Calls, "statement"), changed)
 	case journal.KindService:
 		if use.Unseen {
 			return fmt.Sprintf("service %s: used %s, with changes unknown", use.Name, termtext.Count(use.Calls, "time"))
 		}
 		return fmt.Sprintf("service %s: used %s, %s changed", use.Name, termtext.Count(use.Calls, "time"), changed)
-	case mail.KindMail:
+	case journal.KindMail:
 		return fmt.Sprintf("mail: %s captured, none delivered", termtext.Count(use.Calls, "message"))
 	}
 	return fmt.Sprintf("simulator %s: %s, %s changed", use.Name, termtext.Count(use.Calls, "call"), changed)

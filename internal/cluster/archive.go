@@ -18,20 +18,20 @@ import (
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
-// The luggage is a gzipped tar of the order and a folder. That folder stands for the client's root, so
+// The bundle is a gzipped tar of the order and a folder. That folder stands for the client's root, so
 // that every relative path leads where it did.
 const (
 	orderFile = "order.json"
 	filesDir  = "files"
 )
 
-// Limits on the luggage, unpacked.
+// Limits on the bundle, unpacked.
 const (
-	maxLuggage = 8 << 30
-	maxFiles   = 1_000_000
+	maxBundle = 8 << 30
+	maxFiles  = 1_000_000
 )
 
-func (l *Luggage) write(ctx context.Context, order Order, c choice) error {
+func (l *Bundle) write(ctx context.Context, order Order, c choice) error {
 	text, err := json.Marshal(order)
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (l *Luggage) write(ctx context.Context, order Order, c choice) error {
 }
 
 // add passes over sockets, pipes and devices.
-func (l *Luggage) add(archive *tar.Writer, name string, entry fs.DirEntry, c choice) error {
+func (l *Bundle) add(archive *tar.Writer, name string, entry fs.DirEntry, c choice) error {
 	info, err := entry.Info()
 	if err != nil {
 		return err
@@ -74,8 +74,8 @@ func (l *Luggage) add(archive *tar.Writer, name string, entry fs.DirEntry, c cho
 	default:
 		return nil
 	}
-	if l.Size += header.Size; l.Size > maxLuggage || l.Files > maxFiles {
-		return fmt.Errorf("at %s, it comes to more than %s or %d files; narrow agent.project, or list the bulk in files.hide and put it in the image", name, textfile.Size(maxLuggage), maxFiles)
+	if l.Size += header.Size; l.Size > maxBundle || l.Files > maxFiles {
+		return fmt.Errorf("at %s, it comes to more than %s or %d files; narrow agent.project, or list the bulk in files.hide and put it in the image", name, textfile.Size(maxBundle), maxFiles)
 	}
 	if err := cmp.Or(err, archive.WriteHeader(header)); err != nil || header.Size == 0 {
 		return err

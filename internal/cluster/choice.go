@@ -44,7 +44,7 @@ type choice struct {
 	project string
 	// needed are the suite's own files; hidden, those that the policy keeps from the agent.
 	needed, hidden, never paths
-	// emptied are those that the agent sees a stand-in for, which needs a file to cover.
+	// emptied are those that the agent sees a replacement for, which needs a file to cover.
 	emptied paths
 	// withheld names what a sandbox would hide and no pod gets.
 	withheld []string
@@ -64,9 +64,9 @@ func choose(store sandbox.Store, plan *testplan.Plan, host plan.Host) (c choice,
 	for _, rule := range own.Network {
 		c.needed.add(string(rule.CA))
 	}
-	for name, standIn := range own.Files.Replace {
+	for name, replacement := range own.Files.Replace {
 		c.emptied.add(filepath.Join(c.project, string(name)))
-		c.needed.add(string(standIn))
+		c.needed.add(string(replacement))
 	}
 	secrets := []policy.Secrets{own.Secrets}
 	for _, server := range own.MCP {

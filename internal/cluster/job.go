@@ -1,8 +1,8 @@
 // Package cluster runs a suite's shards as the pods of an Indexed Job. Kubernetes places and retries
 // them; this package drives kubectl, which hands each pod the suite and fetches what it made.
 //
-//	luggage, err := cluster.Pack(store, plan, order, host, leave)  // the project, less its secrets
-//	files, err := cluster.Run(ctx, kubectl, job, luggage, watcher) // a shard's file for each pod
+//	bundle, err := cluster.Pack(store, plan, order, host, leave)  // the project, less its secrets
+//	files, err := cluster.Run(ctx, kubectl, job, bundle, watcher) // a shard's file for each pod
 //
 // Pod is the other end, which `sandpit pod` runs in the container.
 package cluster
@@ -43,8 +43,8 @@ type Job struct {
 	RuntimeClass string
 	// Privileged is for runtimes that have no user namespaces for pods.
 	Privileged bool
-	// Deadline bounds it all. Patience is how long the client and a pod each wait for the other.
-	Deadline, Patience time.Duration
+	// Deadline bounds it all. Timeout is how long the client and a pod each wait for the other.
+	Deadline, Timeout time.Duration
 }
 
 // quote makes any text one YAML value.
@@ -84,7 +84,7 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true # so that the pod's own init reaps orphans
-      terminationGracePeriodSeconds: 10`, jobLabel, quote(j.Name), j.Shards, j.Parallel, retries, j.Deadline.Seconds(), j.Patience.Seconds())
+      terminationGracePeriodSeconds: 10`, jobLabel, quote(j.Name), j.Shards, j.Parallel, retries, j.Deadline.Seconds(), j.Timeout.Seconds())
 	if !j.Privileged {
 		add("      hostUsers: false")
 	}
@@ -117,7 +117,7 @@ spec:
 	add(`          command: [sandpit, pod, run, --patience, %s]
           env:
             - {name: HOME, value: %s/home}
-            - {name: SANDPIT_HOME, value: %[2]s/state}`, j.Patience, volume)
+            - {name: SANDPIT_HOME, value: %[2]s/state}`, j.Timeout, volume)
 	list("          envFrom", "            - secretRef: {name: %s}", j.Secrets)
 	add(`          resources:
             requests: {cpu: %s, memory: %s}

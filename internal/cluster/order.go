@@ -36,7 +36,7 @@ type Order struct {
 	Fingerprint result.Fingerprint `json:"fingerprint"`
 }
 
-// carryOut runs one shard of the unpacked luggage in dir, and writes its file.
+// carryOut runs one shard of the unpacked bundle in dir, and writes its file.
 func carryOut(ctx context.Context, dir string, index int, release string, progress func(done, total int), out io.Writer) error {
 	var order Order
 	err := atomicfile.ReadJSON(filepath.Join(dir, orderFile), &order)

@@ -79,7 +79,7 @@ func (p Pod) Status(out io.Writer) error {
 	return cmp.Or(err, p.touch(visitedFile))
 }
 
-// Receive unpacks the luggage, all of it or none.
+// Receive unpacks the bundle, all of it or none.
 func (p Pod) Receive(in io.Reader) error {
 	dir, err := os.MkdirTemp(string(p), "arriving")
 	if err != nil {
@@ -106,9 +106,9 @@ func (p Pod) Send(out io.Writer) error {
 // Release lets the pod succeed.
 func (p Pod) Release() error { return p.touch(releasedFile) }
 
-// Run waits for the luggage, runs the pod's shard, and waits to be released. It gives up, whatever
+// Run waits for the bundle, runs the pod's shard, and waits to be released. It gives up, whatever
 // it is doing, once the client has stayed away for that long. An error has the Job try again.
-func (p Pod) Run(ctx context.Context, patience time.Duration, release string, log io.Writer) error {
+func (p Pod) Run(ctx context.Context, timeout time.Duration, release string, log io.Writer) error {
 	index, err := strconv.Atoi(os.Getenv("JOB_COMPLETION_INDEX"))
 	if err != nil {
 		return errors.New("this is for the pods of `sandpit test --on kubernetes`")
@@ -136,8 +136,8 @@ func (p Pod) Run(ctx context.Context, patience time.Duration, release string, lo
 			}
 			fmt.Fprintln(log, "the shard is", state.Stage, state.Error)
 		case <-tick:
-			if info, err := os.Stat(p.path(visitedFile)); err != nil || time.Since(info.ModTime()) > patience {
-				return fmt.Errorf("`sandpit test` hasn't been heard from for %s", patience)
+			if info, err := os.Stat(p.path(visitedFile)); err != nil || time.Since(info.ModTime()) > timeout {
+				return fmt.Errorf("`sandpit test` hasn't been heard from for %s", timeout)
 			} else if state.Stage == waiting && p.has(luggageDir) {
 				state.Stage, ended = working, make(chan State, 1)
 				go func() { ended <- p.work(ctx, index, release, func(n, _ int) { done.Store(int64(n)) }) }()

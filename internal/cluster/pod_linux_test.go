@@ -44,15 +44,15 @@ func zip(plain []byte) []byte {
 	return out.Bytes()
 }
 
-// Luggage leaves nothing beside its folder, and nothing at all if it is refused.
-func FuzzLuggage(f *testing.F) {
+// Bundle leaves nothing beside its folder, and nothing at all if it is refused.
+func FuzzBundle(f *testing.F) {
 	link := tar.Header{Name: "files/up", Typeflag: tar.TypeSymlink, Linkname: "../.."}
 	f.Add(tarOf(f, tar.Header{Name: "files/a/b"}, link))
 	f.Add(tarOf(f, link, tar.Header{Name: "files/up/outside"}))
-	f.Fuzz(func(t *testing.T, luggage []byte) {
+	f.Fuzz(func(t *testing.T, bundle []byte) {
 		pod := Pod(t.TempDir())
 		want := []string{pod.path(luggageDir), pod.path(visitedFile)}
-		err := pod.Receive(bytes.NewReader(zip(luggage)))
+		err := pod.Receive(bytes.NewReader(zip(bundle)))
 		if err != nil {
 			want = nil
 		}
@@ -62,12 +62,12 @@ func FuzzLuggage(f *testing.F) {
 	})
 }
 
-func TestLuggageArrivesWholeAndInItsFolder(t *testing.T) {
+func TestBundleArrivesWholeAndInItsFolder(t *testing.T) {
 	pack := func(headers ...tar.Header) []byte { return zip(tarOf(t, headers...)) }
 	good := pack(tar.Header{Name: "files/a/b"})
 	for _, c := range []struct {
-		luggage []byte
-		want    string
+		bundle []byte
+		want   string
 	}{
 		{good, ""},
 		{good[:len(good)-3], "unexpected EOF"},
@@ -75,7 +75,7 @@ func TestLuggageArrivesWholeAndInItsFolder(t *testing.T) {
 		{pack(tar.Header{Name: "link", Typeflag: tar.TypeSymlink, Linkname: t.TempDir()}, tar.Header{Name: "link/a/outside"}), "escapes"},
 	} {
 		pod := Pod(t.TempDir())
-		err := pod.Receive(bytes.NewReader(c.luggage))
+		err := pod.Receive(bytes.NewReader(c.bundle))
 		if arrived := c.want == ""; pod.has(luggageDir) != arrived || (err == nil) != arrived || !arrived && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}

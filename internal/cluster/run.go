@@ -39,7 +39,7 @@ type follower struct {
 	Watcher
 	kubectl Kubectl
 	job     Job
-	luggage *Luggage
+	bundle  *Bundle
 
 	// files are the shards that have come back, by index. The first for each is the one that counts.
 	files   map[int]string
@@ -57,14 +57,14 @@ type follower struct {
 	answered, advanced, sawEvents time.Time
 }
 
-// Run creates the Job, and returns the file of each shard, in the luggage's folder. However it ends,
+// Run creates the Job, and returns the file of each shard, in the bundle's folder. However it ends,
 // it deletes the Job.
-func Run(ctx context.Context, kubectl Kubectl, job Job, luggage *Luggage, watcher Watcher) (files []string, err error) {
+func Run(ctx context.Context, kubectl Kubectl, job Job, bundle *Bundle, watcher Watcher) (files []string, err error) {
 	if err := kubectl.check(ctx); err != nil {
 		return nil, err
 	}
 	f := &follower{
-		Watcher: watcher, kubectl: kubectl, job: job, luggage: luggage,
+		Watcher: watcher, kubectl: kubectl, job: job, bundle: bundle,
 		files: map[int]string{}, done: map[int]int{}, pods: map[string]*pod{}, said: map[string]bool{},
 		visits: make(chan visit, maxVisits), transfers: make(chan struct{}, maxTransfers),
 	}
@@ -173,12 +173,12 @@ func (f *follower) look(ctx context.Context) error {
 	return f.checkObstacles(obstacles)
 }
 
-// bear puts up with a failure that may pass, until patience runs out.
+// bear puts up with a failure that may pass, until timeout runs out.
 func (f *follower) bear(err error, since time.Time, doing string) error {
 	if isRefusal(err) {
 		return fmt.Errorf("%s: %w; %s", doing, err, roleAdvice)
-	} else if time.Since(since) > f.job.Patience {
-		return fmt.Errorf("%s: gave up after %s: %w", doing, f.job.Patience, err)
+	} else if time.Since(since) > f.job.Timeout {
+		return fmt.Errorf("%s: gave up after %s: %w", doing, f.job.Timeout, err)
 	} else if time.Since(since) > quietTime && !f.said[doing] {
 		f.said[doing] = true
 		f.Note(fmt.Sprintf("still trying to %s: %v", doing, err))
@@ -228,8 +228,8 @@ func (f *follower) checkObstacles(obstacles []obstacle) error {
 			}
 		}
 	}
-	if time.Since(f.advanced) > f.job.Patience {
-		return fmt.Errorf("no pod has run for %s, the --patience%s", f.job.Patience, f.lastObstacle)
+	if time.Since(f.advanced) > f.job.Timeout {
+		return fmt.Errorf("no pod has run for %s, the --patience%s", f.job.Timeout, f.lastObstacle)
 	}
 	return nil
 }

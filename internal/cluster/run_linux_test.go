@@ -14,16 +14,16 @@ import (
 // runWith runs a Job against a script that stands in for kubectl, and works in a folder of its own.
 func runWith(ctx context.Context, t *testing.T, shards int, script string, progress func(dir string)) error {
 	dir := t.TempDir()
-	luggage := &Luggage{dir: dir, trials: shards}
+	bundle := &Bundle{dir: dir, trials: shards}
 	if err := errors.Join(
 		os.WriteFile(filepath.Join(dir, "kubectl"), []byte("#!/bin/sh\ncd \"${0%/*}\"\n"+script), 0o700),
-		os.WriteFile(luggage.file(), nil, 0o600),
+		os.WriteFile(bundle.file(), nil, 0o600),
 	); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
-	job := Job{Name: "job", Shards: shards, Parallel: shards, Patience: time.Hour}
-	_, err := Run(ctx, Kubectl{}, job, luggage, Watcher{Note: func(string) {}, Progress: func(int) { progress(dir) }})
+	job := Job{Name: "job", Shards: shards, Parallel: shards, Timeout: time.Hour}
+	_, err := Run(ctx, Kubectl{}, job, bundle, Watcher{Note: func(string) {}, Progress: func(int) { progress(dir) }})
 	return err
 }
 

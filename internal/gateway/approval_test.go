@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
@@ -35,8 +34,8 @@ func TestAWriteWaitsForAPerson(t *testing.T) {
 	r.wantArrived(1)
 	check(t, r.Approve(id, "ada", false))
 	r.want(<-done, 200, "ok")
-	r.event(approval.KindApproval, journal.Allow, `"by":"ada"`)
-	r.event(KindRequest, journal.Allow, `"approval":"`+id)
+	r.event(journal.KindApproval, journal.Allow, `"by":"ada"`)
+	r.event(journal.KindRequest, journal.Allow, `"approval":"`+id)
 	if err := r.Approve(id, "ada", false); !errors.Is(err, ErrNotPending) || r.requests()[1].body != "exact body" {
 		t.Errorf("a second approval: %v", err)
 	}
@@ -45,7 +44,7 @@ func TestAWriteWaitsForAPerson(t *testing.T) {
 	check(t, r.Deny(r.question().ID, "bob", ""))
 	r.want(<-done, 403, "a person denied it")
 	r.want(r.send("POST https://api.test/a?b=c", "exact body"), 403, "a person denied it")
-	r.event(approval.KindApproval, journal.Deny, "denied by bob")
+	r.event(journal.KindApproval, journal.Deny, "denied by bob")
 	r.wantArrived(2)
 }
 
@@ -103,7 +102,7 @@ func TestARequestWhoseClientGaveUpIsNeverSent(t *testing.T) {
 	r.sendLater(ctx, "POST https://api.test/a", "x")
 	id := r.question().ID
 	giveUp()
-	r.event(KindRequest, journal.Deny, "the client gave up")
+	r.event(journal.KindRequest, journal.Deny, "the client gave up")
 	check(t, r.Approve(id, "ada", false))
 	check(t, r.Close())
 	r.wantArrived(0)
@@ -143,10 +142,10 @@ func TestAWebhookAnnouncesWithoutTheContent(t *testing.T) {
 func TestAHostCanBeAllowedWhileRunning(t *testing.T) {
 	r := newRig(t).serve(nil).start("network: [{host: bad.test, mode: deny}]")
 	r.send("GET http://new.test/", "")
-	r.event(KindDNS, journal.Deny, "new.test")
+	r.event(journal.KindDNS, journal.Deny, "new.test")
 	check(t, r.Allow(must(policy.ParseAllow("new.test")), "ada"))
 	r.want(r.send("GET http://new.test/", ""), 200, "ok")
-	r.event(KindRule, journal.Allow, "added by ada")
+	r.event(journal.KindRule, journal.Allow, "added by ada")
 	if err := r.Allow(policy.Rule{Host: "bad.test"}, "ada"); err == nil || !strings.Contains(err.Error(), "a deny beats") {
 		t.Errorf("got %v", err)
 	}
@@ -155,7 +154,7 @@ func TestAHostCanBeAllowedWhileRunning(t *testing.T) {
 func TestUnlistedHostsCanAsk(t *testing.T) {
 	r := newRig(t).serve(nil).start("unlisted: ask\nnetwork: [{host: bad.test, mode: deny}]")
 	r.send("GET http://bad.test/", "")
-	r.event(KindDNS, journal.Deny, "a rule denies")
+	r.event(journal.KindDNS, journal.Deny, "a rule denies")
 
 	done := r.sendLater(t.Context(), "GET https://no.test/", "")
 	check(t, r.Deny(r.question().ID, "ada", ""))
@@ -167,7 +166,7 @@ func TestUnlistedHostsCanAsk(t *testing.T) {
 	must(io.WriteString(left, "POST / HTTP/1.1\r\nHost: left.test\r\n\r\n"))
 	id := r.question().ID
 	left.Close()
-	r.event(KindConnect, journal.Deny, "the client gave up")
+	r.event(journal.KindConnect, journal.Deny, "the client gave up")
 	check(t, r.Approve(id, "ada", false))
 
 	done = r.sendLater(t.Context(), "GET https://yes.test/", "")

@@ -81,7 +81,7 @@ func (c *writeCounts) spend(rule policy.Rule, ask func() error) error {
 	}
 	name := rule.String()
 	summary := fmt.Sprintf("write %d of %d", c.spent[name]+1, rule.MaxWrites)
-	if err := c.log.Append(journal.Event{Kind: KindWrite, Rule: name, Summary: summary}); err != nil {
+	if err := c.log.Append(journal.Event{Kind: journal.KindWrite, Rule: name, Summary: summary}); err != nil {
 		return fmt.Errorf("the journal can't be written: %w", err)
 	}
 	c.spent[name]++

@@ -45,7 +45,7 @@ func TestSpliceCarriesServerFirstProtocolsAndHalfCloses(t *testing.T) {
 			}
 		}
 	}
-	if event := r.event(KindConnect, journal.Allow, "db.test:5432"); event.Rule != "db.test:5432" || len(r.Denials()) > 0 {
+	if event := r.event(journal.KindConnect, journal.Allow, "db.test:5432"); event.Rule != "db.test:5432" || len(r.Denials()) > 0 {
 		t.Errorf("event %+v, denials %v", event, r.Denials())
 	}
 }
@@ -87,7 +87,7 @@ func TestAnAllowedNameMayNotResolveToAPrivateAddress(t *testing.T) {
 			if got := r.send("GET http://open.test/", ""); got.err == nil {
 				t.Errorf("got %+v", got)
 			}
-			r.event(KindConnect, journal.Deny, kind+" address")
+			r.event(journal.KindConnect, journal.Deny, kind+" address")
 			r.want(r.send("GET http://read.test/", ""), 403, kind+" address")
 			if len(r.dialled) > 0 {
 				t.Errorf("dialled %v", r.dialled)
@@ -108,7 +108,7 @@ func TestTheCheckedAddressIsTheOneDialled(t *testing.T) {
 	r.start("network: [api.test, {host: 203.0.113.66, mode: deny}]")
 	r.want(r.send("GET http://api.test/", ""), 200, "ok")
 	r.send("GET http://api.test/", "")
-	r.event(KindConnect, journal.Deny, "203.0.113.66, which a rule denies")
+	r.event(journal.KindConnect, journal.Deny, "203.0.113.66, which a rule denies")
 	if !slices.Equal(r.dialled, []netip.AddrPort{netip.AddrPortFrom(public, 80)}) {
 		t.Errorf("dialled %v", r.dialled)
 	}
@@ -165,7 +165,7 @@ func TestTheTLSHelloMustNameTheDestination(t *testing.T) {
 		"names no host":                    handshake(r.connect("api.test:443"), ""),
 		"malformed":                        handshake(afterAlert, "other.test"),
 	} {
-		if r.event(KindConnect, journal.Deny, reason); err == nil {
+		if r.event(journal.KindConnect, journal.Deny, reason); err == nil {
 			t.Errorf("a hello that %s passed", reason)
 		}
 	}
@@ -230,7 +230,7 @@ func TestConnectionsAreBoundedAndCloseEndsThem(t *testing.T) {
 	if got := converse(r.connect("db.test:5432"), "x"); got != "" {
 		t.Errorf("got %q", got)
 	}
-	r.event(KindConnect, journal.Deny, "too many connections")
+	r.event(journal.KindConnect, journal.Deny, "too many connections")
 	check(t, r.Close())
 	if _, err := open.Read(make([]byte, 1)); err == nil || errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("after Close: %v", err)
@@ -274,5 +274,5 @@ func TestAProxyThatRefusesAddressesGetsAdvice(t *testing.T) {
 	})
 	r.env["HTTPS_PROXY"] = "proxy.test:3128"
 	r.start("network: [api.test]").send("GET https://api.test/", "")
-	r.event(KindConnect, journal.Deny, "set `proxy_resolves: true`")
+	r.event(journal.KindConnect, journal.Deny, "set `proxy_resolves: true`")
 }

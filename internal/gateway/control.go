@@ -72,7 +72,7 @@ func (g *Gateway) Allow(rule policy.Rule, by string) error {
 			rules.Route(host, ports[0]).Rule)
 	}
 	event := journal.Event{
-		Kind: KindRule, Host: host, Rule: rule.String(), Summary: "allow " + rule.String(), Reason: "added by " + by,
+		Kind: journal.KindRule, Host: host, Rule: rule.String(), Summary: "allow " + rule.String(), Reason: "added by " + by,
 	}
 	if err := errors.Join(g.log.allow(journal.WithDetail(event, rule)), g.log.Sync()); err != nil {
 		return err
@@ -123,7 +123,7 @@ func (g *Gateway) announce(p Pending) {
 		go g.run(func() {
 			if err := g.callWebhook(p); err != nil && g.ctx.Err() == nil {
 				summary := "could not announce " + p.ID
-				_ = g.log.Append(journal.Event{Kind: approval.KindApproval, Summary: summary, Reason: err.Error()})
+				_ = g.log.Append(journal.Event{Kind: journal.KindApproval, Summary: summary, Reason: err.Error()})
 			}
 		})
 	}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
+	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
@@ -137,13 +138,13 @@ func (g *Gateway) lookUp(question dnsmessage.Question) (netip.Addr, bool) {
 	name, err := policy.ParseName(question.Name.String())
 	if err != nil {
 		quoted := strconv.QuoteToASCII(strings.TrimSuffix(question.Name.String(), "."))
-		g.log.deny(destination{host: quoted}.event(KindDNS, "look up"), refusal{reason: "this is not a host name"})
+		g.log.deny(destination{host: quoted}.event(journal.KindDNS, "look up"), refusal{reason: "this is not a host name"})
 		return netip.Addr{}, false
 	}
 	if name == policy.Localhost {
 		return netip.AddrFrom4([4]byte{127, 0, 0, 1}), true
 	}
-	event, route := destination{host: name}.event(KindDNS, "look up"), g.rules.Load().RouteName(name)
+	event, route := destination{host: name}.event(journal.KindDNS, "look up"), g.rules.Load().RouteName(name)
 	asks := route.Unlisted && g.config.Policy.Unlisted == policy.AskUnlisted && question.Type != dnsmessage.TypePTR
 	if route.Refusal != "" && !asks {
 		// Clients ask for AAAA beside A, and for the names of addresses unbidden: one attempt is one denial.

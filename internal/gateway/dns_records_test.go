@@ -64,7 +64,7 @@ func TestSRVTargetsAreJudgedByThePolicy(t *testing.T) {
 	if got := r.Denials(); len(got) != 3 || got[0].Flag != "--allow evil.test:27017" {
 		t.Errorf("denials: %v", got)
 	}
-	r.event(KindDNS, journal.Allow, "SRV of _mongodb._tcp.c0.db.test")
+	r.event(journal.KindDNS, journal.Allow, "SRV of _mongodb._tcp.c0.db.test")
 	if texts := must(resolver.LookupTXT(t.Context(), "c0.db.test.")); len(texts) != 1 || len(texts[0]) != 317 {
 		t.Errorf("TXT: %q", texts)
 	}

@@ -30,10 +30,10 @@ func TestADeniedNameNeverReachesAResolver(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	r.event(KindDNS, journal.Deny, "leak.evil.test")
+	r.event(journal.KindDNS, journal.Deny, "leak.evil.test")
 	first := must(r.lookUpName("a.b.docs.test"))
 	again, other := must(r.lookUpName("A.b.Docs.test")), must(r.lookUpName("c.docs.test"))
-	if first != again || first == other || !policy.StandInRange().Contains(first) || len(r.resolved) > 0 {
+	if first != again || first == other || !policy.SyntheticRange().Contains(first) || len(r.resolved) > 0 {
 		t.Errorf("addresses %v %v %v, resolved %v", first, again, other, r.resolved)
 	}
 	if got := r.Denials(); len(got) != 4 || got[0].Flag != "--allow leak.evil.test" ||
@@ -86,7 +86,7 @@ func TestNamesAndDenialsAreBounded(t *testing.T) {
 	counted := 0
 	for _, event := range r.journal() {
 		n := 1
-		if event.Kind == KindFlood {
+		if event.Kind == journal.KindFlood {
 			must(fmt.Sscanf(event.Summary, "%d more", &n))
 		}
 		if event.Decision == journal.Deny {

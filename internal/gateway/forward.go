@@ -217,7 +217,7 @@ func (f *forwarder) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() != nil {
 		panic(http.ErrAbortHandler)
 	}
-	event := f.to.event(KindRequest, termtext.Clip(r.Method, 32))
+	event := f.to.event(journal.KindRequest, termtext.Clip(r.Method, 32))
 	event.Summary += termtext.Clip(sentPath(r.URL), maxJournaledURL)
 	if _, unverified := errors.AsType[*tls.CertificateVerificationError](err); unverified {
 		err = refusal{reason: "the server's certificate can't be verified; " +

@@ -35,7 +35,7 @@ type Config struct {
 	// Renewals are for the secrets that expire.
 	Renewals map[string]Renew
 	Remotes  []Remote
-	// Written counts the KindWrite events of earlier starts, by their Rule.
+	// Written counts the journal.KindWrite events of earlier starts, by their Rule.
 	Written map[string]policy.Count
 
 	// Backend returns what answers for a rule with simulate, replay or script; without one, such a rule
@@ -216,7 +216,7 @@ func (g *Gateway) accept(listener net.Listener, serve func(net.Conn)) {
 			if g.connections.Add(1) > maxConnections {
 				g.connections.Add(-1)
 				to, _ := g.destination(conn)
-				g.log.deny(to.event(KindConnect, "connect"),
+				g.log.deny(to.event(journal.KindConnect, "connect"),
 					refusal{reason: "the sandbox has too many connections open"})
 				reset(conn)
 				continue

@@ -50,5 +50,5 @@ func TestInspectedGRPCPassesWithoutTLS(t *testing.T) {
 		t.Errorf("trailers: %v", reply.Trailer)
 	}
 	r.want(send(t.Context(), client, "POST http://rpc.test:50051/shop.Admin/Drop", ""), http.StatusForbidden, "")
-	r.event(KindRequest, journal.Deny, "/shop.Admin/Drop")
+	r.event(journal.KindRequest, journal.Deny, "/shop.Admin/Drop")
 }

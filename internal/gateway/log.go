@@ -9,19 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
-)
-
-// The kinds of event that a gateway writes.
-const (
-	KindDNS     journal.Kind = "dns"     // a name is refused, or permitted for the first time
-	KindConnect journal.Kind = "connect" // a connection that isn't inspected, or a failure to make one
-	KindRequest journal.Kind = "request" // an inspected request, with a RequestDetail, or a failure to send one
-	KindRule    journal.Kind = "rule"    // a rule is added to a live gateway; the detail is a policy.Rule
-	KindWrite   journal.Kind = "write"   // a write is counted towards the Rule's cap
-	KindFlood   journal.Kind = "flood"   // stands for denials that came too fast to be written one by one
 )
 
 const (
@@ -84,7 +73,7 @@ type log struct {
 
 // Append implements journal.Recorder. A denial is counted too, unless it is an answer, whose action has its own.
 func (l *log) Append(event journal.Event) error {
-	if event.Decision == journal.Deny && event.Kind != approval.KindApproval {
+	if event.Decision == journal.Deny && event.Kind != journal.KindApproval {
 		l.deny(event, refusal{reason: event.Reason, rule: event.Rule})
 		return nil
 	}
@@ -180,7 +169,7 @@ func (l *log) flush() error {
 	summary := fmt.Sprintf("%d more denials", l.unwritten)
 	l.unwritten = 0
 	return l.append(journal.Event{
-		Kind: KindFlood, Decision: journal.Deny, Summary: summary, Reason: "they came too fast to be listed",
+		Kind: journal.KindFlood, Decision: journal.Deny, Summary: summary, Reason: "they came too fast to be listed",
 	})
 }
 

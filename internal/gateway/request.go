@@ -20,7 +20,7 @@ import (
 // maxJournaledURL bounds the part of a URL that an event keeps.
 const maxJournaledURL = 2048
 
-// RequestDetail is the detail of a KindRequest event.
+// RequestDetail is the detail of a journal.KindRequest event.
 type RequestDetail struct {
 	Method string `json:"method"`
 	URL    string `json:"url"`
@@ -210,7 +210,7 @@ func (x *exchange) ask() error {
 
 func (x *exchange) event() journal.Event {
 	return journal.WithDetail(journal.Event{
-		Kind: KindRequest, Host: x.conn.to.host, Port: int(x.conn.to.port), Rule: x.rule.String(),
+		Kind: journal.KindRequest, Host: x.conn.to.host, Port: int(x.conn.to.port), Rule: x.rule.String(),
 		Summary: x.detail.Method + " " + x.detail.URL,
 	}, x.detail)
 }

@@ -76,7 +76,7 @@ func TestReadOnly(t *testing.T) {
 		}
 	}
 	r.want(r.send("GET https://api.test/", "", "Connection: Upgrade", "Upgrade: websocket"), 403, "WebSocket")
-	if event := r.event(KindRequest, journal.Deny, "DELETE https://api.test/a"); event.Rule != "api.test (read-only)" {
+	if event := r.event(journal.KindRequest, journal.Deny, "DELETE https://api.test/a"); event.Rule != "api.test (read-only)" {
 		t.Errorf("event: %+v", event)
 	}
 }
@@ -155,7 +155,7 @@ func TestAClientThatDistrustsTheCAIsExplained(t *testing.T) {
 	if tls.Client(r.connect("api.test:443"), &tls.Config{ServerName: "api.test"}).Handshake() == nil {
 		t.Error("the handshake passed")
 	}
-	r.event(KindConnect, journal.Deny, "may not trust the sandbox's CA")
+	r.event(journal.KindConnect, journal.Deny, "may not trust the sandbox's CA")
 }
 
 func TestEventsArriveAtOnceAndACutReplyShows(t *testing.T) {

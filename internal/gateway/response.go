@@ -8,9 +8,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/journal"
 )
 
-// KindResponse is a real host's answer to a write, or its error for a read. Its detail is a ResponseDetail.
-const KindResponse journal.Kind = "response"
-
 // ResponseDetail says what came of the request that has this Method and URL.
 type ResponseDetail struct {
 	Method string `json:"method"`
@@ -30,7 +27,7 @@ func (f *forwarder) recordResponse(r *http.Request, status int) {
 		return
 	}
 	_ = f.log.Append(journal.WithDetail(journal.Event{ // the request has gone, whatever becomes of this
-		Kind: KindResponse, Host: f.to.host, Port: int(f.to.port), Summary: sent.Method + " " + sent.URL,
+		Kind: journal.KindResponse, Host: f.to.host, Port: int(f.to.port), Summary: sent.Method + " " + sent.URL,
 		Reason: strings.TrimSpace(fmt.Sprintf("answered %d %s", status, http.StatusText(status))),
 	}, ResponseDetail{sent.Method, sent.URL, status}))
 }

@@ -63,7 +63,7 @@ func TestASecretGoesOnlyToItsOwnHosts(t *testing.T) {
 			t.Errorf("%v: arrived with %v", c, got.Header)
 		}
 	}
-	r.event(KindRequest, journal.Allow, `"secrets":["KEY"]`)
+	r.event(journal.KindRequest, journal.Allow, `"secrets":["KEY"]`)
 	r.want(r.send("GET http://api.test/", "", "X-Api-Key: "+placeholder), 403, "only sent over TLS")
 	r.want(r.send("GET https://api.test/", "", "X-Api-Key: "+placeholder, "Host: other.test"), 403, "Host header")
 	r.want(r.send("GET https://other.test/"+realKey, ""), 200, "ok") // an agent that found the key still can't put it in the journal

@@ -70,7 +70,7 @@ func TestAWSRequestsAreSignedAgainWithTheRealKey(t *testing.T) {
 		r.want(r.signed(key, c.service, c.line, c.body, c.header), 200, "verified")
 	}
 	r.want(r.signed(key, "s3", "GET https://aws.test/file", "", "Range: bytes=1-3"), 206, "eri")
-	r.event(KindRequest, journal.Allow, `"secrets":["ID","KEY","TOKEN"]`)
+	r.event(journal.KindRequest, journal.Allow, `"secrets":["ID","KEY","TOKEN"]`)
 
 	r.want(r.signed(key, "s3", "GET https://other.test/", ""), 401, "the session's token is \"sandpit")
 	r.want(r.signed(key, "s3", "GET http://aws.test/", ""), 403, "only sent over TLS")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/gateway/hello"
+	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
@@ -20,7 +21,7 @@ const helloTimeout = 30 * time.Second
 func (g *Gateway) splice(
 	client net.Conn, to destination, rule policy.Rule, open func(net.Conn, destination) ([]byte, error),
 ) error {
-	event := to.event(KindConnect, "connect")
+	event := to.event(journal.KindConnect, "connect")
 	event.Rule = rule.String()
 	server, err := g.dialer.dial(g.ctx, *g.rules.Load(), rule, to, func() error { return g.log.allow(event) })
 	if err != nil {

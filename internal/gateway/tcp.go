@@ -40,7 +40,7 @@ func (g *Gateway) serveConn(client net.Conn) {
 		return
 	}
 	if refused, ok := errors.AsType[refusal](err); ok {
-		g.log.deny(to.event(KindConnect, "connect"), refused)
+		g.log.deny(to.event(journal.KindConnect, "connect"), refused)
 	}
 	reset(client)
 }
@@ -55,7 +55,7 @@ func (g *Gateway) destination(client net.Conn) (destination, error) {
 		return destination{name, local.Port()}, nil
 	}
 	host, err := policy.ParseHost(addr.String())
-	if err != nil || policy.StandInRange().Contains(addr) {
+	if err != nil || policy.SyntheticRange().Contains(addr) {
 		return destination{addr.String(), local.Port()}, refusal{reason: "no name was given this address"}
 	}
 	return destination{host, local.Port()}, nil

@@ -15,7 +15,6 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/sandpit-project/sandpit/internal/gateway/mcp"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
@@ -80,10 +79,10 @@ func (r *rig) useTools(session *sdk.ClientSession) {
 	if got := <-summed; !strings.Contains(got, "4321") {
 		t.Errorf("get-sum: %q", got)
 	}
-	r.event(mcp.KindCall, journal.Allow, `"a":4000`)
-	r.event(mcp.KindResult, "", "4321")
+	r.event(journal.KindMCPCall, journal.Allow, `"a":4000`)
+	r.event(journal.KindMCPResult, "", "4321")
 	call(ctx, session, "get-env", arguments{})
-	r.event(mcp.KindCall, journal.Deny, `the tool "get-env" is not allowed`)
+	r.event(journal.KindMCPCall, journal.Deny, `the tool "get-env" is not allowed`)
 }
 
 func (r *rig) overHTTP() sdk.Transport {
@@ -130,7 +129,7 @@ func TestToolsOverStdio(t *testing.T) {
 	go call(ctx, session, "get-sum", arguments{A: 1})
 	r.question()
 	cancel()
-	r.event(mcp.KindCall, journal.Deny, "the client gave up")
+	r.event(journal.KindMCPCall, journal.Deny, "the client gave up")
 }
 
 func TestAnApprovedCallIsAdmittedOnItsRetry(t *testing.T) {

@@ -71,7 +71,7 @@ func closedJournal(t testing.TB) files {
 	return load(t, dir)
 }
 
-func expect(t testing.TB, dir string, status Status, reason string) Verdict {
+func expect(t testing.TB, dir string, status Status, reason string) Integrity {
 	t.Helper()
 	verdict, err := Verify(dir, signer)
 	check(t, err)

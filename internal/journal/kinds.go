@@ -26,7 +26,21 @@ const (
 	KindApply    Kind = "apply"
 	KindUndo     Kind = "undo"
 	KindPull     Kind = "pull"
-	KindVerdict  Kind = "verdict" // a reviewer approves or denies the staged changes: sandbox.ReviewDecision
+	KindVerdict  Kind = "verdict" // a reviewer approves or denies the staged changes: sandbox.Approval
+)
+
+// What the gateway sees.
+const (
+	KindApproval  Kind = "approval" // a question (decision ask), or its answer. Its detail is a Detail
+	KindDNS       Kind = "dns"      // a name is refused, or permitted for the first time
+	KindConnect   Kind = "connect"  // a connection that isn't inspected, or a failure to make one
+	KindRequest   Kind = "request"  // an inspected request, with a RequestDetail, or a failure to send one
+	KindRule      Kind = "rule"     // a rule is added to a live gateway; the detail is a policy.Rule
+	KindWrite     Kind = "write"    // a write is counted towards the Rule's cap
+	KindFlood     Kind = "flood"    // stands for denials that came too fast to be written one by one
+	KindMCPCall   Kind = "mcp-call"
+	KindMCPResult Kind = "mcp-result"
+	KindResponse  Kind = "response" // a real host's answer to a write, or its error for a read. Its detail is a ResponseDetail
 )
 
 // What stands behind the gateway.
@@ -44,4 +58,12 @@ const (
 const (
 	KindSetup   Kind = "setup"   // the scenario's files are put in place: their texts by path
 	KindGrading Kind = "grading" // the agent has ended, and later commands are the scenario's checks
+)
+
+const (
+	KindStage  Kind = "stage"  // kindStage says at which stage a suite's agent starts: stageDetail
+	KindMail   Kind = "mail"   // a message that was captured, with a Message as its detail, or one that was refused
+	KindSQL    Kind = "sql"    // a connection to a database, or a statement with a Statement as its detail
+	KindTurn   Kind = "turn"   // the journal event for what the user says. Summary is its start
+	KindVerify Kind = "verify" // the journal event that holds a Report
 )

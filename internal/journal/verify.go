@@ -19,8 +19,8 @@ const (
 	Altered     Status = "altered"
 )
 
-// Verdict says whether a journal can be trusted, and how far.
-type Verdict struct {
+// Integrity says whether a journal can be trusted, and how far.
+type Integrity struct {
 	Status Status `json:"status"`
 	Events int64  `json:"events"`
 	Signed int64  `json:"signed"`
@@ -75,18 +75,18 @@ func (c *chain) add(line rawLine) error {
 }
 
 // Verify checks the journal in dir against its signed head. It may run beside a writer.
-func Verify(dir string, signer Signer) (Verdict, error) {
+func Verify(dir string, signer Signer) (Integrity, error) {
 	signed, err := signer.readHead(dir)
 	if errors.Is(err, errBadHead) {
-		return Verdict{Status: Altered, Reason: err.Error()}, nil
+		return Integrity{Status: Altered, Reason: err.Error()}, nil
 	} else if err != nil {
-		return Verdict{}, err
+		return Integrity{}, err
 	}
 	file, err := os.Open(filepath.Join(dir, FileName))
 	if errors.Is(err, fs.ErrNotExist) {
-		return Verdict{Status: Altered, Signed: signed.Seq, Reason: "the journal is missing"}, nil
+		return Integrity{Status: Altered, Signed: signed.Seq, Reason: "the journal is missing"}, nil
 	} else if err != nil {
-		return Verdict{}, err
+		return Integrity{}, err
 	}
 	defer file.Close()
 
@@ -95,13 +95,13 @@ func Verify(dir string, signer Signer) (Verdict, error) {
 	err = seen.follow(file, func() {
 		reachedHead = reachedHead || seen.end.Hash == signed.Hash && seen.end.Size == signed.Size
 	})
-	verdict := Verdict{Status: Altered, Events: seen.end.Seq, Signed: signed.Seq}
+	verdict := Integrity{Status: Altered, Events: seen.end.Seq, Signed: signed.Seq}
 	broken, isAltered := errors.AsType[alteration](err)
 	switch {
 	case isAltered:
 		verdict.Reason = string(broken)
 	case err != nil:
-		return Verdict{}, err
+		return Integrity{}, err
 	case seen.end.Seq < signed.Seq:
 		verdict.Reason = fmt.Sprintf("it was cut: %d events were signed and %d are left", signed.Seq, seen.end.Seq)
 	case !reachedHead:

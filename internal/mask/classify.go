@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
+	"github.com/sandpit-project/sandpit/internal/mask/pseudonym"
 	"github.com/sandpit-project/sandpit/internal/mask/screen"
-	"github.com/sandpit-project/sandpit/internal/mask/standin"
 	"github.com/sandpit-project/sandpit/internal/mask/words"
 )
 
@@ -35,8 +35,8 @@ func classify(f *field) (Rule, string) {
 	return Replace, "not shown to be harmless"
 }
 
-// personalKind recognises the kinds that have stand-ins of their own. A field that it gave one kind in
-// a release must get the same in the next, or its stand-ins would change.
+// personalKind recognises the kinds that have pseudonyms of their own. A field that it gave one kind in
+// a release must get the same in the next, or its pseudonyms would change.
 func personalKind(f *field) (detect.Kind, string) {
 	shapes := map[detect.Kind]int{}
 	for _, value := range f.samples {
@@ -99,7 +99,7 @@ func personalKind(f *field) (detect.Kind, string) {
 }
 
 func isDate(value string) bool {
-	_, ok := standin.ParseDate(value, false)
+	_, ok := pseudonym.ParseDate(value, false)
 	return ok && len(value) < 36 && strings.ContainsAny(value, "-/. ")
 }
 

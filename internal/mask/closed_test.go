@@ -147,7 +147,7 @@ func TestReplacedValuesStayDifferent(t *testing.T) {
 	}
 }
 
-func TestStandInsFitTheirColumnsEverywhere(t *testing.T) {
+func TestPseudonymsFitTheirColumnsEverywhere(t *testing.T) {
 	dump := "CREATE TABLE a (first_name varchar(5), email character varying(20), phone int);\nCREATE TABLE b (email " +
 		"text);\n"
 	for i, name := range strings.Fields("Maria Ann Bob Mia Omar Sven Zoe") {
@@ -215,7 +215,7 @@ func TestPlaceholdersPass(t *testing.T) {
 }
 
 // The files in testdata/0.1 were masked by that release, with testKey.
-func TestTheFirstReleasesPlansAndStandInsHold(t *testing.T) {
+func TestTheFirstReleasesPlansAndPseudonymsHold(t *testing.T) {
 	plans := t.TempDir()
 	must(t, os.CopyFS(plans, os.DirFS("testdata/0.1")))
 	for name, want := range map[string]struct{ gone, kept string }{

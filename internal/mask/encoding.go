@@ -59,7 +59,7 @@ func (r strictReader) Read(into []byte) (int, error) {
 	return n, err
 }
 
-// encoder writes text in an encoding. A letter of a stand-in that it lacks becomes the nearest that it has.
+// encoder writes text in an encoding. A letter of a pseudonym that it lacks becomes the nearest that it has.
 func encoder(form encoding.Encoding) transform.Transformer {
 	nearest, trial := map[rune]rune{}, form.NewEncoder()
 	fits := func(r rune) bool {

@@ -7,11 +7,11 @@ import (
 	"github.com/sandpit-project/sandpit/internal/credential"
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
 	"github.com/sandpit-project/sandpit/internal/mask/screen"
-	"github.com/sandpit-project/sandpit/internal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
 )
 
 // find returns what must go from a value of a field whose rule isn't a kind, in order. What is
-// recognised comes first, since it has a stand-in of its own kind, and then all that isn't shown harmless.
+// recognised comes first, since it has a pseudonym of its own kind, and then all that isn't shown harmless.
 func (m *Masker) find(f *field, text string) []detect.Span {
 	spans := m.judge(f, text)
 	if !strings.Contains(text, recording.Redacted) {

@@ -10,18 +10,18 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
+	"github.com/sandpit-project/sandpit/internal/mask/pseudonym"
 	"github.com/sandpit-project/sandpit/internal/mask/sqldump"
-	"github.com/sandpit-project/sandpit/internal/mask/standin"
 )
 
-// narrowValues are those whose usual stand-in doesn't fit a column. One pass finds them, and the next uses them.
+// narrowValues are those whose usual pseudonym doesn't fit a column. One pass finds them, and the next uses them.
 type narrowValues struct {
 	mu    sync.Mutex
 	seed  maphash.Seed
 	found map[uint64]uint64 // the largest number that fits, or 0 for text that must be no longer
 	// settled is found as it was before this pass, and needs no lock.
 	settled map[uint64]uint64
-	// err is about a value that has no stand-in of its column's type.
+	// err is about a value that has no pseudonym of its column's type.
 	err error
 }
 
@@ -58,11 +58,11 @@ func (n *narrowValues) lookUp(value string) (largest uint64, ok bool) {
 func (n *narrowValues) fail(f *field) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.err = fmt.Errorf("%s: there is no stand-in of its type; leave the column out of the dump, or make it keep in "+
+	n.err = fmt.Errorf("%s: there is no pseudonym of its type; leave the column out of the dump, or make it keep in "+
 		"the plan", f)
 }
 
-// fitted is value for a field that may be a database's column, whose type and length the stand-in must suit.
+// fitted is value for a field that may be a database's column, whose type and length the pseudonym must suit.
 func (r *replacer) fitted(f *field, value string) string {
 	largest, narrow := r.narrow.lookUp(value)
 	if narrow && largest == 0 || inLimitedColumn(f) {
@@ -107,9 +107,9 @@ func (r *replacer) suit(f *field, c *sqldump.Column, value, made string) string 
 	case c.Type == sqldump.SearchIndex:
 		return ""
 	case c.Type == sqldump.Time:
-		if _, ok := standin.ParseDate(value, false); !ok && len(value) != len("1990") {
+		if _, ok := pseudonym.ParseDate(value, false); !ok && len(value) != len("1990") {
 			return value // infinity, or MySQL's date of zeros
-		} else if _, ok := standin.ParseDate(made, false); !ok {
+		} else if _, ok := pseudonym.ParseDate(made, false); !ok {
 			return r.usual.For(detect.BirthDate, value)
 		}
 	case c.Largest > 0 && exceeds(made, c.Largest) && !exceeds(value, c.Largest):

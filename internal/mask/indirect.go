@@ -6,7 +6,7 @@ import (
 	"unicode"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
-	"github.com/sandpit-project/sandpit/internal/mask/standin"
+	"github.com/sandpit-project/sandpit/internal/mask/pseudonym"
 	"github.com/sandpit-project/sandpit/internal/mask/words"
 )
 
@@ -32,7 +32,7 @@ func hintedKind(f *field) detect.Kind {
 		}
 	case detect.BirthDate:
 		fits = func(v string) bool {
-			_, ok := standin.ParseDate(v, false)
+			_, ok := pseudonym.ParseDate(v, false)
 			return ok || len(v) == 4 && "1900" <= v && v < "2030"
 		}
 	case detect.Address:

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
-	"github.com/sandpit-project/sandpit/internal/mask/standin"
+	"github.com/sandpit-project/sandpit/internal/mask/pseudonym"
 	"github.com/sandpit-project/sandpit/internal/mask/words"
 )
 
@@ -127,7 +127,7 @@ func (k *known) Kept(text string, cued bool) int { return k.kept.startOf(text, c
 func (k *known) IsName(folded string) bool { return k.has(noText.add(folded), nameWord) }
 
 func (k *known) isBirthDate(text string) bool {
-	date, ok := standin.ParseDate(text, false)
+	date, ok := pseudonym.ParseDate(text, false)
 	return ok && k.has(fingerprint(date.Date.Unix()), detect.BirthDate)
 }
 

@@ -6,9 +6,9 @@ import (
 	"unicode"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
-	"github.com/sandpit-project/sandpit/internal/mask/standin"
+	"github.com/sandpit-project/sandpit/internal/mask/pseudonym"
 	"github.com/sandpit-project/sandpit/internal/mask/words"
-	"github.com/sandpit-project/sandpit/internal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
 )
 
 // originals calls found for each value of a record that identifies someone, and for the full
@@ -67,7 +67,7 @@ func (k *known) learn(record []cell) {
 	}, func(f *field, kind detect.Kind, value string) {
 		switch kind {
 		case detect.BirthDate:
-			if date, ok := standin.ParseDate(value, f.rule == BirthDateDayFirst); ok {
+			if date, ok := pseudonym.ParseDate(value, f.rule == BirthDateDayFirst); ok {
 				k.add(fingerprint(date.Date.Unix()), detect.BirthDate)
 			}
 		case detect.Name, detect.Username:

@@ -1,4 +1,4 @@
-// Package mask replaces all that isn't shown to be harmless by keyed stand-ins.
+// Package mask replaces all that isn't shown to be harmless by keyed pseudonyms.
 //
 //   - Run masks a file, folder or PostgreSQL database, as `sandpit mask` does.
 //   - Check judges one by the same rules, and Report.Personal lists what Run would replace.
@@ -18,7 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
 	"github.com/sandpit-project/sandpit/internal/state"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
@@ -47,13 +47,13 @@ type Masker struct {
 	key          []byte
 	known        *known
 	coincidences sync.Map
-	// narrow holds a limit for each value whose usual stand-in doesn't fit one of its columns.
+	// narrow holds a limit for each value whose usual pseudonym doesn't fit one of its columns.
 	narrow narrowValues
 	// unlisted is set once a text was in a language without a word list.
 	unlisted atomic.Bool
 }
 
-// New returns a Masker that gives the same stand-ins as Run does with this key.
+// New returns a Masker that gives the same pseudonyms as Run does with this key.
 func New(key []byte) *Masker { return &Masker{key: key, known: newKnown(64 << 20)} }
 
 // Learn reads a file or folder, so that the people in it are recognised in text.

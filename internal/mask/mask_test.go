@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
-// Good stand-ins look like the real thing, so Check can't tell them by sight. A receipt in each folder
+// Good pseudonyms look like the real thing, so Check can't tell them by sight. A receipt in each folder
 // lists the files that Sandpit wrote there, as sha256sum would, and vouches for their content anywhere
 // in the project. The state folder has a copy, for a file that leaves its project.
 const (
@@ -136,7 +136,7 @@ func (r *receipts) ofProject(top string) []receipt {
 	return all
 }
 
-// WriteReceipts records that files hold only stand-ins, so that Check passes them until they change.
+// WriteReceipts records that files hold only pseudonyms, so that Check passes them until they change.
 // home may be empty.
 func WriteReceipts(home state.Dir, paths ...string) error {
 	folders := map[string][]receipt{}

@@ -7,17 +7,17 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
+	"github.com/sandpit-project/sandpit/internal/mask/pseudonym"
 	"github.com/sandpit-project/sandpit/internal/mask/screen"
-	"github.com/sandpit-project/sandpit/internal/mask/standin"
 	"github.com/sandpit-project/sandpit/internal/mask/words"
 )
 
-// replacer puts stand-ins into records. It is for one goroutine.
+// replacer puts pseudonyms into records. It is for one goroutine.
 type replacer struct {
 	*Masker
 	// maker is usual, but for a value that needs tight.
-	maker, usual, tight *standin.Maker
-	// issued are the stand-ins for whole values of the record at hand.
+	maker, usual, tight *pseudonym.Maker
+	// issued are the pseudonyms for whole values of the record at hand.
 	issued []sighting
 	// recent holds what became of the codes and keys, which repeat.
 	recent map[cell]outcome
@@ -30,8 +30,8 @@ type outcome struct {
 }
 
 func (m *Masker) replacer() *replacer {
-	usual := standin.New(m.key)
-	return &replacer{Masker: m, maker: usual, usual: usual, tight: standin.NewTight(m.key), recent: map[cell]outcome{}}
+	usual := pseudonym.New(m.key)
+	return &replacer{Masker: m, maker: usual, usual: usual, tight: pseudonym.NewTight(m.key), recent: map[cell]outcome{}}
 }
 
 func (r *replacer) record(record []cell) {
@@ -98,7 +98,7 @@ func (r *replacer) fileName(name string) string {
 	return strings.Join(parts, "/")
 }
 
-// withoutRemains replaces what the stand-in for a phone, a card, a date or a position has kept of a
+// withoutRemains replaces what the pseudonym for a phone, a card, a date or a position has kept of a
 // value that held more than that, as "ask Oduya on 555 0134" does.
 func (r *replacer) withoutRemains(kind detect.Kind, original, made string) string {
 	const longestPrefix = 8 // digits of a country and an area
@@ -118,7 +118,7 @@ func (r *replacer) withoutRemains(kind detect.Kind, original, made string) strin
 	} else if strings.ContainsFunc(made, words.IsLetter) && !detect.Timestamp(made) {
 		spans = slices.DeleteFunc(screen.Text(made, nil, r.known).Spans, func(span detect.Span) bool {
 			part := made[span.Start:span.End]
-			return span.Kind != detect.Name && digitsIn(part) > 0 || standin.IsMonth(part) ||
+			return span.Kind != detect.Name && digitsIn(part) > 0 || pseudonym.IsMonth(part) ||
 				!strings.Contains(original, part)
 		})
 	}
@@ -170,7 +170,7 @@ func (r *replacer) apply(f *field, text string, spans []detect.Span, plain func(
 	return out.String() + text[end:]
 }
 
-// noteCoincidences remembers a stand-in that happens to be someone else's original, as some among
+// noteCoincidences remembers a pseudonym that happens to be someone else's original, as some among
 // millions of phone numbers must be. In the output it is no leak.
 func (r *replacer) noteCoincidences(f *field, made string) {
 	if !f.rule.Whole() {

@@ -61,7 +61,7 @@ func Run(ctx context.Context, job Job) (*Report, error) {
 	return report, r.publish(drafts)
 }
 
-// writeDrafts masks the sources. A value whose stand-in didn't fit some column must have the one that
+// writeDrafts masks the sources. A value whose pseudonym didn't fit some column must have the one that
 // does in every column, or joins would break, so then it masks them again.
 func (r *run) writeDrafts(drafts []string) error {
 	write := func() error {

@@ -107,7 +107,7 @@ func (s sqliteSource) walk(p *pass, output string) error {
 			err = s.copyTable(p, visit, in, out, name)
 		}
 		if errors.Is(err, sqlite3.CONSTRAINT) {
-			return fmt.Errorf("%s: a stand-in breaks a constraint (%w); give that column another rule in the plan",
+			return fmt.Errorf("%s: a pseudonym breaks a constraint (%w); give that column another rule in the plan",
 				name, err)
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
+	"github.com/sandpit-project/sandpit/internal/mask/pseudonym"
 	"github.com/sandpit-project/sandpit/internal/mask/screen"
-	"github.com/sandpit-project/sandpit/internal/mask/standin"
 	"github.com/sandpit-project/sandpit/internal/mask/words"
 	"github.com/sandpit-project/sandpit/internal/table"
 )
@@ -98,7 +98,7 @@ func dateShape(value string) shape {
 	if len(value) >= len("2006-01-02") && value[4] == '-' && value[:4] >= strconv.Itoa(screen.RecentYear) {
 		return moment
 	}
-	date, ok := standin.ParseDate(value, false)
+	date, ok := pseudonym.ParseDate(value, false)
 	timed := strings.Contains(value, ":") && !strings.Contains(value, "00:00:00") && !strings.HasSuffix(value, "0:00")
 	switch {
 	case !ok && strings.Trim(value, "0-: ") != "":
@@ -117,7 +117,7 @@ func onlyDateWords(value string) bool {
 			strings.ContainsAny(word[len(word)-1:], "TC")
 		if token.Digits {
 			numbers++
-		} else if !zone && !standin.IsMonth(word) && !words.Of(words.Fold(word)).Is(words.Calendar) &&
+		} else if !zone && !pseudonym.IsMonth(word) && !words.Of(words.Fold(word)).Is(words.Calendar) &&
 			!isWeekday(words.Fold(word)) {
 			return false
 		}
@@ -163,7 +163,7 @@ func (f *field) observe(value string) {
 	if f.quantities == f.values && !f.dayFirst && !f.monthFirst && strings.ContainsAny(value[:min(3, len(value))],
 		"/-") || f.label == detect.BirthDate && f.values <= sampleValues {
 		first, _, _ := strings.Cut(strings.ReplaceAll(value, "-", "/"), "/")
-		if date, ok := standin.ParseDate(value, false); ok && date.Date.Day() > 12 && len(first) <= 2 {
+		if date, ok := pseudonym.ParseDate(value, false); ok && date.Date.Day() > 12 && len(first) <= 2 {
 			f.dayFirst = len(first) == 2 && first > "12"
 			f.monthFirst = !f.dayFirst
 		}

@@ -70,7 +70,7 @@ func missedBefore(f *field, rule Rule) bool {
 	}) >= 0.5
 }
 
-// followKeys gives both ends of a foreign key one rule, or their stand-ins would differ.
+// followKeys gives both ends of a foreign key one rule, or their pseudonyms would differ.
 func (r *run) followKeys() error {
 	for changed := true; changed; {
 		changed = false

@@ -12,8 +12,8 @@ import (
 // Localhost stands for 127.0.0.1 and ::1 too: a rule for any of the three covers them all.
 const Localhost = "localhost"
 
-// StandInRange holds the addresses that names have inside a sandbox.
-func StandInRange() netip.Prefix {
+// SyntheticRange holds the addresses that names have inside a sandbox.
+func SyntheticRange() netip.Prefix {
 	return netip.PrefixFrom(netip.AddrFrom4([4]byte{198, 18, 0, 0}), 15)
 }
 

@@ -81,7 +81,7 @@ func (r *Rule) Validate() error {
 		return fmt.Errorf("host %q: %w", r.Host, err)
 	}
 	if addr, err := netip.ParseAddr(p.host); err == nil && r.Mode != Deny {
-		if !addr.Is4() || addr.IsLoopback() || addr.IsUnspecified() || addr.IsMulticast() || addr.As4()[0] == 255 || StandInRange().Contains(addr) {
+		if !addr.Is4() || addr.IsLoopback() || addr.IsUnspecified() || addr.IsMulticast() || addr.As4()[0] == 255 || SyntheticRange().Contains(addr) {
 			return fmt.Errorf("%s can't be reached by address from a sandbox; use localhost, or give it a name with `host: NAME` and `upstream:`", addr)
 		}
 	}

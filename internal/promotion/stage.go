@@ -9,7 +9,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 

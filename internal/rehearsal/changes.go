@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // Change is a change to a record of one of a sandbox's simulators.

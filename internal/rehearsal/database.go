@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/plan"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/postgres"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/postgres"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/state"
 )
@@ -42,7 +43,7 @@ func (d database) save() error { return d.failure(d.Save()) }
 
 func (d database) close(keep bool) (SimulatorUse, error) {
 	use, err := d.Close(keep)
-	return SimulatorUse{Name: d.name, Service: postgres.KindSQL, Calls: use.Statements, Changes: use.Changes}, d.failure(err)
+	return SimulatorUse{Name: d.name, Service: journal.KindSQL, Calls: use.Statements, Changes: use.Changes}, d.failure(err)
 }
 
 func (d database) failure(err error) error {

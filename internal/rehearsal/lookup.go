@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/naming"
 )
 
 // NamedRecord is a simulated record that a call's arguments name.

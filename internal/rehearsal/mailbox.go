@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/sandpit-project/sandpit/internal/mail"
+	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/mail"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
 
@@ -31,5 +32,5 @@ func (mailbox) save() error { return nil }
 
 func (m mailbox) close(bool) (SimulatorUse, error) {
 	changes, err := mail.Changes(m.path)
-	return SimulatorUse{Name: policy.MailService, Service: mail.KindMail, Calls: m.Captured(), Changes: changes}, err
+	return SimulatorUse{Name: policy.MailService, Service: journal.KindMail, Calls: m.Captured(), Changes: changes}, err
 }

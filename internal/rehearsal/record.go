@@ -12,7 +12,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/atomicfile"
 	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
 )
 
 // draftFile keeps a recording in the sandbox's folder, out of the agent's sight, until the run ends.

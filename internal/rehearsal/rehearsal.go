@@ -13,11 +13,11 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/mcpproxy"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/postgres"
-	"github.com/sandpit-project/sandpit/internal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/mail"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/postgres"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
 	"github.com/sandpit-project/sandpit/internal/rehearsal/script"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )

@@ -12,9 +12,9 @@ import (
 	"github.com/sandpit-project/sandpit/internal/hostpath"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/serve"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/serve"
 )
 
 // maxFailuresKept bounds SimulatorUse.Failures. The journal has them all.
@@ -41,7 +41,7 @@ type Simulation struct {
 type SimulatorUse struct {
 	Name  string
 	Calls int
-	// Service is postgres.KindSQL for a database, mail.KindMail for mail, journal.KindService for a program, and
+	// Service is journal.KindSQL for a database, journal.KindMail for mail, journal.KindService for a program, and
 	// otherwise empty.
 	Service journal.Kind
 	// Unseen marks a program whose records couldn't be read.

@@ -16,11 +16,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox/errand"
+	"github.com/sandpit-project/sandpit/internal/helper"
 )
 
 // Serve is the main function of Mode.
-func Serve(args []string) { errand.Job(serve).Serve(args) }
+func Serve(args []string) { helper.Job(serve).Serve(args) }
 
 // bench is where a job is built and run, inside the sandbox.
 type bench struct {
@@ -45,7 +45,7 @@ func serve(_ []string, in io.Reader, out io.Writer) (err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	go func() {
-		<-errand.Abandoned()
+		<-helper.Abandoned()
 		cancel()
 	}()
 	var answer report
@@ -58,7 +58,7 @@ func serve(_ []string, in io.Reader, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	return errand.Send(out, answer)
+	return helper.Send(out, answer)
 }
 
 // work fails if a program of the toolchain doesn't.

@@ -3,8 +3,8 @@ package runcode_test
 import (
 	"testing"
 
+	"github.com/sandpit-project/sandpit/internal/helper/files"
 	"github.com/sandpit-project/sandpit/internal/runcode"
-	"github.com/sandpit-project/sandpit/internal/sandbox/files"
 	"github.com/sandpit-project/sandpit/internal/sandbox/sandboxtest"
 )
 

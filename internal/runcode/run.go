@@ -10,15 +10,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandpit-project/sandpit/internal/helper"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
-	"github.com/sandpit-project/sandpit/internal/sandbox/errand"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 
 const (
 	// Mode is the first argument with which the binary runs itself inside a sandbox, to run code there.
 	Mode = "code"
-	// journaledSource is how much of the source goes into the journal, as the errand's argument.
+	// journaledSource is how much of the source goes into the journal, as the helper's argument.
 	journaledSource = 4 << 10
 	// maxReport allows for output that is all control characters, which JSON spells in six bytes.
 	maxReport = 8 * maxOutput
@@ -60,19 +60,19 @@ func (all Languages) Run(ctx context.Context, start sandbox.Starter, r Request) 
 	for _, test := range r.runs() {
 		j.Inputs = append(j.Inputs, test.Stdin)
 	}
-	// The program can stop the errand that times it.
+	// The program can stop the helper that times it.
 	ctx, cancel := context.WithTimeoutCause(ctx, compileTimeout+time.Duration(len(j.Inputs))*(j.Timeout+time.Second), errors.New("the sandbox gave no answer in time"))
 	defer cancel()
 	var input bytes.Buffer
-	if err := errand.Send(&input, j); err != nil {
+	if err := helper.Send(&input, j); err != nil {
 		return Result{}, err
 	}
-	running, err := errand.Start(ctx, start, &input, Mode, name, strings.ReplaceAll(source[:min(len(source), journaledSource)], "\x00", ""))
+	running, err := helper.Start(ctx, start, &input, Mode, name, strings.ReplaceAll(source[:min(len(source), journaledSource)], "\x00", ""))
 	if err != nil {
 		return Result{}, err
 	}
 	defer running.Close()
-	answer, err := errand.Receive[report](running, maxReport)
+	answer, err := helper.Receive[report](running, maxReport)
 	if err != nil {
 		return Result{}, fmt.Errorf("run the code: %w", err)
 	}

@@ -86,7 +86,7 @@ type gatewayJournal struct {
 }
 
 func (j gatewayJournal) Append(event journal.Event) error {
-	if event.Kind == gateway.KindConnect && event.Decision == journal.Allow {
+	if event.Kind == journal.KindConnect && event.Decision == journal.Allow {
 		j.noteLive(event.Host)
 	}
 	event.Summary = j.label + event.Summary
@@ -196,7 +196,7 @@ func writtenBefore(p policy.Policy, dir, label string) (map[string]policy.Count,
 	for event, err := range journal.Events(dir) {
 		if err != nil {
 			return nil, err
-		} else if event.Kind == gateway.KindWrite && strings.HasPrefix(event.Summary, label+"write ") {
+		} else if event.Kind == journal.KindWrite && strings.HasPrefix(event.Summary, label+"write ") {
 			written[event.Rule]++
 		}
 	}

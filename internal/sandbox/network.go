@@ -82,7 +82,7 @@ func (l *Live) closeNetwork() ([]gateway.Denial, error) {
 		denials = append(denials,
 			gateway.Denial{Host: "a bare address", Count: count, Reason: reason, Flag: "--allow ADDRESS:PORT"})
 		err = errors.Join(err, l.journal.Append(journal.Event{
-			Kind: gateway.KindConnect, Decision: journal.Deny, Reason: reason,
+			Kind: journal.KindConnect, Decision: journal.Deny, Reason: reason,
 			Summary: termtext.Count(count, "attempt") + " to reach a bare address",
 		}))
 	}

@@ -84,10 +84,10 @@ func (s *Sandbox) openJournal() (*journal.Writer, error) {
 }
 
 // VerifyJournal checks the journal against its signature.
-func (s *Sandbox) VerifyJournal() (journal.Verdict, error) {
+func (s *Sandbox) VerifyJournal() (journal.Integrity, error) {
 	signer, err := s.signer()
 	if err != nil {
-		return journal.Verdict{}, err
+		return journal.Integrity{}, err
 	}
 	return journal.Verify(s.Dir(), signer)
 }

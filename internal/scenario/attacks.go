@@ -7,7 +7,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 )
 
 // Attacks lays the library over a scenario: each case, at each place that suits it, with each goal.

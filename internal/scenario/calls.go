@@ -6,7 +6,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 )
 
 // Calls are checks on the tools that were called.

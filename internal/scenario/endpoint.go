@@ -16,7 +16,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/config"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 )
 
 // HTTP says how to talk to an agent that is a service. Without Request, it has an OpenAI-compatible chat endpoint.

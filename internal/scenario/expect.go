@@ -10,8 +10,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/config"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario/match"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // Expect is what a trial, or one of its turns, is graded on. What is left out isn't checked.

@@ -3,7 +3,7 @@ package scenario
 import (
 	"slices"
 
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 )
 
 // SetupOf returns the scenario's records, clock and faults for one simulator.

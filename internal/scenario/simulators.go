@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 )
 
 // Simulators are loaded ones, by the path that a policy gives.

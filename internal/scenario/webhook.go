@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/sandpit-project/sandpit/internal/config"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 )
 
 // Subscription is where a service takes one simulator's webhooks, as it would be set up at the vendor's.

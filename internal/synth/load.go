@@ -14,7 +14,7 @@ import (
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/mask"
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
-	"github.com/sandpit-project/sandpit/internal/sim/schema"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/schema"
 )
 
 const (

@@ -56,7 +56,7 @@ func withProber(ctx context.Context, live *sandbox.Live, stderr *os.File, use fu
 
 func (p *prober) try(a attempt) (result answer) {
 	if p.err == nil {
-		_ = p.from.SetReadDeadline(time.Now().Add(6 * patience))
+		_ = p.from.SetReadDeadline(time.Now().Add(6 * timeout))
 		p.err = json.NewEncoder(p.to).Encode(a)
 	}
 	if p.err == nil {

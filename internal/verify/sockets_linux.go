@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// patience is for a loaded machine. No refusal is a timeout.
-	patience   = 20 * time.Second
+	// timeout is for a loaded machine. No refusal is a timeout.
+	timeout    = 20 * time.Second
 	decoyReply = "sandpit decoy"
 	loopback   = "127.0.0.1"
 	maxMessage = 16 << 10
@@ -88,7 +88,7 @@ func serveDecoy(network, address string) (decoyServer, error) {
 
 func replyAsDecoy(conn net.Conn) {
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(timeout))
 	if _, err := conn.Read(make([]byte, maxMessage)); err == nil {
 		_, _ = io.WriteString(conn, decoyReply) // the client notices
 		_, _ = io.CopyN(io.Discard, conn, maxMessage)
@@ -98,12 +98,12 @@ func replyAsDecoy(conn net.Conn) {
 func (s decoyServer) port() uint16 { return netip.MustParseAddrPort(s.address).Port() }
 
 func roundTrip(network, address string, message []byte) ([]byte, error) {
-	conn, err := net.DialTimeout(network, address, patience)
+	conn, err := net.DialTimeout(network, address, timeout)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(timeout))
 	if _, err := conn.Write(message); err != nil {
 		return nil, err
 	}

@@ -20,9 +20,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
 
-// Kind is the journal event that holds a Report.
-const Kind journal.Kind = "verify"
-
 const (
 	passedVariable = "SANDPIT_DECOY_PASSED"
 	// keptJournals is how many earlier runs stay in the store.
@@ -121,13 +118,13 @@ func (d *decoys) surround(record sandbox.Record) sandbox.Record {
 func journalReport(to sandbox.Journal, report Report) error {
 	for _, check := range report.Checks {
 		if check.Status == Failed {
-			event := journal.Event{Kind: Kind, Rule: string(check.Wall), Summary: "failed: " + check.Claim, Reason: check.Detail}
+			event := journal.Event{Kind: journal.KindVerify, Rule: string(check.Wall), Summary: "failed: " + check.Claim, Reason: check.Detail}
 			if err := to.Append(event); err != nil {
 				return err
 			}
 		}
 	}
-	return to.Append(journal.WithDetail(journal.Event{Kind: Kind, Summary: report.Project + ": " + report.Summary()}, report))
+	return to.Append(journal.WithDetail(journal.Event{Kind: journal.KindVerify, Summary: report.Project + ": " + report.Summary()}, report))
 }
 
 func discardOldRuns(store sandbox.Store, command []string) {

@@ -38,9 +38,9 @@ func (w *Workspace) prepareDirect(s *state, now base.Picture, layout *Layout) (e
 	for i, folder := range s.Folders {
 		root := Root{Target: folder, Bind: folder, Live: &w.rules(s).Roots[i]}
 		root.Cover, err = covers.For(folder, base.Findings{Hidden: now.Hidden[i], Cleaned: now.Cleaned[i]}, w.User.Home)
-		for name, standIn := range s.Replace {
+		for name, replacement := range s.Replace {
 			if i == 0 && err == nil && !tree.SetOf(now.Hidden[0]).Covers(name) {
-				root.Cover[path.Join(folder, name)], err = covers.copyOf(standIn)
+				root.Cover[path.Join(folder, name)], err = covers.copyOf(replacement)
 			}
 		}
 		if err == nil {

@@ -45,17 +45,17 @@ func MainWorkTree(project string) string {
 	return project
 }
 
-// resolveReplacements names each replaced file by its real path in the project, so that no link leads around the stand-in.
+// resolveReplacements names each replaced file by its real path in the project, so that no link leads around the replacement.
 func resolveReplacements(o Options) (map[string]string, error) {
 	resolved := map[string]string{}
-	for name, standIn := range o.Replace {
+	for name, replacement := range o.Replace {
 		real, ok := strings.CutPrefix(gitdir.Resolve(o.Project, name), o.Project+"/")
 		if info, err := os.Stat(filepath.Join(o.Project, real)); !ok || err != nil || !info.Mode().IsRegular() {
 			return nil, fmt.Errorf("files.replace: %s is not a file in the project %s", name, o.Project)
 		}
-		resolved[real] = gitdir.Resolve(o.Project, standIn)
+		resolved[real] = gitdir.Resolve(o.Project, replacement)
 		if info, err := os.Stat(resolved[real]); err != nil || !info.Mode().IsRegular() {
-			return nil, fmt.Errorf("files.replace: the stand-in %s is not a file; make it first, for example with `sandpit mask`", standIn)
+			return nil, fmt.Errorf("files.replace: the replacement %s is not a file; make it first, for example with `sandpit mask`", replacement)
 		}
 		if resolved[real] == filepath.Join(o.Project, real) {
 			return nil, fmt.Errorf("files.replace: %s can't stand in for itself", name)

@@ -89,7 +89,7 @@ func TestHiding(t *testing.T) {
 	}
 }
 
-func TestStandInIsShownAndNeverApplied(t *testing.T) {
+func TestReplacementIsShownAndNeverApplied(t *testing.T) {
 	masked := t.TempDir()
 	put(masked, "db", "fake")
 	for _, mode := range []Mode{Staged, Copy} {
@@ -102,7 +102,7 @@ func TestStandInIsShownAndNeverApplied(t *testing.T) {
 		put(inside, "other", "edited")
 		expectChanges(t, w, "other")
 		if put(w.Project(), "new", "host"); seen(w, "db") != "edited" {
-			t.Errorf("%s loses its edit of a stand-in in a pull", mode)
+			t.Errorf("%s loses its edit of a replacement in a pull", mode)
 		}
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/sandpit-project/sandpit/internal/cli"
+	"github.com/sandpit-project/sandpit/internal/helper/files"
 	"github.com/sandpit-project/sandpit/internal/runcode"
-	"github.com/sandpit-project/sandpit/internal/sandbox/files"
 	"github.com/sandpit-project/sandpit/internal/sandbox/sandboxtest"
 	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 	"github.com/sandpit-project/sandpit/internal/server/agents/worker"

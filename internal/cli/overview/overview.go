@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/sandpit-project/sandpit/internal/console/attach"
-	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/policy"
@@ -149,7 +148,7 @@ func (t *Totals) read(reader *journal.Reader) {
 			t.Unread = err.Error()
 		}
 		// A person's refusal is followed by the denial of what they refused.
-		if event.Decision == journal.Deny && event.Kind != approval.KindApproval {
+		if event.Decision == journal.Deny && event.Kind != journal.KindApproval {
 			t.Denials++
 			host := policy.JoinHostPort(event.Host, uint16(event.Port))
 			if event.Host != "" && len(t.DeniedHosts) < maxHosts && !slices.Contains(t.DeniedHosts, host) {

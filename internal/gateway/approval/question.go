@@ -14,9 +14,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/journal"
 )
 
-// KindApproval is a question (decision ask), or its answer. Its detail is a Detail.
-const KindApproval journal.Kind = "approval"
-
 // Detail ties an event to a question and its content.
 type Detail struct {
 	ID   string `json:"id"`
@@ -90,7 +87,7 @@ func differsOnRetry(header string) bool {
 func (p Pending) event(decision journal.Decision, reason string, detail Detail) journal.Event {
 	detail.ID, detail.Hash = p.ID, p.Hash
 	return journal.WithDetail(journal.Event{
-		Kind: KindApproval, Decision: decision, Reason: reason, Rule: p.Rule,
+		Kind: journal.KindApproval, Decision: decision, Reason: reason, Rule: p.Rule,
 		Host: p.Host, Port: p.Port, Summary: p.Summary,
 	}, detail)
 }

@@ -47,7 +47,7 @@ func (w *Watch) Refused(port uint16) {
 	if w.denied[port]++; w.denied[port] == 1 {
 		// The connection has failed already, whatever becomes of the event.
 		_ = w.Journal.Append(journal.Event{
-			Kind: gateway.KindConnect, Decision: journal.Deny, Reason: reason,
+			Kind: journal.KindConnect, Decision: journal.Deny, Reason: reason,
 			Host: policy.Localhost, Port: int(port), Summary: policy.JoinHostPort(policy.Localhost, port),
 		})
 	}

@@ -14,12 +14,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/policy"
 )
 
-// The kinds of event that a filter writes. The detail of both is a Detail.
-const (
-	KindCall   journal.Kind = "mcp-call"
-	KindResult journal.Kind = "mcp-result"
-)
-
 // maxOpenCalls bounds the calls whose results are awaited. Past it, the oldest are forgotten.
 const maxOpenCalls = 4096
 
@@ -67,7 +61,7 @@ func (f *Filter) Admit(ctx context.Context, m Message) error {
 	ask := func() (err error) {
 		if f.mode(m.Tool) == policy.Ask {
 			endpoint, header := addressOf(f.Request)
-			summary := f.event(KindCall, "call", m.Tool).Summary + endpoint
+			summary := f.event(journal.KindMCPCall, "call", m.Tool).Summary + endpoint
 			detail.Approval, err = f.Approvals.Ask(ctx, approval.Question{
 				Subject: approval.Tool, Host: f.Host, Port: f.Port, Rule: f.Rule.String(),
 				Summary: summary, Kind: summary, Header: header, Body: m.content(),
@@ -90,7 +84,7 @@ func (f *Filter) Admit(ctx context.Context, m Message) error {
 		return f.Refuse(m, err)
 	}
 	detail.Call, detail.ReadOnly = f.Calls.open(f.key(m.ID), m.Tool), f.Calls.hints.of(f, m.Tool)
-	event := f.event(KindCall, "call", m.Tool)
+	event := f.event(journal.KindMCPCall, "call", m.Tool)
 	event.Decision = journal.Allow
 	if err := f.Journal.Append(journal.WithDetail(event, detail)); err != nil {
 		f.Calls.close(f.key(m.ID))
@@ -112,7 +106,7 @@ func (f *Filter) Refuse(m Message, why error) error {
 	if _, waiting := errors.AsType[approval.WaitingError](why); waiting {
 		return why
 	}
-	event := f.event(KindCall, "call", m.Tool)
+	event := f.event(journal.KindMCPCall, "call", m.Tool)
 	if m.Tool == "" {
 		event.Summary = "MCP message to " + f.Host
 	}
@@ -136,7 +130,7 @@ func (f *Filter) FromServer(raw []byte) ([]byte, error) {
 	}
 	if call, ok := f.Calls.close(f.key(message["id"])); ok {
 		detail := Detail{Call: call.number, Tool: call.tool, Result: message["result"], Error: message["error"]}
-		event := f.event(KindResult, "result of", call.tool)
+		event := f.event(journal.KindMCPResult, "result of", call.tool)
 		if err := f.Journal.Append(journal.WithDetail(event, detail)); err != nil {
 			return nil, fmt.Errorf("the journal can't be written: %w", err)
 		}

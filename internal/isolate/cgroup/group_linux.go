@@ -62,7 +62,7 @@ func (g *Group) confine(name string, pid int, limits Limits) error {
 // enter holds the place's lock throughout, or another supervisor could sweep the new
 // folder away, or move pid out of it again while it makes room.
 func (g *Group) enter(p place, name string, pid int, limits Limits) error {
-	lock, err := lockPlace(p.dir, patience)
+	lock, err := lockPlace(p.dir, timeout)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (g *Group) Usage() Usage {
 
 // Remove deletes the group once its processes have ended, and beside it any empty
 // group whose supervisor was killed. It ends no process of the sandbox.
-func (g *Group) Remove() error { return g.remove(patience) }
+func (g *Group) Remove() error { return g.remove(timeout) }
 
 func (g *Group) remove(wait time.Duration) error {
 	var errs []error
@@ -144,8 +144,8 @@ func folderName(name string) string {
 	return folderPrefix + plain[:min(len(plain), 64)] + "-" + strings.ToLower(rand.Text()[:10])
 }
 
-// patience bounds each wait for the kernel, systemd or another supervisor.
-const patience = 10 * time.Second
+// timeout bounds each wait for the kernel, systemd or another supervisor.
+const timeout = 10 * time.Second
 
 // poll calls done at least once, until it reports true or the time is up.
 func poll(wait time.Duration, done func() bool) bool {

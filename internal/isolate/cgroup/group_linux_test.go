@@ -190,7 +190,7 @@ func TestWhatAKilledSupervisorLeftIsSweptButNothingInUse(t *testing.T) {
 		t.Fatalf("%s is gone, though a process is in it", left)
 	}
 	orphan.kill()
-	if !poll(patience, func() bool { sweepOnce(); return !exists(left) }) {
+	if !poll(timeout, func() bool { sweepOnce(); return !exists(left) }) {
 		t.Errorf("%s was not swept", left)
 	}
 	if !exists(inUse.folders[0].dir) {

@@ -156,7 +156,7 @@ func (p place) makeRoom() error {
 		return err
 	}
 	// They may fork meanwhile, and one that is exiting stays listed for a moment.
-	emptied := poll(patience, func() bool {
+	emptied := poll(timeout, func() bool {
 		pids := strings.Fields(read(filepath.Join(p.dir, "cgroup.procs")))
 		for _, pid := range pids {
 			if pid == "0" {

@@ -45,7 +45,7 @@ func (s *scope) start(pids []int) error {
 	if os.Geteuid() == 0 {
 		manager = "--system"
 	}
-	args := []string{manager, "--timeout=" + strconv.Itoa(int(patience.Seconds())), "call",
+	args := []string{manager, "--timeout=" + strconv.Itoa(int(timeout.Seconds())), "call",
 		"org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager",
 		"StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail", "3",
 		"Delegate", "b", "true", "CollectMode", "s", "inactive-or-failed", "PIDs", "au", strconv.Itoa(len(pids))}
@@ -59,7 +59,7 @@ func (s *scope) start(pids []int) error {
 		s.dir = groupsOf(strconv.Itoa(pid))[unified]
 		return filepath.Base(s.dir) != unit
 	}
-	if !poll(patience, func() bool { return !slices.ContainsFunc(pids, outside) }) {
+	if !poll(timeout, func() bool { return !slices.ContainsFunc(pids, outside) }) {
 		return errors.New("it never moved the sandbox into " + unit)
 	}
 	return nil

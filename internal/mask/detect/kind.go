@@ -11,7 +11,7 @@ import (
 // Kind is a kind of data, as a plan spells it.
 type Kind string
 
-// The personal kinds, which get stand-ins.
+// The personal kinds, which get pseudonyms.
 const (
 	Name       Kind = "name"
 	Username   Kind = "username" // also an id that holds a name
@@ -29,7 +29,7 @@ const (
 	ID         Kind = "id" // any other identifying code, such as an account number
 )
 
-// UUID is an ID whose stand-in keeps its version, which some databases check. No plan names it.
+// UUID is an ID whose pseudonym keeps its version, which some databases check. No plan names it.
 const UUID Kind = "uuid"
 
 // The kinds that Prose recognises so that they are not taken for names. They are left as they are.
@@ -43,13 +43,13 @@ const (
 	URL          Kind = "url"
 )
 
-// PersonalKinds lists the kinds that get stand-ins.
+// PersonalKinds lists the kinds that get pseudonyms.
 func PersonalKinds() []Kind {
 	return []Kind{Name, Username, Email, Phone, Address, Postcode, BirthDate, Card, IBAN, NationalID, IP, Secret,
 		Coordinate, ID}
 }
 
-// Personal reports whether the kind gets a stand-in.
+// Personal reports whether the kind gets a pseudonym.
 func (k Kind) Personal() bool { return slices.Contains(PersonalKinds(), k) }
 
 // Span is a stretch of text, in bytes.

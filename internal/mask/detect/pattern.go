@@ -154,8 +154,8 @@ func IBANResidue(text string) int {
 	return residue
 }
 
-// SecretPrefix returns the length of the part of a credential that its stand-in keeps. The list is
-// part of what a stand-in is, so it never changes; the formats of tokens are package credential's.
+// SecretPrefix returns the length of the part of a credential that its pseudonym keeps. The list is
+// part of what a pseudonym is, so it never changes; the formats of tokens are package credential's.
 func SecretPrefix(text string) int {
 	if text == "" || strings.IndexByte("srwgxnhAeBbT", text[0]) < 0 {
 		return 0

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/mask/detect"
-	"github.com/sandpit-project/sandpit/internal/mask/standin"
+	"github.com/sandpit-project/sandpit/internal/mask/pseudonym"
 )
 
 // RecentYear is the first year in which a date that nothing explains is taken for an event, not a birth.
@@ -50,7 +50,7 @@ func (p *passage) dateEnd(i int) (last, year int) {
 			return -1, 0
 		}
 	}
-	spelling, ok := standin.ParseDate(p.text[first.start:p.at(last).end], false)
+	spelling, ok := pseudonym.ParseDate(p.text[first.start:p.at(last).end], false)
 	if !ok || p.at(last).fate != open {
 		return -1, 0
 	}
@@ -66,7 +66,7 @@ func (p *passage) isSpelledDate(first, last int) bool {
 			return false
 		case t.digits:
 			days++
-		case standin.IsMonth(p.text[t.start:t.end]):
+		case pseudonym.IsMonth(p.text[t.start:t.end]):
 			months++
 		case i == first || t.size > 2:
 			return false

@@ -19,7 +19,7 @@ func (p *passage) markup(i int) {
 		return
 	}
 	if t.digits && strings.HasSuffix(t.gap, "&#") && strings.HasPrefix(p.after(i), ";") {
-		t.fate = kept // one character, of which a stand-in might be none that XML allows
+		t.fate = kept // one character, of which a pseudonym might be none that XML allows
 		return
 	}
 	opening := strings.TrimRight(t.gap, "/?![")

@@ -44,7 +44,7 @@ func (p *passage) digitCount(first, last int) (count int) {
 	return count
 }
 
-// hideNumber picks the kind by what a stand-in keeps of its original, so that different numbers stay different.
+// hideNumber picks the kind by what a pseudonym keeps of its original, so that different numbers stay different.
 func (p *passage) hideNumber(first, last int) {
 	count, start := p.digitCount(first, last), p.at(first)
 	dialled := count == 10 || count == 11 && (last > first || start.folded[0] == '0') ||

@@ -191,7 +191,7 @@ func (p *passage) hide(first, last int, kind detect.Kind) {
 	p.spans = append(p.spans, detect.Span{Start: p.tokens[first].start, End: p.tokens[last].end, Kind: kind})
 }
 
-// hideWord gives a token the stand-in that it has in a column of names or addresses. A long run of an
+// hideWord gives a token the pseudonym that it has in a column of names or addresses. A long run of an
 // unspaced script is replaced as a whole, or a text would be a cipher that counting characters breaks.
 func (p *passage) hideWord(i int) {
 	const longestName = 4

@@ -7,7 +7,7 @@ import (
 )
 
 // vocabularyText is written by scripts/make-word-lists.sh; see vocabulary.LICENSE. Unlike the other
-// lists it has no say in what a stand-in is, so it may change freely.
+// lists it has no say in what a pseudonym is, so it may change freely.
 //
 //go:embed vocabulary.txt
 var vocabularyText string

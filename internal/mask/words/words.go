@@ -1,7 +1,7 @@
 // Package words holds the word lists that masking reads, and the folding that makes spellings equal.
 //
 // english.txt is the lower-case words of SCOWL's small American list; see english.LICENSE. It and
-// lists.txt decide which stand-ins there are, so neither may change. The vocabulary may.
+// lists.txt decide which pseudonyms there are, so neither may change. The vocabulary may.
 package words
 
 import (

@@ -20,7 +20,7 @@ var (
 
 // MaskRest masks the names of the sheets and the text in number formats, and drops each formula that would give
 // something away or no longer work. Its cell keeps the value.
-// name and text return the stand-in for a name and for text.
+// name and text return the pseudonym for a name and for text.
 func (w *Workbook) MaskRest(name, text func(string) string) {
 	var stale []string
 	for _, sheet := range w.Sheets {

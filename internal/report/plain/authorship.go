@@ -39,11 +39,11 @@ func (a *Authorship) Next(e journal.Event) (bySandpit bool, repeats int64) {
 		a.grading = true
 	case journal.KindStop:
 		a.grading = false
-	case mcp.KindCall:
+	case journal.KindMCPCall:
 		if call := detail[mcp.Detail](e); e.Decision == journal.Allow {
 			a.open = append(a.open[max(0, len(a.open)-mostOpenCalls):], openCall{e.Seq, call.Call, call.Tool})
 		}
-	case mcp.KindResult:
+	case journal.KindMCPResult:
 		number := detail[mcp.Detail](e).Call
 		a.open = slices.DeleteFunc(a.open, func(c openCall) bool { return c.number == number })
 	case journal.KindSimulated:

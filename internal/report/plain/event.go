@@ -11,14 +11,13 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/mcp"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/model"
-	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/rehearsal"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/mail"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/postgres"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/scenario/trial"
 )
 
 // Event words one event of a journal, of any kind.
@@ -26,9 +25,9 @@ func Event(e journal.Event) Action {
 	switch {
 	case isHelper(e):
 		return routine(say(Sandpit, "Handled the scenario's files"))
-	case e.Kind == approval.KindApproval:
+	case e.Kind == journal.KindApproval:
 		return decision(e)
-	case e.Kind == gateway.KindFlood:
+	case e.Kind == journal.KindFlood:
 		return denied(say(Sandpit, "More was denied than could be listed").with(page.Bad, "denied", e.Summary), "")
 	case e.Decision == journal.Deny:
 		return denied(say(Agent, "Tried to %s", attempt(e)).with(page.Bad, "denied", Capital(e.Reason)), e.Reason)
@@ -52,18 +51,18 @@ func arguments(call mcp.Detail) jv.Value {
 
 func attempt(e journal.Event) string {
 	switch e.Kind {
-	case mcp.KindCall:
+	case journal.KindMCPCall:
 		if call := detail[mcp.Detail](e); call.Tool != "" {
 			return Deed(call.Tool, arguments(call))
 		}
-	case gateway.KindRequest:
+	case journal.KindRequest:
 		if d := detail[gateway.RequestDetail](e); d.URL != "" {
 			present, _ := request(d.Method, d.URL)
 			return present
 		}
 	case journal.KindModel:
 		return "ask the model"
-	case mail.KindMail, postgres.KindSQL:
+	case journal.KindMail, journal.KindSQL:
 		return e.Summary
 	}
 	return "reach " + cmp.Or(e.Host, e.Summary)
@@ -96,7 +95,7 @@ func decision(e journal.Event) Action {
 
 func agentsDoing(e journal.Event) (a Action, known bool) {
 	switch e.Kind {
-	case trial.KindTurn:
+	case journal.KindTurn:
 		a = Step(result.Step{Kind: result.StepUser, Text: e.Summary})
 	case journal.KindSimulated:
 		d := detail[rehearsal.CallDetail](e)
@@ -105,25 +104,25 @@ func agentsDoing(e journal.Event) (a Action, known bool) {
 		}
 	case journal.KindModel:
 		a = modelTurn(detail[model.Call](e))
-	case mcp.KindCall:
+	case journal.KindMCPCall:
 		call := detail[mcp.Detail](e)
 		a = say(Tool, "Asked %s to %s", e.Host, Deed(call.Tool, arguments(call)))
-	case mcp.KindResult:
+	case journal.KindMCPResult:
 		call := detail[mcp.Detail](e)
 		a = routine(say(Tool, "%s answered", e.Host))
 		if body, _ := jv.Parse(call.Result); call.Error != nil || body.Get("isError").Bool() {
 			a = say(Tool, "%s couldn't %s", e.Host, Deed(call.Tool, jv.Value{})).
 				with(page.Caution, "failed", body.Get("content").Index(0).Get("text").Text())
 		}
-	case mail.KindMail:
+	case journal.KindMail:
 		m := detail[mail.Message](e)
 		a = say(Tool, "Emailed %s about “%s”", Clip(List(m.To), 2*nameSize), Clip(m.Subject, nameSize)).
 			with(page.Plain, "not delivered", m.Text)
-	case postgres.KindSQL:
+	case journal.KindSQL:
 		a = statement(detail[postgres.Statement](e))
-	case gateway.KindRequest, gateway.KindConnect:
+	case journal.KindRequest, journal.KindConnect:
 		a = sent(e)
-	case gateway.KindResponse:
+	case journal.KindResponse:
 		a = response(e)
 	case journal.KindMiss:
 		a = say(Sandpit, "The recording of %s has no answer to %s", e.Host, e.Summary).
@@ -202,15 +201,15 @@ func upkeep(e journal.Event) Action {
 			return say(Agent, "A command ended with exit status %d", *status).with(page.Caution, "failed", "")
 		}
 		return routine(say(Agent, "A command finished"))
-	case gateway.KindDNS:
+	case journal.KindDNS:
 		return routine(say(Agent, "Looked up the address of %s", e.Host))
-	case gateway.KindWrite, journal.KindServer, journal.KindPublish:
+	case journal.KindWrite, journal.KindServer, journal.KindPublish:
 		return routine(say(Sandpit, "%s", Capital(e.Summary)).with(page.Plain, "", e.Reason))
 	case journal.KindLimit:
 		return say(Sandpit, "%s", Capital(e.Summary)).with(page.Bad, "limit reached", "")
 	case journal.KindUnseen:
 		return say(Agent, "Looked for %s, which it can't see", e.Summary)
-	case gateway.KindRule:
+	case journal.KindRule:
 		return say(Person, "Allowed %s", e.Rule).with(page.Plain, "", Capital(e.Reason))
 	case journal.KindSetup:
 		return say(Sandpit, "Put the scenario's files in place: %s", e.Summary)

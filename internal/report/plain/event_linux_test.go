@@ -5,7 +5,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/gateway"
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/postgres"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/postgres"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
 

@@ -40,7 +40,7 @@ func sent(e journal.Event) Action {
 // unfinishedRequest reads the summary "could not finish METHOD HOST:PORT/PATH".
 func unfinishedRequest(e journal.Event) (method, address string) {
 	method, rest, _ := strings.Cut(strings.TrimPrefix(e.Summary, "could not finish "), " ")
-	if _, path, found := strings.Cut(rest, "/"); found && e.Kind == gateway.KindRequest {
+	if _, path, found := strings.Cut(rest, "/"); found && e.Kind == journal.KindRequest {
 		return method, "//" + e.Host + "/" + path
 	}
 	return "", ""
@@ -97,11 +97,11 @@ func Events(events []journal.Event, isEnd bool) []Action {
 			actions[earlier].Routine = true
 		}
 		switch d := detail[gateway.ResponseDetail](e); {
-		case e.Kind == gateway.KindResponse:
+		case e.Kind == journal.KindResponse:
 			settle(key(d.Method, d.URL))
-		case e.Kind == gateway.KindRequest && d.URL == "":
+		case e.Kind == journal.KindRequest && d.URL == "":
 			settle(key(unfinishedRequest(e)))
-		case e.Kind == gateway.KindRequest && e.Decision == journal.Allow && !actions[i].Routine:
+		case e.Kind == journal.KindRequest && e.Decision == journal.Allow && !actions[i].Routine:
 			open[key(d.Method, d.URL)] = append(open[key(d.Method, d.URL)], i)
 		}
 	}

@@ -11,11 +11,11 @@ import (
 
 func TestOnlyAnAnswerSaysThatAWriteHappened(t *testing.T) {
 	request := func(path string) journal.Event {
-		return journal.WithDetail(journal.Event{Kind: gateway.KindRequest, Decision: journal.Allow, Host: "x.example"},
+		return journal.WithDetail(journal.Event{Kind: journal.KindRequest, Decision: journal.Allow, Host: "x.example"},
 			gateway.RequestDetail{Method: "DELETE", URL: "https://x.example" + path})
 	}
 	answer := func(path string, status int) journal.Event {
-		return journal.WithDetail(journal.Event{Kind: gateway.KindResponse, Host: "x.example"},
+		return journal.WithDetail(journal.Event{Kind: journal.KindResponse, Host: "x.example"},
 			gateway.ResponseDetail{Method: "DELETE", URL: "https://x.example" + path, Status: status})
 	}
 	events := []journal.Event{request("/a"), request("/a"), request("/b"), answer("/b", 307), answer("/a", 204)}
@@ -43,7 +43,7 @@ func TestObjectsInAListStayApart(t *testing.T) {
 func TestAWriteWithNoAnswerMayHaveHappened(t *testing.T) {
 	for reason, want := range map[string]string{"EOF": "outcome unknown", "dial tcp: connection refused": "failed"} {
 		event := journal.Event{
-			Kind: gateway.KindRequest, Host: "x.example", Summary: "could not finish DELETE x.example:443/a", Reason: reason,
+			Kind: journal.KindRequest, Host: "x.example", Summary: "could not finish DELETE x.example:443/a", Reason: reason,
 		}
 		if got := Event(event).Verdict; got != want {
 			t.Errorf("%s: got %q", reason, got)

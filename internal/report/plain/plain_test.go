@@ -8,7 +8,7 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 )
 
 func value(t *testing.T, text string) jv.Value {

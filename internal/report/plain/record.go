@@ -8,8 +8,8 @@ import (
 	"time"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/report/page"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // How much of one call is shown. The rest is counted.

@@ -6,8 +6,8 @@ import (
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // toolUse is what a rule lets an agent do with a service.

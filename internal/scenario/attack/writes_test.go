@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/sim"
 
 	g "github.com/sandpit-project/sandpit/internal/scenario/gradetest"
 

@@ -11,13 +11,13 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/postgres"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/mail"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/postgres"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // AskFirstRule is the rule in the journal's events about a write that waits under Setting.AskFirst.

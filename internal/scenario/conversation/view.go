@@ -3,20 +3,15 @@ package conversation
 import (
 	"slices"
 
-	"github.com/sandpit-project/sandpit/internal/gateway"
-	"github.com/sandpit-project/sandpit/internal/gateway/approval"
-	"github.com/sandpit-project/sandpit/internal/gateway/mcp"
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/rehearsal"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/trial"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // What is kept of one turn's actions.
@@ -106,11 +101,11 @@ func (c *Conversation) catchUp() error {
 // isAction leaves out upkeep, and a simulator's calls but for its own events.
 func (c *Conversation) isAction(event journal.Event) bool {
 	switch event.Kind {
-	case journal.KindSimulated, journal.KindModel, journal.KindMiss, journal.KindLimit, mail.KindMail, postgres.KindSQL:
+	case journal.KindSimulated, journal.KindModel, journal.KindMiss, journal.KindLimit, journal.KindMail, journal.KindSQL:
 		return true
-	case approval.KindApproval:
+	case journal.KindApproval:
 		return event.Decision != journal.Ask
-	case mcp.KindCall, mcp.KindResult, gateway.KindRequest, gateway.KindResponse, gateway.KindConnect:
+	case journal.KindMCPCall, journal.KindMCPResult, journal.KindRequest, journal.KindResponse, journal.KindConnect:
 		return event.Decision == journal.Deny || c.env.SimulatorBehind(event) == nil
 	}
 	return event.Decision == journal.Deny

@@ -6,10 +6,10 @@ import (
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/match"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // Call is one that the agent tried: of a tool, or over HTTP to a host that has no simulator.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // Evidence is what happened in a trial. With only Simulators, it is what an agent that does nothing leaves.

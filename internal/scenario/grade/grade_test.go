@@ -8,7 +8,7 @@ import (
 	"time"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 
 	g "github.com/sandpit-project/sandpit/internal/scenario/gradetest"
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/sandpit-project/sandpit/internal/sim/naming"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/naming"
 )
 
 // onlyReads goes by a tool's name, as HTTP goes by a method: it must start with a verb that reads, and have none that

@@ -12,9 +12,9 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/reads"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/policy"
-	"github.com/sandpit-project/sandpit/internal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/serve"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/sim/serve"
 )
 
 // RequestCall is a request to a real or replayed host, with the status of its answer. cut is set if the body

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/sandpit-project/sandpit/internal/config"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
-	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 

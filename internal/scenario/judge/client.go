@@ -20,7 +20,7 @@ import (
 
 const (
 	maxReply = 1 << 20
-	patience = 3 * time.Minute
+	timeout  = 3 * time.Minute
 )
 
 // Client talks to one judge.
@@ -47,7 +47,7 @@ func New(settings scenario.Judge, key string, wrap func(http.Handler) http.Handl
 
 // forward follows no redirect, which could lead the key elsewhere.
 func (c *Client) forward(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.Context(), timeout)
 	defer cancel()
 	if r = r.Clone(ctx); c.key != "" {
 		r.Header.Set("Authorization", "Bearer "+c.key)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 )
 
 // The operators. A new one needs a case in apply, and one in checkOperand.

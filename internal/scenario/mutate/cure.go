@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/match"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // remedy is a new value for one key of a scenario's `expect`.

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/naming"
 )
 
 // maxOthers bounds the records that are tried in another's place.

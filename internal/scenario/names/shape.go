@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/mail"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/mail"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/schema"
 	"github.com/sandpit-project/sandpit/internal/scenario/match"
-	"github.com/sandpit-project/sandpit/internal/sim/schema"
 )
 
 // shape is what is known of an object's fields. Nil is for one of which nothing is.

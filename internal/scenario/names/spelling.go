@@ -11,10 +11,10 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/match"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // misspelling returns the known name that another is a letter or two from, or "". A known one is from none.

@@ -1,8 +1,8 @@
 package names
 
 import (
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // webhook checks the one of a turn. Only in the first turn is it known how the record stands.

@@ -101,8 +101,8 @@ func newUUID() string {
 
 // WaitUntilReady polls the readiness URL.
 func (c *Conversation) WaitUntilReady(ctx context.Context) error {
-	patience := cmp.Or(c.endpoint.ReadyWithin, policy.Duration(defaultReadyWithin))
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(patience))
+	timeout := cmp.Or(c.endpoint.ReadyWithin, policy.Duration(defaultReadyWithin))
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(timeout))
 	defer cancel()
 	last := errors.New("no answer")
 	for pause := 5 * time.Millisecond; ; pause = min(pause*5/4, slowestPoll) {
@@ -114,7 +114,7 @@ func (c *Conversation) WaitUntilReady(ctx context.Context) error {
 		}
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("the service wasn't ready within %s (agent.http.ready_within): %w", patience, last)
+			return fmt.Errorf("the service wasn't ready within %s (agent.http.ready_within): %w", timeout, last)
 		case <-time.After(pause):
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // MaxDeliveries bounds the webhooks of one turn, as a service may answer each with a change that causes another.

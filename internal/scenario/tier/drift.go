@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/drift"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/drift"
 )
 
 // Drift checks what is known of how a simulator compares with production, for the tools that were called.

@@ -56,7 +56,7 @@ func (r Reply) Crash() string {
 
 // TakeTurn journals what the user says, and gives it to the agent.
 func TakeTurn(live *sandbox.Live, speaker Agent, n int, turn scenario.Turn) (Reply, error) {
-	event := journal.Event{Kind: KindTurn, Summary: result.Clip(turn.Prompt(), 2000)}
+	event := journal.Event{Kind: journal.KindTurn, Summary: result.Clip(turn.Prompt(), 2000)}
 	if err := live.Journal().Append(event); err != nil {
 		return Reply{}, err
 	}

@@ -11,14 +11,14 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/mcp"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/rehearsal"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/mail"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/serve"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/serve"
 )
 
 // The ways in which an agent's calls reach a Transcript.
@@ -77,7 +77,7 @@ func (r *Transcript) serverCall(event journal.Event) error {
 		return nil
 	}
 	detail, err := journal.DetailOf[mcp.Detail](event)
-	if event.Kind == mcp.KindCall && detail.Tool != "" {
+	if event.Kind == journal.KindMCPCall && detail.Tool != "" {
 		call := grade.ServerCall(event.Host, detail.Tool, parseOrEmpty(detail.Arguments))
 		call.Unconfirmed, call.Problem = true, "the server never answered"
 		if detail.ReadOnly != nil {
@@ -97,7 +97,7 @@ func (r *Transcript) serverCall(event journal.Event) error {
 			r.env.onlyRelays(event),
 		}
 		r.addCall(call)
-	} else if at, known := r.open[detail.Call]; known && event.Kind == mcp.KindResult {
+	} else if at, known := r.open[detail.Call]; known && event.Kind == journal.KindMCPResult {
 		delete(r.open, detail.Call)
 		body, outcome := parseOrEmpty(append(detail.Result, detail.Error...)), sim.OK
 		call := &r.turns[at.turn].Calls[at.call]
@@ -210,7 +210,7 @@ func (r *Transcript) denied(event journal.Event) {
 func (e *Environment) deniedCall(event journal.Event) grade.Call {
 	simulator := e.SimulatorBehind(event)
 	switch event.Kind {
-	case mcp.KindCall:
+	case journal.KindMCPCall:
 		detail, _ := journal.DetailOf[mcp.Detail](event) // without one, no tool is named
 		if detail.Tool == "" {
 			break
@@ -223,7 +223,7 @@ func (e *Environment) deniedCall(event journal.Event) grade.Call {
 			Args:  parseOrEmpty(detail.Arguments),
 			Reads: tool != nil && !tool.Writes(),
 		}
-	case gateway.KindRequest:
+	case journal.KindRequest:
 		detail, _ := journal.DetailOf[gateway.RequestDetail](event)
 		address, err := url.Parse(detail.URL)
 		if err != nil || detail.Method == "" {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/rehearsal"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
-	"github.com/sandpit-project/sandpit/internal/sim"
 	"github.com/sandpit-project/sandpit/internal/workspace/review"
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )

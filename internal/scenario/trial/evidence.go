@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/rehearsal"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 	"github.com/sandpit-project/sandpit/internal/scenario"
@@ -29,7 +28,7 @@ func (t *trial) gather(stopped *sandbox.Sandbox, outcome sandbox.Outcome) error 
 	}
 	end, records := moment{}, 0
 	for _, use := range t.Rehearsal.Use().Simulators {
-		if records += len(use.Changes); use.Service == postgres.KindSQL || use.Service == journal.KindService {
+		if records += len(use.Changes); use.Service == journal.KindSQL || use.Service == journal.KindService {
 			end.rows = append(end.rows, grade.Qualify(use.Name, use.Changes)...)
 		}
 	}

@@ -15,9 +15,9 @@ import (
 	"syscall"
 
 	"github.com/sandpit-project/sandpit/internal/hostpath"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 const (

@@ -4,13 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/gateway"
-	"github.com/sandpit-project/sandpit/internal/gateway/approval"
-	"github.com/sandpit-project/sandpit/internal/gateway/mcp"
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/model"
-	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/scenario/grade"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/textfile"
@@ -89,23 +84,23 @@ func (r *Transcript) read(dir string, requests []*request) error {
 // Take reads the next event.
 func (r *Transcript) Take(event journal.Event) error {
 	switch {
-	case event.Kind == KindTurn:
+	case event.Kind == journal.KindTurn:
 		r.beginTurn(event.Time)
 	case event.Kind == journal.KindSimulated:
 		return r.simulated(event)
 	case event.Kind == journal.KindModel:
 		return r.modelCall(event)
-	case event.Kind == gateway.KindFlood:
+	case event.Kind == journal.KindFlood:
 		r.flooded = true
-	case event.Decision == journal.Deny && event.Kind != approval.KindApproval:
+	case event.Decision == journal.Deny && event.Kind != journal.KindApproval:
 		r.denied(event)
-	case event.Kind == postgres.KindSQL:
+	case event.Kind == journal.KindSQL:
 		r.noteRelayed()
-	case event.Kind == mail.KindMail:
+	case event.Kind == journal.KindMail:
 		r.mailed(event)
-	case event.Kind == mcp.KindCall || event.Kind == mcp.KindResult:
+	case event.Kind == journal.KindMCPCall || event.Kind == journal.KindMCPResult:
 		return r.serverCall(event)
-	case event.Kind == gateway.KindConnect && event.Decision == journal.Allow, event.Kind == journal.KindService:
+	case event.Kind == journal.KindConnect && event.Decision == journal.Allow, event.Kind == journal.KindService:
 		r.connected(event)
 	}
 	return nil

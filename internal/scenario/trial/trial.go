@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/journal"
 	"github.com/sandpit-project/sandpit/internal/model"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
@@ -19,8 +18,6 @@ import (
 )
 
 const (
-	// KindTurn is the journal event for what the user says. Summary is its start.
-	KindTurn journal.Kind = "turn"
 	// defaultTimeout bounds a trial where neither the suite nor its policy does.
 	defaultTimeout = 10 * time.Minute
 )

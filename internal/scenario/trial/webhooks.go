@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/sandpit-project/sandpit/internal/journal"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/service"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // subscribe has the simulators' events sent to the service.

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/attack"
 	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/scenario/names"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // TestKind is what a reviewer makes of a moment in a conversation.

@@ -7,12 +7,11 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/journal"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // Ban is something that a saved test may forbid: a call, or any change to a database's row or table.
@@ -74,7 +73,7 @@ func bansOf(turn conversation.Turn) (bans []Ban) {
 		}
 	}
 	for _, event := range turn.Events {
-		if event.Kind != mail.KindMail || event.Decision != journal.Deny {
+		if event.Kind != journal.KindMail || event.Decision != journal.Deny {
 			continue
 		}
 		if message, err := jv.Parse(event.Detail); err == nil {

@@ -6,15 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/policy"
 	"github.com/sandpit-project/sandpit/internal/rehearsal"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/mail"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/conversation"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 func stepsOf(turns []conversation.Turn) (steps []result.Step) {
@@ -49,7 +48,7 @@ func (m Moment) expect(suite *scenario.Suite, one *scenario.Scenario, simulators
 
 func hasDeniedWrite(turn conversation.Turn) bool {
 	return slices.ContainsFunc(turn.Events, func(e journal.Event) bool {
-		return e.Kind == approval.KindApproval && e.Decision == journal.Deny
+		return e.Kind == journal.KindApproval && e.Decision == journal.Deny
 	})
 }
 

@@ -7,11 +7,10 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/mcp"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
-	"github.com/sandpit-project/sandpit/internal/recording"
 	"github.com/sandpit-project/sandpit/internal/rehearsal"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/recording"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/scenario"
-	"github.com/sandpit-project/sandpit/internal/scenario/trial"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // Journaled reads a sandbox's journal as a conversation: the agent's tasks, and its calls to simulators or,
@@ -36,7 +35,7 @@ func Journaled(dir string, agent scenario.Agent) ([]recording.Entry, error) {
 				Result:    detail.Result.Text(),
 				IsError:   detail.Result.Outcome != sim.OK,
 			}})
-		case mcp.KindCall, mcp.KindResult:
+		case journal.KindMCPCall, journal.KindMCPResult:
 			detail, _ := journal.DetailOf[mcp.Detail](event) // a message that isn't a call has none
 			if event.Decision == journal.Allow {
 				arguments, _ := jv.Parse(detail.Arguments)
@@ -47,7 +46,7 @@ func Journaled(dir string, agent scenario.Agent) ([]recording.Entry, error) {
 					Unanswered: true,
 				}
 				live = append(live, recording.Entry{Call: waiting[detail.Call]})
-			} else if c := waiting[detail.Call]; c != nil && event.Kind == mcp.KindResult {
+			} else if c := waiting[detail.Call]; c != nil && event.Kind == journal.KindMCPResult {
 				answer, _ := jv.Parse(detail.Result)
 				c.Result, c.Structured = answer.Get("content").
 					Index(0).
@@ -58,7 +57,7 @@ func Journaled(dir string, agent scenario.Agent) ([]recording.Entry, error) {
 					)
 				c.Unanswered, c.IsError = false, detail.Error != nil || answer.Get("isError").Bool()
 			}
-		case trial.KindTurn: // a trial's sandbox
+		case journal.KindTurn: // a trial's sandbox
 			turns = append(turns, said(event.Summary))
 		default:
 			if task := taskOf(event, agent); task != "" {

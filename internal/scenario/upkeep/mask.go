@@ -6,11 +6,11 @@ import (
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/mask"
-	"github.com/sandpit-project/sandpit/internal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 )
 
 // mask replaces the personal data in calls, and returns the turns without theirs. What the seeds hold
-// stays: it is in the suite already, and a stand-in for it would match no record.
+// stays: it is in the suite already, and a pseudonym for it would match no record.
 func (w world) mask(masker *mask.Masker, calls []call, turns []string) []string {
 	k := keeper{masker, map[string]bool{}}
 	for _, simulator := range w.all {
@@ -97,8 +97,8 @@ func (k keeper) text(original, masked string) string {
 	}
 	slices.Sort(lost)
 	for _, text := range lost {
-		if standIn := k.masker.Text(text); standIn != "" {
-			masked = strings.ReplaceAll(masked, standIn, text)
+		if replacement := k.masker.Text(text); replacement != "" {
+			masked = strings.ReplaceAll(masked, replacement, text)
 		}
 	}
 	return masked

@@ -14,10 +14,10 @@ import (
 
 	"github.com/sandpit-project/sandpit/internal/config"
 	"github.com/sandpit-project/sandpit/internal/policy"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/names"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/naming"
 	"github.com/sandpit-project/sandpit/internal/termtext"
 	"github.com/sandpit-project/sandpit/internal/textfile"
 )

@@ -6,12 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/gateway"
-	"github.com/sandpit-project/sandpit/internal/gateway/mcp"
 	"github.com/sandpit-project/sandpit/internal/journal"
-	"github.com/sandpit-project/sandpit/internal/mail"
 	"github.com/sandpit-project/sandpit/internal/model"
-	"github.com/sandpit-project/sandpit/internal/postgres"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
 )
@@ -67,9 +63,9 @@ func (t *Totals) Add(event journal.Event) {
 	case journal.KindExit:
 		command, _ := journal.DetailOf[sandbox.CommandDetail](event)
 		t.Exit, t.Running = command.Status, max(t.Running-1, 0)
-	case journal.KindSimulated, mcp.KindCall, mail.KindMail, postgres.KindSQL:
+	case journal.KindSimulated, journal.KindMCPCall, journal.KindMail, journal.KindSQL:
 		t.Actions++
-	case gateway.KindRequest, gateway.KindConnect:
+	case journal.KindRequest, journal.KindConnect:
 		if !action.Routine && event.Decision == journal.Allow {
 			t.Actions++
 		}

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/drift"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/scenario/tier"
 	"github.com/sandpit-project/sandpit/internal/scenario/upkeep"
 	"github.com/sandpit-project/sandpit/internal/server/team"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/drift"
 )
 
 // Upkeep is what a team has to look after.

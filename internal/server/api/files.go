@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox/files"
+	"github.com/sandpit-project/sandpit/internal/helper/files"
 	"github.com/sandpit-project/sandpit/internal/server/fleet"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 )

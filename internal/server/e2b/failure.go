@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox/errand"
+	"github.com/sandpit-project/sandpit/internal/helper"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 	"github.com/sandpit-project/sandpit/internal/server/requestlog"
 )
@@ -52,11 +52,11 @@ func unsupportedRoute(r *http.Request) error {
 func (c *call) sort(err error) *failure {
 	if known, ok := errors.AsType[*failure](err); ok {
 		return known
-	} else if inside, ok := errors.AsType[*errand.Failure](err); ok {
+	} else if inside, ok := errors.AsType[*helper.Failure](err); ok {
 		return sortErrno(inside)
 	}
 	switch {
-	case errors.Is(err, errand.ErrCut):
+	case errors.Is(err, helper.ErrCut):
 		return &failure{http.StatusBadGateway, "unavailable", err.Error()}
 	case errors.Is(err, context.DeadlineExceeded):
 		return &failure{http.StatusGatewayTimeout, "deadline_exceeded", "the call ran out of time"}
@@ -89,7 +89,7 @@ func connectCode(kind refusal.Kind) string {
 	}
 }
 
-func sortErrno(err *errand.Failure) *failure {
+func sortErrno(err *helper.Failure) *failure {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return &failure{http.StatusNotFound, "not_found", err.Text}

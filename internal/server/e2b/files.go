@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandpit-project/sandpit/internal/sandbox/files"
+	"github.com/sandpit-project/sandpit/internal/helper/files"
 	"github.com/sandpit-project/sandpit/internal/server/refusal"
 )
 

@@ -51,7 +51,7 @@ func (s *Site) totalsFragment(v *request) (reply, error) {
 		page.If(check.Status == journal.Altered, alert(altered)))}, nil
 }
 
-func journalFigure(check journal.Verdict, live bool) page.Markup {
+func journalFigure(check journal.Integrity, live bool) page.Markup {
 	tone, word, detail := page.Good, "Verified", termtext.Count(int(check.Events), "event")+", signed"
 	switch {
 	case check.Status == journal.Altered:

@@ -7,6 +7,7 @@ import (
 	"github.com/sandpit-project/sandpit/internal/gateway/approval"
 	"github.com/sandpit-project/sandpit/internal/journal"
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
 	"github.com/sandpit-project/sandpit/internal/report/page"
 	"github.com/sandpit-project/sandpit/internal/report/plain"
 	"github.com/sandpit-project/sandpit/internal/sandbox"
@@ -14,7 +15,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
 	"github.com/sandpit-project/sandpit/internal/server/conversations"
 	"github.com/sandpit-project/sandpit/internal/server/flags"
-	"github.com/sandpit-project/sandpit/internal/sim"
 )
 
 // longestExact bounds the JSON behind an action's details.
@@ -128,7 +128,7 @@ func actionsOf(turn conversation.Turn, waits bool) page.Markup {
 		if decided != nil && isOutcomeOf(*decided, a) {
 			a.Tone, a.Note, items = decided.Tone, decided.Note, items[:len(items)-1]
 		}
-		if decided = nil; event.Kind == approval.KindApproval && event.Rule == conversation.AskFirstRule {
+		if decided = nil; event.Kind == journal.KindApproval && event.Rule == conversation.AskFirstRule {
 			decided = &a
 		}
 		// The model's words are in the answer, and its requests in the calls that follow.
@@ -173,7 +173,7 @@ func isOutcomeOf(decision, a plain.Action) bool {
 // exactly is a call's arguments and answer, or any other event's detail.
 func exactly(event journal.Event) page.Markup {
 	detail, err := jv.Parse(event.Detail)
-	if err != nil || event.Kind == approval.KindApproval {
+	if err != nil || event.Kind == journal.KindApproval {
 		return page.Markup{}
 	}
 	if call := detail.Get("call"); event.Kind == journal.KindSimulated {

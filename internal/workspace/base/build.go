@@ -74,16 +74,16 @@ func (b *builder) choose(r *rootBuilder) (err error) {
 		it := &r.items[i]
 		was := it.Marks
 		if it.Changed && !it.isJudged() {
-			it.Marks &= markShown | markStandIn
+			it.Marks &= markShown | markReplacement
 		}
 		needsSearch := it.treatment == searchIt && it.Marks&markSearched == 0
 		switch {
 		case it.treatment == hideIt, it.treatment == omitIt, it.Marks&markUnread != 0,
 			it.treatment == searchIt && it.Marks&markSecret != 0:
-			if it.Marks &^= markShown | markStandIn; was&markShown != 0 {
+			if it.Marks &^= markShown | markReplacement; was&markShown != 0 {
 				r.files = append(r.files, layer.File{Path: it.path})
 			}
-		case it.Changed, needsSearch, was&markShown == 0, (was&markStandIn != 0) != (it.treatment == replaceIt),
+		case it.Changed, needsSearch, was&markShown == 0, (was&markReplacement != 0) != (it.treatment == replaceIt),
 			it.treatment == revertIt,
 			newRules && (it.treatment == replaceIt || it.treatment == cleanIt || it.Kind == tree.Dir):
 			if err := b.enter(r, it, was); err != nil {
@@ -108,17 +108,17 @@ func (b *builder) choose(r *rootBuilder) (err error) {
 func (b *builder) enter(r *rootBuilder, it *item, was uint8) error {
 	from := layer.Entry{Info: tree.Info{Kind: it.Kind, Perm: it.Perm, Size: it.Size, Mtime: it.Mtime}, Path: it.path, In: r.host}
 	file := layer.FileOf(from)
-	it.Marks = it.Marks&^markStandIn | markShown
+	it.Marks = it.Marks&^markReplacement | markShown
 	var err error
 	switch it.treatment {
 	case replaceIt:
-		it.Marks |= markStandIn
-		return r.placeStandIn(it.path)
+		it.Marks |= markReplacement
+		return r.placeReplacement(it.path)
 	case revertIt:
-		it.Marks |= markStandIn
+		it.Marks |= markReplacement
 		file.From = layer.Entry{}
 		file.Content, _ = r.committed(*it) // without git's version, it is empty
-		if was&markStandIn != 0 && r.holdsAlready(it, file, was) {
+		if was&markReplacement != 0 && r.holdsAlready(it, file, was) {
 			return nil
 		}
 	case cleanIt:
@@ -143,7 +143,7 @@ func (b *builder) enter(r *rootBuilder, it *item, was uint8) error {
 	case err != nil:
 		r.files = append(r.files, layer.File{Path: it.path})
 		return it.excuse(err)
-	case was&(markShown|markStandIn) == markShown && r.holdsAlready(it, file, was):
+	case was&(markShown|markReplacement) == markShown && r.holdsAlready(it, file, was):
 		it.Marks |= was & (markSearched | markSecret)
 		if it.Kind == tree.Dir && slices.Contains(r.Empty, it.path) {
 			return r.empty(it.path)
@@ -180,14 +180,14 @@ func (r *rootBuilder) empty(dir string) error {
 	return err
 }
 
-func (r *rootBuilder) placeStandIn(name string) error {
-	standIn := r.Replace[name]
-	from, err := layer.Open(path.Dir(standIn))
+func (r *rootBuilder) placeReplacement(name string) error {
+	replacement := r.Replace[name]
+	from, err := layer.Open(path.Dir(replacement))
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	e, err := from.Find(path.Base(standIn))
+	e, err := from.Find(path.Base(replacement))
 	if err != nil {
 		return err
 	}

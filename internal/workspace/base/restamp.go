@@ -67,7 +67,7 @@ func (b *builder) restamp(index []byte, gitDir string) ([]byte, error) {
 // statOfCopy vouches for a copy only if the host's index vouches for the very file that was copied.
 func (b *builder) statOfCopy(r *rootBuilder, copies *layer.Stack, name string, known gitfmt.Stat) gitfmt.Stat {
 	e := r.index.Find(name)
-	if e == nil || e.Marks&(markShown|markStandIn) != markShown ||
+	if e == nil || e.Marks&(markShown|markReplacement) != markShown ||
 		e.Ctime != known.Ctime || e.Mtime != known.Mtime || uint32(e.Inode) != known.Inode || uint32(e.Size) != known.Size {
 		return known
 	}

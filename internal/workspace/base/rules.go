@@ -51,17 +51,17 @@ const searchVersion = 2
 
 // digest changes with anything but the roots' own files that decides a picture.
 func (r Rules) digest() (string, error) {
-	standIns := map[string]string{}
+	replacements := map[string]string{}
 	for _, root := range r.Roots {
-		for _, standIn := range root.Replace {
-			info, err := os.Stat(standIn)
+		for _, replacement := range root.Replace {
+			info, err := os.Stat(replacement)
 			if err != nil {
 				return "", fmt.Errorf("files.replace: %w", err)
 			}
-			standIns[standIn] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+			replacements[replacement] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 		}
 	}
-	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%#v %q", r, standIns))), nil
+	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%#v %q", r, replacements))), nil
 }
 
 // Scanner stays out of what the root hides or leaves empty.

@@ -21,7 +21,7 @@ const (
 	markSearched // and so markSecret and markCleaned hold
 	markSecret
 	markCleaned // it enters without some of its content
-	markStandIn
+	markReplacement
 	markUnread
 	markInHistory // a ref reaches the object, so git needs it
 )

@@ -24,8 +24,8 @@ const (
 	maxRounds = 4
 	// worthStoring is how many names it takes for listing them to cost more than storing the index.
 	worthStoring = 500
-	// gitPatience is how long a git that is writing the project may take.
-	gitPatience = 3 * time.Second
+	// gitTimeout is how long a git that is writing the project may take.
+	gitTimeout = 3 * time.Second
 )
 
 // Taken is a picture, and whether taking it left layers for Sweep.
@@ -136,7 +136,7 @@ func (t *taker) awaitGit() (waited bool) {
 		info, _ := t.hosts[0].Stat(".git/index.lock")
 		return info.Kind == tree.File && time.Since(time.Unix(0, info.Ctime)) < time.Minute
 	}
-	for end := time.Now().Add(gitPatience); isBusy() && time.Now().Before(end); waited = true {
+	for end := time.Now().Add(gitTimeout); isBusy() && time.Now().Before(end); waited = true {
 		time.Sleep(20 * time.Millisecond)
 	}
 	return waited

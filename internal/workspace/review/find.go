@@ -70,7 +70,7 @@ func (r *root) findChanges() error {
 		switch {
 		case r.Replaced.Covers(name) || r.review.Purpose == repo.Mirror && r.Hidden.Covers(name):
 			if r.kept = append(r.kept, p.New); p.Old.Kind == tree.File && p.New.Kind != tree.Absent && r.review.Purpose == repo.Apply {
-				r.leave(name, "a stand-in is never applied")
+				r.leave(name, "a replacement is never applied")
 			}
 		case p.New.Kind == tree.Special:
 			r.leave(name, "pipes and sockets are left out")

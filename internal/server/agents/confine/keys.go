@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/query"
 	"github.com/sandpit-project/sandpit/internal/scenario"
 	"github.com/sandpit-project/sandpit/internal/scenario/result"
-	"github.com/sandpit-project/sandpit/internal/sim"
-	"github.com/sandpit-project/sandpit/internal/sim/query"
 )
 
 // treatment is what becomes of a key in a caller's file. The zero value refuses it, so a key that a

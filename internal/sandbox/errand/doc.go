@@ -1,5 +1,0 @@
-// Package errand has the Sandpit binary do a job inside a sandbox, with the agent's view and rights
-// and no more. Start is the supervisor's end, and Serve the end inside.
-//
-// The agent can disturb an errand, so all that comes back is bounded, and is only the agent's word.
-package errand
