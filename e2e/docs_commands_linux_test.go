@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandpit-project/sandpit/e2e/harness"
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 
@@ -105,63 +106,63 @@ func TestDocsCommandsRun(t *testing.T) {
 				}
 			}
 			if steps != nil {
-				t.Log(followPage(t, name, strings.Join(steps, "\n")).ok().says(fmt.Sprintf("ran %d commands", len(steps))).stdout)
+				t.Log(followPage(t, name, strings.Join(steps, "\n")).OK().Says(fmt.Sprintf("ran %d commands", len(steps))).Stdout)
 			}
 		})
 	}
 }
 
 // followPage runs the steps where there is only loopback, and ends all that they started.
-func followPage(t *testing.T, name, steps string) ran {
+func followPage(t *testing.T, name, steps string) harness.Result {
 	for program, from := range map[string]string{"unshare": "util-linux", "script": "bsdutils", "curl": "", "git": "", "jq": "", "make": "", "python3": ""} {
 		testenv.Program(t, program, cmp.Or(from, program))
 	}
-	var d *desk
+	var d *harness.Machine
 	// This is `ip link set lo up`, without iproute2.
 	setUp := `python3 -c 'import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))'`
 	if strings.Contains(steps, "./cmd/sandpit") {
 		// Go's build cache knows packages by their path, so the clone takes the checkout's.
-		d, setUp = cloneCheckout(t), setUp+`; mount --bind ~/clone "$CHECKOUT"`
+		d, setUp = harness.CloneCheckout(t), setUp+`; mount --bind ~/clone "$CHECKOUT"`
 		caches, err := exec.Command(testenv.Program(t, "go", "Go"), "env", "GOCACHE", "GOMODCACHE").Output()
-		d.must(err)
+		d.Must(err)
 		build, modules, _ := strings.Cut(strings.TrimSpace(string(caches)), "\n")
-		d.env = append(d.env, "GOCACHE="+build, "GOMODCACHE="+modules, "GOPROXY=off", "CGO_ENABLED=0")
+		d.Env = append(d.Env, "GOCACHE="+build, "GOMODCACHE="+modules, "GOPROXY=off", "CGO_ENABLED=0")
 	} else {
-		d = newDesk(t)
+		d = harness.NewMachine(t)
 	}
 	if strings.Contains(steps, "-- claude") {
 		testenv.Program(t, "node", "Node.js 24")
 		// A clone would cover the pinned agents where they lie.
-		modules := path.Join(d.top, "node_modules")
+		modules := path.Join(d.Top, "node_modules")
 		setUp = fmt.Sprintf("mkdir %[2]s; mount --bind %[1]s %[2]s; %[3]s", shellWord(testenv.NodeModule(t, "agents")), shellWord(modules), setUp)
-		d.prependPath(path.Join(modules, ".bin"))
-		d.env = append(d.env, "ANTHROPIC_API_KEY="+madeUpKey)
+		d.PrependPath(path.Join(modules, ".bin"))
+		d.Env = append(d.Env, "ANTHROPIC_API_KEY="+harness.MadeUpKey)
 	}
 	if strings.Contains(steps, "psql") || strings.Contains(steps, "examples/support ") {
 		testenv.Program(t, "psql", "postgresql and python3-psycopg2")
 	}
 	if strings.Contains(steps, "$DATABASE_URL") {
-		d.env = append(d.env, "DATABASE_URL="+testenv.StartPostgres(t).URL("postgres"))
+		d.Env = append(d.Env, "DATABASE_URL="+testenv.StartPostgres(t).URL("postgres"))
 	}
-	d.env = append(d.env, "CHECKOUT="+testenv.Repo(t), "USER=reader")
+	d.Env = append(d.Env, "CHECKOUT="+testenv.Repo(t), "USER=reader")
 	for to, from := range map[string]string{".": "e2e/testdata/docs/project", "examples": "examples", "packaging": "packaging"} {
-		d.must(os.CopyFS(d.path(to), os.DirFS(testenv.Repo(t, from))))
+		d.Must(os.CopyFS(d.Path(to), os.DirFS(testenv.Repo(t, from))))
 	}
-	d.gitInit()
+	d.GitInit()
 
 	fixtures := testenv.Repo(t, "e2e", "testdata", "docs")
-	cmd := d.unshared(setUp, "bash", path.Join(fixtures, "reader.sh"), path.Join(fixtures, strings.TrimSuffix(path.Base(name), ".md")+".sh"), d.write("~/steps", steps))
+	cmd := d.Unshared(setUp, "bash", path.Join(fixtures, "reader.sh"), path.Join(fixtures, strings.TrimSuffix(path.Base(name), ".md")+".sh"), d.Write("~/steps", steps))
 	cmd.Args = slices.Insert(cmd.Args, 1, "--net", "--pid", "--mount-proc", "--kill-child")
-	return d.finish(cmd)
+	return d.Finish(cmd)
 }
 
 // TestDocsNameRealCommandsAndFlags covers what sentences and tables mention, which is too partial to run.
 func TestDocsNameRealCommandsAndFlags(t *testing.T) {
 	t.Parallel()
-	d, helps := newDesk(t), map[string]string{}
+	d, helps := harness.NewMachine(t), map[string]string{}
 	help := func(command string) string {
 		if helps[command] == "" {
-			helps[command] = d.sandpit(append(strings.Fields(command), "--help")...).ok().stdout
+			helps[command] = d.Sandpit(append(strings.Fields(command), "--help")...).OK().Stdout
 		}
 		return helps[command]
 	}
