@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,89 +14,86 @@ import (
 	"github.com/sandpit-project/sandpit/internal/testenv"
 )
 
-const module = "github.com/sandpit-project/sandpit/"
+const (
+	module   = "github.com/sandpit-project/sandpit/"
+	internal = module + "internal/"
+)
 
-// layers orders the folders of internal/. A package imports from its own folder and from later rows.
-var layers = []string{
-	"cli", "console",
-	"server", "cluster",
-	"report", "promotion", "scenario",
-	"verify",
-	"advice",
-	"toolbox", "runcode",
-	"rehearsal", "jail",
-	"sandbox",
-	"mcpproxy", "sshagent", "toolchain", "secrets", "cover", "diskwatch", "control", "policyfile",
-	"profile",
-	"synth", "mask",
-	"postgres", "mail",
-	"sim", "recording",
-	"mcpserver",
-	"model",
-	"plan",
-	"gateway",
-	"isolate",
-	"workspace",
-	"journal",
-	"policy",
-	// Small shared packages, which know nothing of sandboxes.
-	"relay", "ipc", "hostpath", "table", "credential", "jsonvalue", "config", "state", "atomicfile", "filelock", "termtext", "textfile",
-	"sse", "lazy", "outputlog",
+// architecture is what docs/architecture.md says of imports. The page is the rule, so it can't go stale.
+type architecture struct {
+	// layers are the folders of internal/, from the top down. Those from firstCore on are the trusted core.
+	layers    []string
+	firstCore int
+	// libraries says what each folder of the core may import from outside.
+	libraries map[string][]string
 }
 
-// trustedCore is all that these folders may import, besides the standard library and themselves.
-// A flaw in any of it is a flaw in the walls, so an addition deserves a review.
-var trustedCore = map[string][]string{
-	"gateway":   {"internal/journal", "internal/lazy", "internal/policy", "internal/sse", "internal/termtext", "internal/textfile", "github.com/vektah/gqlparser/v2", "golang.org/x/net", "golang.org/x/sys"},
-	"isolate":   {"internal/filelock", "internal/hostpath", "internal/ipc", "internal/state", "internal/termtext", "packaging/apparmor", "golang.org/x/sys"},
-	"workspace": {"internal/hostpath", "internal/atomicfile", "internal/credential", "internal/filelock", "internal/lazy", "internal/termtext", "internal/textfile", "github.com/aymanbagabas/go-udiff", "github.com/bmatcuk/doublestar/v4", "golang.org/x/sys"},
-	"journal":   {},
-	"policy":    {"internal/config", "github.com/bmatcuk/doublestar/v4"},
-
-	// What the core imports is trusted with it.
-	"config":     {"internal/textfile", "github.com/agnivade/levenshtein", "go.yaml.in/yaml/v3"},
-	"credential": {"internal/lazy", "golang.org/x/text"},
-	"lazy":       {},
-	"sse":        {},
-	"state":      {},
-	"atomicfile": {},
-	"filelock":   {},
-	"termtext":   {"golang.org/x/term"},
-	"textfile":   {"golang.org/x/text"},
+func readArchitecture(t *testing.T) architecture {
+	t.Helper()
+	page, err := os.ReadFile(testenv.Repo(t, "docs", "architecture.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	quoted := func(cell string) (names []string) {
+		for _, match := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(cell, -1) {
+			names = append(names, match[1])
+		}
+		return names
+	}
+	a, section := architecture{libraries: map[string][]string{}}, ""
+	for line := range strings.Lines(string(page)) {
+		if heading, ok := strings.CutPrefix(line, "## "); ok {
+			if section = strings.TrimSpace(heading); section == "The trusted core" {
+				a.firstCore = len(a.layers)
+			}
+		}
+		cells := strings.Split(line, "|")
+		if !strings.HasPrefix(line, "| `") || strings.HasPrefix(line, "| `internal/`") ||
+			section != "Packages" && section != "The trusted core" {
+			continue
+		}
+		for _, folder := range quoted(cells[1]) {
+			a.layers, a.libraries[folder] = append(a.layers, folder), quoted(cells[3])
+		}
+	}
+	return a
 }
 
 func within(imported, root string) bool { return strings.HasPrefix(imported+"/", root+"/") }
 
-// importProblem says why code in internal/FOLDER may not import a package, or "".
-func importProblem(folder, imported string) string {
+// problem says why a package of internal/ may not import another, or "".
+func (a architecture) problem(from, imported string) string {
+	folder, _, _ := strings.Cut(from, "/")
 	first, _, _ := strings.Cut(imported, "/")
-	standard := !strings.Contains(first, ".")
-	imported = strings.TrimPrefix(imported, module)
-	layer := slices.Index(layers, folder)
-	target, internal := strings.CutPrefix(imported, "internal/")
-	target, _, _ = strings.Cut(target, "/")
-	allowed, core := trustedCore[folder]
+	target, isInternal := strings.CutPrefix(imported, internal)
+	targetFolder, _, _ := strings.Cut(target, "/")
+	layer := slices.Index(a.layers, folder)
 	switch {
 	case layer < 0:
-		return "its folder needs a place in layers"
+		return "its folder needs a row in docs/architecture.md"
 	case imported == "C":
 		return "the binary is static"
-	case standard, internal && target == folder:
+	case isInternal && within(target, "isolate/linux") && !within(from, "isolate/linux"):
+		return "only main knows the back end"
+	case !strings.Contains(first, "."), isInternal && targetFolder == folder:
 		return ""
-	case internal && slices.Index(layers, target) < layer:
-		return "imports point down the list of layers"
-	case core && !slices.ContainsFunc(allowed, func(root string) bool { return within(imported, root) }):
-		return "the trusted core imports only what its table lists"
+	case isInternal && slices.Index(a.layers, targetFolder) < layer:
+		return "imports point down the tables of docs/architecture.md"
+	case !isInternal && layer >= a.firstCore && !slices.ContainsFunc(a.libraries[folder], func(library string) bool {
+		return within(imported, library) || within(imported, module+library)
+	}):
+		return "the trusted core imports only the libraries that docs/architecture.md lists"
 	}
 	return ""
 }
 
 // TestImports reads the source itself, so it sees the files of every platform and build tag.
 func TestImports(t *testing.T) {
-	source, checked := os.DirFS(testenv.Repo(t, "internal")), 0
-	err := fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
+	a, seen := readArchitecture(t), map[string]bool{}
+	err := fs.WalkDir(os.DirFS(testenv.Repo(t, "internal")), ".", func(name string, entry fs.DirEntry, err error) error {
 		// Support for tests isn't linked into the binary.
-		if err == nil && entry.IsDir() && (name == "testenv" || entry.Name() == "testdata" || strings.HasSuffix(name, "test")) {
+		if err == nil && entry.IsDir() &&
+			(name == "testenv" || entry.Name() == "testdata" || strings.HasSuffix(name, "test")) {
 			return fs.SkipDir
 		}
 		if err != nil || path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
@@ -106,28 +104,31 @@ func TestImports(t *testing.T) {
 			return err
 		}
 		folder, _, _ := strings.Cut(name, "/")
+		seen[folder] = true
 		for _, spec := range file.Imports {
-			checked++
-			if problem := importProblem(folder, strings.Trim(spec.Path.Value, `"`)); problem != "" {
+			if problem := a.problem(path.Dir(name), strings.Trim(spec.Path.Value, `"`)); problem != "" {
 				t.Errorf("internal/%s imports %s: %s", name, spec.Path.Value, problem)
 			}
 		}
 		return nil
 	})
-	if err != nil || checked == 0 {
-		t.Fatalf("checked %d imports: %v", checked, err)
+	if err != nil || len(seen) != len(a.layers) {
+		t.Fatalf("found %d folders, and the page lists %d: %v", len(seen), len(a.layers), err)
 	}
 }
 
 func TestImportRulesRefuse(t *testing.T) {
-	for _, c := range []struct{ folder, imported, want string }{
-		{"model", module + "internal/sandbox", "point down"},
-		{"cli", module + "internal/testenv", "point down"},
-		{"gateway", module + "internal/isolate", "trusted core"},
+	a := readArchitecture(t)
+	for _, c := range []struct{ from, imported, want string }{
+		{"model", internal + "sandbox", "point down"},
+		{"sandbox", internal + "rehearsal/sim", "point down"},
+		{"cli", internal + "testenv", "point down"},
+		{"sandbox", internal + "isolate/linux", "only main"},
+		{"sandbox", "go.starlark.net/starlark", "trusted core"},
 		{"isolate", "golang.org/x/sysfake", "trusted core"},
-		{"unlisted", "os", "a place in layers"},
+		{"unlisted", "os", "needs a row"},
 	} {
-		if got := importProblem(c.folder, c.imported); !strings.Contains(got, c.want) {
+		if got := a.problem(c.from, c.imported); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}

@@ -4,7 +4,7 @@
 #
 #   scripts/test-on-debian12.sh [-run PATTERN] [-systemd]
 #
-#   -run PATTERN  the e2e tests to run, or "" for none; the cgroup and workspace tests always run
+#   -run PATTERN  the tests of e2e/walls, e2e/review and e2e/network to run, or "" for none; the cgroup and workspace tests always run
 #   -systemd      boot systemd, so that limits come from its transient scopes
 #
 # The host must be amd64 with Debian 12's package sources: the guest borrows its /usr, read-only.
@@ -71,7 +71,7 @@ make_disk() {
   git ls-files -z --cached --others --exclude-standard | tar -c --null -T - --ignore-failed-read | tar -xC "$root/src/sandpit"
   go build -buildvcs=false -o "$root/opt/tests/sandpit" ./cmd/sandpit
   go build -buildvcs=false -tags breach -o "$root/opt/tests/breach/sandpit" ./cmd/sandpit
-  go test -c -o "$root/opt/tests/" ./internal/isolate/cgroup ./internal/workspace ${pattern:+./e2e}
+  go test -c -o "$root/opt/tests/" ./internal/isolate/cgroup ./internal/workspace ${pattern:+./e2e/walls ./e2e/review ./e2e/network}
   declare -p pattern manager >"$root/opt/tests/settings"
   mkfs.ext4 -q -O ^has_journal -E lazy_itable_init=1 -d "$root" "$scratch/disk" 16G >/dev/null
 }

@@ -24,7 +24,7 @@ func Main(m *testing.M) {
 	if err == nil && Binary == "" {
 		Binary, err = testenv.Build(dir, "")
 	}
-	if here, _ := os.Getwd(); err == nil && filepath.Base(here) != "e2e" {
+	if _, missing := os.Stat("testdata"); err == nil && missing != nil {
 		err = os.Chdir("..")
 	}
 	if err != nil {

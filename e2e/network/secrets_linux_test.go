@@ -15,7 +15,7 @@ func TestADeniedNamesFlagHasItsPort(t *testing.T) {
 	testenv.Program(t, "curl", "curl")
 	harness.NewMachine(t).Closed("run", "--", "sh", "-c", `curl -s https://a.test:8443/; curl -s https://b.test/
 		URL=postgres://ada@$(echo c).test/shop sh -c 'getent hosts "$(echo c).test"; true'`).
-		Says("--allow a.test:8443\n", "--allow b.test (", "--allow c.test:5432\n")
+		Says("--allow a.test:8443\n", "--allow b.test # add :PORT", "--allow c.test:5432\n")
 }
 
 func TestGitSendsARealTokenForTheStandInInItsRemote(t *testing.T) {

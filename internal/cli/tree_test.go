@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"regexp"
 	"slices"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/sandpit-project/sandpit/internal/isolate"
 )
 
 func walk(parent *cobra.Command, visit func(*cobra.Command)) {
@@ -114,6 +117,17 @@ func TestWrongUseNamesTheNextStep(t *testing.T) {
 	} {
 		if said := refusalOf(strings.Fields(line)...); !strings.Contains(said, want) {
 			t.Errorf("%s: got %q, want %q", line, said, want)
+		}
+	}
+}
+
+// This test binary registers no back end, as on macOS and Windows.
+func TestCommandsThatNeedWallsSaySo(t *testing.T) {
+	for _, line := range []string{"run -- true", "exec box -- true", "test", "verify", "serve", "mcp", "diff", "apply"} {
+		root := Root()
+		root.SetArgs(strings.Fields(line))
+		if err := root.Execute(); !errors.Is(err, isolate.ErrNoBackend) {
+			t.Errorf("%s: %v", line, err)
 		}
 	}
 }

@@ -47,3 +47,7 @@ func (s *Boundary) Follow(b byte) {
 		s.missing = max(int(b>>4)-0xc, 1)
 	}
 }
+
+// TidyScreen shows the cursor and ends colours, mouse reports, bracketed paste and the alternate
+// screen, for a command that was killed before it could.
+const TidyScreen = "\x1b[?25h\x1b[0m\x1b[?1000;1002;1003;1004;1006;2004l\x1b[?1047l"

@@ -12,10 +12,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 )
 
-// TidyScreen shows the cursor and ends colours, mouse reports, bracketed paste and the alternate
-// screen, for a command that was killed before it could.
-const TidyScreen = "\x1b[?25h\x1b[0m\x1b[?1000;1002;1003;1004;1006;2004l\x1b[?1047l"
-
 // keyTimeout is how long a command may take to act on Ctrl-Z or Ctrl-C.
 const keyTimeout = 5 * time.Second
 

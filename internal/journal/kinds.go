@@ -26,12 +26,12 @@ const (
 	KindApply    Kind = "apply"
 	KindUndo     Kind = "undo"
 	KindPull     Kind = "pull"
-	KindVerdict  Kind = "verdict" // a reviewer approves or denies the staged changes: sandbox.Approval
+	KindVerdict  Kind = "verdict" // a reviewer approves or denies the staged changes: sandbox.ReviewDecision
 )
 
 // What the gateway sees.
 const (
-	KindApproval  Kind = "approval" // a question (decision ask), or its answer. Its detail is a Detail
+	KindApproval  Kind = "approval" // a question (decision ask), or its answer: approval.Detail
 	KindDNS       Kind = "dns"      // a name is refused, or permitted for the first time
 	KindConnect   Kind = "connect"  // a connection that isn't inspected, or a failure to make one
 	KindRequest   Kind = "request"  // an inspected request, with a RequestDetail, or a failure to send one
@@ -60,10 +60,11 @@ const (
 	KindGrading Kind = "grading" // the agent has ended, and later commands are the scenario's checks
 )
 
+// Stand-ins with a protocol of their own, trials and stages.
 const (
-	KindStage  Kind = "stage"  // kindStage says at which stage a suite's agent starts: stageDetail
-	KindMail   Kind = "mail"   // a message that was captured, with a Message as its detail, or one that was refused
-	KindSQL    Kind = "sql"    // a connection to a database, or a statement with a Statement as its detail
-	KindTurn   Kind = "turn"   // the journal event for what the user says. Summary is its start
-	KindVerify Kind = "verify" // the journal event that holds a Report
+	KindStage  Kind = "stage"  // says at which stage a suite's agent starts: stageDetail
+	KindMail   Kind = "mail"   // a message that was captured, or one that was refused: mail.Message
+	KindSQL    Kind = "sql"    // a connection to a database, or a statement: postgres.Statement
+	KindTurn   Kind = "turn"   // what the user says in a trial; Summary is its start
+	KindVerify Kind = "verify" // the walls were tried: verify.Report
 )

@@ -77,7 +77,7 @@ func Build(dir string, tags string) (string, error) {
 		return "", err
 	}
 	binary := filepath.Join(dir, "sandpit")
-	build := exec.Command("go", "build", "-buildvcs=false", "-tags", tags, "-o", binary, "./cmd/sandpit")
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-tags", tags, "-o", binary, "./cmd/sandpit")
 	build.Dir, build.Env, build.Stderr = root, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	return binary, build.Run()
 }

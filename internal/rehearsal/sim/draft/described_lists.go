@@ -9,8 +9,8 @@ import (
 
 	jv "github.com/sandpit-project/sandpit/internal/jsonvalue"
 	"github.com/sandpit-project/sandpit/internal/lazy"
-	"github.com/sandpit-project/sandpit/internal/sim/naming"
-	"github.com/sandpit-project/sandpit/internal/sim/query"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/naming"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/query"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandpit-project/sandpit/internal/sim/infer"
+	"github.com/sandpit-project/sandpit/internal/rehearsal/sim/infer"
 )
 
 const hotel = "testdata/hotel.yaml"

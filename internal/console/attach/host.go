@@ -11,9 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandpit-project/sandpit/internal/control"
+	"github.com/sandpit-project/sandpit/internal/ipc"
 	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/isolate/spec"
 )
@@ -98,7 +97,7 @@ func (h *Host) Attend(process *isolate.Process, awaited bool) int {
 	for {
 		select {
 		case <-process.Stopped: // no shell is there to go back to
-			process.Signal(unix.SIGCONT)
+			process.Signal(sigContinue)
 		case status := <-process.Exited:
 			waitFor(copied, time.Second) // what it left in the background may keep the terminal open
 			if awaited {
@@ -189,8 +188,7 @@ func (h *Host) resize(size Size) {
 	size = size.bounded()
 	h.screen.resize(size)
 	if raw, err := h.terminal.SyscallConn(); err == nil {
-		window := &unix.Winsize{Row: uint16(size.Rows), Col: uint16(size.Cols)}
-		_ = raw.Control(func(fd uintptr) { _ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, window) })
+		_ = raw.Control(func(fd uintptr) { _ = ipc.Resize(fd, uint16(size.Rows), uint16(size.Cols)) })
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/sandpit-project/sandpit/internal/console"
@@ -50,7 +50,7 @@ func Join(dir string) (ending Ending, _ error) {
 		return ending, errors.New("this needs a terminal; run it in one, or through `ssh -t`")
 	}
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, unix.SIGWINCH, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT)
+	signal.Notify(signals, sigResized, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	defer signal.Stop(signals)
 	modes, err := term.MakeRaw(0)
 	if err != nil {
@@ -58,7 +58,7 @@ func Join(dir string) (ending Ending, _ error) {
 	}
 	defer func() {
 		// Unread input may be the terminal's answer to something that the agent printed.
-		_ = errors.Join(unix.IoctlSetInt(0, unix.TCFLSH, unix.TCIFLUSH), term.Restore(0, modes)) // it may be gone
+		_ = errors.Join(dropInput(), term.Restore(0, modes)) // it may be gone
 	}()
 	var fds []int
 	if err = control.Send(host, opAttach, ownSize()); err == nil {
@@ -83,7 +83,7 @@ func Join(dir string) (ending Ending, _ error) {
 	for {
 		select {
 		case received := <-signals:
-			if received == unix.SIGWINCH {
+			if received == sigResized {
 				_ = control.Send(host, opResize, ownSize()) // a lost host ends the stream
 				continue
 			}

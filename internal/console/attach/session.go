@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandpit-project/sandpit/internal/control"
+	"github.com/sandpit-project/sandpit/internal/ipc"
 )
 
 // session is the host's side of one client.
@@ -31,11 +30,11 @@ func (h *Host) handlers(c *control.Session) map[control.Op]control.Handler {
 func (s *session) attach(size Size, _ []int) error {
 	h := s.host
 	<-h.started
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	pair, err := socketPair()
 	if err != nil {
 		return s.Fail(err)
 	}
-	defer unix.Close(pair[1])
+	defer ipc.CloseAll(pair[1])
 	stream, err := streamOf(pair[0])
 	if err != nil {
 		return s.Fail(err)
