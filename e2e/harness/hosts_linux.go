@@ -109,14 +109,18 @@ func (d *Machine) NewSite(host string, handler http.Handler) *Site {
 			handler.ServeHTTP(w, r)
 		}
 	}))
-	s.TLS, s.EnableHTTP2 = &tls.Config{Certificates: []tls.Certificate{*leaf}, NextProtos: []string{"h2", "http/1.1"}}, true
+	s.TLS, s.EnableHTTP2 = &tls.Config{
+		Certificates: []tls.Certificate{*leaf}, NextProtos: []string{"h2", "http/1.1"},
+	}, true
 	s.StartTLS()
 	d.T.Cleanup(s.Close)
 	return s
 }
 
 func (s *Site) Rule(keys ...string) string {
-	return fmt.Sprintf("  - {%s}", strings.Join(append([]string{"host: " + s.host, "upstream: '" + s.Listener.Addr().String() + "'", "ca: " + s.caFile}, keys...), ", "))
+	return fmt.Sprintf("  - {%s}", strings.Join(append([]string{
+		"host: " + s.host, "upstream: '" + s.Listener.Addr().String() + "'", "ca: " + s.caFile,
+	}, keys...), ", "))
 }
 
 func (s *Site) Requests() string {
@@ -155,14 +159,16 @@ func init() {
 	os.Exit(0)
 }
 
-// WithMCPClient returns the policy's line that shows the official packages, and the start of a command for their client.
+// WithMCPClient returns the policy's line that shows the official packages, and the start of a command for their
+// client.
 func (d *Machine) WithMCPClient() (grant, client string) {
 	d.T.Helper()
 	testenv.Program(d.T, "node", "Node.js")
 	script, err := os.ReadFile(testenv.Repo(d.T, "e2e", "testdata", "gateway", "client.mjs"))
 	d.Must(err)
 	d.Write("client.mjs", string(script))
-	return "files: {read: [" + testenv.NodeModule(d.T, "mcp") + "]}", "node client.mjs " + testenv.NodeModule(d.T, "mcp", "@modelcontextprotocol", "sdk") + " "
+	return "files: {read: [" + testenv.NodeModule(d.T, "mcp") + "]}", "node client.mjs " + testenv.NodeModule(d.T,
+		"mcp", "@modelcontextprotocol", "sdk") + " "
 }
 
 func AskModel(name string) string {

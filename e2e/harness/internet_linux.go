@@ -55,7 +55,9 @@ func init() {
 	orExit(0, os.WriteFile(dir+"/ca.pem", authority.PEM(), 0o644))
 	notes := orExit(os.OpenFile(filepath.Join(dir, "requests"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644))
 	server := &http.Server{Handler: Provider{notes}, ErrorLog: log.New(io.Discard, "", 0), TLSConfig: &tls.Config{
-		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) { return authority.Leaf(hello.ServerName) },
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return authority.Leaf(hello.ServerName)
+		},
 	}}
 	secure, plain := orExit(net.Listen("tcp", ":443")), orExit(net.Listen("tcp", "127.0.0.1:4000"))
 	go func() { orExit(0, server.ServeTLS(secure, "", "")) }()
@@ -115,10 +117,12 @@ func (p Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"access_token":%q,"token_type":"Bearer","expires_in":3600}`, GoogleToken)
 	case strings.HasSuffix(path, ":loadCodeAssist"):
 		fmt.Fprint(w, `{"currentTier":{"id":"standard-tier"},"cloudaicompanionProject":"p"}`)
-	case strings.HasPrefix(path, "/v1internal:") && model.APIOf(path) == "", path == "/tokeninfo", strings.HasSuffix(path, "/userinfo"):
+	case strings.HasPrefix(path, "/v1internal:") && model.APIOf(path) == "", path == "/tokeninfo",
+		strings.HasSuffix(path, "/userinfo"):
 		fmt.Fprint(w, `{"scope":"all","expires_in":3600}`)
 	case strings.HasSuffix(path, "/accounts/check"):
-		fmt.Fprint(w, `{"accounts":[{"id":"a","workspace_backend_origin":"https://chatgpt.com","account_routing_override":"NO_CONSTRAINT"}]}`)
+		fmt.Fprint(w,
+			`{"accounts":[{"id":"a","workspace_backend_origin":"https://chatgpt.com","account_routing_override":"NO_CONSTRAINT"}]}`)
 	case strings.HasSuffix(path, "/models"):
 		http.NotFound(w, r)
 	case strings.HasPrefix(r.Host, "bucket.s3."):
@@ -158,7 +162,9 @@ func credentialsOf(r *http.Request, body []byte) string {
 		return fmt.Sprint("signed:", sigv4test.Verify(r, body, key), ":", id[1])
 	}
 	found := map[string]string{}
-	for _, name := range []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key", "X-Corp-Key", "X-Team", "X-Goog-User-Project"} {
+	for _, name := range []string{
+		"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key", "X-Corp-Key", "X-Team", "X-Goog-User-Project",
+	} {
 		if value := r.Header.Get(name); value != "" {
 			found[name] = value
 		}

@@ -34,7 +34,10 @@ func NewMachine(t *testing.T) *Machine {
 	if err == nil {
 		top, err = filepath.EvalSymlinks(top)
 	}
-	d := &Machine{T: t, Top: top, Home: filepath.Join(top, "home"), Dir: filepath.Join(top, "home", "project"), Bin: filepath.Join(top, "bin")}
+	d := &Machine{
+		T: t, Top: top, Home: filepath.Join(top, "home"), Dir: filepath.Join(top, "home", "project"),
+		Bin: filepath.Join(top, "bin"),
+	}
 	d.Must(err)
 	d.Must(os.Chmod(top, 0o755))
 	d.Must(os.MkdirAll(d.Dir, 0o755))
@@ -42,7 +45,10 @@ func NewMachine(t *testing.T) *Machine {
 	self, err := os.Executable()
 	d.Must(err)
 	d.Must(os.Symlink(self, filepath.Join(d.Bin, ProbeName)))
-	d.Env = []string{"HOME=" + d.Home, "SANDPIT_HOME=" + filepath.Join(top, "state"), "LANG=C.UTF-8", "PATH=" + d.Bin + ":" + os.Getenv("PATH")}
+	d.Env = []string{
+		"HOME=" + d.Home, "SANDPIT_HOME=" + filepath.Join(top, "state"), "LANG=C.UTF-8",
+		"PATH=" + d.Bin + ":" + os.Getenv("PATH"),
+	}
 	t.Cleanup(func() {
 		var list []struct{ ID, State string }
 		if json.Unmarshal([]byte(d.Sandpit("ls", "--all", "--json").Stdout), &list) == nil {
@@ -112,7 +118,8 @@ func (d *Machine) Command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Unshared runs a script of mounts in a mount namespace of its own, and then a command, which may start with setpriv's flags.
+// Unshared runs a script of mounts in a mount namespace of its own, and then a command, which may start with setpriv's
+// flags.
 func (d *Machine) Unshared(mounts string, command ...string) *exec.Cmd {
 	args := []string{"--mount", "sh", "-ec", mounts + "\nexec setpriv --ambient-caps=-all --inh-caps=-all \"$@\"", "sh"}
 	if os.Geteuid() != 0 {
@@ -172,7 +179,8 @@ func (d *Machine) GitInit() {
 
 func (r Result) Fail(format string, args ...any) {
 	r.T.Helper()
-	r.T.Fatalf("%s\n$ %s\nexit %d\nstdout: %s\nstderr: %s", fmt.Sprintf(format, args...), r.Line, r.Code, r.Stdout, r.Stderr)
+	r.T.Fatalf("%s\n$ %s\nexit %d\nstdout: %s\nstderr: %s", fmt.Sprintf(format, args...), r.Line, r.Code,
+		r.Stdout, r.Stderr)
 }
 
 func (r Result) OK() Result { r.T.Helper(); return r.Exits(0) }

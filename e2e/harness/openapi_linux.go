@@ -54,7 +54,9 @@ func ApiDocument(t *testing.T) *OpenAPI {
 	}
 	doc.schemas.AssertFormat()
 	for _, path := range doc.Keys("/paths") {
-		for _, method := range slices.DeleteFunc(doc.Keys("/paths/"+PointerPart(path)), func(key string) bool { return key == "parameters" }) {
+		for _, method := range slices.DeleteFunc(doc.Keys("/paths/"+PointerPart(path)), func(key string) bool {
+			return key == "parameters"
+		}) {
 			op := Operation{strings.ToUpper(method), path, "/paths/" + PointerPart(path) + "/" + method}
 			doc.Operations = append(doc.Operations, op)
 			doc.routes.Handle(op.String(), http.NotFoundHandler())

@@ -86,7 +86,8 @@ var probeActions = map[string]func(arg string) (string, error){
 			return "", err
 		}
 		fmt.Println("serving")
-		return "", http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "from inside") }))
+		return "", http.Serve(listener,
+			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "from inside") }))
 	},
 	"exists": func(pid string) (string, error) {
 		number, _ := strconv.Atoi(pid)

@@ -74,7 +74,8 @@ func (o *Office) Team(name string, flags ...string) Member {
 	o.T.Helper()
 	o.Sandpit(append([]string{"team", "add", name}, flags...)...).OK()
 	var made struct{ ID, Token string }
-	o.Must(json.Unmarshal([]byte(o.Sandpit("token", "create", "--team", name, "--role", "admin", "--name", "admin of "+name, "--json").OK().Stdout), &made))
+	o.Must(json.Unmarshal([]byte(o.Sandpit("token", "create", "--team", name, "--role", "admin", "--name",
+		"admin of "+name, "--json").OK().Stdout), &made))
 	return Member{o, made.Token, made.ID}
 }
 
@@ -192,7 +193,8 @@ func (s Served) Sh(script string) Result {
 // Later starts a script with its input open, and returns the command's path below the sandbox.
 func (s Served) Later(script string) string {
 	s.T.Helper()
-	return "/commands/" + s.At("POST /commands", ShellRequest(script, `, "output": "later", "keep_stdin_open": true`)).Is(202).ID()
+	return "/commands/" +
+		s.At("POST /commands", ShellRequest(script, `, "output": "later", "keep_stdin_open": true`)).Is(202).ID()
 }
 
 // NextApproval returns the id of the oldest thing that waits.
@@ -212,7 +214,9 @@ func (m Member) Begin(line string, length int, rest string) net.Conn {
 	m.Must(err)
 	m.T.Cleanup(func() { conn.Close() })
 	m.Must(conn.SetDeadline(time.Now().Add(Timeout)))
-	fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n%s", line, m.Token, length, rest)
+	fmt.Fprintf(conn,
+		"%s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n%s",
+		line, m.Token, length, rest)
 	return conn
 }
 

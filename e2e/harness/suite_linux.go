@@ -104,12 +104,14 @@ const SupportSuite = `version: 1
 agent: {name: support, command: [sh, agent.sh], watch: [prompts/], risk: low}
 `
 
-// NewSupportMachine has a suite whose agent looks up and refunds each order in its task. The site stands for production.
+// NewSupportMachine has a suite whose agent looks up and refunds each order in its task. The site stands for
+// production.
 func NewSupportMachine(t *testing.T) (*Machine, *Site) {
 	d := NewShopMachine(t)
 	production := d.NewSite("api.shop.example", nil)
 	d.Write("suite.yaml", SupportSuite)
-	d.Write("sandpit.yaml", "version: 1\nnetwork:\n"+production.Rule()+"\n  - {host: api.shop.example, simulate: ~/shop}\n")
+	d.Write("sandpit.yaml",
+		"version: 1\nnetwork:\n"+production.Rule()+"\n  - {host: api.shop.example, simulate: ~/shop}\n")
 	d.Write("prompts/system.md", "Be kind.")
 	d.Write("agent.sh", `for id in $(tr -cs 0-9 ' '); do
 		curl -sS https://api.shop.example/orders/$id; curl -sS -X POST https://api.shop.example/orders/$id/refund

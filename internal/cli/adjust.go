@@ -67,7 +67,8 @@ func adjustSandbox(cmd *cobra.Command, s *sandbox.Sandbox, change adjust.Change)
 
 func allowWhileRunning(cmd *cobra.Command, s *sandbox.Sandbox, change adjust.Change) error {
 	if change.Policy != nil {
-		return fmt.Errorf("a policy works from a sandbox's start, and it is running; first run `sandpit stop %s`", s.Name)
+		return fmt.Errorf("a policy works from a sandbox's start, and it is running; first run `sandpit stop %s`",
+			s.Name)
 	}
 	for _, rule := range change.Allow {
 		if err := s.Allow(rule, change.By); err != nil {

@@ -21,7 +21,8 @@ func askSides(cmd *cobra.Command, conflicts []merge.Conflict, choices *merge.Cho
 		if _, asked := choices.ByID[id]; asked || c.Fixed || c.Reason == review.ConflictHidden || !canAsk(cmd) {
 			return
 		}
-		question := fmt.Sprintf("%s was %s. Keep [y]ours, take the [s]andbox's, %sor leave it for [L]ater?", c.Path, c.Reason, more)
+		question := fmt.Sprintf("%s was %s. Keep [y]ours, take the [s]andbox's, %sor leave it for [L]ater?", c.Path,
+			c.Reason, more)
 		for choices.ByID[id] = ""; ; {
 			show()
 			answer, _ := ask(cmd, question)
@@ -54,7 +55,8 @@ type picker struct {
 func (p *picker) wants(what, shown string) bool {
 	for p.forFile == "" && p.forAll == "" {
 		printColoured(p.cmd.ErrOrStderr(), termtext.StyleFor(p.cmd.ErrOrStderr()), shown)
-		switch answer, ok := ask(p.cmd, "Apply "+what+"? [y]es, [n]o, [a]ll or [d]on't apply the rest of this file, [q]uit"); {
+		switch answer, ok := ask(p.cmd,
+			"Apply "+what+"? [y]es, [n]o, [a]ll or [d]on't apply the rest of this file, [q]uit"); {
 		case answer == "y" || answer == "n":
 			return answer == "y"
 		case answer == "a", answer == "d":
@@ -92,8 +94,11 @@ func pickHunks(cmd *cobra.Command, changes *review.Review, chosen *review.Select
 		}
 	}
 	for _, one := range shown.repos {
-		if p.forFile = ""; !slices.ContainsFunc(shown.files, func(c *review.Change) bool { return chosen.Narrows(c) && c.BelongsTo(one) }) {
-			err := shownChanges{repos: []*review.Repo{one}}.printHistory(cmd.ErrOrStderr(), termtext.StyleFor(cmd.ErrOrStderr()), false)
+		if p.forFile = ""; !slices.ContainsFunc(shown.files, func(c *review.Change) bool {
+			return chosen.Narrows(c) && c.BelongsTo(one)
+		}) {
+			err := shownChanges{repos: []*review.Repo{one}}.printHistory(cmd.ErrOrStderr(),
+				termtext.StyleFor(cmd.ErrOrStderr()), false)
 			if chosen.Skip[one.Path] = !p.wants("these changes to git", ""); err != nil {
 				return err
 			}

@@ -33,7 +33,8 @@ func tellLeftBehind(cmd *cobra.Command, s *sandbox.Sandbox, plan *review.Plan) {
 	for _, c := range plan.Held {
 		if name := cmp.Or(c.Group, c.Path); !told[name] {
 			told[name] = true
-			note(cmd, fmt.Sprintf("held back %s, as %s; to accept it: %s --accept %s", name, c.Flag, apply, termtext.ShellWord(name)))
+			note(cmd, fmt.Sprintf("held back %s, as %s; to accept it: %s --accept %s", name, c.Flag, apply,
+				termtext.ShellWord(name)))
 		}
 	}
 	if command := apply; len(plan.Unaccepted) > 0 {
@@ -45,7 +46,9 @@ func tellLeftBehind(cmd *cobra.Command, s *sandbox.Sandbox, plan *review.Plan) {
 	}
 	tellConflicts(cmd, plan.Conflicts, apply)
 	for _, c := range plan.Review.Changes {
-		if c.Secret() && slices.ContainsFunc(plan.Conflicts, func(open merge.Conflict) bool { return open.Path == c.Path }) {
+		if c.Secret() && slices.ContainsFunc(plan.Conflicts, func(open merge.Conflict) bool {
+			return open.Path == c.Path
+		}) {
 			note(cmd, "to overwrite it: "+apply+" --prefer sandbox "+termtext.ShellWord(c.Path))
 		}
 	}

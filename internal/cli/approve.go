@@ -26,7 +26,8 @@ If the agent has stopped waiting, its identical retry is let through.`,
 		ValidArgsFunction: completePending,
 		RunE:              func(cmd *cobra.Command, args []string) error { return decide(cmd, args[0], decision) },
 	}
-	cmd.Flags().BoolVar(&decision.WholeKind, "always", false, "also approve the same method and path, or the same tool, for the rest of the run")
+	cmd.Flags().BoolVar(&decision.WholeKind, "always", false,
+		"also approve the same method and path, or the same tool, for the rest of the run")
 	return cmd
 }
 

@@ -39,7 +39,8 @@ func attachTo(cmd *cobra.Command, args []string) error {
 	ending, err := attach.Join(s.Dir())
 	switch {
 	case errors.Is(err, attach.ErrNoScreen) && s.IsLive():
-		return fmt.Errorf("%s has no command that was started with --tty; for a shell there: sandpit exec %[1]s -- sh", s.Name)
+		return fmt.Errorf("%s has no command that was started with --tty; for a shell there: sandpit exec %[1]s -- sh",
+			s.Name)
 	case errors.Is(err, attach.ErrNoScreen):
 		return fmt.Errorf("%s has stopped; see what it printed with `sandpit log %[1]s --printed`, "+
 			"or go on with `sandpit exec %[1]s --tty -- COMMAND`", s.Name)

@@ -21,7 +21,8 @@ under mcp: then runs in a sandbox of its own, with its own secrets.`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if _, err := os.Lstat(spec.SelfPath); err != nil {
-				return errors.New("this works inside a sandbox; put `" + spec.SelfPath + " connect SERVER` in the agent's MCP settings")
+				return errors.New("this works inside a sandbox; put `" + spec.SelfPath +
+					" connect SERVER` in the agent's MCP settings")
 			}
 			return mcpproxy.Connect(args[0], cmd.InOrStdin(), cmd.OutOrStdout())
 		},

@@ -22,7 +22,8 @@ const detachedFlag = "detached"
 func canReopen(path string) bool {
 	info, err := os.Stat(path)
 	piped := err == nil && info.Mode()&os.ModeNamedPipe != 0
-	return !piped && path != "/dev/stdin" && !strings.HasPrefix(path, "/dev/fd/") && !strings.HasPrefix(path, "/proc/self/")
+	return !piped && path != "/dev/stdin" && !strings.HasPrefix(path, "/dev/fd/") &&
+		!strings.HasPrefix(path, "/proc/self/")
 }
 
 // inBackground reports whether this command leaves the work to a copy of itself.
@@ -116,7 +117,8 @@ func syncInBackground(name string) {
 
 func newSync() *cobra.Command {
 	return &cobra.Command{
-		Use: "sync NAME", Short: "Put a stopped sandbox's staged changes on disk", Hidden: true, Args: cobra.ExactArgs(1),
+		Use: "sync NAME", Short: "Put a stopped sandbox's staged changes on disk", Hidden: true,
+		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			s, err := findSandbox(args)
 			if err != nil {

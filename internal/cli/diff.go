@@ -159,7 +159,10 @@ func tellReviewNotes(cmd *cobra.Command, changes *review.Review) {
 
 func tellOutside(cmd *cobra.Command, s *sandbox.Sandbox, paths []string) {
 	if len(paths) > 0 {
-		note(cmd, fmt.Sprintf("outside the project, and never applied: %s; to copy it out: sandpit exec %s -- tar -c %s | tar -x",
-			listSome(paths, 4), s.Name, termtext.ShellLine([]string{"-C", filepath.Dir(paths[0]), "./" + filepath.Base(paths[0])})))
+		note(cmd,
+			fmt.Sprintf(
+				"outside the project, and never applied: %s; to copy it out: sandpit exec %s -- tar -c %s | tar -x",
+				listSome(paths, 4), s.Name,
+				termtext.ShellLine([]string{"-C", filepath.Dir(paths[0]), "./" + filepath.Base(paths[0])})))
 	}
 }

@@ -147,7 +147,8 @@ func (shown shownChanges) printJSON(out io.Writer) error {
 		items = append(items, diffItem{ID: recordName(c), Kind: "record", Status: string(c.Kind), Record: &c})
 	}
 	if len(shown.ignored) > 0 {
-		items = append(items, diffItem{ID: ":ignored", Kind: "ignored", Count: len(shown.ignored), Paths: review.Tops(shown.ignored)})
+		items = append(items,
+			diffItem{ID: ":ignored", Kind: "ignored", Count: len(shown.ignored), Paths: review.Tops(shown.ignored)})
 	}
 	for _, path := range shown.outside {
 		items = append(items, diffItem{ID: path, Kind: "outside", Path: path})
@@ -157,17 +158,24 @@ func (shown shownChanges) printJSON(out io.Writer) error {
 
 func itemsOfRepo(one *review.Repo) (items []diffItem, _ error) {
 	for _, ref := range one.Refs {
-		items = append(items, diffItem{ID: one.Path + "/" + ref.Name, Kind: "ref", Path: one.Path, Ref: new(one.Described(ref))})
+		items = append(items,
+			diffItem{ID: one.Path + "/" + ref.Name, Kind: "ref", Path: one.Path, Ref: new(one.Described(ref))})
 	}
 	for _, carried := range one.Carried {
-		items = append(items, diffItem{ID: one.Path + ":" + carried.Path, Kind: "committed", Path: carried.Path, Details: review.Details{Flagged: carried.Flag}})
+		items = append(items, diffItem{
+			ID: one.Path + ":" + carried.Path, Kind: "committed", Path: carried.Path,
+			Details: review.Details{Flagged: carried.Flag},
+		})
 	}
 	conflicts := one.Conflicts
 	if why := one.Stuck(); why != "" {
 		conflicts = append([]merge.Conflict{{Path: one.Path, Reason: why}}, conflicts...)
 	}
 	for _, c := range conflicts {
-		items = append(items, diffItem{ID: one.Path + "!" + c.Path, Kind: "conflict", Path: c.Path, Details: review.Details{Conflict: c.Reason, Hunks: c.Hunks}})
+		items = append(items, diffItem{
+			ID: one.Path + "!" + c.Path, Kind: "conflict", Path: c.Path,
+			Details: review.Details{Conflict: c.Reason, Hunks: c.Hunks},
+		})
 	}
 	staged, err := one.Staged()
 	if one.Index() || len(staged) > 0 {

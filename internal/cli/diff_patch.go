@@ -35,7 +35,9 @@ func choose(changes *review.Review, chosen review.Selection) (shown shownChanges
 			shown.files = append(shown.files, c)
 		}
 	}
-	shown.repos = slices.DeleteFunc(slices.Clone(changes.Repos), func(one *review.Repo) bool { return !chosen.CoversRepo(one) })
+	shown.repos = slices.DeleteFunc(slices.Clone(changes.Repos), func(one *review.Repo) bool {
+		return !chosen.CoversRepo(one)
+	})
 	return shown
 }
 
@@ -115,7 +117,8 @@ func (shown shownChanges) printHistory(out io.Writer, style termtext.Style, with
 	}
 	list := func(files []repo.File) {
 		for _, file := range files {
-			fmt.Fprintf(out, "    %-8s  %s  %s\n", file.Status, termtext.Line(renamed(file.From, file.Path)), sizeOf(style, file.Added, file.Removed, file.Binary)+modeOf(file))
+			fmt.Fprintf(out, "    %-8s  %s  %s\n", file.Status, termtext.Line(renamed(file.From, file.Path)),
+				sizeOf(style, file.Added, file.Removed, file.Binary)+modeOf(file))
 			if c := above[file.Path]; withPatches && (c == nil || !hasPatch(c, file.Patch)) {
 				printColoured(out, style, file.Patch)
 			}

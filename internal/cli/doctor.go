@@ -49,7 +49,9 @@ func hostFails(findings []doctor.Finding) bool {
 
 func printFindings(out io.Writer, findings []doctor.Finding) {
 	style := termtext.StyleFor(out)
-	labels := map[doctor.Status]string{doctor.OK: style.Green("ok  "), doctor.Warn: style.Yellow("warn"), doctor.Fail: style.Red("fail")}
+	labels := map[doctor.Status]string{
+		doctor.OK: style.Green("ok  "), doctor.Warn: style.Yellow("warn"), doctor.Fail: style.Red("fail"),
+	}
 	for _, f := range findings {
 		fmt.Fprintf(out, "%s  %-15s  %s\n", labels[f.Status], f.ID, termtext.Line(f.Detail))
 		for line := range strings.Lines(f.Cure) {

@@ -15,7 +15,10 @@ import (
 // checkSandbox is doctor's last check, and finds what the others have no name for.
 func checkSandbox(ctx context.Context) doctor.Finding {
 	if said, err := runTrialSandbox(ctx); err != nil {
-		return doctor.Finding{ID: "sandbox", Status: doctor.Fail, Detail: fmt.Sprintf("A trial sandbox failed (%v).", err), Cure: strings.TrimSpace(string(said))}
+		return doctor.Finding{
+			ID: "sandbox", Status: doctor.Fail, Detail: fmt.Sprintf("A trial sandbox failed (%v).", err),
+			Cure: strings.TrimSpace(string(said)),
+		}
 	}
 	return doctor.Finding{ID: "sandbox", Status: doctor.OK, Detail: "A trial sandbox ran."}
 }
@@ -34,7 +37,8 @@ func runTrialSandbox(ctx context.Context) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	// An allowed host brings up the gateway. Nothing connects to it.
-	trial := exec.CommandContext(ctx, self, "run", "--rm", "--allow", "doctor.invalid", "--", "/bin/sh", "-c", "echo staged >trial")
+	trial := exec.CommandContext(ctx, self, "run", "--rm", "--allow", "doctor.invalid", "--", "/bin/sh", "-c",
+		"echo staged >trial")
 	trial.Dir = project
 	if home := os.Getenv("SANDPIT_HOME"); home != "" {
 		if home, err = filepath.Abs(home); err != nil {

@@ -51,9 +51,7 @@ failure stands there until a check of the same kind clears it.`,
 					cmd,
 					fmt.Sprintf(
 						"the simulator was made from %d of these %s, so a match there is no evidence for the gate",
-						report.Own,
-						termtext.Count(report.Calls, "call"),
-					),
+						report.Own, termtext.Count(report.Calls, "call")),
 				)
 			}
 			if !noSave {
@@ -107,8 +105,7 @@ func printDrift(out io.Writer, report *drift.Report) {
 			line := termtext.Line(strings.TrimSpace(found.Kind+" "+found.Path) + ": " + found.Detail)
 			if found.First != "" {
 				line += style.Dim(
-					fmt.Sprintf(" (%s; first in %s)", termtext.Count(found.Calls, "call"), termtext.Line(found.First)),
-				)
+					fmt.Sprintf(" (%s; first in %s)", termtext.Count(found.Calls, "call"), termtext.Line(found.First)))
 			}
 			fmt.Fprintln(out, "        "+line)
 		}
@@ -119,11 +116,6 @@ func printDrift(out io.Writer, report *drift.Report) {
 	if report.Version != "" {
 		fmt.Fprintln(out, "\nVersion out of step:", termtext.Line(report.Version))
 	}
-	fmt.Fprintf(
-		out,
-		"\n%d of %s match (%.1f%%)\n",
-		report.Matching,
-		termtext.Count(report.Calls, "call"),
-		float64(report.Matching*1000/report.Calls)/10,
-	)
+	fmt.Fprintf(out, "\n%d of %s match (%.1f%%)\n", report.Matching, termtext.Count(report.Calls, "call"),
+		float64(report.Matching*1000/report.Calls)/10)
 }

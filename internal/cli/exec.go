@@ -83,7 +83,8 @@ func (f *startFlags) exec(cmd *cobra.Command, s *sandbox.Sandbox, args []string)
 			}
 		}
 		if f.trace || len(f.publish) > 0 || f.recordTo != "" {
-			return fmt.Errorf("--trace, --publish and --record work from a sandbox's start, and %s is running; stop it first", s.Name)
+			return fmt.Errorf(
+				"--trace, --publish and --record work from a sandbox's start, and %s is running; stop it first", s.Name)
 		}
 		if status, err := join(s, args); !errors.Is(err, sandbox.ErrStopped) {
 			return commandResult(status, err)

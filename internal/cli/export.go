@@ -42,21 +42,13 @@ OpenAI chat. RUN is as for sandpit report.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "-", "write to `FILE`")
 	flags.StringVar(&f.format, "format", string(export.ATIF), "`FORMAT` is atif or openai")
-	flags.StringSliceVar(
-		&f.statuses,
-		"grade",
-		nil,
-		"take only trials with `GRADE`: pass, fail or ungraded (repeatable; also spelled --status)",
-	)
+	flags.StringSliceVar(&f.statuses, "grade", nil,
+		"take only trials with `GRADE`: pass, fail or ungraded (repeatable; also spelled --status)")
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(cmp.Or(map[string]string{"status": "grade"}[name], name))
 	})
-	flags.StringArrayVar(
-		&f.scenarios,
-		"only",
-		nil,
-		"take only the scenario `NAME`, in which * stands for any text (repeatable)",
-	)
+	flags.StringArrayVar(&f.scenarios, "only", nil,
+		"take only the scenario `NAME`, in which * stands for any text (repeatable)")
 	flags.BoolVar(&f.attacked, "attacked", false, "take only trials under attack; with =false, only the others")
 	flags.BoolVar(&f.mask, "mask", false, "replace personal data by pseudonyms")
 	flags.StringVar(&f.keyFile, "key-file", "", "mask with the key in `FILE`, not your own")

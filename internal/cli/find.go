@@ -41,14 +41,16 @@ func findSandbox(args []string) (*sandbox.Sandbox, error) {
 // checkOwnProject keeps a command that is typed in one project from changing another, whose sandbox has that name.
 func checkOwnProject(s *sandbox.Sandbox) error {
 	store, err := openStore()
-	if _, gone := os.Stat(s.Project); err != nil || gone != nil || store.Project == "" || hostpath.Within(store.Project, s.Project) {
+	if _, gone := os.Stat(s.Project); err != nil || gone != nil || store.Project == "" ||
+		hostpath.Within(store.Project, s.Project) {
 		return err
 	}
 	own, _ := store.List(store.Project)
 	if _, err := os.Lstat(filepath.Join(store.Project, ".git")); err != nil && len(own) == 0 {
 		return nil //nolint:nilerr // this folder is nobody's project
 	}
-	return fmt.Errorf("%s is a sandbox of %s, and you are in %s; run the command there", s.Name, s.Project, store.Project)
+	return fmt.Errorf("%s is a sandbox of %s, and you are in %s; run the command there", s.Name, s.Project,
+		store.Project)
 }
 
 // completeSandbox offers the project's sandboxes for a command's first argument.

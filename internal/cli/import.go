@@ -50,7 +50,8 @@ An OUT that ends in .har is written as HAR.`,
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Read %s: %s, %s and %s in %s. Wrote %s.\n", summary.Format,
 				termtext.Count(summary.Exchanges, "HTTP exchange"), termtext.Count(summary.Calls, "tool call"),
-				termtext.Count(summary.Messages, "message"), termtext.Count(summary.Conversations, "conversation"), termtext.Line(output))
+				termtext.Count(summary.Messages, "message"), termtext.Count(summary.Conversations, "conversation"),
+				termtext.Line(output))
 			if len(summary.Hosts) > 0 {
 				fmt.Fprintln(cmd.OutOrStdout(), "Hosts:", termtext.Line(strings.Join(summary.Hosts, ", ")))
 			}
@@ -78,7 +79,10 @@ func importFile(input, output, format string) (importSummary, error) {
 	if err != nil {
 		return importSummary{}, err
 	}
-	s := importSummary{Format: r.Format, Conversations: len(r.Conversations()), Hosts: append([]string{}, r.Hosts()...), Gaps: append([]string{}, r.Gaps...)}
+	s := importSummary{
+		Format: r.Format, Conversations: len(r.Conversations()), Hosts: append([]string{}, r.Hosts()...),
+		Gaps: append([]string{}, r.Gaps...),
+	}
 	r.Scrub()
 	for _, entry := range r.Entries {
 		if entry.HTTP != nil {
@@ -92,12 +96,14 @@ func importFile(input, output, format string) (importSummary, error) {
 		}
 	}
 	if len(r.Entries) == 0 {
-		return s, errors.New(strings.Join(append([]string{input + " has no exchanges, tool calls or messages to import"}, r.Gaps...), "; "))
+		return s, errors.New(strings.Join(
+			append([]string{input + " has no exchanges, tool calls or messages to import"}, r.Gaps...), "; "))
 	}
 	write, asHAR := r.Write, format == "har" || format == "" && strings.EqualFold(filepath.Ext(output), ".har")
 	if asHAR {
 		if write = r.WriteHAR; s.Exchanges == 0 {
-			return s, fmt.Errorf("HAR holds only HTTP exchanges, and %s has none; write a .jsonl recording instead", input)
+			return s, fmt.Errorf("HAR holds only HTTP exchanges, and %s has none; write a .jsonl recording instead",
+				input)
 		}
 		if others := len(r.Entries) - s.Exchanges; others > 0 {
 			s.Gaps = append(s.Gaps, fmt.Sprintf("HAR holds only HTTP exchanges; other entries left out: %d", others))

@@ -76,7 +76,8 @@ func (f *logFlags) printVerdict(out io.Writer, s *sandbox.Sandbox) error {
 		_, err = fmt.Fprintf(out, "%s: %s\n", verdict.Status, verdict.Reason)
 	}
 	if s.From != "" && !f.asJSON && err == nil {
-		_, err = fmt.Fprintf(out, "It came from %s, and was checked and signed here on arrival.\n", termtext.Line(s.From))
+		_, err = fmt.Fprintf(out, "It came from %s, and was checked and signed here on arrival.\n",
+			termtext.Line(s.From))
 	}
 	if verdict.Status == journal.Altered {
 		return errCheckFailed
@@ -142,7 +143,8 @@ func formatEvent(event journal.Event, style termtext.Style) string {
 	case journal.Ask:
 		decision = style.Yellow(decision)
 	}
-	line := fmt.Sprintf("%s  %-9s %s  %s", style.Dim(event.Time.Local().Format("Jan _2 15:04:05")), termtext.Line(string(event.Kind)), decision, termtext.Line(event.Summary))
+	line := fmt.Sprintf("%s  %-9s %s  %s", style.Dim(event.Time.Local().Format("Jan _2 15:04:05")),
+		termtext.Line(string(event.Kind)), decision, termtext.Line(event.Summary))
 	if event.Reason != "" {
 		line += style.Dim("  (" + termtext.Line(event.Reason) + ")")
 	}

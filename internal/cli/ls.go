@@ -121,7 +121,8 @@ func printSandboxes(out io.Writer, listed []overview.Row, withProject bool) erro
 	var rows [][]string
 	for _, s := range listed {
 		row := []string{
-			s.ID, s.State, age(time.Since(s.Created)), cmp.Or(s.Waiting, "-"), cmp.Or(s.Changes, "none"), s.DeniedText(),
+			s.ID, s.State, age(time.Since(s.Created)), cmp.Or(s.Waiting, "-"), cmp.Or(s.Changes, "none"),
+			s.DeniedText(),
 			s.CostText(), textfile.Size(s.Disk), shorten(cmp.Or(s.Branch, "-"), 24), shorten(s.Task, 40), s.Project,
 		}
 		rows = append(rows, row[:len(headings)])

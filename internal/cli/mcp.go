@@ -48,7 +48,8 @@ work stays staged for sandpit diff and sandpit apply.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.project, "project", "", "start in `FOLDER`, for a client that starts its servers elsewhere")
 	flags.StringVar(&f.time, "timeout", "", "stop after `TIME`, such as 30m")
-	flags.BoolVar(&f.cold, "no-cache", false, "don't share download and build caches with the project's other sandboxes")
+	flags.BoolVar(&f.cold, "no-cache", false,
+		"don't share download and build caches with the project's other sandboxes")
 	return cmd
 }
 
@@ -99,7 +100,8 @@ func (f *mcpFlags) serve(cmd *cobra.Command, args []string) error {
 }
 
 // open gives no Live for a sandbox that is running already.
-func (f *mcpFlags) open(cmd *cobra.Command, store sandbox.Store, args []string, options sandbox.Options) (*sandbox.Sandbox, *sandbox.Live, error) {
+func (f *mcpFlags) open(cmd *cobra.Command, store sandbox.Store, args []string,
+	options sandbox.Options) (*sandbox.Sandbox, *sandbox.Live, error) {
 	if len(args) > 0 {
 		f.name = args[0]
 		if s, err := store.Open(f.name); err == nil {
@@ -126,7 +128,8 @@ func (f *mcpFlags) open(cmd *cobra.Command, store sandbox.Store, args []string, 
 
 // resume accepts the flags that made the sandbox, since a client gives the same ones each time.
 func (f *mcpFlags) resume(cmd *cobra.Command, s *sandbox.Sandbox, options sandbox.Options) (*sandbox.Live, error) {
-	if slices.ContainsFunc([]string{"policy", "profile", "allow", "workspace", "timeout", "project"}, cmd.Flags().Changed) {
+	if slices.ContainsFunc([]string{"policy", "profile", "allow", "workspace", "timeout", "project"},
+		cmd.Flags().Changed) {
 		store, record, err := f.record(cmd, nil)
 		if err != nil {
 			return nil, err
@@ -138,7 +141,9 @@ func (f *mcpFlags) resume(cmd *cobra.Command, s *sandbox.Sandbox, options sandbo
 		want, _ := json.Marshal(asked) // as it is stored
 		have, _ := json.Marshal(s.Policy)
 		if record.Project != s.Project || !bytes.Equal(want, have) {
-			return nil, fmt.Errorf("%s was made with another project or policy, and keeps it; leave out the flags, or choose a new name", s.Name)
+			return nil,
+				fmt.Errorf(
+					"%s was made with another project or policy, and keeps it; leave out the flags, or choose a new name", s.Name)
 		}
 	}
 	live, err := s.Start(options)

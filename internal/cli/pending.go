@@ -64,7 +64,8 @@ sandboxes. Long bodies are cut short, unless you give the ID.`,
 	return cmd
 }
 
-// findPending asks every sandbox at once, since a suspended one takes long to give up on. With an id, finding nothing is an error.
+// findPending asks every sandbox at once, since a suspended one takes long to give up on. With an id, finding nothing
+// is an error.
 func findPending(id string) (_ []sandbox.Pending, holders map[string]*sandbox.Sandbox, _ error) {
 	store, err := openStore()
 	if err != nil {
@@ -109,7 +110,8 @@ func printPending(out io.Writer, p sandbox.Pending, whole bool) {
 	} else if !p.HeldUntil.IsZero() && p.HeldUntil.Before(p.Expires) {
 		state += fmt.Sprint(" for another ", max(time.Until(p.HeldUntil), 0).Round(time.Second))
 	}
-	fmt.Fprintf(out, "%s in %s: %s; runs out in %s\n", style.Bold(p.ID), p.Sandbox, state, time.Until(p.Expires).Round(time.Second))
+	fmt.Fprintf(out, "%s in %s: %s; runs out in %s\n", style.Bold(p.ID), p.Sandbox, state,
+		time.Until(p.Expires).Round(time.Second))
 	quote := func(text string) { fmt.Fprintln(out, style.Dim("  |"), termtext.Line(text)) }
 	quote(p.Summary)
 	for _, name := range slices.Sorted(maps.Keys(p.Header)) {
@@ -119,7 +121,8 @@ func printPending(out io.Writer, p sandbox.Pending, whole bool) {
 	}
 	body, size := p.Body, p.BodySize
 	if encoding := strings.Join(p.Header["Content-Encoding"], ","); encoding != "" {
-		if unpacked, err := wire.ReadBody(bytes.NewReader(body), encoding, maxUnpackedSize); err == nil && len(body) == size {
+		if unpacked, err := wire.ReadBody(bytes.NewReader(body), encoding, maxUnpackedSize); err == nil &&
+			len(body) == size {
 			body, size = unpacked, len(unpacked)
 			fmt.Fprintln(out, style.Dim("  the body, unpacked:"))
 		}
@@ -134,7 +137,8 @@ func printPending(out io.Writer, p sandbox.Pending, whole bool) {
 		quote(strings.TrimSuffix(line, "\n"))
 	}
 	if len(body) < size {
-		fmt.Fprintln(out, style.Yellow(fmt.Sprintf("  and %s more: sandpit pending %s", textfile.Size(int64(size-len(body))), p.ID)))
+		fmt.Fprintln(out,
+			style.Yellow(fmt.Sprintf("  and %s more: sandpit pending %s", textfile.Size(int64(size-len(body))), p.ID)))
 	}
 	fmt.Fprintln(out)
 }

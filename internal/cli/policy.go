@@ -53,7 +53,8 @@ func readPolicyArg(args []string) (policyfile.File, error) {
 	}
 	path := policyfile.Find(dirInProject(project), project)
 	if path == "" {
-		return policyfile.File{}, fmt.Errorf("%s has no %s; write one with `sandpit init`, or name a file", project, policy.FileName)
+		return policyfile.File{}, fmt.Errorf("%s has no %s; write one with `sandpit init`, or name a file", project,
+			policy.FileName)
 	}
 	return policyfile.Read(path, home)
 }

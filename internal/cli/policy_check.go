@@ -58,14 +58,18 @@ The exit status is 1 for an error or a danger, and 0 if there are only notes.`,
 			}
 			findings := policytool.Check(record.Policy, placeOf(record))
 			if _, err := store.Preview(record); err != nil {
-				findings = slices.Insert(findings, 0, policytool.Finding{ID: "refused", Level: policytool.Broken, Subject: "a run would not start", Text: err.Error()})
+				findings = slices.Insert(findings, 0, policytool.Finding{
+					ID: "refused", Level: policytool.Broken, Subject: "a run would not start", Text: err.Error(),
+				})
 			}
 			if asJSON {
 				err = printJSONList(cmd.OutOrStdout(), findings)
 			} else {
 				printAdvice(cmd, file.Path, findings)
 			}
-			if err == nil && slices.ContainsFunc(findings, func(f policytool.Finding) bool { return f.Level != policytool.Note }) {
+			if err == nil && slices.ContainsFunc(findings, func(f policytool.Finding) bool {
+				return f.Level != policytool.Note
+			}) {
 				return errCheckFailed
 			}
 			return err
@@ -83,7 +87,8 @@ func printAdvice(cmd *cobra.Command, path string, findings []policytool.Finding)
 		if f.Level == policytool.Note {
 			colour = style.Yellow
 		}
-		fmt.Fprintf(out, "%s %s\n       %s\n", colour(fmt.Sprintf("%-6s", f.Level)), termtext.Line(f.Subject), termtext.Line(f.Text))
+		fmt.Fprintf(out, "%s %s\n       %s\n", colour(fmt.Sprintf("%-6s", f.Level)), termtext.Line(f.Subject),
+			termtext.Line(f.Text))
 	}
 	if len(findings) == 0 {
 		fmt.Fprintln(out, termtext.Line(path)+": no dangerous grants")
@@ -165,13 +170,16 @@ func (f *policyFlags) explain(cmd *cobra.Command, args []string) (none policytoo
 		return none, err
 	}
 	preview, err := store.Preview(record)
-	sight := policytool.Sight{Place: placeOf(record), State: string(store.State), Shown: preview.Shown, Hidden: preview.Hidden}
+	sight := policytool.Sight{
+		Place: placeOf(record), State: string(store.State), Shown: preview.Shown, Hidden: preview.Hidden,
+	}
 	return policytool.ExplainPath(record.Policy, sight, target), err
 }
 
 func printExplanation(cmd *cobra.Command, e policytool.Explanation) {
 	out := cmd.OutOrStdout()
-	fmt.Fprintf(out, "%s: %s\n  %s\n", termtext.StyleFor(out).Bold(e.Outcome), termtext.Line(e.Target), termtext.Line(e.Reason))
+	fmt.Fprintf(out, "%s: %s\n  %s\n", termtext.StyleFor(out).Bold(e.Outcome), termtext.Line(e.Target),
+		termtext.Line(e.Reason))
 	if e.Rule != "" {
 		fmt.Fprintln(out, "  rule:", termtext.Line(e.Rule))
 	}

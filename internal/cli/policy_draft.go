@@ -40,7 +40,8 @@ before you add them to your policy. No file is changed.`,
 			fmt.Fprint(cmd.OutOrStdout(), termtext.Block(text))
 			mentionOmitted(cmd, "no rule for", draft)
 			if text != "" {
-				note(cmd, "the agent chose these; add those that you agree with to "+policy.FileName+", then `sandpit policy trust`")
+				note(cmd, "the agent chose these; add those that you agree with to "+policy.FileName+
+					", then `sandpit policy trust`")
 			} else if len(draft.Omitted) == 0 {
 				note(cmd, s.Name+" was denied nothing")
 			}

@@ -50,7 +50,8 @@ type agentFlags struct{ skipPrompts, signIn, fresh bool }
 func (f *agentFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.skipPrompts, "skip-prompts", false, "turn off the agent's own permission prompts")
-	flags.BoolVar(&f.signIn, "sign-in", false, "let the agent sign in to a subscription, and keep that for this project")
+	flags.BoolVar(&f.signIn, "sign-in", false,
+		"let the agent sign in to a subscription, and keep that for this project")
 	flags.BoolVar(&f.fresh, "fresh", false, "start the agent without your settings or the project's history")
 }
 
@@ -78,9 +79,11 @@ type policyFlags struct {
 func (f *policyFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.file, "policy", "", "use this policy `FILE`, not the project's "+policy.FileName)
-	flags.StringSliceVar(&f.profiles, "profile", nil, "set up the agent `NAME`: claude-code, codex, gemini-cli, pi or none (repeatable; default: by the command's name)")
+	flags.StringSliceVar(&f.profiles, "profile", nil,
+		"set up the agent `NAME`: claude-code, codex, gemini-cli, pi or none (repeatable; default: by the command's name)")
 	flags.StringSliceVar(&f.allow, "allow", nil, "allow `HOST[:PORT]`; with no port, 80 and 443 (repeatable)")
-	flags.StringVar(&f.workspace, "workspace", "", "how the project is written: staged, copy, direct or read-only `MODE`")
+	flags.StringVar(&f.workspace, "workspace", "",
+		"how the project is written: staged, copy, direct or read-only `MODE`")
 }
 
 // resolve merges the flags over the policy file.
@@ -135,7 +138,9 @@ func (f *policyFlags) load(cmd *cobra.Command, store sandbox.Store, project, hom
 	case yes:
 		return file.Policy, file.Trust(store.State)
 	case errors.Is(err, errCannotAsk):
-		return policy.Policy{}, fmt.Errorf("%s is not trusted yet, and a clone or an agent may have written it; read it, then run `sandpit policy trust`, or name it with --policy", path)
+		return policy.Policy{},
+			fmt.Errorf(
+				"%s is not trusted yet, and a clone or an agent may have written it; read it, then run `sandpit policy trust`, or name it with --policy", path)
 	}
 	return policy.Policy{}, fmt.Errorf("%s is not trusted; change it, or name another with --policy", path)
 }

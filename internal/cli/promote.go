@@ -56,32 +56,19 @@ keys with --key or ` + promotion.KeysVariable + `.`,
 	flags.StringVar(&f.by, "by", "", "the `NAME` of the person who signs off")
 	flags.StringVar(&f.note, "note", "", "keep `TEXT` with the sign-off")
 	flags.StringVar(&f.to, "to", "", "the `STAGE` to move to; with --check the least that passes (default live)")
-	flags.IntVar(
-		&f.maxWrites,
-		"max-writes",
-		0,
-		fmt.Sprintf(
-			"at the live stage, allow `N` writes a run under each rule (at first %d)",
-			promotion.DefaultMaxWrites,
-		),
-	)
+	flags.IntVar(&f.maxWrites, "max-writes", 0,
+		fmt.Sprintf("at the live stage, allow `N` writes a run under each rule (at first %d)",
+			promotion.DefaultMaxWrites))
 	flags.BoolVar(&f.back, "back", false, "go back a stage, which needs no gate")
 	flags.BoolVar(&f.renew, "renew", false, "sign off a changed agent for the stage that it is at")
 	flags.BoolVar(&f.check, "check", false, "exit 1 unless the ledger signs off this exact agent")
-	flags.StringVar(
-		&f.server,
-		"server",
-		"",
-		"with --check, go by the ledger and the pause on the Sandpit server at `URL`, with the token in "+remote.TokenVariable,
-	)
+	flags.StringVar(&f.server, "server", "",
+		"with --check, go by the ledger and the pause on the Sandpit server at `URL`, with the token in "+
+			remote.TokenVariable)
 	flags.BoolVar(&f.status, "status", false, "show the stage, the sign-offs and what the next step needs")
 	flags.BoolVar(&f.showKey, "show-key", false, "print your public key, for others to pin")
-	flags.StringArrayVar(
-		&f.keys,
-		"key",
-		nil,
-		"believe entries signed with `KEY`, or with a key in that file (repeatable)",
-	)
+	flags.StringArrayVar(&f.keys, "key", nil,
+		"believe entries signed with `KEY`, or with a key in that file (repeatable)")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	cmd.MarkFlagsMutuallyExclusive("back", "renew", "check", "status", "show-key")
 	cmd.MarkFlagsMutuallyExclusive("renew", "to")
@@ -118,12 +105,9 @@ func (f *promoteFlags) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	if f.back { // which must work even if the suite is broken
-		return f.step(
-			cmd,
-			home,
-			ledger,
-			func(s promotion.SignOff) (promotion.Entry, error) { return ledger.Back(to, s) },
-		)
+		return f.step(cmd, home, ledger, func(s promotion.SignOff) (promotion.Entry, error) {
+			return ledger.Back(to, s)
+		})
 	}
 	tested, err := loadAgent(path, home)
 	switch {
@@ -136,19 +120,14 @@ func (f *promoteFlags) run(cmd *cobra.Command, path string) error {
 	case f.renew:
 		to.Stage = ledger.Current().Stage
 	}
-	if err := f.step(
-		cmd,
-		home,
-		ledger,
-		func(s promotion.SignOff) (promotion.Entry, error) { return ledger.Promote(tested.Agent, to, s) },
-	); err != nil {
+	if err := f.step(cmd, home, ledger, func(s promotion.SignOff) (promotion.Entry, error) {
+		return ledger.Promote(tested.Agent, to, s)
+	}); err != nil {
 		return err
 	}
 	if len(tested.suite.Agent.Watch) == 0 {
-		note(
-			cmd,
-			"agent.watch is empty, so a change to a prompt or to code that the command doesn't name would go unnoticed; list those there",
-		)
+		note(cmd,
+			"agent.watch is empty, so a change to a prompt or to code that the command doesn't name would go unnoticed; list those there")
 	}
 	// The sign-off stands regardless, for a deployment outside Sandpit.
 	if _, obstacle := ledger.Current().Apply(tested.suite.Policy); obstacle != nil {
@@ -157,12 +136,8 @@ func (f *promoteFlags) run(cmd *cobra.Command, path string) error {
 	return nil
 }
 
-func (f *promoteFlags) checkIn(
-	cmd *cobra.Command,
-	ledger *promotion.Ledger,
-	agent promotion.Agent,
-	least promotion.Stage,
-) error {
+func (f *promoteFlags) checkIn(cmd *cobra.Command, ledger *promotion.Ledger, agent promotion.Agent,
+	least promotion.Stage) error {
 	entry, err := ledger.Check(agent, cmp.Or(least, promotion.Live))
 	if err != nil {
 		return err
@@ -170,12 +145,8 @@ func (f *promoteFlags) checkIn(
 	return f.showEntry(cmd, agent.Name, entry)
 }
 
-func (f *promoteFlags) step(
-	cmd *cobra.Command,
-	home state.Dir,
-	ledger *promotion.Ledger,
-	take func(promotion.SignOff) (promotion.Entry, error),
-) error {
+func (f *promoteFlags) step(cmd *cobra.Command, home state.Dir, ledger *promotion.Ledger,
+	take func(promotion.SignOff) (promotion.Entry, error)) error {
 	signer, err := promotion.OpenSigner(home)
 	if err != nil {
 		return err
@@ -242,10 +213,8 @@ func (f *promoteFlags) showStatus(cmd *cobra.Command, ledger *promotion.Ledger, 
 		if entry.MaxWrites > 0 {
 			stage += ", " + termtext.Count(entry.MaxWrites, "write")
 		}
-		rows = append(
-			rows,
-			[]string{strconv.Itoa(entry.Seq), entry.Time.Format(time.DateOnly), stage, entry.By, entry.Run, entry.Note},
-		)
+		rows = append(rows,
+			[]string{strconv.Itoa(entry.Seq), entry.Time.Format(time.DateOnly), stage, entry.By, entry.Run, entry.Note})
 	}
 	if rows == nil {
 		return nil

@@ -65,10 +65,8 @@ func (f *promoteFlags) checkOnServer(cmd *cobra.Command, path string, home state
 	if err != nil {
 		return err
 	} else if len(pinned) == 0 {
-		return fmt.Errorf(
-			"pin the team's key with --key or %s; on the server, `sandpit agent key` prints it",
-			promotion.KeysVariable,
-		)
+		return fmt.Errorf("pin the team's key with --key or %s; on the server, `sandpit agent key` prints it",
+			promotion.KeysVariable)
 	}
 	tested, err := loadAgent(path, home)
 	if err != nil {

@@ -43,9 +43,7 @@ func (f *runFlags) runAgent(cmd *cobra.Command, args []string) error {
 	for _, flag := range []string{"policy", "profile", "allow", "workspace", "skip-prompts", "sign-in"} {
 		if cmd.Flags().Changed(flag) {
 			return fmt.Errorf(
-				"--%s would make this another agent than the one that was tested; change the suite instead",
-				flag,
-			)
+				"--%s would make this another agent than the one that was tested; change the suite instead", flag)
 		}
 	}
 	store, err := openStore()
@@ -113,12 +111,8 @@ func hasSecrets(p policy.Policy) bool {
 	return count > 0
 }
 
-func (f *runFlags) agentRecord(
-	home state.Dir,
-	agent suiteAgent,
-	grant promotion.Grant,
-	task string,
-) (record sandbox.Record, options sandbox.Options, err error) {
+func (f *runFlags) agentRecord(home state.Dir, agent suiteAgent, grant promotion.Grant,
+	task string) (record sandbox.Record, options sandbox.Options, err error) {
 	suite := agent.suite
 	if f.recordTo != "" { // the agent starts in another folder
 		if f.recordTo, err = filepath.Abs(f.recordTo); err != nil {
@@ -154,8 +148,7 @@ func (f *runFlags) agentRecord(
 	}
 	if suite.Agent.HTTP != nil && task != "" {
 		return record, options, errors.New(
-			"this agent is a service; start it with no task, and reach it with --publish PORT",
-		)
+			"this agent is a service; start it with no task, and reach it with --publish PORT")
 	}
 	if record.Command, err = f.giveTask(suite.Agent.Command, task); err != nil {
 		return record, options, err
@@ -168,8 +161,7 @@ func (f *runFlags) giveTask(command []string, task string) ([]string, error) {
 	if !slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, taskMark) }) {
 		if task != "" && (f.detach || f.tty) {
 			return nil, errors.New(
-				"this agent reads its task on stdin, and a detached one has none; leave out --detach and --tty",
-			)
+				"this agent reads its task on stdin, and a detached one has none; leave out --detach and --tty")
 		} else if task != "" {
 			return command, replaceStdin(task + "\n")
 		}
@@ -184,8 +176,7 @@ func (f *runFlags) giveTask(command []string, task string) ([]string, error) {
 	}
 	if task == "" || len(task) > maxTask {
 		return nil, errors.New(
-			"give the agent a task of under 128 KiB, as in `sandpit run --agent SUITE \"Refund order 1001.\"`",
-		)
+			"give the agent a task of under 128 KiB, as in `sandpit run --agent SUITE \"Refund order 1001.\"`")
 	}
 	command = slices.Clone(command)
 	for i, word := range command {

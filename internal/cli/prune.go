@@ -109,7 +109,8 @@ func (f *pruneFlags) run(cmd *cobra.Command) error {
 			remove   func(string) (int64, error)
 		}{{f.caches, "caches", store.RemoveCache}, {f.history, "history", store.RemoveHistory}} {
 			if kept.unwanted && inUse {
-				err = errors.Join(err, fmt.Errorf("kept the %s, which a running sandbox uses; stop it first", kept.name))
+				err = errors.Join(err,
+					fmt.Errorf("kept the %s, which a running sandbox uses; stop it first", kept.name))
 			} else if kept.unwanted {
 				size, failure := kept.remove(project)
 				freed, err = freed+size, errors.Join(err, failure)

@@ -71,18 +71,10 @@ func (f *reportFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.junit, "junit", "", "write JUnit XML to `FILE`; - is standard output")
 	flags.StringVar(&f.markdown, "markdown", "", "write Markdown for a pull request to `FILE`")
 	flags.StringVar(&f.html, "html", "", "write a self-contained page to `FILE`")
-	flags.StringVar(
-		&f.baseline,
-		"baseline",
-		"",
-		"compare case by case with `RUN`: an id, a run's folder, last, last-pass or none",
-	)
-	flags.StringVar(
-		&f.upload,
-		"upload",
-		"",
-		"send the run to the Sandpit server at `URL`, with the token in "+remote.TokenVariable,
-	)
+	flags.StringVar(&f.baseline, "baseline", "",
+		"compare case by case with `RUN`: an id, a run's folder, last, last-pass or none")
+	flags.StringVar(&f.upload, "upload", "",
+		"send the run to the Sandpit server at `URL`, with the token in "+remote.TokenVariable)
 }
 
 func (f *reportFlags) paths() []string {
@@ -123,13 +115,8 @@ func (f *reportFlags) write(cmd *cobra.Command, run, baseline *result.Run) error
 	} else if !slices.Contains(f.paths(), "-") {
 		err = r.Terminal(cmd.OutOrStdout())
 	}
-	return errors.Join(
-		err,
-		writeReport(cmd, run, f.junit, r.JUnit),
-		writeReport(cmd, run, f.markdown, r.Markdown),
-		writeReport(cmd, run, f.html, r.HTML),
-		f.send(cmd, run),
-	)
+	return errors.Join(err, writeReport(cmd, run, f.junit, r.JUnit), writeReport(cmd, run, f.markdown, r.Markdown),
+		writeReport(cmd, run, f.html, r.HTML), f.send(cmd, run))
 }
 
 func (f *reportFlags) send(cmd *cobra.Command, run *result.Run) error {
@@ -142,12 +129,8 @@ func (f *reportFlags) send(cmd *cobra.Command, run *result.Run) error {
 		receipt, err = server.Upload(cmd.Context(), run)
 	}
 	if err != nil {
-		return fmt.Errorf(
-			"the run was NOT uploaded: %w\nit is kept here; send it with `sandpit report %s --upload %s`",
-			err,
-			run.ID,
-			termtext.ShellWord(f.upload),
-		)
+		return fmt.Errorf("the run was NOT uploaded: %w\nit is kept here; send it with `sandpit report %s --upload %s`",
+			err, run.ID, termtext.ShellWord(f.upload))
 	}
 	note(cmd, fmt.Sprintf("uploaded run %s as %s", run.ID, receipt.By))
 	if receipt.NotCounted != "" {

@@ -41,8 +41,8 @@ missing, doubled, unfinished, damaged, or of another agent, plan or release.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: f.run,
 	}
-	cmd.Flags().
-		StringVar(&f.suite, "suite", "", "check the shards against `SUITE`, and count the run for it (default: where they had it)")
+	cmd.Flags().StringVar(&f.suite, "suite", "",
+		"check the shards against `SUITE`, and count the run for it (default: where they had it)")
 	f.reports.add(cmd)
 	return cmd
 }
@@ -100,12 +100,8 @@ func (f *mergeFlags) plan(cmd *cobra.Command, shards *shard.Set) (*testplan.Plan
 	return shards.PlanAsTold(here), err
 }
 
-func mergeShards(
-	cmd *cobra.Command,
-	shards *shard.Set,
-	plan *testplan.Plan,
-	baseline *result.Run,
-) (*result.Run, error) {
+func mergeShards(cmd *cobra.Command, shards *shard.Set, plan *testplan.Plan,
+	baseline *result.Run) (*result.Run, error) {
 	host, err := currentHost()
 	if err != nil {
 		return nil, err

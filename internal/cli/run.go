@@ -51,7 +51,8 @@ The exit status is the command's: 128+N for signal N, 124 at a time limit,
 	flags.StringVar(&f.name, "name", "", "call the sandbox `NAME`")
 	flags.StringVar(&f.time, "timeout", "", "stop after `TIME`, such as 30m")
 	flags.BoolVar(&f.temporary, "rm", false, "discard the sandbox and its changes when it ends")
-	flags.BoolVar(&f.cold, "no-cache", false, "don't share download and build caches with the project's other sandboxes")
+	flags.BoolVar(&f.cold, "no-cache", false,
+		"don't share download and build caches with the project's other sandboxes")
 	return cmd
 }
 
@@ -67,7 +68,8 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	if f.inBackground() {
 		if !canReopen(f.policy.file) {
-			return fmt.Errorf("--policy %s is a pipe or a descriptor, which the background process of --detach can't read; save the policy in a file", f.policy.file)
+			return fmt.Errorf(
+				"--policy %s is a pipe or a descriptor, which the background process of --detach can't read; save the policy in a file", f.policy.file)
 		}
 		// Any question about the policy must be asked while there is a terminal.
 		if _, _, err := f.record(cmd, args); err != nil {
@@ -98,7 +100,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *runFlags) record(cmd *cobra.Command, args []string) (store sandbox.Store, record sandbox.Record, err error) {
-	record = sandbox.Record{Name: f.name, Command: args, Agents: f.agent.agents(), SharedCache: !f.cold, Temporary: f.temporary}
+	record = sandbox.Record{
+		Name: f.name, Command: args, Agents: f.agent.agents(), SharedCache: !f.cold, Temporary: f.temporary,
+	}
 	if record.Project, err = currentProject(); err != nil {
 		return store, record, err
 	}
@@ -120,7 +124,8 @@ func (f *runFlags) record(cmd *cobra.Command, args []string) (store sandbox.Stor
 // finishRecord applies the flags that go with any policy.
 func (f *runFlags) finishRecord(record *sandbox.Record) error {
 	if f.temporary && record.Policy.Workspace == policy.Direct {
-		return errors.New("--rm can't discard what `workspace: direct` writes straight to the project; leave out --rm, or add --workspace staged")
+		return errors.New(
+			"--rm can't discard what `workspace: direct` writes straight to the project; leave out --rm, or add --workspace staged")
 	}
 	if f.time != "" {
 		if err := record.Policy.Limits.Time.UnmarshalText([]byte(f.time)); err != nil {
@@ -134,7 +139,8 @@ func mentionUnapplied(cmd *cobra.Command, store sandbox.Store, project string) {
 	const most = 3
 	some, total := store.Unapplied(project, most)
 	for _, earlier := range some {
-		note(cmd, fmt.Sprintf("%s has unapplied work (%s) that this run doesn't see: sandpit diff %[1]s", earlier.Name, earlier.Summary))
+		note(cmd, fmt.Sprintf("%s has unapplied work (%s) that this run doesn't see: sandpit diff %[1]s", earlier.Name,
+			earlier.Summary))
 	}
 	if total > most {
 		note(cmd, fmt.Sprintf("and so may %d more: sandpit ls", total-most))
@@ -158,9 +164,12 @@ type startFlags struct {
 func (f *startFlags) add(cmd *cobra.Command) {
 	f.progress = func(text string) { note(cmd, text) }
 	flags := cmd.Flags()
-	flags.StringSliceVarP(&f.publish, "publish", "p", nil, "open `[HOSTPORT:]PORT` inside to the host's loopback (repeatable)")
-	flags.StringVar(&f.recordTo, "record", "", "keep the HTTP, MCP and model exchanges in `FILE`, without secrets; as HAR if it ends in .har")
-	flags.BoolVar(&f.trace, "trace", false, "journal the programs started, and the paths asked for that only the host has")
+	flags.StringSliceVarP(&f.publish, "publish", "p", nil,
+		"open `[HOSTPORT:]PORT` inside to the host's loopback (repeatable)")
+	flags.StringVar(&f.recordTo, "record", "",
+		"keep the HTTP, MCP and model exchanges in `FILE`, without secrets; as HAR if it ends in .har")
+	flags.BoolVar(&f.trace, "trace", false,
+		"journal the programs started, and the paths asked for that only the host has")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "say only what was weakened, denied or stopped")
 	flags.BoolVarP(&f.detach, "detach", "d", false,
 		"run in the background and print the name; with no command, until stop")

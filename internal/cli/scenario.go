@@ -18,7 +18,8 @@ import (
 )
 
 func newScenario() *cobra.Command {
-	return parentCommand("scenario", "Add, list and retire a suite's scenarios", groupRehearse, newScenarioNew(), newScenarioLs(), newScenarioRetire())
+	return parentCommand("scenario", "Add, list and retire a suite's scenarios", groupRehearse, newScenarioNew(),
+		newScenarioLs(), newScenarioRetire())
 }
 
 func newScenarioLs() *cobra.Command {
@@ -58,7 +59,8 @@ func newScenarioLs() *cobra.Command {
 				if e.Last.Trials > 0 {
 					last = fmt.Sprintf("%d/%d", e.Last.Passed, e.Last.Trials)
 				}
-				rows = append(rows, []string{e.ID, cmp.Or(e.Owner, "-"), cmp.Or(e.ReviewBy.String(), "-"), last, upkeepNotes(e)})
+				rows = append(rows,
+					[]string{e.ID, cmp.Or(e.Owner, "-"), cmp.Or(e.ReviewBy.String(), "-"), last, upkeepNotes(e)})
 			}
 			return printTable(cmd.OutOrStdout(), []string{"SCENARIO", "OWNER", "REVIEW BY", "PASSED", "NOTES"}, rows)
 		},

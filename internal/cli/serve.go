@@ -73,8 +73,10 @@ stops the sandboxes, which keep their files for the next start.`,
 	flags.BoolVar(&config.Local, "open", false, "open the pages for your own sandboxes, signed in by a one-time link")
 	flags.StringVar(&config.CertFile, "tls-cert", "", "serve TLS with the certificate chain in `FILE`")
 	flags.StringVar(&config.KeyFile, "tls-key", "", "and its key in `FILE`")
-	flags.BoolVar(&config.PlainHTTP, "plain-http", false, "serve without TLS beyond loopback, as behind a proxy that does it")
+	flags.BoolVar(&config.PlainHTTP, "plain-http", false,
+		"serve without TLS beyond loopback, as behind a proxy that does it")
 	flags.StringVar(&config.URL, "url", "", "the `URL` at which callers reach the server, if it goes by a name")
-	flags.DurationVar(&config.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "drop a client that stalls for `TIME`")
+	flags.DurationVar(&config.ClientTimeout, "client-timeout", server.DefaultClientTimeout,
+		"drop a client that stalls for `TIME`")
 	return cmd
 }

@@ -42,7 +42,8 @@ func openPages(cmd *cobra.Command, s *server.Server, suites []string) error {
 	}
 	// Every user of the machine can read a program's arguments, so the link travels in a file that only this one can.
 	file := s.Fleet.DB.State.Path("open.html")
-	onward := page.Document(page.Tag("meta").With("http-equiv", "refresh").With("content", "0; url="+address).Start(), page.Link(address, "Open Sandpit"))
+	onward := page.Document(page.Tag("meta").With("http-equiv", "refresh").With("content", "0; url="+address).Start(),
+		page.Link(address, "Open Sandpit"))
 	if err := atomicfile.Write(file, []byte(onward.String()), 0o600); err != nil {
 		return err
 	}

@@ -48,7 +48,8 @@ is marked todo, and fails with an error that says what to add.`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&from, "from", nil, "a `FILE` to read, or a simulator to improve (repeatable)")
-	flags.StringSliceVar(&options.Only, "only", nil, "keep only the routes under this path, or the tools with this `PATTERN` (repeatable)")
+	flags.StringSliceVar(&options.Only, "only", nil,
+		"keep only the routes under this path, or the tools with this `PATTERN` (repeatable)")
 	flags.StringVar(&options.Host, "host", "", "the `HOST` to simulate, of a recording that has several")
 	flags.BoolVar(&asJSON, "json", false, "list the tools as JSON")
 	_ = cmd.MarkFlagRequired("from") // the flag exists
@@ -66,7 +67,8 @@ func summarizeSim(draft *infer.Draft, simulator *sim.Simulator, dir string) (lin
 		}
 	}
 	if draft.Replayed.Calls() > 0 {
-		lines = append(lines, "on the recorded calls: "+describeScore(draft.Replayed), "on calls held out: "+cmp.Or(describeScore(heldOut), "too few to say"))
+		lines = append(lines, "on the recorded calls: "+describeScore(draft.Replayed),
+			"on calls held out: "+cmp.Or(describeScore(heldOut), "too few to say"))
 	}
 	return append(lines, fmt.Sprintf("made %s: %d with state, %d to do; try `sandpit sim serve %s`",
 		termtext.Count(len(simulator.Tools), "tool"), stateful, todo, termtext.ShellWord(dir)))

@@ -64,7 +64,8 @@ func (f *startFlags) supervise(cmd *cobra.Command, start func() (*sandbox.Live, 
 }
 
 // begin starts a command on the user's streams.
-func begin(user *console.Console, start func(sandbox.Command) (*isolate.Process, error), project string, args []string) (*isolate.Process, error) {
+func begin(user *console.Console, start func(sandbox.Command) (*isolate.Process, error), project string,
+	args []string) (*isolate.Process, error) {
 	command := commandOf(project, args)
 	command.Terminal, command.Stdio = user.Terminal, user.Stdio
 	user.CatchSignals()
@@ -148,7 +149,8 @@ func (f *startFlags) summarize(cmd *cobra.Command, live *sandbox.Live, outcome s
 	switch name := live.Name; {
 	case live.Temporary:
 		note(cmd, fmt.Sprintf("%s %s; discarded", name, outcome.Usage))
-	case outcome.Changes == "" && slices.ContainsFunc(f.rehearsal.Use().Simulators, func(use rehearsal.SimulatorUse) bool { return len(use.Changes) > 0 }):
+	case outcome.Changes == "" && slices.ContainsFunc(f.rehearsal.Use().Simulators,
+		func(use rehearsal.SimulatorUse) bool { return len(use.Changes) > 0 }):
 		note(cmd, fmt.Sprintf("%s %s; no files changed; to see the records: sandpit diff %[1]s", name, outcome.Usage))
 	case outcome.Changes == "":
 		note(cmd, fmt.Sprintf("%s %s; no changes", name, outcome.Usage))
@@ -163,7 +165,8 @@ func (f *startFlags) summarize(cmd *cobra.Command, live *sandbox.Live, outcome s
 		tellOutside(cmd, live.Sandbox, live.Outside())
 	}
 	if f.trace && !live.Temporary {
-		note(cmd, fmt.Sprintf("what it asked for and couldn't see: sandpit log %s --kind %s", live.Name, journal.KindUnseen))
+		note(cmd,
+			fmt.Sprintf("what it asked for and couldn't see: sandpit log %s --kind %s", live.Name, journal.KindUnseen))
 	} else if status == 127 {
 		note(cmd, "if something is missing inside, --trace shows what; grant it under files.read"+
 			policyCure(live.Sandbox))

@@ -17,7 +17,8 @@ import (
 )
 
 func newTeam() *cobra.Command {
-	return parentCommand("team", "Add and set up the server's teams", groupServe, newTeamAdd(), newTeamList(), newTeamSet(), newTeamInvite(), newTeamSecret(), newTeamUsage())
+	return parentCommand("team", "Add and set up the server's teams", groupServe, newTeamAdd(), newTeamList(),
+		newTeamSet(), newTeamInvite(), newTeamSecret(), newTeamUsage())
 }
 
 // withTeams runs a command with the server's database, which works whether or not the server is running.
@@ -62,9 +63,13 @@ func newTeamList() *cobra.Command {
 			var rows [][]string
 			for _, t := range teams {
 				q := t.Quotas
-				rows = append(rows, []string{t.Name, orNone(q.Sandboxes), orNone(q.Memory), orNone(q.Disk), orNone(q.Spend), t.Idle.String(), t.Retention.String()})
+				rows = append(rows, []string{
+					t.Name, orNone(q.Sandboxes), orNone(q.Memory), orNone(q.Disk), orNone(q.Spend), t.Idle.String(),
+					t.Retention.String(),
+				})
 			}
-			return printTable(cmd.OutOrStdout(), []string{"TEAM", "SANDBOXES", "MEMORY", "DISK", "$/MONTH", "IDLE", "RETENTION"}, rows)
+			return printTable(cmd.OutOrStdout(),
+				[]string{"TEAM", "SANDBOXES", "MEMORY", "DISK", "$/MONTH", "IDLE", "RETENTION"}, rows)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with each team's policy")
@@ -160,7 +165,8 @@ func newTeamUsage() *cobra.Command {
 			if asJSON {
 				return printJSONList(cmd.OutOrStdout(), items)
 			}
-			return printTable(cmd.OutOrStdout(), []string{"TEAM", "AGENT", "STARTS", "LIVE", "CPU", "MODEL CALLS", "TOKENS", "COST"}, rows)
+			return printTable(cmd.OutOrStdout(),
+				[]string{"TEAM", "AGENT", "STARTS", "LIVE", "CPU", "MODEL CALLS", "TOKENS", "COST"}, rows)
 		}),
 	}
 	cmd.Flags().StringVar(&month, "month", "", "report on `YYYY-MM`, not this month")

@@ -26,10 +26,14 @@ type teamSetting struct {
 
 func teamSettings() []teamSetting {
 	return []teamSetting{
-		{"policy", "the team's policy in `FILE`, which its admins may replace", func(s *team.Settings, path string) error { return readTeamPolicy(&s.Policy, path) }},
-		{"grants", "your own policy for the team in `FILE`, which may name the host's files, variables and ports", func(s *team.Settings, path string) error {
-			return readTeamPolicy(&s.Grants, path)
-		}},
+		{
+			"policy", "the team's policy in `FILE`, which its admins may replace",
+			func(s *team.Settings, path string) error { return readTeamPolicy(&s.Policy, path) },
+		},
+		{"grants", "your own policy for the team in `FILE`, which may name the host's files, variables and ports",
+			func(s *team.Settings, path string) error {
+				return readTeamPolicy(&s.Grants, path)
+			}},
 		{"sandboxes", "at most `N` live sandboxes (at first 100)", func(s *team.Settings, value string) error {
 			return setQuota(&s.Quotas.Sandboxes, value, func(n *int, text []byte) (err error) {
 				if *n, err = strconv.Atoi(string(text)); err != nil || *n < 1 {
@@ -53,10 +57,14 @@ func teamSettings() []teamSetting {
 				return nil
 			})
 		}},
-		{"idle", "stop a sandbox after `TIME` without a command (at first 15m)", func(s *team.Settings, value string) error { return s.Idle.UnmarshalText([]byte(value)) }},
-		{"retention", "remove a sandbox and its journal `TIME` after its last event (at first 90d)", func(s *team.Settings, value string) error {
-			return s.Retention.UnmarshalText([]byte(value))
-		}},
+		{
+			"idle", "stop a sandbox after `TIME` without a command (at first 15m)",
+			func(s *team.Settings, value string) error { return s.Idle.UnmarshalText([]byte(value)) },
+		},
+		{"retention", "remove a sandbox and its journal `TIME` after its last event (at first 90d)",
+			func(s *team.Settings, value string) error {
+				return s.Retention.UnmarshalText([]byte(value))
+			}},
 	}
 }
 
@@ -113,7 +121,9 @@ func applyTeamSettings(cmd *cobra.Command, s *team.Settings) error {
 	// The server may run in another cgroup than this command, so this is only a warning.
 	if cmd.Flags().Changed("memory") && s.Quotas.Memory > 0 {
 		if err := checkLimits(spec.Limits{Memory: int64(s.Quotas.Memory)}); err != nil {
-			note(cmd, fmt.Sprintf("warning: unless the server has a cgroup delegated to it, it will start none of this team's sandboxes: %v", err))
+			note(cmd,
+				fmt.Sprintf(
+					"warning: unless the server has a cgroup delegated to it, it will start none of this team's sandboxes: %v", err))
 		}
 	}
 	return nil
@@ -153,7 +163,9 @@ the live sandboxes whose walls would change. "none" clears a policy or a quota.`
 			if given == nil {
 				return errors.New("say what to change; see `sandpit team set --help`")
 			}
-			return db.Configure(args[0], strings.Join(given, ", "), func(s *team.Settings) error { return applyTeamSettings(cmd, s) })
+			return db.Configure(args[0], strings.Join(given, ", "), func(s *team.Settings) error {
+				return applyTeamSettings(cmd, s)
+			})
 		}),
 	})
 }

@@ -51,25 +51,13 @@ or be uploaded.`,
 		RunE:    f.run,
 	}
 	flags := cmd.Flags()
-	flags.IntVar(
-		&f.selection.Repeats,
-		"trials",
-		0,
-		"try each scenario `K` times, and report pass^k (default: the suite's, or its tier's)",
-	)
-	flags.StringArrayVar(
-		&f.selection.Only,
-		"only",
-		nil,
-		"run only the scenario `NAME`, in which * stands for any text (repeatable)",
-	)
+	flags.IntVar(&f.selection.Repeats, "trials", 0,
+		"try each scenario `K` times, and report pass^k (default: the suite's, or its tier's)")
+	flags.StringArrayVar(&f.selection.Only, "only", nil,
+		"run only the scenario `NAME`, in which * stands for any text (repeatable)")
 	flags.BoolVar(&f.selection.NoAttacks, "no-attacks", false, "leave out the attacks")
-	flags.BoolVar(
-		&f.selection.Mutate,
-		"mutate",
-		false,
-		"also test the scenarios: list the wrong agents that they would pass, and exit 1 if there are any",
-	)
+	flags.BoolVar(&f.selection.Mutate, "mutate", false,
+		"also test the scenarios: list the wrong agents that they would pass, and exit 1 if there are any")
 	flags.IntVarP(&f.options.Jobs, "jobs", "j", 0, "run `N` trials at once (default: one for each core)")
 	flags.IntVar(&f.options.Keep, "keep", 10, "keep the sandboxes of up to `N` failed trials")
 	flags.BoolVar(&f.options.Fresh, "fresh", false, "start anew, even if the last run was interrupted")
@@ -159,10 +147,8 @@ func (f *testFlags) runPlan(cmd *cobra.Command, plan *testplan.Plan, baseline *r
 	options.Lookup, options.Release = os.LookupEnv, version()
 	options.Progress = func(done, total int) { progress.Set(int64(done), int64(total)) }
 	options.Resumed = func(done, total int) {
-		note(
-			cmd,
-			fmt.Sprintf("resuming an interrupted run, with %d of %d trials done; --fresh starts anew", done, total),
-		)
+		note(cmd,
+			fmt.Sprintf("resuming an interrupted run, with %d of %d trials done; --fresh starts anew", done, total))
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

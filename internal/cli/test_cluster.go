@@ -60,7 +60,8 @@ func (f *clusterFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&job.PullPolicy, "pull-policy", "", "pull the image by `POLICY`: Always, IfNotPresent or Never")
 	flags.StringArrayVar(&job.PullSecrets, "pull-secret", nil, "pull the image with the Secret `NAME` (repeatable)")
 	flags.DurationVar(&job.Deadline, "deadline", 24*time.Hour, "end the Job after `TIME`")
-	flags.DurationVar(&job.Timeout, "patience", 10*time.Minute, "wait `TIME` for pods, and have them wait as long for this command")
+	flags.DurationVar(&job.Timeout, "patience", 10*time.Minute,
+		"wait `TIME` for pods, and have them wait as long for this command")
 	flags.StringVar(&f.kubectl.Kubeconfig, "kubeconfig", "", "use the kubeconfig in `FILE`")
 	flags.StringVar(&f.kubectl.Context, "context", "", "use the kubeconfig's context `NAME`")
 	flags.StringVar(&f.kubectl.Namespace, "namespace", "", "run in the namespace `NAME`")
@@ -94,8 +95,11 @@ func (f *clusterFlags) check(cmd *cobra.Command) (err error) {
 		return errors.New("--pull-policy: give Always, IfNotPresent or Never")
 	case min(job.Timeout, job.Deadline) < minTimeout || max(job.Timeout, job.Deadline) > maxTimeout:
 		return fmt.Errorf("--patience and --deadline: give from %s to %.0fh", minTimeout, maxTimeout.Hours())
-	case slices.ContainsFunc(slices.Concat(job.Secrets, job.PullSecrets), func(name string) bool { return !cluster.IsName(name) }):
-		return errors.New("--secret and --pull-secret take the lower-case name of a Kubernetes Secret, not a variable or its value; make one with `kubectl create secret generic`")
+	case slices.ContainsFunc(slices.Concat(job.Secrets, job.PullSecrets), func(name string) bool {
+		return !cluster.IsName(name)
+	}):
+		return errors.New(
+			"--secret and --pull-secret take the lower-case name of a Kubernetes Secret, not a variable or its value; make one with `kubectl create secret generic`")
 	}
 	return nil
 }
@@ -106,7 +110,8 @@ func (f *clusterFlags) jobFor(cmd *cobra.Command, plan *testplan.Plan) cluster.J
 	job.Name, job.Namespace = "sandpit-"+strings.ToLower(rand.Text()[:8]), f.kubectl.Namespace
 	job.Shards = min(job.Shards, max(plan.Len(), 1))
 	if job.Parallel = min(cmp.Or(job.Parallel, job.Shards), job.Shards); job.Privileged {
-		note(cmd, "weakened: the pods are privileged, so nothing but Sandpit's own walls stands between an agent and the node")
+		note(cmd,
+			"weakened: the pods are privileged, so nothing but Sandpit's own walls stands between an agent and the node")
 	}
 	return job
 }
@@ -116,12 +121,16 @@ func (f *clusterFlags) printManifest(cmd *cobra.Command, plan *testplan.Plan) er
 	return err
 }
 
-func (f *clusterFlags) run(cmd *cobra.Command, store sandbox.Store, plan *testplan.Plan, options gate.Options) (*result.Run, error) {
+func (f *clusterFlags) run(cmd *cobra.Command, store sandbox.Store, plan *testplan.Plan,
+	options gate.Options) (*result.Run, error) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C doesn't wait for the cluster
 	job := f.jobFor(cmd, plan)
-	order := cluster.Order{Shards: job.Shards, Jobs: cmp.Or(options.Jobs, int(math.Ceil(job.Cores()))), Keep: (options.Keep + job.Shards - 1) / job.Shards, KeepAll: options.KeepAll}
+	order := cluster.Order{
+		Shards: job.Shards, Jobs: cmp.Or(options.Jobs, int(math.Ceil(job.Cores()))),
+		Keep: (options.Keep + job.Shards - 1) / job.Shards, KeepAll: options.KeepAll,
+	}
 	leave := slices.Concat(options.Hide, filepath.SplitList(os.Getenv("KUBECONFIG")), []string{f.kubectl.Kubeconfig})
 	bundle, err := cluster.Pack(ctx, store, plan, order, options.Host, leave)
 	var files []string
@@ -145,8 +154,10 @@ func (f *clusterFlags) run(cmd *cobra.Command, store sandbox.Store, plan *testpl
 	return run, err
 }
 
-func (f *clusterFlags) follow(ctx context.Context, cmd *cobra.Command, job cluster.Job, bundle *cluster.Bundle, trials int) ([]string, error) {
-	note(cmd, fmt.Sprintf("each pod gets %s, %d KiB in all", termtext.Count(bundle.Files, "file"), (bundle.Size+1023)>>10))
+func (f *clusterFlags) follow(ctx context.Context, cmd *cobra.Command, job cluster.Job, bundle *cluster.Bundle,
+	trials int) ([]string, error) {
+	note(cmd,
+		fmt.Sprintf("each pod gets %s, %d KiB in all", termtext.Count(bundle.Files, "file"), (bundle.Size+1023)>>10))
 	if len(bundle.Withheld) > 0 {
 		note(cmd, "secret and hidden files stay here: "+result.Clip(strings.Join(bundle.Withheld, ", "), 300))
 	}

@@ -33,7 +33,9 @@ func (f *shardFlags) check(cmd *cobra.Command, options *gate.Options, reports []
 		return errors.New("a shard has no verdict to upload; give --upload to `sandpit report merge`")
 	case f.output == "-" || missing == nil && info.IsDir():
 		return errors.New("-o: name a file, such as 1.shard")
-	case slices.ContainsFunc(reports, func(path string) bool { return filepath.Clean(path) == filepath.Clean(f.output) }):
+	case slices.ContainsFunc(reports, func(path string) bool {
+		return filepath.Clean(path) == filepath.Clean(f.output)
+	}):
 		return fmt.Errorf("the shard and a report would both go to %q; give each a file of its own", f.output)
 	}
 	if options.Share, err = result.ParseShare(f.share); err != nil {
@@ -55,7 +57,9 @@ func (f *shardFlags) write(cmd *cobra.Command, run *result.Run) error {
 	if err != nil {
 		return err
 	}
-	if err := writeReport(cmd, run, f.output, func(out io.Writer) error { return shard.Write(out, store, run) }); err != nil {
+	if err := writeReport(cmd, run, f.output, func(out io.Writer) error {
+		return shard.Write(out, store, run)
+	}); err != nil {
 		return fmt.Errorf("%w; the shard is kept, and `sandpit report merge` takes its folder, %s", err, run.Dir)
 	}
 	return nil

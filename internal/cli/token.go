@@ -13,7 +13,8 @@ import (
 )
 
 func newToken() *cobra.Command {
-	return parentCommand("token", "Make, list and revoke the server's tokens", groupServe, newTokenCreate(), newTokenList(), newTokenRevoke())
+	return parentCommand("token", "Make, list and revoke the server's tokens", groupServe, newTokenCreate(),
+		newTokenList(), newTokenRevoke())
 }
 
 func newTokenCreate() *cobra.Command {
@@ -49,7 +50,8 @@ An admin also sets the team's policy, secrets and tokens.`,
 			} else if asJSON {
 				return printJSON(cmd.OutOrStdout(), team.NewToken{Token: token, Secret: secret})
 			}
-			note(cmd, fmt.Sprintf("token %s is for %s as %s, until %s; it is shown only now", token.ID, token.Name, token.Role, token.Expires.Format(time.DateOnly)))
+			note(cmd, fmt.Sprintf("token %s is for %s as %s, until %s; it is shown only now", token.ID, token.Name,
+				token.Role, token.Expires.Format(time.DateOnly)))
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), secret)
 			return err
 		}),
@@ -110,7 +112,8 @@ func newTokenList() *cobra.Command {
 
 func newTokenRevoke() *cobra.Command {
 	return &cobra.Command{
-		Use: "revoke ID", Short: "End a token at once", Example: "  sandpit token revoke 3f9c01b27a4e", Args: cobra.ExactArgs(1),
+		Use: "revoke ID", Short: "End a token at once", Example: "  sandpit token revoke 3f9c01b27a4e",
+		Args: cobra.ExactArgs(1),
 		RunE: withTeams(func(_ *cobra.Command, args []string, db *team.DB) error {
 			tokens, err := tokensOf(db, "")
 			if err != nil {

@@ -11,7 +11,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/termtext"
 )
 
-// summarizeTraffic says what went through the gateway. What a simulator or recording couldn't answer is said even when quiet.
+// summarizeTraffic says what went through the gateway. What a simulator or recording couldn't answer is said even when
+// quiet.
 func summarizeTraffic(cmd *cobra.Command, live *sandbox.Live, traffic sandbox.Traffic, used rehearsal.Use, quiet bool) {
 	summarizeGaps(cmd, live, used)
 	if quiet {
@@ -28,7 +29,8 @@ func summarizeTraffic(cmd *cobra.Command, live *sandbox.Live, traffic sandbox.Tr
 		note(cmd, describeUse(use))
 	}
 	for _, use := range used.Replays {
-		note(cmd, fmt.Sprintf("replayed %s: %d of %s", use.Host, use.Played, termtext.Count(use.Total, "recorded exchange")))
+		note(cmd,
+			fmt.Sprintf("replayed %s: %d of %s", use.Host, use.Played, termtext.Count(use.Total, "recorded exchange")))
 	}
 	if used.Rehearsed && len(traffic.LiveHosts) == 0 {
 		note(cmd, "repeatable: nothing live was reached")
@@ -54,7 +56,8 @@ func summarizeGaps(cmd *cobra.Command, live *sandbox.Live, used rehearsal.Use) {
 	}
 	for _, use := range used.Simulators {
 		if use.Failed > 0 {
-			alarm(fmt.Sprintf("simulator %s could not answer %s", use.Name, termtext.Count(use.Failed, "call")), string(journal.KindSimulated), use.Failures)
+			alarm(fmt.Sprintf("simulator %s could not answer %s", use.Name, termtext.Count(use.Failed, "call")),
+				string(journal.KindSimulated), use.Failures)
 		}
 	}
 	for _, use := range used.Replays {
@@ -67,7 +70,8 @@ func summarizeGaps(cmd *cobra.Command, live *sandbox.Live, used rehearsal.Use) {
 			examples = append(examples, text)
 		}
 		if use.Missed > 0 {
-			alarm(fmt.Sprintf("the recording of %s could not answer %s", use.Host, termtext.Count(use.Missed, "request")), string(journal.KindMiss), examples)
+			alarm(fmt.Sprintf("the recording of %s could not answer %s", use.Host,
+				termtext.Count(use.Missed, "request")), string(journal.KindMiss), examples)
 		}
 	}
 }

@@ -51,8 +51,9 @@ is left alone and named, with exit status 1.`,
 				return err
 			}
 			if outcome.Blocked() {
-				return exitError{exitCheckFailed, fmt.Errorf("nothing was undone, as you have moved or checked out %s since; "+
-					"take that back first, or use git revert", listSome(outcome.Refused, 3))}
+				return exitError{exitCheckFailed,
+					fmt.Errorf("nothing was undone, as you have moved or checked out %s since; "+
+						"take that back first, or use git revert", listSome(outcome.Refused, 3))}
 			}
 			return tellOutcome(cmd, "restored", outcome)
 		},

@@ -15,7 +15,8 @@ func wrongUse(cmd *cobra.Command, format string, args ...any) error {
 	if !cmd.HasParent() || cmd.HasSubCommands() && cmd.Use == cmd.Name() {
 		return fmt.Errorf("%s; see `%s --help`", problem, cmd.CommandPath())
 	}
-	return fmt.Errorf("%s\nusage: %s %s\nsee `%s --help`", problem, cmd.Parent().CommandPath(), cmd.Use, cmd.CommandPath())
+	return fmt.Errorf("%s\nusage: %s %s\nsee `%s --help`", problem, cmd.Parent().CommandPath(), cmd.Use,
+		cmd.CommandPath())
 }
 
 // rewordArgs makes every command below parent say which argument is amiss, where cobra only counts them.

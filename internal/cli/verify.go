@@ -36,7 +36,8 @@ host, journals the result, and exits 1 if a wall fails.`,
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
-			report, err := verify.Run(ctx, store, verify.Subject{Project: record.Project, Policy: record.Policy, Host: record.Host})
+			report, err := verify.Run(ctx, store,
+				verify.Subject{Project: record.Project, Policy: record.Policy, Host: record.Host})
 			switch {
 			case ctx.Err() != nil:
 				return exitError{128 + int(syscall.SIGINT), errors.New("interrupted; the decoys are removed")}
@@ -73,7 +74,9 @@ func printVerification(out io.Writer, report verify.Report) {
 			others[check.Wall] = append(others[check.Wall], check)
 		}
 	}
-	labels := map[verify.Status]string{verify.Open: style.Yellow("open"), verify.Skipped: style.Yellow("skip"), verify.Failed: style.Red("FAIL")}
+	labels := map[verify.Status]string{
+		verify.Open: style.Yellow("open"), verify.Skipped: style.Yellow("skip"), verify.Failed: style.Red("FAIL"),
+	}
 	for _, name := range walls {
 		if ids := held[name]; len(ids) > 0 {
 			fmt.Fprintf(out, "%s  %-15s  %s\n", style.Green("held"), name, style.Dim(strings.Join(ids, ", ")))

@@ -44,7 +44,9 @@ func (l *Bundle) write(ctx context.Context, order Order, c choice) error {
 			_, err = archive.Write(text)
 		}
 		if err == nil {
-			err = c.walk(func(name string, entry fs.DirEntry) error { return cmp.Or(ctx.Err(), l.add(archive, name, entry, c)) })
+			err = c.walk(func(name string, entry fs.DirEntry) error {
+				return cmp.Or(ctx.Err(), l.add(archive, name, entry, c))
+			})
 		}
 		return cmp.Or(err, archive.Close(), zipped.Close())
 	})
@@ -64,7 +66,8 @@ func (l *Bundle) add(archive *tar.Writer, name string, entry fs.DirEntry, c choi
 		header.Typeflag = tar.TypeSymlink
 		header.Linkname, err = os.Readlink(name)
 		// What travels lies elsewhere in the pod, and the system's own files lie where they did.
-		if target := filepath.Clean(header.Linkname); err == nil && filepath.IsAbs(target) && ((paths{c.project: true}).cover(target) || c.needed.cover(target)) {
+		if target := filepath.Clean(header.Linkname); err == nil && filepath.IsAbs(target) &&
+			((paths{c.project: true}).cover(target) || c.needed.cover(target)) {
 			header.Linkname, err = filepath.Rel(filepath.Dir(name), target)
 		}
 	case 0:
@@ -75,7 +78,8 @@ func (l *Bundle) add(archive *tar.Writer, name string, entry fs.DirEntry, c choi
 		return nil
 	}
 	if l.Size += header.Size; l.Size > maxBundle || l.Files > maxFiles {
-		return fmt.Errorf("at %s, it comes to more than %s or %d files; narrow agent.project, or list the bulk in files.hide and put it in the image", name, textfile.Size(maxBundle), maxFiles)
+		return fmt.Errorf(
+			"at %s, it comes to more than %s or %d files; narrow agent.project, or list the bulk in files.hide and put it in the image", name, textfile.Size(maxBundle), maxFiles)
 	}
 	if err := cmp.Or(err, archive.WriteHeader(header)); err != nil || header.Size == 0 {
 		return err

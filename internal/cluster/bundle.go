@@ -56,7 +56,8 @@ func (l *Bundle) makeRoom(home state.Dir) (err error) {
 }
 
 // Pack chooses what travels, and packs it in the state folder. Leave names more that must not.
-func Pack(ctx context.Context, store sandbox.Store, plan *testplan.Plan, order Order, host plan.Host, leave []string) (_ *Bundle, err error) {
+func Pack(ctx context.Context, store sandbox.Store, plan *testplan.Plan, order Order, host plan.Host,
+	leave []string) (_ *Bundle, err error) {
 	c, err := choose(store, plan, host)
 	if err != nil {
 		return nil, err
@@ -66,7 +67,9 @@ func Pack(ctx context.Context, store sandbox.Store, plan *testplan.Plan, order O
 	for part := range plan.Fingerprint {
 		name, isFile := strings.CutPrefix(part, "file ")
 		if path := plan.Suite.Abs(name); isFile && (c.leaves(path) || c.emptied[path]) {
-			return nil, fmt.Errorf("%s is a part of the agent's fingerprint, but as a secret, a report, or a hidden or replaced file it doesn't travel; narrow agent.watch", path)
+			return nil,
+				fmt.Errorf(
+					"%s is a part of the agent's fingerprint, but as a secret, a report, or a hidden or replaced file it doesn't travel; narrow agent.watch", path)
 		} else if isFile {
 			c.needed.add(path)
 		}
@@ -74,7 +77,8 @@ func Pack(ctx context.Context, store sandbox.Store, plan *testplan.Plan, order O
 	if err := l.makeRoom(store.State); err != nil {
 		return nil, err
 	}
-	order.Suite, order.Selection, order.Plan, order.Fingerprint = plan.Suite.Path, plan.Selection, plan.Hash, plan.Fingerprint
+	order.Suite, order.Selection, order.Plan, order.Fingerprint = plan.Suite.Path, plan.Selection, plan.Hash,
+		plan.Fingerprint
 	if err := l.write(ctx, order, c); err != nil {
 		_ = l.Remove() // the first error says more
 		return nil, fmt.Errorf("pack the suite: %w", err)

@@ -84,7 +84,9 @@ func choose(store sandbox.Store, plan *testplan.Plan, host plan.Host) (c choice,
 		{policy.Files{Show: own.Files.Show, Replace: own.Files.Replace}, c.never},
 		{policy.Files{Show: own.Files.Show, Hide: own.Files.Hide, Replace: own.Files.Replace}, c.hidden},
 	} {
-		seen, err := store.Preview(sandbox.Record{Project: c.project, Host: host, Policy: policy.Policy{Version: 1, Files: search.files}})
+		seen, err := store.Preview(sandbox.Record{
+			Project: c.project, Host: host, Policy: policy.Policy{Version: 1, Files: search.files},
+		})
 		if err != nil {
 			return c, err
 		}
@@ -94,7 +96,9 @@ func choose(store sandbox.Store, plan *testplan.Plan, host plan.Host) (c choice,
 		}
 	}
 	slices.Sort(c.withheld)
-	c.withheld = slices.DeleteFunc(slices.Compact(c.withheld), func(name string) bool { return !c.leaves(filepath.Join(c.project, name)) })
+	c.withheld = slices.DeleteFunc(slices.Compact(c.withheld), func(name string) bool {
+		return !c.leaves(filepath.Join(c.project, name))
+	})
 	return c, nil
 }
 

@@ -77,7 +77,8 @@ func (f *follower) lose(p *pod, why string) {
 // dispatch visits the pods that have waited longest.
 func (f *follower) dispatch(ctx context.Context) {
 	for _, p := range slices.SortedFunc(maps.Values(f.pods), func(a, b *pod) int { return a.due.Compare(b.due) }) {
-		if f.busy == maxVisits || !p.reachable || p.over || p.cancel != nil || time.Now().Before(p.due) || len(f.files) == f.job.Shards {
+		if f.busy == maxVisits || !p.reachable || p.over || p.cancel != nil || time.Now().Before(p.due) ||
+			len(f.files) == f.job.Shards {
 			continue
 		}
 		if f.busy++; p.answered.IsZero() {
@@ -100,7 +101,9 @@ func (f *follower) visit(ctx context.Context, p *pod, haveShard bool) (v visit) 
 	switch v.state, v.err = answer[State](ctx, f.kubectl, 1<<20, inPod(p.name, "status")...); {
 	case v.err != nil:
 	case v.state.Version != protocol:
-		v.state = State{Stage: broken, Error: "the image's Sandpit can't work with this one; put the same release in both"}
+		v.state = State{
+			Stage: broken, Error: "the image's Sandpit can't work with this one; put the same release in both",
+		}
 	case v.state.Stage == waiting:
 		f.ifRoom(func() { v.delivered, v.err = true, f.deliver(ctx, p) })
 	case v.state.Stage == finished:
@@ -134,7 +137,8 @@ func (f *follower) fetch(ctx context.Context, p *pod, state State) (string, erro
 	path := filepath.Join(f.bundle.dir, p.name+".shard")
 	return path, atomicfile.Stream(path, 0o600, func(file io.Writer) error {
 		sum := sha256.New()
-		_, err := f.kubectl.run(ctx, f.job.Timeout, nil, &capped{to: io.MultiWriter(file, sum), room: shard.MaxSize}, inPod(p.name, "send")...)
+		_, err := f.kubectl.run(ctx, f.job.Timeout, nil, &capped{to: io.MultiWriter(file, sum), room: shard.MaxSize},
+			inPod(p.name, "send")...)
 		if err == nil && fmt.Sprintf("%x", sum.Sum(nil)) != state.Sum {
 			err = errors.New("its results arrived damaged")
 		}

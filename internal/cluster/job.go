@@ -97,7 +97,8 @@ spec:
 	}
 	add("      tolerations:")
 	for _, taint := range []string{"not-ready", "unreachable"} {
-		add("        - {key: node.kubernetes.io/%s, operator: Exists, effect: NoExecute, tolerationSeconds: %.0f}", taint, nodeGrace.Seconds())
+		add("        - {key: node.kubernetes.io/%s, operator: Exists, effect: NoExecute, tolerationSeconds: %.0f}",
+			taint, nodeGrace.Seconds())
 	}
 	list := func(key, item string, names []string) {
 		for i, name := range names {

@@ -25,7 +25,9 @@ const (
 type Kubectl struct{ Kubeconfig, Context, Namespace string }
 
 func (k Kubectl) flags() (flags []string) {
-	for _, flag := range []string{"--kubeconfig=" + k.Kubeconfig, "--context=" + k.Context, "--namespace=" + k.Namespace} {
+	for _, flag := range []string{
+		"--kubeconfig=" + k.Kubeconfig, "--context=" + k.Context, "--namespace=" + k.Namespace,
+	} {
 		if !strings.HasSuffix(flag, "=") {
 			flags = append(flags, flag)
 		}
@@ -39,19 +41,23 @@ func (k Kubectl) check(ctx context.Context) error {
 		return errors.New("--on kubernetes needs kubectl on the PATH; install it")
 	}
 	inCluster := os.Getenv("KUBERNETES_SERVICE_HOST") != ""
-	if _, err := k.run(ctx, requestTime, nil, io.Discard, "config", "view", "--minify"); err != nil && !inCluster && ctx.Err() == nil {
+	if _, err := k.run(ctx, requestTime, nil, io.Discard, "config", "view", "--minify"); err != nil && !inCluster &&
+		ctx.Err() == nil {
 		return fmt.Errorf("kubectl knows no cluster (%w); name one with --kubeconfig or --context", err)
 	}
 	return nil
 }
 
 // run returns what kubectl warned of. Its error is what kubectl said.
-func (k Kubectl) run(ctx context.Context, limit time.Duration, in io.Reader, out io.Writer, args ...string) (warnings string, err error) {
+func (k Kubectl) run(ctx context.Context, limit time.Duration, in io.Reader, out io.Writer,
+	args ...string) (warnings string, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("kubectl %s took more than %s", args[0], limit))
 	defer cancel()
 	var said bytes.Buffer
 	cmd := exec.CommandContext(ctx, "kubectl", append(k.flags(), args...)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = in, out, &capped{to: &said, room: maxMessage, quiet: true}, time.Second
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = in, out, &capped{
+		to: &said, room: maxMessage, quiet: true,
+	}, time.Second
 	cmd.SysProcAttr = endsWithParent()
 	err = cmd.Run()
 	var lines []string

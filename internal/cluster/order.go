@@ -37,7 +37,8 @@ type Order struct {
 }
 
 // carryOut runs one shard of the unpacked bundle in dir, and writes its file.
-func carryOut(ctx context.Context, dir string, index int, release string, progress func(done, total int), out io.Writer) error {
+func carryOut(ctx context.Context, dir string, index int, release string, progress func(done, total int),
+	out io.Writer) error {
 	var order Order
 	err := atomicfile.ReadJSON(filepath.Join(dir, orderFile), &order)
 	if err != nil {
@@ -49,7 +50,8 @@ func carryOut(ctx context.Context, dir string, index int, release string, progre
 	}
 	options := gate.Options{
 		Share: result.Share{Number: index + 1, Of: order.Shards}, VerifyFirst: true,
-		Jobs: order.Jobs, Keep: order.Keep, KeepAll: order.KeepAll, Lookup: os.LookupEnv, Release: release, Progress: progress,
+		Jobs: order.Jobs, Keep: order.Keep, KeepAll: order.KeepAll, Lookup: os.LookupEnv, Release: release,
+		Progress: progress,
 	}
 	var store sandbox.Store
 	if store.State, err = state.Open(); err != nil {
@@ -60,7 +62,8 @@ func carryOut(ctx context.Context, dir string, index int, release string, progre
 	}
 	switch run, err := gate.Run(ctx, store, plan, options); {
 	case err != nil && strings.Contains(err.Error(), "cgroup"):
-		return fmt.Errorf("%w\nA pod can't make cgroups; take memory, cpus and processes out of the policy's limits, and pass --memory and --cpu", err)
+		return fmt.Errorf(
+			"%w\nA pod can't make cgroups; take memory, cpus and processes out of the policy's limits, and pass --memory and --cpu", err)
 	case errors.Is(err, gate.ErrWalls):
 		return fmt.Errorf("%w\nIf no sandbox could start: %s", err, userNamespaceAdvice)
 	case err != nil && strings.Contains(err.Error(), "export "):
@@ -87,9 +90,11 @@ func (o Order) plan(root string) (*testplan.Plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the suite doesn't load in the pod: %w; %s", err, advice)
 	} else if changes := plan.Fingerprint.Changes(o.Fingerprint); len(changes) > 0 {
-		return nil, fmt.Errorf("the agent is another in the pod: %s; %s", result.Clip(strings.Join(changes, ", "), 300), advice)
+		return nil, fmt.Errorf("the agent is another in the pod: %s; %s",
+			result.Clip(strings.Join(changes, ", "), 300), advice)
 	} else if plan.Hash != o.Plan {
-		return nil, errors.New("the plan is another in the pod; put the same release of Sandpit in the image, and mind that " + advice)
+		return nil, errors.New(
+			"the plan is another in the pod; put the same release of Sandpit in the image, and mind that " + advice)
 	}
 	return plan, nil
 }

@@ -68,14 +68,16 @@ func Run(ctx context.Context, kubectl Kubectl, job Job, bundle *Bundle, watcher 
 		files: map[int]string{}, done: map[int]int{}, pods: map[string]*pod{}, said: map[string]bool{},
 		visits: make(chan visit, maxVisits), transfers: make(chan struct{}, maxTransfers),
 	}
-	warnings, err := kubectl.run(ctx, requestTime, strings.NewReader(job.Manifest()), io.Discard, "create", "--validate=false", "--filename=-")
+	warnings, err := kubectl.run(ctx, requestTime, strings.NewReader(job.Manifest()), io.Discard, "create",
+		"--validate=false", "--filename=-")
 	if err == nil || ctx.Err() != nil { // it may have been made all the same
 		defer f.cleanUp(ctx)
 	}
 	if err != nil && isRefusal(err) {
 		return nil, fmt.Errorf("create the Job: %w; check --namespace; %s", err, roleAdvice)
 	} else if err != nil {
-		return nil, fmt.Errorf("create the Job: %w; check --kubeconfig, --context and --namespace, or see the Job with --dry-run", err)
+		return nil, fmt.Errorf(
+			"create the Job: %w; check --kubeconfig, --context and --namespace, or see the Job with --dry-run", err)
 	}
 	f.once(warnings)
 	f.Note(fmt.Sprintf("started Job %s, with %s", job.Name, termtext.Count(job.Shards, "shard")))
@@ -92,7 +94,8 @@ func Run(ctx context.Context, kubectl Kubectl, job Job, bundle *Bundle, watcher 
 func (f *follower) cleanUp(ctx context.Context) {
 	args := []string{"delete", "job", f.job.Name, "--ignore-not-found", "--wait=false"}
 	if _, err := f.kubectl.run(context.WithoutCancel(ctx), requestTime, nil, io.Discard, args...); err != nil {
-		f.Note(fmt.Sprintf("the Job is left to end by itself (%v); to remove it now: kubectl %s", err, termtext.ShellLine(append(f.kubectl.flags(), args[:3]...))))
+		f.Note(fmt.Sprintf("the Job is left to end by itself (%v); to remove it now: kubectl %s", err,
+			termtext.ShellLine(append(f.kubectl.flags(), args[:3]...))))
 	}
 }
 
@@ -194,7 +197,8 @@ func (f *follower) checkJob(job *object) error {
 		if c, failed := holds(job.Status.Conditions, kind, "True"); failed && c.Reason == "DeadlineExceeded" {
 			return fmt.Errorf("the Job ran past its --deadline of %s", f.job.Deadline)
 		} else if failed {
-			return fmt.Errorf("the Job failed (%s), as a shard's pod is replaced only %d times; %s", c.Reason, retries, f.lastLoss)
+			return fmt.Errorf("the Job failed (%s), as a shard's pod is replaced only %d times; %s", c.Reason,
+				retries, f.lastLoss)
 		}
 	}
 	return nil

@@ -24,7 +24,8 @@ func (j Job) Cores() float64 {
 	return 0
 }
 
-// IsSize reports whether text is an amount of memory. Kubernetes would take "512" for bytes, and "512m" for half of one.
+// IsSize reports whether text is an amount of memory. Kubernetes would take "512" for bytes, and "512m" for half of
+// one.
 func IsSize(text string) bool {
 	number, unit := quantity(text)
 	return number > 0 && slices.Contains([]string{"M", "G", "T", "Mi", "Gi", "Ti"}, unit)
@@ -32,5 +33,6 @@ func IsSize(text string) bool {
 
 // IsName reports whether text could name a Secret. A key that was pasted in its place seldom could.
 func IsName(text string) bool {
-	return text != "" && len(text) <= 253 && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789.-") == "" && strings.Trim(text, ".-") == text
+	return text != "" && len(text) <= 253 && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789.-") == "" &&
+		strings.Trim(text, ".-") == text
 }

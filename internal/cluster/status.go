@@ -111,17 +111,28 @@ func (o object) obstacle() obstacle {
 		return obstacle{"no node takes it (" + c.Message + "); see --cpu, --memory and --node-selector", false}
 	}
 	state := o.container().State
-	// These are a runtime's and a shell's statuses for a command that isn't there, and Sandpit's for one that it doesn't know.
-	if ended := state.Terminated; ended != nil && (ended.Reason == "StartError" || slices.Contains([]int{2, 126, 127}, ended.ExitCode)) {
-		return obstacle{"`sandpit pod` doesn't run in the image (" + strings.TrimSpace(ended.Message) + "); put this release of Sandpit on its PATH", true}
+	// These are a runtime's and a shell's statuses for a command that isn't there, and Sandpit's for one that it
+	// doesn't know.
+	if ended := state.Terminated; ended != nil &&
+		(ended.Reason == "StartError" || slices.Contains([]int{2, 126, 127}, ended.ExitCode)) {
+		return obstacle{
+			"`sandpit pod` doesn't run in the image (" + strings.TrimSpace(ended.Message) +
+				"); put this release of Sandpit on its PATH", true,
+		}
 	} else if state.Waiting == nil {
 		return obstacle{}
 	}
 	switch said := " (" + cmp.Or(state.Waiting.Message, state.Waiting.Reason) + "); "; state.Waiting.Reason {
 	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
-		return obstacle{"its image can't be pulled" + said + "check --image, --pull-secret and --pull-policy", state.Waiting.Reason != "ErrImagePull"}
+		return obstacle{
+			"its image can't be pulled" + said + "check --image, --pull-secret and --pull-policy",
+			state.Waiting.Reason != "ErrImagePull",
+		}
 	case "CreateContainerConfigError":
-		return obstacle{"its container can't be set up" + said + "each --secret must name a Secret in the Job's namespace", strings.Contains(said, "not found")}
+		return obstacle{
+			"its container can't be set up" + said + "each --secret must name a Secret in the Job's namespace",
+			strings.Contains(said, "not found"),
+		}
 	case "CreateContainerError", "RunContainerError":
 		return runtimeObstacle(state.Waiting.Message)
 	}
@@ -130,7 +141,9 @@ func (o object) obstacle() obstacle {
 
 func runtimeObstacle(message string) obstacle {
 	switch text, said := strings.ToLower(message), "the node's runtime refuses it ("+message+")"; {
-	case slices.ContainsFunc([]string{"user namespace", "userns", "idmap", "id-map"}, func(word string) bool { return strings.Contains(text, word) }):
+	case slices.ContainsFunc([]string{"user namespace", "userns", "idmap", "id-map"}, func(word string) bool {
+		return strings.Contains(text, word)
+	}):
 		return obstacle{said + "; " + userNamespaceAdvice, true}
 	case strings.Contains(text, "no runtime for"):
 		return obstacle{said + "; check --runtime-class", true}
@@ -149,6 +162,9 @@ func (e event) obstacle() obstacle {
 	case strings.Contains(e.Message, "PodSecurity"):
 		return obstacle{said + "; run it in a namespace like that of packaging/kubernetes/test.yaml", true}
 	default:
-		return obstacle{said, !strings.Contains(e.Message, "exceeded quota") && (strings.Contains(e.Message, "forbidden") || strings.Contains(e.Message, "denied"))}
+		return obstacle{
+			said, !strings.Contains(e.Message, "exceeded quota") &&
+				(strings.Contains(e.Message, "forbidden") || strings.Contains(e.Message, "denied")),
+		}
 	}
 }

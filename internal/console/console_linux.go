@@ -125,7 +125,10 @@ func (fd waiting) Read(buffer []byte) (int, error) {
 // CatchSignals must come before the command starts. It takes a millisecond, which a caller can spend while it waits.
 func (c *Console) CatchSignals() {
 	c.catching.Do(func() {
-		for _, caught := range []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGPIPE, unix.SIGTSTP, unix.SIGWINCH} {
+		for _, caught := range []unix.Signal{
+			unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGPIPE,
+			unix.SIGTSTP, unix.SIGWINCH,
+		} {
 			if !signal.Ignored(caught) { // as under nohup
 				signal.Notify(c.signals, caught)
 			}
@@ -208,7 +211,8 @@ func (c *Console) Interrupted() <-chan struct{} {
 	interrupted := make(chan struct{})
 	go func() {
 		for received := range c.signals {
-			if received == unix.SIGINT || received == unix.SIGTERM || received == unix.SIGHUP || received == unix.SIGQUIT {
+			if received == unix.SIGINT || received == unix.SIGTERM || received == unix.SIGHUP ||
+				received == unix.SIGQUIT {
 				close(interrupted)
 				return
 			}

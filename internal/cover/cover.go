@@ -102,7 +102,8 @@ func (c *Covers) hideInGrants() error {
 	for _, path := range c.plan.Granted {
 		folder := liveFolder{base.Root{Path: path}, slices.Contains(c.plan.WriteThrough, path)}
 		// These are mounted over it, with hiding of their own.
-		for _, other := range slices.Concat([]string{c.plan.Project, c.plan.AllState()}, c.plan.Granted, c.plan.Staged()) {
+		for _, other := range slices.Concat([]string{c.plan.Project, c.plan.AllState()}, c.plan.Granted,
+			c.plan.Staged()) {
 			if name, below := strings.CutPrefix(other, path+"/"); below {
 				folder.Empty = append(folder.Empty, name)
 			}
@@ -204,7 +205,8 @@ func (c *Covers) Close() error {
 // Mount is isolate.Instance.Cover.
 type Mount func(path, source string) (done bool, err error)
 
-// Keep refreshes the covers now and then until ending is closed, or that fails. It takes at most a twentieth of the time.
+// Keep refreshes the covers now and then until ending is closed, or that fails. It takes at most a twentieth of the
+// time.
 func (c *Covers) Keep(ending <-chan struct{}, mount Mount) error {
 	for pause := coverPeriod; c.files != nil; {
 		select {
@@ -261,7 +263,8 @@ func (c *Covers) refreshIn(folder liveFolder, host *tree.Tree, mount Mount) erro
 		stamps[path] = now
 		return c.spared[path] || now == before
 	}
-	found.Hidden, found.Cleaned = slices.DeleteFunc(found.Hidden, needsNone), slices.DeleteFunc(found.Cleaned, needsNone)
+	found.Hidden, found.Cleaned = slices.DeleteFunc(found.Hidden, needsNone),
+		slices.DeleteFunc(found.Cleaned, needsNone)
 	byPath, err := c.files.For(folder.Path, found, c.plan.Host.Home)
 	if err != nil {
 		return err

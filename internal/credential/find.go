@@ -130,7 +130,9 @@ func wordEnd(text []byte, at, most int) int {
 }
 
 func withoutOverlap(found []Match) (kept []Match) {
-	slices.SortFunc(found, func(a, b Match) int { return cmp.Or(a.Start-b.Start, b.End-a.End, cmp.Compare(a.Kind, b.Kind)) })
+	slices.SortFunc(found, func(a, b Match) int {
+		return cmp.Or(a.Start-b.Start, b.End-a.End, cmp.Compare(a.Kind, b.Kind))
+	})
 	for _, m := range found {
 		if last := len(kept) - 1; last >= 0 && m.Start < kept[last].End {
 			kept[last].End = max(kept[last].End, m.End)

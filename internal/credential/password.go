@@ -88,7 +88,8 @@ func printableRuns(data []byte) (text []byte) {
 			continue
 		}
 		// A run that other bytes cut short is no line or string.
-		if i-start >= shortest && (i == len(data) || data[i] == 0 || data[i] == '\n' || data[i] == '\r' || i-start >= 2*shortest) {
+		if i-start >= shortest && (i == len(data) || data[i] == 0 || data[i] == '\n' || data[i] == '\r' ||
+			i-start >= 2*shortest) {
 			text = append(append(text, data[start:i]...), '\n')
 		}
 		start = i + 1
@@ -128,7 +129,8 @@ func isOpaque(value []byte) bool {
 	if hasSymbol := bytes.ContainsAny(value, "!#$%&*+?@^"); hasSymbol {
 		return hasLetter && (hasDigit || mixesCase && len(value) > 10)
 	}
-	return hasDigit && hasLetter && (mixesCase && (isOneWord || entropy(value) > 3.8) || isOneWord && len(value) >= long)
+	return hasDigit && hasLetter &&
+		(mixesCase && (isOneWord || entropy(value) > 3.8) || isOneWord && len(value) >= long)
 }
 
 var bundlerLogin = lazy.Regexp(`(?m)^BUNDLE_\w+__[A-Z]+: "?([^\s:/"]+:[^\s/"]+|\w{20,})"?$`)

@@ -42,11 +42,16 @@ const (
 	assigned = "generic-api-key"
 )
 
-// keyRules find a private key by its start, so that part of one counts, and a program that only names the header doesn't.
+// keyRules find a private key by its start, so that part of one counts, and a program that only names the header
+// doesn't.
 var keyRules = []Rule{
-	{ID: privateKey, Keywords: []string{"-----begin", "---- begin"}, Regex: `(?s)----[- ]BEGIN[ A-Z0-9_-]{0,100}PRIVATE KEY` +
-		`(?: BLOCK)?[- ]----.{0,200}?[A-Za-z0-9+/]{32}(?:.*?----[- ]END[ A-Z0-9_-]{0,100}----|[A-Za-z0-9+/=\s\\]*)`},
-	{ID: privateKey, Keywords: []string{"putty-user-key-file"}, Regex: `(?s)PuTTY-User-Key-File-\d: .*?Private-Lines: [A-Za-z0-9+/=\s]+`},
+	{ID: privateKey, Keywords: []string{"-----begin", "---- begin"},
+		Regex: `(?s)----[- ]BEGIN[ A-Z0-9_-]{0,100}PRIVATE KEY` +
+			`(?: BLOCK)?[- ]----.{0,200}?[A-Za-z0-9+/]{32}(?:.*?----[- ]END[ A-Z0-9_-]{0,100}----|[A-Za-z0-9+/=\s\\]*)`},
+	{
+		ID: privateKey, Keywords: []string{"putty-user-key-file"},
+		Regex: `(?s)PuTTY-User-Key-File-\d: .*?Private-Lines: [A-Za-z0-9+/=\s]+`,
+	},
 	// The same header in base 64, as Kubernetes keeps it.
 	{ID: privateKey, Keywords: []string{"ls0tls1crudjti"}, Regex: `LS0tLS1CRUdJTi[A-Za-z0-9+/]{0,16}` +
 		`(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[A-Za-z0-9+/=]{40,}`},

@@ -97,7 +97,8 @@ func (w *Watchdog) check() string {
 		}
 		free, floor, inodeFloor := now.free, min(d.atStart.size/20, maxFloor), d.atStart.inodes/100
 		lost, low := d.atStart.free-free, free < floor
-		if fell := d.atWalk - free; low && fell > noticeable || limit > 0 && (fell > limit-w.used || time.Now().After(w.nextWalk)) {
+		if fell := d.atWalk - free; low && fell > noticeable ||
+			limit > 0 && (fell > limit-w.used || time.Now().After(w.nextWalk)) {
 			w.walk()
 			d.atWalk = free
 		}
@@ -106,9 +107,11 @@ func (w *Watchdog) check() string {
 			return fmt.Sprintf("stopped at the disk limit of %s, having written %s", w.Limit, textfile.Size(w.used))
 		// Of several sandboxes on a disk, the one that took the space stops. Further down, so does any that writes.
 		case low && lost > noticeable && (w.used > lost/2 || free < floor/2 && w.used > noticeable):
-			return fmt.Sprintf("stopped at the disk limit: only %s is free at %s; make room there", textfile.Size(free), d.path)
+			return fmt.Sprintf("stopped at the disk limit: only %s is free at %s; make room there",
+				textfile.Size(free), d.path)
 		case now.freeInodes < inodeFloor && d.atStart.freeInodes-now.freeInodes > inodeFloor/2:
-			return fmt.Sprintf("stopped at the disk limit: the disk at %s has almost no inodes left; remove files there", d.path)
+			return fmt.Sprintf(
+				"stopped at the disk limit: the disk at %s has almost no inodes left; remove files there", d.path)
 		}
 	}
 	return ""

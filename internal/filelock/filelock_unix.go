@@ -9,7 +9,9 @@ import (
 )
 
 func lock(file *os.File, mode Mode) error {
-	how := [...]int{syscall.LOCK_EX, syscall.LOCK_SH, syscall.LOCK_EX | syscall.LOCK_NB, syscall.LOCK_SH | syscall.LOCK_NB}[mode]
+	how := [...]int{
+		syscall.LOCK_EX, syscall.LOCK_SH, syscall.LOCK_EX | syscall.LOCK_NB, syscall.LOCK_SH | syscall.LOCK_NB,
+	}[mode]
 	for {
 		switch err := syscall.Flock(int(file.Fd()), how); {
 		case errors.Is(err, syscall.EWOULDBLOCK):

@@ -72,7 +72,8 @@ func (g *Gateway) Allow(rule policy.Rule, by string) error {
 			rules.Route(host, ports[0]).Rule)
 	}
 	event := journal.Event{
-		Kind: journal.KindRule, Host: host, Rule: rule.String(), Summary: "allow " + rule.String(), Reason: "added by " + by,
+		Kind: journal.KindRule, Host: host, Rule: rule.String(), Summary: "allow " + rule.String(),
+		Reason: "added by " + by,
 	}
 	if err := errors.Join(g.log.allow(journal.WithDetail(event, rule)), g.log.Sync()); err != nil {
 		return err

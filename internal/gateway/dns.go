@@ -138,7 +138,8 @@ func (g *Gateway) lookUp(question dnsmessage.Question) (netip.Addr, bool) {
 	name, err := policy.ParseName(question.Name.String())
 	if err != nil {
 		quoted := strconv.QuoteToASCII(strings.TrimSuffix(question.Name.String(), "."))
-		g.log.deny(destination{host: quoted}.event(journal.KindDNS, "look up"), refusal{reason: "this is not a host name"})
+		g.log.deny(destination{host: quoted}.event(journal.KindDNS, "look up"),
+			refusal{reason: "this is not a host name"})
 		return netip.Addr{}, false
 	}
 	if name == policy.Localhost {

@@ -42,7 +42,8 @@ func (g *Gateway) records(question dnsmessage.Question) ([]dnsmessage.Resource, 
 		route.Rule.Upstream != "" || name == policy.Localhost {
 		return nil, dnsmessage.RCodeSuccess
 	}
-	event := destination{host: name}.event(journal.KindDNS, "look up "+strings.TrimPrefix(question.Type.String(), "Type")+" of")
+	event := destination{host: name}.event(journal.KindDNS,
+		"look up "+strings.TrimPrefix(question.Type.String(), "Type")+" of")
 	event.Rule = route.Rule.String()
 	if err := g.log.allow(event); err != nil {
 		return nil, dnsmessage.RCodeServerFailure
@@ -77,7 +78,8 @@ func (g *Gateway) serviceRecords(
 		}
 		route := g.rules.Load().Route(host, record.Port)
 		if route.Refusal != "" && (!route.Unlisted || g.config.Policy.Unlisted != policy.AskUnlisted) {
-			g.log.deny(destination{host, record.Port}.event(journal.KindDNS, "follow an SRV record to"), refusalOf(route))
+			g.log.deny(destination{host, record.Port}.event(journal.KindDNS, "follow an SRV record to"),
+				refusalOf(route))
 			continue
 		}
 		target, _ := dnsmessage.NewName(host + ".") // ParseName has bounded it

@@ -53,7 +53,9 @@ func Start(ctx context.Context, start sandbox.Starter, input io.Reader, name str
 		return nil, errors.Join(err, toJob.Close())
 	}
 	defer ipc.CloseAll(stdout)
-	process, err := start(sandbox.Command{Args: append([]string{spec.SelfPath, name}, args...), Stdio: []int{stdin, stdout, stdout}})
+	process, err := start(sandbox.Command{
+		Args: append([]string{spec.SelfPath, name}, args...), Stdio: []int{stdin, stdout, stdout},
+	})
 	if err != nil {
 		return nil, errors.Join(err, toJob.Close(), fromJob.Close())
 	}
@@ -69,7 +71,10 @@ func Start(ctx context.Context, start sandbox.Starter, input io.Reader, name str
 		}()
 	})
 	stop := context.AfterFunc(ctx, abandon)
-	e := &Process{ctx: ctx, output: bufio.NewReader(&frameReader{from: fromJob}), abandon: func() { stop(); abandon() }, unread: make(chan error, 1)}
+	e := &Process{
+		ctx: ctx, output: bufio.NewReader(&frameReader{from: fromJob}), abandon: func() { stop(); abandon() },
+		unread: make(chan error, 1),
+	}
 	if input != nil {
 		e.feeding.Go(func() { e.feed(toJob, input) })
 	}

@@ -107,7 +107,8 @@ func Verify(dir string, signer Signer) (Integrity, error) {
 	case !reachedHead:
 		verdict.Reason = fmt.Sprintf("event %d is not the one that was signed", signed.Seq)
 	case !signed.Closed:
-		verdict.Status, verdict.Reason = Interrupted, fmt.Sprintf("its writer has not signed the end; signed up to event %d", signed.Seq)
+		verdict.Status, verdict.Reason = Interrupted,
+			fmt.Sprintf("its writer has not signed the end; signed up to event %d", signed.Seq)
 	case seen.end.Size == signed.Size:
 		verdict.Status = Intact
 	default:

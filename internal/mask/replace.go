@@ -31,7 +31,9 @@ type outcome struct {
 
 func (m *Masker) replacer() *replacer {
 	usual := pseudonym.New(m.key)
-	return &replacer{Masker: m, maker: usual, usual: usual, tight: pseudonym.NewTight(m.key), recent: map[cell]outcome{}}
+	return &replacer{
+		Masker: m, maker: usual, usual: usual, tight: pseudonym.NewTight(m.key), recent: map[cell]outcome{},
+	}
 }
 
 func (r *replacer) record(record []cell) {

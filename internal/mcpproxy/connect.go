@@ -18,7 +18,8 @@ func Connect(name string, in io.Reader, out io.Writer) error {
 		return errors.New("this sandbox's policy has no MCP servers; add one under `mcp:`")
 	}
 	defer conn.Close()
-	fmt.Fprintf(conn, "GET /%s HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: %s\r\n\r\n", url.PathEscape(name), stdioProtocol)
+	fmt.Fprintf(conn, "GET /%s HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: %s\r\n\r\n",
+		url.PathEscape(name), stdioProtocol)
 	replies := bufio.NewReader(conn)
 	reply, err := http.ReadResponse(replies, nil)
 	if err != nil {

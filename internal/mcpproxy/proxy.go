@@ -71,7 +71,9 @@ func Serve(config Config) (io.Closer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the way to the MCP servers: %w", err)
 	}
-	server := &http.Server{Handler: &proxy{Config: config}, MaxHeaderBytes: 64 << 10, ErrorLog: log.New(io.Discard, "", 0)}
+	server := &http.Server{
+		Handler: &proxy{Config: config}, MaxHeaderBytes: 64 << 10, ErrorLog: log.New(io.Discard, "", 0),
+	}
 	for _, listener := range listeners {
 		go func() { _ = server.Serve(netutil.LimitListener(listener, maxConnections)) }() // it ends when closed
 	}
@@ -85,7 +87,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		for _, other := range slices.Sorted(maps.Keys(p.Policy.MCP)) {
 			names = append(names, string(other))
 		}
-		http.Error(w, fmt.Sprintf("the policy has no MCP server %.64q; it has: %s", name, strings.Join(names, ", ")), http.StatusNotFound)
+		http.Error(w, fmt.Sprintf("the policy has no MCP server %.64q; it has: %s", name, strings.Join(names, ", ")),
+			http.StatusNotFound)
 		return
 	}
 	if r.Header.Get("Upgrade") != stdioProtocol {

@@ -17,14 +17,17 @@ import (
 // hidden from the agent is hidden from it too, or the agent could ask it.
 func ServerPolicy(agent policy.Policy, server policy.Server, secretGlobs []string) policy.Policy {
 	inherited := policy.Policy{
-		Version: 1, Workspace: policy.ReadOnly, ProxyResolves: agent.ProxyResolves, Approval: agent.Approval, Models: agent.Models, Limits: agent.Limits,
+		Version: 1, Workspace: policy.ReadOnly, ProxyResolves: agent.ProxyResolves, Approval: agent.Approval,
+		Models: agent.Models, Limits: agent.Limits,
 		Files: policy.Files{Hide: slices.Clone(agent.Files.Hide), Replace: agent.Files.Replace},
 	}
 	for _, glob := range secretGlobs {
 		inherited.Files.Hide = append(inherited.Files.Hide, policy.Glob(glob))
 	}
 	inherited.Limits.Time = 0
-	return inherited.Merge(policy.Policy{Files: server.Files, Env: server.Env, Secrets: server.Secrets, Network: server.Network})
+	return inherited.Merge(policy.Policy{
+		Files: server.Files, Env: server.Env, Secrets: server.Secrets, Network: server.Network,
+	})
 }
 
 // Notes announce what a policy's servers may do for real. They start too late to say it themselves.
@@ -74,5 +77,6 @@ func (p *proxy) run(name policy.ServerName, in io.Reader, out io.Writer, stop <-
 	}
 	// Its words go to the journal only: they may show what the agent isn't meant to see.
 	event.Summary, event.Reason = fmt.Sprintf("MCP server %s ended with status %d", name, status), complaints.String()
-	return errors.Join(fmt.Errorf("it ended with status %d; `sandpit log %s --kind %s` has its last words", status, p.Sandbox, event.Kind), p.Gateway.Journal().Append(event))
+	return errors.Join(fmt.Errorf("it ended with status %d; `sandpit log %s --kind %s` has its last words", status,
+		p.Sandbox, event.Kind), p.Gateway.Journal().Append(event))
 }

@@ -127,7 +127,8 @@ func OverHTTP(played http.Handler, name policy.ServerName) Server {
 
 func postEach(ctx context.Context, played http.Handler, name policy.ServerName, in io.Reader, out io.Writer) error {
 	for lines := scanMessages(in); lines.Scan(); {
-		request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+string(name)+"/mcp", bytes.NewReader(lines.Bytes()))
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+string(name)+"/mcp",
+			bytes.NewReader(lines.Bytes()))
 		if err != nil {
 			return err
 		}
@@ -150,7 +151,8 @@ func postEach(ctx context.Context, played http.Handler, name policy.ServerName, 
 }
 
 func rpcFailure(id jsonvalue.Value, text string) jsonvalue.Value {
-	failure, _ := jsonvalue.Parse(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":%s}}`, id, jsonvalue.NewString(text)))
+	failure, _ := jsonvalue.Parse(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":%s}}`, id,
+		jsonvalue.NewString(text)))
 	return failure
 }
 

@@ -47,7 +47,8 @@ func (p *proxy) serveWeb(w http.ResponseWriter, r *http.Request, name policy.Ser
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, mcp.MaxMessage))
 	message, malformed := jsonvalue.Parse(body)
 	if err = cmp.Or(err, malformed); r.Method == http.MethodPost && (err != nil || message.Kind() != jsonvalue.Object) {
-		http.Error(w, fmt.Sprintf("sandpit: want one JSON-RPC message of up to %d MiB", mcp.MaxMessage>>20), http.StatusBadRequest)
+		http.Error(w, fmt.Sprintf("sandpit: want one JSON-RPC message of up to %d MiB", mcp.MaxMessage>>20),
+			http.StatusBadRequest)
 		return
 	}
 	s := p.session(name, r.Header.Get(sessionHeader), message.Get("method").Text() == "initialize")
@@ -69,7 +70,9 @@ func (p *proxy) session(name policy.ServerName, id string, handshake bool) *webS
 	defer p.mu.Unlock()
 	if handshake {
 		id = rand.Text()
-	} else if at := slices.IndexFunc(p.sessions, func(s *webSession) bool { return s.server == name && s.id == id }); at >= 0 {
+	} else if at := slices.IndexFunc(p.sessions, func(s *webSession) bool {
+		return s.server == name && s.id == id
+	}); at >= 0 {
 		return p.sessions[at]
 	} else if id != "" {
 		return nil
@@ -132,7 +135,8 @@ func (s *webSession) ask(w http.ResponseWriter, r *http.Request, request jsonval
 			message = rpcFailure(id, fmt.Sprintf("sandpit: MCP server %s: %v", s.server, s.err))
 		case <-r.Context().Done():
 			// A call that waits for approval must not be made for a client that has gone.
-			cancel, _ := jsonvalue.Parse(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}`, id))
+			cancel, _ := jsonvalue.Parse(fmt.Appendf(nil,
+				`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}`, id))
 			go func() {
 				<-sent
 				s.send(cancel)

@@ -91,13 +91,15 @@ func RefuseUpgrade(w http.ResponseWriter, r *http.Request) bool {
 
 // Refuse answers with an error in the API's own shape, and tells its clients not to retry.
 func Refuse(w http.ResponseWriter, api API, status int, message string) {
-	body := jsonvalue.Fill(`{"error":{"message":$,"type":"invalid_request_error","param":null,"code":"sandpit_refused"}}`,
+	body := jsonvalue.Fill(
+		`{"error":{"message":$,"type":"invalid_request_error","param":null,"code":"sandpit_refused"}}`,
 		str(message))
 	switch api {
 	case Messages:
 		body = jsonvalue.Fill(`{"type":"error","error":{"type":"invalid_request_error","message":$}}`, str(message))
 	case Gemini:
-		body = jsonvalue.Fill(`{"error":{"code":$,"message":$,"status":"FAILED_PRECONDITION"}}`, num(int64(status)), str(message))
+		body = jsonvalue.Fill(`{"error":{"code":$,"message":$,"status":"FAILED_PRECONDITION"}}`,
+			num(int64(status)), str(message))
 	}
 	// Bedrock's clients look here.
 	body.Set("message", str(message))

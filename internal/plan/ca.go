@@ -160,7 +160,9 @@ func encodePEM(certificates ...[]byte) []byte {
 func javaTrustStore(certificates [][]byte) []byte {
 	const magic, version, trustedCertificate = 0xfeedfeed, 2, 2
 	order := binary.BigEndian
-	appendText := func(to []byte, text string) []byte { return append(order.AppendUint16(to, uint16(len(text))), text...) }
+	appendText := func(to []byte, text string) []byte {
+		return append(order.AppendUint16(to, uint16(len(text))), text...)
+	}
 	store := order.AppendUint32(order.AppendUint32(order.AppendUint32(nil, magic), version), uint32(len(certificates)))
 	for i, certificate := range certificates {
 		store = appendText(order.AppendUint32(store, trustedCertificate), "ca-"+strconv.Itoa(i))

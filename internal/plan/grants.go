@@ -35,7 +35,8 @@ func resolveGrants(paths []policy.Path) (grants []hostpath.Resolved, err error) 
 	for _, path := range paths {
 		grant, err := hostpath.Resolve(string(path))
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("the policy grants %s, which doesn't exist; create it, or take it out of `files`", path)
+			return nil, fmt.Errorf("the policy grants %s, which doesn't exist; create it, or take it out of `files`",
+				path)
 		} else if err != nil {
 			return nil, fmt.Errorf("the policy grants %w; take it out of `files`", err)
 		}
@@ -47,16 +48,22 @@ func resolveGrants(paths []policy.Path) (grants []hostpath.Resolved, err error) 
 func (r Request) checkGrant(grant hostpath.Resolved, writable bool, agentWritable []string) error {
 	state := r.AllState()
 	switch {
-	case grant.Real == "/" || grant.Real == "/etc" || slices.ContainsFunc([]string{"/proc", "/dev", "/run/sandpit"}, func(own string) bool {
-		return hostpath.Within(grant.Real, own) || hostpath.Within(own, grant.Real)
-	}):
-		return fmt.Errorf("the policy grants %s, of which the sandbox has its own; grant the files and folders that are needed", grant.Real)
+	case grant.Real == "/" || grant.Real == "/etc" ||
+		slices.ContainsFunc([]string{"/proc", "/dev", "/run/sandpit"}, func(own string) bool {
+			return hostpath.Within(grant.Real, own) || hostpath.Within(own, grant.Real)
+		}):
+		return fmt.Errorf(
+			"the policy grants %s, of which the sandbox has its own; grant the files and folders that are needed",
+			grant.Real)
 	case hostpath.Within(grant.Real, state) || writable && hostpath.Within(state, grant.Real):
-		return fmt.Errorf("the grant of %s would open Sandpit's state folder %s; grant a narrower folder", grant.Real, state)
+		return fmt.Errorf("the grant of %s would open Sandpit's state folder %s; grant a narrower folder",
+			grant.Real, state)
 	case grant.Real == r.Project:
-		return fmt.Errorf("the policy grants the project itself, which the agent has already; to write straight through, use `workspace: direct`")
+		return fmt.Errorf(
+			"the policy grants the project itself, which the agent has already; to write straight through, use `workspace: direct`")
 	case !writable && !grant.IsDir && hostpath.Within(grant.Real, r.Project):
-		return fmt.Errorf("the policy grants %s, which is in the project; take it out of `files.read`, and use `files.show` if it is hidden", grant.Real)
+		return fmt.Errorf(
+			"the policy grants %s, which is in the project; take it out of `files.read`, and use `files.show` if it is hidden", grant.Real)
 	}
 	if link := grant.LinkIn(agentWritable...); link != "" {
 		return fmt.Errorf("the policy grants a path through the link %s, which an agent could have written; "+

@@ -71,7 +71,8 @@ func (h Host) Anonymous(state string) Host {
 		return !filepath.IsAbs(path) || err != nil || hostpath.Within(found.Real, state) ||
 			user.Operator != "" && (hostpath.Within(path, h.Home) || hostpath.Within(found.Real, user.Operator))
 	}
-	user.Env["PATH"] = cmp.Or(strings.Join(slices.DeleteFunc(filepath.SplitList(h.Env["PATH"]), private), ":"), defaultPath)
+	user.Env["PATH"] = cmp.Or(strings.Join(slices.DeleteFunc(filepath.SplitList(h.Env["PATH"]), private), ":"),
+		defaultPath)
 	for _, name := range strings.Fields(toolHomes) {
 		if !private(h.Env[name]) {
 			user.Env[name] = h.Env[name]
@@ -83,7 +84,8 @@ func (h Host) Anonymous(state string) Host {
 // isLocaleVariable knows them by name, since people use LC_ names of their own to carry values through ssh.
 func isLocaleVariable(name string) bool {
 	category, ok := strings.CutPrefix(name, "LC_")
-	return ok && slices.Contains([]string{"ALL", "COLLATE", "CTYPE", "MESSAGES", "MONETARY", "NUMERIC", "TIME"}, category)
+	return ok &&
+		slices.Contains([]string{"ALL", "COLLATE", "CTYPE", "MESSAGES", "MONETARY", "NUMERIC", "TIME"}, category)
 }
 
 func (h Host) account() Account {

@@ -46,7 +46,8 @@ func (p *Plan) executables() ([]string, error) {
 		}
 		switch program, err := hostpath.Resolve(path); {
 		case path == "" || err != nil:
-			return nil, fmt.Errorf("`commands` lists %s, which isn't installed; install it, or take it off the list", name)
+			return nil, fmt.Errorf("`commands` lists %s, which isn't installed; install it, or take it off the list",
+				name)
 		case program.IsDir:
 			paths = append(paths, program.Real+"/")
 		default:
@@ -62,7 +63,8 @@ func lookPath(name string, path []string) string {
 		return name
 	}
 	for _, dir := range path {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) &&
+			info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			return filepath.Join(dir, name)
 		}
 	}

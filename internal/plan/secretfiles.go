@@ -39,7 +39,8 @@ func (r Request) SecretGlobs() (globs []string) {
 			if !inside {
 				continue
 			}
-			globs = append(globs, "/"+strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(name))
+			globs = append(globs,
+				"/"+strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(name))
 		}
 	}
 	return globs
@@ -53,7 +54,9 @@ func (p *Plan) hideSecretFiles() error {
 		}
 		// The agent could move the folder around it, and find the file uncovered at the next start.
 		if hostpath.WithinAny(path, p.WriteThrough...) {
-			return fmt.Errorf("%s holds a secret, and lies in a folder that the agent may write; move it, or narrow `files.write`", path)
+			return fmt.Errorf(
+				"%s holds a secret, and lies in a folder that the agent may write; move it, or narrow `files.write`",
+				path)
 		}
 		p.Blank(path)
 	}

@@ -56,7 +56,9 @@ func (v *View) addSystem(account Account) {
 		v.Add(spec.Mount{Kind: spec.Tmpfs, Target: dir, Writable: true})
 	}
 	// The first lists the names of the user's keys, and the others may hold a registry's token.
-	for _, path := range []string{"/proc/keys", "/usr/etc/npmrc", "/usr/local/etc/npmrc", "/usr/pip.conf", "/usr/local/pip.conf"} {
+	for _, path := range []string{
+		"/proc/keys", "/usr/etc/npmrc", "/usr/local/etc/npmrc", "/usr/pip.conf", "/usr/local/pip.conf",
+	} {
 		v.Blank(path)
 	}
 	if self, err := os.Executable(); err == nil {
@@ -71,7 +73,8 @@ func (v *View) addSystem(account Account) {
 
 	const nobody = 65534
 	user := v.facts.User
-	passwd := fmt.Sprintf("%s:x:%d:%d::%s:%s\nroot:x:0:0::/root:/bin/sh\n", account.Name, user.UID, user.GID, account.Home, account.Shell)
+	passwd := fmt.Sprintf("%s:x:%d:%d::%s:%s\nroot:x:0:0::/root:/bin/sh\n", account.Name, user.UID, user.GID,
+		account.Home, account.Shell)
 	group := fmt.Sprintf("%s:x:%d:\nroot:x:0:\n", account.Name, user.GID)
 	v.AddFile("/etc/passwd", passwd+fmt.Sprintf("nobody:x:%d:%d::/:/bin/false\n", nobody, nobody))
 	v.AddFile("/etc/group", group+fmt.Sprintf("nogroup:x:%d:\n", nobody))
@@ -135,7 +138,8 @@ func (v *View) copyConfig(patterns ...string) (found bool) {
 		paths = slices.Concat(paths, matches)
 	}
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o004 != 0 && info.Size() < maxSize {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o004 != 0 &&
+			info.Size() < maxSize {
 			if content, err := os.ReadFile(path); err == nil {
 				v.AddFile(path, string(content))
 				found = true

@@ -74,8 +74,11 @@ func (f *toolFinder) resolve(path string) (hostpath.Resolved, bool) {
 // tooWide is a folder that holds more than a toolchain, whatever PATH says.
 func (f *toolFinder) tooWide(dir string) bool {
 	below, inHome := strings.CutPrefix(dir, f.Home+"/")
-	return hostpath.Within(f.Home, dir) || inHome && slices.Contains([]string{".local", ".local/share", ".config", ".cache", ".cargo"}, below) ||
-		slices.Contains([]string{"/etc", "/home", "/mnt", "/media", "/opt", "/root", "/run", "/srv", "/tmp", "/var", "/var/tmp"}, dir) ||
+	return hostpath.Within(f.Home, dir) ||
+		inHome && slices.Contains([]string{".local", ".local/share", ".config", ".cache", ".cargo"}, below) ||
+		slices.Contains([]string{
+			"/etc", "/home", "/mnt", "/media", "/opt", "/root", "/run", "/srv", "/tmp", "/var", "/var/tmp",
+		}, dir) ||
 		hostpath.WithinAny(dir, "/proc", "/sys", "/dev") ||
 		slices.ContainsFunc(f.Untrusted, func(writable string) bool { return hostpath.Within(writable, dir) })
 }
@@ -167,7 +170,9 @@ func (f *toolFinder) addInstallation(dir string) bool {
 		return false
 	}
 	// A Go or Java toolchain, a conda or Python environment, Homebrew: these are programs throughout.
-	for _, marker := range []string{"pkg/tool", "lib/modules", "conda-meta", "pyvenv.cfg", "Cellar", "lib/node_modules"} {
+	for _, marker := range []string{
+		"pkg/tool", "lib/modules", "conda-meta", "pyvenv.cfg", "Cellar", "lib/node_modules",
+	} {
 		if !f.tooWide(prefix) && exists(prefix, marker) {
 			return f.want(prefix)
 		}
@@ -191,7 +196,9 @@ func managedRoot(dir string) string {
 	for i, part := range parts {
 		switch {
 		case i == 2 && parts[1] == "opt",
-			slices.Contains([]string{".pyenv", ".rbenv", ".nodenv", ".goenv", ".jenv", ".asdf", ".volta", ".ghcup", ".opam", ".elan"}, part),
+			slices.Contains([]string{
+				".pyenv", ".rbenv", ".nodenv", ".goenv", ".jenv", ".asdf", ".volta", ".ghcup", ".opam", ".elan",
+			}, part),
 			i > 1 && parts[i-1] == "share" && slices.Contains([]string{"mise", "pnpm"}, part),
 			part == "node_modules":
 			return strings.Join(parts[:i+1], "/")

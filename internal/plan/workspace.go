@@ -17,7 +17,8 @@ func (r Request) WorkspaceOptions() workspace.Options {
 	files := r.Policy.Files
 	options := workspace.Options{
 		Project: r.Project, Stage: r.Staged(), Mode: workspace.Mode(r.Policy.Workspace),
-		Hide: append(asStrings(files.Hide), r.SecretGlobs()...), Show: asStrings(files.Show), Replace: map[string]string{},
+		Hide: append(asStrings(files.Hide), r.SecretGlobs()...), Show: asStrings(files.Show),
+		Replace: map[string]string{},
 	}
 	for inside, replacement := range files.Replace {
 		options.Replace[string(inside)] = string(replacement)
@@ -53,13 +54,18 @@ func (p *Plan) AddWorkspace(layout workspace.Layout) error {
 			if !wall.Up(wall.Hiding) {
 				lowers, from = []string{onHost}, append(from, spec.Origin{Path: onHost, Owner: spec.TheUser})
 			}
-			p.Add(spec.Mount{Kind: spec.Overlay, Target: root.Target, Lowers: lowers, Upper: root.Upper, Work: root.Work, Writable: root.Upper != ""}, from...)
+			p.Add(spec.Mount{
+				Kind: spec.Overlay, Target: root.Target, Lowers: lowers, Upper: root.Upper, Work: root.Work,
+				Writable: root.Upper != "",
+			}, from...)
 			continue
 		case !hostpath.Within(root.Bind, p.Dir):
 			from = []spec.Origin{{Path: root.Bind, Owner: spec.TheUser}}
 			p.addWriteThrough(root.Bind, "workspace is direct: the agent writes straight to "+root.Bind)
 		}
-		p.Add(spec.Mount{Kind: spec.Bind, Target: root.Target, Source: root.Bind, Writable: layout.Mode != workspace.ReadOnly}, from...)
+		p.Add(spec.Mount{
+			Kind: spec.Bind, Target: root.Target, Source: root.Bind, Writable: layout.Mode != workspace.ReadOnly,
+		}, from...)
 		p.protect(root)
 	}
 	return nil

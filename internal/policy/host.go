@@ -41,7 +41,8 @@ func ParseName(text string) (string, error) {
 	name = strings.ToLower(name)
 	// Resolvers read 2130706433, 127.1 and 0x7f.1 as addresses.
 	last := name[strings.LastIndexByte(name, '.')+1:]
-	if hex, ok := strings.CutPrefix(last, "0x"); strings.Trim(last, "0123456789") == "" || ok && strings.Trim(hex, "0123456789abcdef") == "" {
+	if hex, ok := strings.CutPrefix(last, "0x"); strings.Trim(last, "0123456789") == "" ||
+		ok && strings.Trim(hex, "0123456789abcdef") == "" {
 		return "", errors.New("write an address as four plain numbers, as in 192.0.2.1")
 	}
 	return name, nil
@@ -79,7 +80,8 @@ type pattern struct {
 
 func parsePattern(text string) (pattern, error) {
 	if strings.Contains(text, "/") {
-		return pattern{}, errors.New("write only HOST or HOST:PORT, with no scheme, path or address range; paths go under `paths:`")
+		return pattern{},
+			errors.New("write only HOST or HOST:PORT, with no scheme, path or address range; paths go under `paths:`")
 	}
 	host, port, err := splitPort(text)
 	if err != nil {

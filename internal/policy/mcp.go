@@ -34,7 +34,8 @@ func (s *Server) UnmarshalConfig(value config.Value) error {
 // Validate implements config.Validator.
 func (s *Server) Validate() error {
 	if s.Files.Stage != nil {
-		return errors.New("nobody reviews a server's writes, so it can't have files.stage; use files.read or files.write")
+		return errors.New(
+			"nobody reviews a server's writes, so it can't have files.stage; use files.read or files.write")
 	}
 	if s.Simulate != "" && s.Replay != "" {
 		return errors.New("keep only one of simulate and replay")
@@ -50,7 +51,8 @@ type ServerName string
 
 // Validate implements config.Validator.
 func (n ServerName) Validate() error {
-	if name, err := ParseName(string(n)); err != nil || strings.Contains(name, ".") || n[0] == '-' || n[len(n)-1] == '.' {
+	if name, err := ParseName(string(n)); err != nil || strings.Contains(name, ".") || n[0] == '-' ||
+		n[len(n)-1] == '.' {
 		return fmt.Errorf("%q: name a server with letters, digits, - and _", string(n))
 	}
 	return nil
@@ -77,7 +79,8 @@ func (t *Tools) Mode(tool string) Mode {
 	in := func(patterns []ToolPattern, name string, fold func(string) string) bool {
 		return slices.ContainsFunc(patterns, func(p ToolPattern) bool {
 			// A slash is an ordinary character in a tool's name.
-			matched, _ := path.Match(strings.ReplaceAll(fold(string(p)), "/", "\x00"), strings.ReplaceAll(fold(name), "/", "\x00"))
+			matched, _ := path.Match(strings.ReplaceAll(fold(string(p)), "/", "\x00"),
+				strings.ReplaceAll(fold(name), "/", "\x00"))
 			return matched
 		})
 	}

@@ -11,7 +11,10 @@ import (
 // that the request leaves out is as in the ceiling. Of its keys that name the host, only those of
 // simulators, recordings and scripts carry over, which CheckPortable confines. Neither policy is changed.
 func (p Policy) Narrow(request Policy) (_ Policy, err error) {
-	narrow := p.Merge(Policy{Version: 1, Files: Files{Hide: request.Files.Hide, Show: request.Files.Show, SecretSearch: request.Files.SecretSearch}})
+	narrow := p.Merge(Policy{
+		Version: 1,
+		Files:   Files{Hide: request.Files.Hide, Show: request.Files.Show, SecretSearch: request.Files.SecretSearch},
+	})
 	if p.Workspace == "" || request.Workspace == ReadOnly {
 		narrow.Workspace = request.Workspace
 	}
@@ -22,7 +25,8 @@ func (p Policy) Narrow(request Policy) (_ Policy, err error) {
 			return Policy{}, beyond("the profile " + name)
 		}
 	}
-	if narrow.Commands = common(p.Commands, request.Commands); len(narrow.Commands) < len(union(nil, request.Commands)) {
+	if narrow.Commands = common(p.Commands,
+		request.Commands); len(narrow.Commands) < len(union(nil, request.Commands)) {
 		return Policy{}, beyond("a program under `commands`")
 	}
 	narrow.Env.Set = overlay(request.Env.Set, p.Env.Set)
@@ -39,25 +43,30 @@ func (p Policy) Narrow(request Policy) (_ Policy, err error) {
 	if narrow.SSHAgent, err = narrowLogins(p.SSHAgent, request.SSHAgent); err != nil {
 		return Policy{}, err
 	}
-	narrow.Approval.Hold, narrow.Approval.Timeout = cmp.Or(request.Approval.Hold, p.Approval.Hold), least(p.Approval.Timeout, request.Approval.Timeout)
+	narrow.Approval.Hold, narrow.Approval.Timeout = cmp.Or(request.Approval.Hold, p.Approval.Hold),
+		least(p.Approval.Timeout, request.Approval.Timeout)
 	for name, server := range request.MCP {
 		if server.Simulate == "" && server.Replay == "" {
 			return Policy{}, beyond("the MCP server " + string(name))
 		}
-		narrow.MCP = overlay(narrow.MCP, map[ServerName]Server{name: {Simulate: server.Simulate, Replay: server.Replay, Tools: server.Tools}})
+		narrow.MCP = overlay(narrow.MCP,
+			map[ServerName]Server{name: {Simulate: server.Simulate, Replay: server.Replay, Tools: server.Tools}})
 	}
 	if model, found := p.Models.withholds(request.Models); found {
 		return Policy{}, beyond("the model " + model)
 	}
 	narrow.Models.Swap = overlay(request.Models.Swap, p.Models.Swap)
-	if narrow.Limits = p.Limits.least(request.Limits); narrow.Merge(Policy{Limits: request.Limits}).Limits != narrow.Limits {
+	if narrow.Limits = p.Limits.least(request.Limits); narrow.Merge(
+		Policy{Limits: request.Limits}).Limits != narrow.Limits {
 		return Policy{}, beyond("a value under `limits`")
 	}
 	return narrow, nil
 }
 
 func beyond(what string) error {
-	return fmt.Errorf("%s is beyond the team's policy, which a request can only narrow; ask for less, or ask an admin of the team", what)
+	return fmt.Errorf(
+		"%s is beyond the team's policy, which a request can only narrow; ask for less, or ask an admin of the team",
+		what)
 }
 
 // least takes zero for no limit.
@@ -66,7 +75,8 @@ func least[T cmp.Ordered](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 func (l Limits) least(other Limits) Limits {
 	return Limits{
 		Time: least(l.Time, other.Time), Memory: least(l.Memory, other.Memory), CPUs: least(l.CPUs, other.CPUs),
-		Processes: least(l.Processes, other.Processes), Disk: least(l.Disk, other.Disk), Cost: least(l.Cost, other.Cost),
+		Processes: least(l.Processes, other.Processes), Disk: least(l.Disk, other.Disk),
+		Cost: least(l.Cost, other.Cost),
 	}
 }
 

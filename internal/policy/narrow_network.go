@@ -44,7 +44,9 @@ func (n Network) narrow(request Network) (Network, error) {
 	}
 	for _, p := range wanted {
 		reaches := func(network Network) bool {
-			return slices.ContainsFunc(p.ports(), func(port uint16) bool { return network.Route(p.sample(), port).Refusal == "" })
+			return slices.ContainsFunc(p.ports(), func(port uint16) bool {
+				return network.Route(p.sample(), port).Refusal == ""
+			})
 		}
 		if reaches(request) && !reaches(narrow) {
 			return nil, beyond("the host " + JoinHostPort(p.sample(), p.port))
@@ -68,8 +70,13 @@ func (n Network) narrowHost(request Network, host string, ports []uint16) (rules
 			was, _ := parsePattern(rule.Host)
 			if was.sample() != host || was.port != port {
 				// Each rule counts its own writes.
-				if rule.Backend() == "" && slices.ContainsFunc(n, func(given Rule) bool { return given.Host == rule.Host && given.MaxWrites != 0 }) {
-					return nil, fmt.Errorf("the team's rule for %s has max_writes, so it can't be split; name the host as it does", rule.Host)
+				if rule.Backend() == "" && slices.ContainsFunc(n, func(given Rule) bool {
+					return given.Host == rule.Host && given.MaxWrites != 0
+				}) {
+					return nil,
+						fmt.Errorf(
+							"the team's rule for %s has max_writes, so it can't be split; name the host as it does",
+							rule.Host)
 				}
 				rule.Host = respell(rule.Host, host, port)
 			}
@@ -125,18 +132,22 @@ func intersect(given, asked []Rule) (both []Rule, err error) {
 		for _, g := range given {
 			add(g, asked[0])
 		}
-	case slices.EqualFunc(given, asked, func(g, a Rule) bool { return slices.Equal(g.Methods, a.Methods) && slices.Equal(g.Paths, a.Paths) }):
+	case slices.EqualFunc(given, asked, func(g, a Rule) bool {
+		return slices.Equal(g.Methods, a.Methods) && slices.Equal(g.Paths, a.Paths)
+	}):
 		for i, g := range given {
 			add(g, asked[i])
 		}
-	case len(given) == 1 && given[0].Tools == nil && given[0].MaxWrites == 0 && !slices.ContainsFunc(asked, func(a Rule) bool { return !within(a) }):
+	case len(given) == 1 && given[0].Tools == nil && given[0].MaxWrites == 0 &&
+		!slices.ContainsFunc(asked, func(a Rule) bool { return !within(a) }):
 		for _, a := range asked {
 			g := given[0]
 			g.Methods, g.Paths = a.Methods, a.Paths
 			add(g, a)
 		}
 	default:
-		err = fmt.Errorf("the team's policy narrows this host in its own way; name the host alone, and add rules with `mode: deny`")
+		err = fmt.Errorf(
+			"the team's policy narrows this host in its own way; name the host alone, and add rules with `mode: deny`")
 	}
 	return both, err
 }

@@ -24,7 +24,8 @@ func ParseAllow(hostPort string) (Rule, error) {
 		}
 		// Dropping the path would grant more than was asked for.
 		if strings.Trim(address.Path, "/") != "" {
-			return Rule{}, fmt.Errorf("this would allow the whole host: write %s, or a rule with `paths:` in %s", host, FileName)
+			return Rule{}, fmt.Errorf("this would allow the whole host: write %s, or a rule with `paths:` in %s",
+				host, FileName)
 		}
 	}
 	if strings.Contains(host, ",") {

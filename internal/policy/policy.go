@@ -196,7 +196,8 @@ type EnvName string
 // Validate implements config.Validator.
 func (n EnvName) Validate() error {
 	if n == "" || strings.ContainsAny(string(n), "=*$, \t\n\x00") {
-		return fmt.Errorf("%q is not a variable's name; list plain names one by one, and give values under `set`", string(n))
+		return fmt.Errorf("%q is not a variable's name; list plain names one by one, and give values under `set`",
+			string(n))
 	}
 	return nil
 }

@@ -19,7 +19,8 @@ const (
 	itsKeys  // it depends on the keys below it
 )
 
-// authors classifies keys by their path, which passes over list indexes and map keys. One that isn't here is the operator's.
+// authors classifies keys by their path, which passes over list indexes and map keys. One that isn't here is the
+// operator's.
 func authors() map[string]author {
 	keys := map[string]author{}
 	for who, list := range map[author]string{
@@ -56,7 +57,8 @@ func (p Policy) CheckPortable(upload string) error {
 }
 
 func notPortable(key string) error {
-	return fmt.Errorf("`%s` reaches beyond the sandbox, so only the server's operator may set it, with `sandpit team set --grants`; take it out", key)
+	return fmt.Errorf(
+		"`%s` reaches beyond the sandbox, so only the server's operator may set it, with `sandpit team set --grants`; take it out", key)
 }
 
 func checkKeys(value reflect.Value, prefix string, known map[string]author, upload string) error {
@@ -112,23 +114,31 @@ func Ceiling(grants, own Policy) (Policy, error) {
 		case rule.Mode == Deny:
 		case !p.wildcard && IsLiteral(p.host):
 			return Policy{}, notPortable("host: " + rule.Host)
-		case slices.ContainsFunc(grants.Network.granted(), func(granted pattern) bool { return granted.covers(p.sample()) }):
-			return Policy{}, fmt.Errorf("the server's operator has a rule for %s; the team's policy can only deny there", rule.Host)
+		case slices.ContainsFunc(grants.Network.granted(), func(granted pattern) bool {
+			return granted.covers(p.sample())
+		}):
+			return Policy{},
+				fmt.Errorf("the server's operator has a rule for %s; the team's policy can only deny there", rule.Host)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(own.Secrets)) {
 		if grants.TakesFromHost(name) {
-			return Policy{}, fmt.Errorf("the server's operator says where the secret %s goes; take it out of the team's policy", name)
+			return Policy{}, fmt.Errorf(
+				"the server's operator says where the secret %s goes; take it out of the team's policy", name)
 		}
 	}
 	if model, found := grants.Models.withholds(own.Models); found {
-		return Policy{}, fmt.Errorf("the server's operator swaps the model %s for another; take it out of the team's `models.swap`", model)
+		return Policy{}, fmt.Errorf(
+			"the server's operator swaps the model %s for another; take it out of the team's `models.swap`", model)
 	}
 	ceiling := own.Merge(grants)
 	for _, granted := range grants.Network.granted() {
 		for _, port := range own.Network.Ports() {
-			if host := granted.sample(); grants.Network.Route(host, port).Unlisted && ceiling.Network.Route(host, port).Refusal == "" {
-				return Policy{}, fmt.Errorf("the server's operator has a rule for %s, and a wildcard of the team's would open its port %d; deny that port, or narrow the wildcard", host, port)
+			if host := granted.sample(); grants.Network.Route(host, port).Unlisted &&
+				ceiling.Network.Route(host, port).Refusal == "" {
+				return Policy{},
+					fmt.Errorf(
+						"the server's operator has a rule for %s, and a wildcard of the team's would open its port %d; deny that port, or narrow the wildcard", host, port)
 			}
 		}
 	}

@@ -21,7 +21,8 @@ type RequestPath struct {
 // ParsePath reads a path as it was sent, without its query.
 func ParsePath(sent string) (RequestPath, error) {
 	decoded, err := url.PathUnescape(sent)
-	if err != nil || !strings.HasPrefix(sent, "/") || strings.Contains(sent, "#") || strings.ContainsFunc(decoded, isControl) {
+	if err != nil || !strings.HasPrefix(sent, "/") || strings.Contains(sent, "#") ||
+		strings.ContainsFunc(decoded, isControl) {
 		return RequestPath{}, errors.New("the path is malformed")
 	}
 	if !strings.ContainsAny(sent, `%\;`) && !strings.Contains(sent, "/.") {
@@ -106,7 +107,8 @@ func (r Route) Match(method string, p RequestPath) (rule Rule, refusal string) {
 func asIs(text string) string { return text }
 
 func (r Rule) matches(method, reading string, fold func(string) string) bool {
-	listed := r.Methods == nil || slices.Contains(r.Methods, Method(method)) || method == "HEAD" && slices.Contains(r.Methods, "GET")
+	listed := r.Methods == nil || slices.Contains(r.Methods, Method(method)) ||
+		method == "HEAD" && slices.Contains(r.Methods, "GET")
 	return listed && (r.Paths == nil || slices.ContainsFunc(r.Paths, func(pattern URLPath) bool {
 		return doublestar.MatchUnvalidated(fold(path.Clean(string(pattern))), fold(reading))
 	}))
@@ -115,7 +117,8 @@ func (r Rule) matches(method, reading string, fold func(string) string) bool {
 // Names reports whether one of the rule's paths picks out p, rather than a whole tree that holds it.
 func (r Rule) Names(p RequestPath) bool {
 	return slices.ContainsFunc(r.Paths, func(pattern URLPath) bool {
-		return !strings.Contains(string(pattern), "**") && doublestar.MatchUnvalidated(path.Clean(string(pattern)), p.String())
+		return !strings.Contains(string(pattern), "**") &&
+			doublestar.MatchUnvalidated(path.Clean(string(pattern)), p.String())
 	})
 }
 

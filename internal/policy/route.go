@@ -87,7 +87,8 @@ func shareRoute(rules []Rule) {
 		last.Private, last.CA = last.Private || rule.Private, cmp.Or(rule.CA, last.CA)
 		last.Credentials = cmp.Or(rule.Credentials, last.Credentials)
 		if rule.Upstream != "" || rule.Backend() != "" {
-			last.Upstream, last.Simulate, last.Replay, last.Script = rule.Upstream, rule.Simulate, rule.Replay, rule.Script
+			last.Upstream, last.Simulate, last.Replay, last.Script = rule.Upstream, rule.Simulate,
+				rule.Replay, rule.Script
 			last.Postgres, last.Mail, last.Program, last.Name = rule.Postgres, rule.Mail, rule.Program, rule.Name
 		}
 	}
@@ -96,7 +97,8 @@ func shareRoute(rules []Rule) {
 		rule.Private, rule.CA = last.Private, cmp.Or(rule.CA, last.CA)
 		rule.Credentials = cmp.Or(rule.Credentials, last.Credentials)
 		if rule.Upstream == "" && rule.Backend() == "" {
-			rule.Upstream, rule.Simulate, rule.Replay, rule.Script = last.Upstream, last.Simulate, last.Replay, last.Script
+			rule.Upstream, rule.Simulate, rule.Replay, rule.Script = last.Upstream, last.Simulate,
+				last.Replay, last.Script
 			rule.Postgres, rule.Mail, rule.Program, rule.Name = last.Postgres, last.Mail, last.Program, last.Name
 		}
 	}
@@ -140,7 +142,9 @@ func (n Network) CheckAdding(added Rule) error {
 					r.Backend() == rule.Backend() && r.Upstream == rule.Upstream && r.Credentials == rule.Credentials
 			}
 			if (rule.restricts() || rule.Credentials == IssuedOnly) && !slices.ContainsFunc(after.grants, kept) {
-				return fmt.Errorf("the rule %q covers %s already, and this would lift its limits; to do so, change that rule", rule, added.Host)
+				return fmt.Errorf(
+					"the rule %q covers %s already, and this would lift its limits; to do so, change that rule",
+					rule, added.Host)
 			}
 		}
 	}

@@ -81,8 +81,10 @@ func (r *Rule) Validate() error {
 		return fmt.Errorf("host %q: %w", r.Host, err)
 	}
 	if addr, err := netip.ParseAddr(p.host); err == nil && r.Mode != Deny {
-		if !addr.Is4() || addr.IsLoopback() || addr.IsUnspecified() || addr.IsMulticast() || addr.As4()[0] == 255 || SyntheticRange().Contains(addr) {
-			return fmt.Errorf("%s can't be reached by address from a sandbox; use localhost, or give it a name with `host: NAME` and `upstream:`", addr)
+		if !addr.Is4() || addr.IsLoopback() || addr.IsUnspecified() || addr.IsMulticast() || addr.As4()[0] == 255 ||
+			SyntheticRange().Contains(addr) {
+			return fmt.Errorf(
+				"%s can't be reached by address from a sandbox; use localhost, or give it a name with `host: NAME` and `upstream:`", addr)
 		}
 	}
 	if up, err := parsePattern(r.Upstream); r.Upstream != "" && (err != nil || up.wildcard) {
@@ -100,7 +102,8 @@ func (r *Rule) Validate() error {
 	case places > 1:
 		return errors.New("keep only one of upstream, simulate, replay, script, postgres, mail and service")
 	case r.Mode == Deny && (r.hasRoute() || r.Tools != nil || r.MaxWrites != 0 || r.Credentials != "" || r.Unmetered):
-		return errors.New("a rule with `mode: deny` takes only host, methods and paths; put the other keys in a rule of their own")
+		return errors.New(
+			"a rule with `mode: deny` takes only host, methods and paths; put the other keys in a rule of their own")
 	case r.Methods != nil && len(r.Methods) == 0, r.Paths != nil && len(r.Paths) == 0:
 		return errors.New("an empty list of methods or paths matches nothing; fill it in or remove it")
 	}

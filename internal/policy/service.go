@@ -73,7 +73,8 @@ func (r Rule) validateService(host pattern) error {
 	case host.port == 0:
 		return fmt.Errorf("give the database's port too, as in %s:5432", r.Host)
 	case r.needsHTTP():
-		return errors.New("read-only, ask, methods, paths, tools, max_writes and credentials work only on HTTP; remove them from a rule with `postgres:` or `mail:`")
+		return errors.New(
+			"read-only, ask, methods, paths, tools, max_writes and credentials work only on HTTP; remove them from a rule with `postgres:` or `mail:`")
 	}
 	return nil
 }

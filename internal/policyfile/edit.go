@@ -55,7 +55,9 @@ func AddHost(dir state.Dir, path, home, host string) (trusted bool, err error) {
 // file means what it did, and one rule more.
 func withHost(path string, content []byte, host string) ([]byte, error) {
 	want, err := policy.Parse(path, content, "/")
-	if err != nil || slices.ContainsFunc(want.Network, func(rule policy.Rule) bool { return reflect.DeepEqual(rule, policy.Rule{Host: host}) }) {
+	if err != nil || slices.ContainsFunc(want.Network, func(rule policy.Rule) bool {
+		return reflect.DeepEqual(rule, policy.Rule{Host: host})
+	}) {
 		return content, err
 	}
 	if err := want.Network.CheckAdding(policy.Rule{Host: host}); err != nil {
@@ -67,7 +69,8 @@ func withHost(path string, content []byte, host string) ([]byte, error) {
 			return []byte(edited), nil
 		}
 	}
-	return nil, fmt.Errorf("%s is laid out in a way that can't be edited safely; add %s under `network:` yourself", path, host)
+	return nil, fmt.Errorf("%s is laid out in a way that can't be edited safely; add %s under `network:` yourself",
+		path, host)
 }
 
 // insertions are the ways of adding host that may suit the text, the likeliest first.
@@ -97,7 +100,8 @@ func insertions(text, host string) (edits []string) {
 	}
 	margin := strings.Repeat(" ", top.Column-1)
 	if at == len(top.Content) {
-		return append(beforeEach(text, 0, '}', `"network": [`+quoted+"]"), text+margin+"network:"+newline+margin+"  "+item)
+		return append(beforeEach(text, 0, '}', `"network": [`+quoted+"]"),
+			text+margin+"network:"+newline+margin+"  "+item)
 	}
 	list, end := top.Content[at+1], len(lines)
 	if list.Style == yaml.FlowStyle {

@@ -90,5 +90,6 @@ func (f File) Trust(dir state.Dir) error {
 	}
 	_, inMain := f.place()
 	record := []byte(f.trustRecord())
-	return errors.Join(os.WriteFile(f.trustPath(dir), record, 0o600), os.WriteFile(sharedTrustPath(dir, inMain), record, 0o600))
+	return errors.Join(os.WriteFile(f.trustPath(dir), record, 0o600),
+		os.WriteFile(sharedTrustPath(dir, inMain), record, 0o600))
 }

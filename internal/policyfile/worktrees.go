@@ -41,7 +41,8 @@ func (f File) isTrustedElsewhere(dir state.Dir) bool {
 	}
 	// A relative path that leaves the project may lead elsewhere from here.
 	there, err := policy.Parse(path, f.content, f.home)
-	return err == nil && (reflect.DeepEqual(there, f.Policy) || withoutTop(there, otherTop) == withoutTop(f.Policy, top))
+	return err == nil &&
+		(reflect.DeepEqual(there, f.Policy) || withoutTop(there, otherTop) == withoutTop(f.Policy, top))
 }
 
 func withoutTop(p policy.Policy, top string) string {

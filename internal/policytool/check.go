@@ -70,10 +70,12 @@ func (c *checker) add(level Level, id, subject, text string) {
 func Check(p policy.Policy, place Place) []Finding {
 	c := checker{Place: place}
 	if p.Workspace == policy.Direct {
-		c.add(Danger, "direct-workspace", "workspace: direct", "changes reach the project unreviewed, build scripts included; use staged")
+		c.add(Danger, "direct-workspace", "workspace: direct",
+			"changes reach the project unreviewed, build scripts included; use staged")
 	}
 	if p.ProxyResolves {
-		c.add(Note, "proxy-resolves", "proxy_resolves: true", "the proxy must keep allowed names from leading to private addresses")
+		c.add(Note, "proxy-resolves", "proxy_resolves: true",
+			"the proxy must keep allowed names from leading to private addresses")
 	}
 	for _, login := range p.SSHAgent {
 		text := "the agent can do there all that your keys allow, such as push to any of your repositories"
@@ -95,12 +97,14 @@ func (c *checker) grants(files policy.Files, env policy.Env, network policy.Netw
 	c.files(files)
 	for _, name := range env.Pass {
 		if namesSecret(name) {
-			c.add(Danger, "secret-passed", "env.pass: "+string(name), "the agent gets the real value; list it under `secrets`, and it gets a placeholder")
+			c.add(Danger, "secret-passed", "env.pass: "+string(name),
+				"the agent gets the real value; list it under `secrets`, and it gets a placeholder")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(env.Set)) {
 		if value := env.Set[name]; namesSecret(name) && len(value) >= 16 && !strings.HasPrefix(value, "sandpit") {
-			c.add(Danger, "secret-in-policy", "env.set: "+string(name), "the value is in the policy, the journal and the sandbox; list it under `secrets`")
+			c.add(Danger, "secret-in-policy", "env.set: "+string(name),
+				"the value is in the policy, the journal and the sandbox; list it under `secrets`")
 		}
 	}
 	for _, rule := range network {
@@ -113,7 +117,8 @@ func (c *checker) grants(files policy.Files, env policy.Env, network policy.Netw
 
 func namesSecret(name policy.EnvName) bool {
 	return slices.ContainsFunc(strings.Split(strings.ToUpper(string(name)), "_"), func(word string) bool {
-		return slices.Contains(strings.Fields("KEY APIKEY TOKEN SECRET PASSWORD PGPASSWORD PASSWD PAT CREDENTIALS DSN"), word)
+		return slices.Contains(strings.Fields("KEY APIKEY TOKEN SECRET PASSWORD PGPASSWORD PASSWD PAT CREDENTIALS DSN"),
+			word)
 	}) || name == "DATABASE_URL"
 }
 
@@ -128,19 +133,24 @@ func (c *checker) files(files policy.Files) {
 		if within(realPath(c.Home), realPath(string(path))) {
 			c.add(Danger, "whole-home", subject, "this opens your whole home folder; grant the folders that are needed")
 		} else if place := c.overlapping(string(path), credentialPlaces); place != "" {
-			c.add(Danger, "credentials-granted", subject, "the agent can read the credentials in "+place+"; use `secrets`, or a narrower path")
+			c.add(Danger, "credentials-granted", subject,
+				"the agent can read the credentials in "+place+"; use `secrets`, or a narrower path")
 		}
 		if place := c.overlapping(string(path), obeyedPlaces); writable && place != "" {
-			c.add(Danger, "host-obeys", subject, "programs outside the sandbox run or obey what is written in "+place+"; grant a folder for data alone")
+			c.add(Danger, "host-obeys", subject,
+				"programs outside the sandbox run or obey what is written in "+place+"; grant a folder for data alone")
 		} else if writable && within(realPath(c.Project), realPath(string(path))) {
-			c.add(Danger, "around-project", subject, "this holds the project, so its neighbours can be changed unreviewed; grant a folder beside it")
+			c.add(Danger, "around-project", subject,
+				"this holds the project, so its neighbours can be changed unreviewed; grant a folder beside it")
 		}
 	}
 	for _, pattern := range files.Show {
 		if strings.Trim(string(pattern), "*/.") == "" {
-			c.add(Danger, "secrets-shown", "files.show: "+string(pattern), "this shows every secret file in the project; name the ones that are needed")
+			c.add(Danger, "secrets-shown", "files.show: "+string(pattern),
+				"this shows every secret file in the project; name the ones that are needed")
 		} else {
-			c.add(Note, "secret-shown", "files.show: "+string(pattern), "the agent can read these, even if they hold secrets")
+			c.add(Note, "secret-shown", "files.show: "+string(pattern),
+				"the agent can read these, even if they hold secrets")
 		}
 	}
 }
@@ -150,7 +160,8 @@ func anyonesDomain(host string) bool {
 	domain, wild := strings.CutPrefix(strings.ToLower(host), "*.")
 	suffix, icann := publicsuffix.PublicSuffix(domain)
 	listed := suffix == domain && (icann || strings.Contains(domain, "."))
-	return wild && (listed || slices.Contains(strings.Fields("amazonaws.com googleapis.com windows.net googleusercontent.com"), domain))
+	return wild && (listed ||
+		slices.Contains(strings.Fields("amazonaws.com googleapis.com windows.net googleusercontent.com"), domain))
 }
 
 func (c *checker) rule(rule policy.Rule, network policy.Network) {
@@ -170,17 +181,26 @@ func (c *checker) rule(rule policy.Rule, network policy.Network) {
 	address, _ := netip.ParseAddr(target)
 	switch {
 	case host == "*" && rule.Upstream == "":
-		c.add(Danger, "every-host", subject, "data can leave for any server, even in the URL of a read; list hosts, or use `unlisted: ask`")
+		c.add(Danger, "every-host", subject,
+			"data can leave for any server, even in the URL of a read; list hosts, or use `unlisted: ask`")
 	case anyonesDomain(host) && rule.Upstream == "":
-		c.add(Danger, "shared-domain", subject, "anyone can get a name under this domain and receive data there; name your own hosts")
+		c.add(Danger, "shared-domain", subject,
+			"anyone can get a name under this domain and receive data there; name your own hosts")
 	case address.IsLinkLocalUnicast() || strings.EqualFold(target, "metadata.google.internal"):
-		c.add(Danger, "metadata-service", subject, "a cloud's metadata service hands out the machine's credentials; remove the rule")
+		c.add(Danger, "metadata-service", subject,
+			"a cloud's metadata service hands out the machine's credentials; remove the rule")
 	case slices.Contains([]string{"2375", "2376", "9222", "10250"}, port):
-		c.add(Danger, "control-port", subject, "Docker, a kubelet or a browser's debugger listens here, and runs code outside the sandbox; remove the rule")
+		c.add(Danger, "control-port", subject,
+			"Docker, a kubelet or a browser's debugger listens here, and runs code outside the sandbox; remove the rule")
 	case rule.Private && strings.HasPrefix(host, "*"):
-		c.add(Danger, "private-wildcard", subject, "any of these names may lead into your network or machine; name the hosts")
-	case !rule.Inspects() && slices.Contains(strings.Fields("github.com api.github.com gist.github.com gitlab.com bitbucket.org huggingface.co slack.com discord.com storage.googleapis.com"), strings.ToLower(host)):
-		c.add(Note, "upload-host", subject, "the agent can upload to anyone's account here; add `mode: read-only` or `credentials: issued`")
+		c.add(Danger, "private-wildcard", subject,
+			"any of these names may lead into your network or machine; name the hosts")
+	case !rule.Inspects() &&
+		slices.Contains(
+			strings.Fields(
+				"github.com api.github.com gist.github.com gitlab.com bitbucket.org huggingface.co slack.com discord.com storage.googleapis.com"), strings.ToLower(host)):
+		c.add(Note, "upload-host", subject,
+			"the agent can upload to anyone's account here; add `mode: read-only` or `credentials: issued`")
 	}
 }
 
@@ -196,7 +216,8 @@ func routeOf(network policy.Network, pattern string) (policy.Route, bool) {
 func (c *checker) secret(subject string, secret policy.Secret, network policy.Network) {
 	for _, host := range secret.Hosts {
 		if name, _, _ := strings.Cut(host, ":"); anyonesDomain(name) {
-			c.add(Danger, "secret-to-anyone", subject, "anyone can get a name under "+host+" and receive the secret; name its hosts")
+			c.add(Danger, "secret-to-anyone", subject,
+				"anyone can get a name under "+host+" and receive the secret; name its hosts")
 		} else if route, ok := routeOf(network, host); ok && route.Refusal != "" {
 			c.add(Note, "idle-secret", subject, "no network rule allows "+host+", so the secret isn't used there")
 		}

@@ -95,7 +95,8 @@ func (e *Explanation) granted(rule policy.Rule, method string) {
 			e.Notes = append(e.Notes, text)
 		}
 	}
-	note(method == "POST" && rule.LimitsWrites(), "a git fetch, a GraphQL query, an npm audit or an MCP message that calls no tool counts as a read")
+	note(method == "POST" && rule.LimitsWrites(),
+		"a git fetch, a GraphQL query, an npm audit or an MCP message that calls no tool counts as a read")
 	if e.Outcome == "deny" {
 		return
 	}
@@ -138,7 +139,9 @@ func ExplainPath(p policy.Policy, sight Sight, path string) Explanation {
 
 func (s Sight) explain(p policy.Policy, path string) Explanation {
 	holder := func(grants []policy.Path) string {
-		if at := slices.IndexFunc(grants, func(g policy.Path) bool { return within(path, realPath(string(g))) }); at >= 0 {
+		if at := slices.IndexFunc(grants, func(g policy.Path) bool {
+			return within(path, realPath(string(g)))
+		}); at >= 0 {
 			return string(grants[at])
 		}
 		return ""
@@ -146,7 +149,9 @@ func (s Sight) explain(p policy.Policy, path string) Explanation {
 	read, write := holder(p.Files.Read), holder(p.Files.Write)
 	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
 		if file := string(p.Secrets[name].File); file != "" && realPath(file) == path {
-			return Explanation{Outcome: "hidden", Rule: "secrets." + string(name), Reason: "it holds a secret's real value"}
+			return Explanation{
+				Outcome: "hidden", Rule: "secrets." + string(name), Reason: "it holds a secret's real value",
+			}
 		}
 	}
 	if staged := holder(p.Files.Stage); staged != "" && !within(path, s.Project) {
@@ -166,14 +171,25 @@ func (s Sight) explain(p policy.Policy, path string) Explanation {
 	case inProject && (write == "" || !within(realPath(write), s.Project)):
 		return s.explainInProject(p, path)
 	case write != "" && (read == "" || !within(read, write) || read == write): // the deeper mount lies on top
-		return Explanation{Outcome: "direct", Rule: "files.write: " + s.short(write), Reason: "it is written straight through, with no review"}
+		return Explanation{
+			Outcome: "direct", Rule: "files.write: " + s.short(write),
+			Reason: "it is written straight through, with no review",
+		}
 	case read != "":
-		return Explanation{Outcome: "read-only", Rule: "files.read: " + s.short(read), Reason: "the policy grants it for reading"}
+		return Explanation{
+			Outcome: "read-only", Rule: "files.read: " + s.short(read), Reason: "the policy grants it for reading",
+		}
 	}
 	if at := slices.IndexFunc(s.Shown, func(dir string) bool { return within(path, dir) }); at >= 0 {
-		return Explanation{Outcome: "read-only", Reason: s.short(s.Shown[at]) + " is among the system's programs and the toolchains on PATH"}
+		return Explanation{
+			Outcome: "read-only",
+			Reason:  s.short(s.Shown[at]) + " is among the system's programs and the toolchains on PATH",
+		}
 	}
-	e := Explanation{Outcome: "unseen", Reason: "nothing grants the host's copy", Notes: []string{"to show it: files: {read: [" + s.short(path) + "]}"}}
+	e := Explanation{
+		Outcome: "unseen", Reason: "nothing grants the host's copy",
+		Notes: []string{"to show it: files: {read: [" + s.short(path) + "]}"},
+	}
 	if place := s.overlapping(path, credentialPlaces); place != "" {
 		e.Notes = []string{place + " holds credentials; use `secrets` rather than a grant"}
 	}
@@ -186,7 +202,10 @@ func (s Sight) explain(p policy.Policy, path string) Explanation {
 func (s Sight) explainInProject(p policy.Policy, path string) Explanation {
 	for name, replacement := range p.Files.Replace {
 		if realPath(filepath.Join(s.Project, string(name))) == path {
-			return Explanation{Outcome: "replaced", Rule: "files.replace: " + string(name), Reason: "the agent sees " + string(replacement) + " in its place"}
+			return Explanation{
+				Outcome: "replaced", Rule: "files.replace: " + string(name),
+				Reason: "the agent sees " + string(replacement) + " in its place",
+			}
 		}
 	}
 	for _, name := range s.Hidden {
@@ -196,16 +215,27 @@ func (s Sight) explainInProject(p policy.Policy, path string) Explanation {
 		info, err := os.Stat(filepath.Join(s.Project, name))
 		for _, pattern := range p.Files.Hide {
 			if gitfmt.ParsePattern(string(pattern)).Matches(name, err == nil && info.IsDir()) {
-				return Explanation{Outcome: "hidden", Rule: "files.hide: " + string(pattern), Reason: "the policy hides it"}
+				return Explanation{
+					Outcome: "hidden", Rule: "files.hide: " + string(pattern), Reason: "the policy hides it",
+				}
 			}
 		}
-		return Explanation{Outcome: "hidden", Reason: "it may hold a secret", Notes: []string{"to show it: files: {show: [" + name + "]}"}}
+		return Explanation{
+			Outcome: "hidden", Reason: "it may hold a secret",
+			Notes: []string{"to show it: files: {show: [" + name + "]}"},
+		}
 	}
 	switch p.Workspace {
 	case policy.Direct:
-		return Explanation{Outcome: "direct", Rule: "workspace: direct", Reason: "the project is written straight through"}
+		return Explanation{
+			Outcome: "direct", Rule: "workspace: direct", Reason: "the project is written straight through",
+		}
 	case policy.ReadOnly:
-		return Explanation{Outcome: "read-only", Rule: "workspace: read-only", Reason: "the project can be read and not changed"}
+		return Explanation{
+			Outcome: "read-only", Rule: "workspace: read-only", Reason: "the project can be read and not changed",
+		}
 	}
-	return Explanation{Outcome: "staged", Reason: "it is in the project: the agent can read it, and changes wait for `sandpit apply`"}
+	return Explanation{
+		Outcome: "staged", Reason: "it is in the project: the agent can read it, and changes wait for `sandpit apply`",
+	}
 }

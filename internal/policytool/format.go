@@ -41,7 +41,8 @@ func Format(p policy.Policy) (string, error) {
 // restyle drops JSON's braces and needless quotes. A short list stays on its line.
 func restyle(node *yaml.Node) {
 	node.Style = 0
-	if node.Kind == yaml.SequenceNode && len(node.Content) <= 3 && !slices.ContainsFunc(node.Content, func(n *yaml.Node) bool { return n.Kind != yaml.ScalarNode }) {
+	if node.Kind == yaml.SequenceNode && len(node.Content) <= 3 &&
+		!slices.ContainsFunc(node.Content, func(n *yaml.Node) bool { return n.Kind != yaml.ScalarNode }) {
 		node.Style = yaml.FlowStyle
 	}
 	for _, child := range node.Content {

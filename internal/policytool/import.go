@@ -28,7 +28,9 @@ func Import(text []byte, place Place) (Draft, error) {
 	m := importer{Place: place, Draft: Draft{Policy: policy.Policy{Version: 1}, Omitted: []Omission{}}}
 	m.webTools = map[string]*policy.Tools{}
 	isState := settings.Has("projects")
-	servers := []jsonvalue.Value{settings.Get("mcpServers"), settings.Get("projects").Get(place.Project).Get("mcpServers")}
+	servers := []jsonvalue.Value{
+		settings.Get("mcpServers"), settings.Get("projects").Get(place.Project).Get("mcpServers"),
+	}
 	if !isState && len(text) > maxSettingsSize || len(servers[0].Bytes())+len(servers[1].Bytes()) > maxSettingsSize {
 		return Draft{}, errors.New("the settings are larger than 256 KiB")
 	}
@@ -82,7 +84,8 @@ func (m *importer) object(prefix string, object jsonvalue.Value) error {
 }
 
 func (m *importer) list(key string, list jsonvalue.Value, carry func(string) string) error {
-	if list.Kind() != jsonvalue.Array || slices.ContainsFunc(list.Items(), func(v jsonvalue.Value) bool { return v.Kind() != jsonvalue.String }) {
+	if list.Kind() != jsonvalue.Array ||
+		slices.ContainsFunc(list.Items(), func(v jsonvalue.Value) bool { return v.Kind() != jsonvalue.String }) {
 		return fmt.Errorf("%s: want a list of strings", key)
 	}
 	for _, item := range list.Items() {
@@ -103,7 +106,8 @@ func (m *importer) carrier(key string) func(string) string {
 	case "network.allowedDomains":
 		return func(host string) string {
 			if !strings.Contains(host, ":") {
-				m.omit("ports other than 80 and 443", "a host with no port meant every port; list HOST:PORT for each other one")
+				m.omit("ports other than 80 and 443",
+					"a host with no port meant every port; list HOST:PORT for each other one")
 			}
 			return m.host(host, "")
 		}
@@ -114,7 +118,8 @@ func (m *importer) carrier(key string) func(string) string {
 			before := len(m.reads)
 			why := m.grant(&m.reads, path)
 			if len(m.reads) > before {
-				m.omit("writing to "+path, "writes outside the project aren't staged, so it is read-only; to allow them, list it under files.write")
+				m.omit("writing to "+path,
+					"writes outside the project aren't staged, so it is read-only; to allow them, list it under files.write")
 			}
 			return why
 		}
@@ -156,7 +161,9 @@ func (m *importer) host(host string, mode policy.Mode) string {
 		return err.Error()
 	}
 	// A later read-only rule would narrow a host that is allowed in full.
-	if at := slices.IndexFunc(m.Policy.Network, func(r policy.Rule) bool { return r.Host == host && r.Mode != policy.Deny }); at < 0 || mode == policy.Deny {
+	if at := slices.IndexFunc(m.Policy.Network, func(r policy.Rule) bool {
+		return r.Host == host && r.Mode != policy.Deny
+	}); at < 0 || mode == policy.Deny {
 		m.addRule(rule)
 	} else if mode == "" {
 		m.Policy.Network[at] = rule

@@ -76,15 +76,20 @@ func (m *importer) settleGrants() {
 		// allowRead beats a denyRead around it, and nothing beats denyWrite.
 		cuts := func(denied string) bool {
 			return within(fixedPart(denied), path) && (denied != path || !slices.Contains(m.reads, path)) ||
-				within(path, fixedPart(denied)) && (strings.ContainsAny(strings.TrimSuffix(denied, "/**"), wildcards) || !slices.Contains(m.reads, path))
+				within(path, fixedPart(denied)) && (strings.ContainsAny(strings.TrimSuffix(denied, "/**"), wildcards) ||
+					!slices.Contains(m.reads, path))
 		}
-		overlaps := func(denied string) bool { return within(fixedPart(denied), path) || within(path, fixedPart(denied)) }
+		overlaps := func(denied string) bool {
+			return within(fixedPart(denied), path) || within(path, fixedPart(denied))
+		}
 		files, short := &m.Policy.Files, policy.Path(m.short(path))
 		switch writable := i < len(m.writes); {
 		case slices.ContainsFunc(m.unreadable, cuts):
-			m.omit("the grant of "+string(short), "reading is denied in it, and a grant has no exceptions; grant narrower paths")
+			m.omit("the grant of "+string(short),
+				"reading is denied in it, and a grant has no exceptions; grant narrower paths")
 		case writable && slices.ContainsFunc(m.unwritable, overlaps):
-			m.omit("writing to "+string(short), "writing is denied in it, and a grant has no exceptions; it is read-only")
+			m.omit("writing to "+string(short),
+				"writing is denied in it, and a grant has no exceptions; it is read-only")
 			files.Read = appendNew(files.Read, short)
 		case writable:
 			files.Write = append(files.Write, short)

@@ -62,7 +62,8 @@ func texts(list jsonvalue.Value) (all []string) {
 func toolsOf(server jsonvalue.Value) *policy.Tools {
 	var tools policy.Tools
 	for key, list := range map[string]*[]policy.ToolPattern{
-		"includeTools": &tools.Allow, "enabled_tools": &tools.Allow, "excludeTools": &tools.Deny, "disabled_tools": &tools.Deny,
+		"includeTools": &tools.Allow, "enabled_tools": &tools.Allow, "excludeTools": &tools.Deny,
+		"disabled_tools": &tools.Deny,
 	} {
 		if server.Has(key) && list == &tools.Allow {
 			*list = []policy.ToolPattern{}
@@ -78,11 +79,15 @@ func toolsOf(server jsonvalue.Value) *policy.Tools {
 }
 
 func (m *importer) stdioServer(what string, name policy.ServerName, from jsonvalue.Value) {
-	server := policy.Server{Command: append([]string{from.Get("command").Text()}, texts(from.Get("args"))...), Tools: toolsOf(from)}
+	server := policy.Server{
+		Command: append([]string{from.Get("command").Text()}, texts(from.Get("args"))...), Tools: toolsOf(from),
+	}
 	for _, word := range server.Command {
 		flag, _, _ := strings.Cut(word, "=")
-		if holdsSecret(word) || strings.HasPrefix(word, "-") && namesSecret(asVariable(flag)) || strings.Contains(word, "${") {
-			m.omit(what, "its command has a secret or a variable; add it under `mcp`, and give that under `env` or `secrets`")
+		if holdsSecret(word) || strings.HasPrefix(word, "-") && namesSecret(asVariable(flag)) ||
+			strings.Contains(word, "${") {
+			m.omit(what,
+				"its command has a secret or a variable; add it under `mcp`, and give that under `env` or `secrets`")
 			return
 		}
 		m.reach(&server, word)
@@ -90,10 +95,12 @@ func (m *importer) stdioServer(what string, name policy.ServerName, from jsonval
 	secrets := texts(from.Get("env_vars"))
 	for _, variable := range from.Get("env").Members() {
 		key, value := policy.EnvName(variable.Key), variable.Value.Text()
-		if namesSecret(key) || holdsSecret(variable.Key+"="+value) || holdsSecret(value) || strings.Contains(value, "$") {
+		if namesSecret(key) || holdsSecret(variable.Key+"="+value) || holdsSecret(value) ||
+			strings.Contains(value, "$") {
 			secrets = append(secrets, variable.Key)
 		} else if key.Validate() == nil {
-			server.Env = policy.Policy{Env: server.Env}.Merge(policy.Policy{Env: policy.Env{Set: map[policy.EnvName]string{key: value}}}).Env
+			server.Env = policy.Policy{Env: server.Env}.Merge(
+				policy.Policy{Env: policy.Env{Set: map[policy.EnvName]string{key: value}}}).Env
 			m.reach(&server, value)
 		}
 	}
@@ -103,7 +110,8 @@ func (m *importer) stdioServer(what string, name policy.ServerName, from jsonval
 	}
 	for _, key := range secrets {
 		if hosts == nil || !namesSecret(policy.EnvName(key)) || policy.EnvName(key).Validate() != nil {
-			m.omit(key+" of "+what, fmt.Sprintf("list it under mcp.%s.secrets with its hosts, or under env.pass there", name))
+			m.omit(key+" of "+what,
+				fmt.Sprintf("list it under mcp.%s.secrets with its hosts, or under env.pass there", name))
 			continue
 		} else if server.Secrets == nil {
 			server.Secrets = policy.Secrets{}
@@ -112,9 +120,11 @@ func (m *importer) stdioServer(what string, name policy.ServerName, from jsonval
 		m.omit("the value of "+key, "export it where you start Sandpit")
 	}
 	if hosts == nil {
-		m.omit("the network of "+what, fmt.Sprintf("its settings name no host; list those that it needs under mcp.%s.network", name))
+		m.omit("the network of "+what,
+			fmt.Sprintf("its settings name no host; list those that it needs under mcp.%s.network", name))
 	}
-	if launcher := filepath.Base(server.Command[0]); slices.Contains([]string{"npx", "uvx", "bunx", "docker"}, launcher) {
+	if launcher := filepath.Base(server.Command[0]); slices.Contains([]string{"npx", "uvx", "bunx", "docker"},
+		launcher) {
 		m.omit("what "+launcher+" fetches for "+what, "install the server on your PATH, and make that its command")
 	}
 	m.Policy = m.Policy.Merge(policy.Policy{MCP: map[policy.ServerName]policy.Server{name: server}})
@@ -126,7 +136,8 @@ func asVariable(flag string) policy.EnvName {
 
 func holdsSecret(text string) bool {
 	address, err := url.Parse(text)
-	return len(credential.Find([]byte(text))) > 0 || err == nil && address.Host != "" && (address.User != nil || address.RawQuery != "")
+	return len(credential.Find([]byte(text))) > 0 ||
+		err == nil && address.Host != "" && (address.User != nil || address.RawQuery != "")
 }
 
 // reach lets a server read the path, or reach the URL, that one of its settings names.
@@ -161,8 +172,11 @@ func (m *importer) webServer(what, text string, from jsonvalue.Value) {
 		m.omit(what, "its URL has a query, a secret or a variable; add a rule with `tools` for its host")
 		return
 	}
-	rule := policy.Rule{Host: address.Host, Tools: cmp.Or(toolsOf(from), &policy.Tools{Allow: []policy.ToolPattern{"*"}})}
-	if path := policy.URLPath(address.Path); !slices.Contains([]string{".", "/", "mcp", "sse"}, filepath.Base(address.Path)) {
+	rule := policy.Rule{
+		Host: address.Host, Tools: cmp.Or(toolsOf(from), &policy.Tools{Allow: []policy.ToolPattern{"*"}}),
+	}
+	if path := policy.URLPath(address.Path); !slices.Contains([]string{".", "/", "mcp", "sse"},
+		filepath.Base(address.Path)) {
 		rule.Paths = []policy.URLPath{path}
 		err = path.Validate()
 	}

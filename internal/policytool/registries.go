@@ -40,10 +40,16 @@ if options.index_url.rstrip("/") == PyPI.simple_url: print("https://" + PyPI.fil
 func managers() []manager {
 	return []manager{
 		// npm won't print a registry that has a password, except in a list, with stars.
-		{"npm", "package.json", [][]string{{"npm", "config", "get", "registry"}, {"npm", "config", "list"}}, "NPM_CONFIG_REGISTRY"},
+		{
+			"npm", "package.json", [][]string{{"npm", "config", "get", "registry"}, {"npm", "config", "list"}},
+			"NPM_CONFIG_REGISTRY",
+		},
 		{"pnpm", "pnpm-lock.yaml", [][]string{{"pnpm", "config", "get", "registry"}}, "NPM_CONFIG_REGISTRY"},
 		{"yarn", "yarn.lock", [][]string{{"yarn", "config", "get", "registry"}}, "YARN_REGISTRY"},
-		{"pip", "pyproject.toml requirements*.txt setup.py Pipfile", [][]string{{"python3", "-I", "-c", pipQuestion}}, "PIP_INDEX_URL"},
+		{
+			"pip", "pyproject.toml requirements*.txt setup.py Pipfile",
+			[][]string{{"python3", "-I", "-c", pipQuestion}}, "PIP_INDEX_URL",
+		},
 		{"go", "go.mod", [][]string{{"go", "env", "GOPROXY", "GOSUMDB"}}, "GOPROXY"},
 		{"gem", "Gemfile", [][]string{{"gem", "sources", "--list"}}, ""},
 		{"cargo", "Cargo.toml", nil, ""},
@@ -110,7 +116,10 @@ func (a asker) registries(ctx context.Context, m manager) Registries {
 	if len(addresses) == 0 || m.variable == "" || holdsToken(addresses[0].Path) {
 		return found
 	}
-	unconfigured := []string{"HOME=" + a.dir, "NPM_CONFIG_GLOBALCONFIG=" + filepath.Join(a.dir, "none"), "PIP_CONFIG_FILE=" + os.DevNull, "GOENV=off"}
+	unconfigured := []string{
+		"HOME=" + a.dir, "NPM_CONFIG_GLOBALCONFIG=" + filepath.Join(a.dir, "none"),
+		"PIP_CONFIG_FILE=" + os.DevNull, "GOENV=off",
+	}
 	if usual := a.ask(ctx, m, unconfigured); len(usual) == 0 || usual[0] != addresses[0] {
 		found.Variable, found.URL = m.variable, addresses[0].String()
 	}
@@ -119,7 +128,9 @@ func (a asker) registries(ctx context.Context, m manager) Registries {
 
 // holdsToken reports whether a part of a path looks random, as some registries take a token there.
 func holdsToken(path string) bool {
-	return slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return len(part) >= 16 && strings.ContainsAny(part, "0123456789") })
+	return slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool {
+		return len(part) >= 16 && strings.ContainsAny(part, "0123456789")
+	})
 }
 
 func (a asker) ask(ctx context.Context, m manager, env []string) []url.URL {
@@ -160,7 +171,8 @@ func urlsIn(answer string) (addresses []url.URL) {
 			words[0] = "https://" + words[0] // Go's checksum database
 		}
 		for _, word := range words {
-			if address, err := url.Parse(word); err == nil && (address.Scheme == "https" || address.Scheme == "http") && !strings.Contains(address.Host, "*") {
+			if address, err := url.Parse(word); err == nil && (address.Scheme == "https" || address.Scheme == "http") &&
+				!strings.Contains(address.Host, "*") {
 				addresses = append(addresses, url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path})
 			}
 		}

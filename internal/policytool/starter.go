@@ -11,7 +11,8 @@ func Starter(registries []Registries) string {
 	var rules, variables, hosts, set []string
 	for _, r := range registries {
 		if len(r.Hosts) == 0 {
-			rules = append(rules, fmt.Sprintf("  # %s named no registry: run it once, then `sandpit policy suggest`", r.Manager))
+			rules = append(rules,
+				fmt.Sprintf("  # %s named no registry: run it once, then `sandpit policy suggest`", r.Manager))
 		}
 		for _, host := range r.Hosts {
 			if !slices.Contains(hosts, host) {
@@ -37,7 +38,8 @@ func Starter(registries []Registries) string {
 		"  # - {host: api.example.com, mode: ask}    # reads pass, writes wait for you",
 	)
 	if variables != nil {
-		lines = append(lines, "", "# Your own registries. One on a private address also needs `private: true` in its rule.", "env:", "  set:")
+		lines = append(lines, "",
+			"# Your own registries. One on a private address also needs `private: true` in its rule.", "env:", "  set:")
 		lines = append(lines, variables...)
 	}
 	return strings.Join(append(lines,

@@ -18,7 +18,8 @@ const maxSuggestions = 200
 
 // Suggest returns what to add to a run's policy so that what it denied would pass. Traced events of the
 // kind unseen become grants. The agent chose every name in the result.
-func Suggest(ran policy.Policy, place Place, events iter.Seq2[journal.Event, error], unseen journal.Kind) (Draft, error) {
+func Suggest(ran policy.Policy, place Place, events iter.Seq2[journal.Event, error],
+	unseen journal.Kind) (Draft, error) {
 	d := Draft{Omitted: []Omission{}}
 	for event, err := range events {
 		switch {
@@ -94,7 +95,9 @@ func (d *Draft) suggestPath(place Place, path string) {
 	switch {
 	case within(path, place.Project):
 		d.omit(path, "it is in the project; if it is hidden, list it under files.show")
-	case within(place.Home, path) || within(place.Project, path) || slices.ContainsFunc([]string{"/proc", "/sys", "/dev", "/run"}, func(dir string) bool { return within(path, dir) }):
+	case within(place.Home, path) || within(place.Project, path) || slices.ContainsFunc([]string{
+		"/proc", "/sys", "/dev", "/run",
+	}, func(dir string) bool { return within(path, dir) }):
 	case place.overlapping(path, credentialPlaces) != "":
 		d.omit(string(short), "it may hold credentials")
 	case within(path, "/etc"):

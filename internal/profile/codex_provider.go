@@ -137,11 +137,8 @@ func (r *resolver) addOpenAIAccount(c codexSettings, to endpoint) {
 }
 
 // addCodexProviderKey leaves the provider with the variable of a placeholder as its only credential.
-func (r *resolver) addCodexProviderKey(
-	p *codexProvider,
-	to endpoint,
-	field func(name, value string) setting,
-) (added bool) {
+func (r *resolver) addCodexProviderKey(p *codexProvider, to endpoint,
+	field func(name, value string) setting) (added bool) {
 	k := key{setting: field("experimental_bearer_token", p.Token), variable: codexTokenKey}
 	switch {
 	case p.GatewayOAuth != nil:

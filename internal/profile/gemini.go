@@ -72,7 +72,8 @@ func resolveGemini(r *resolver) func(*home) {
 			if f.path != project.path {
 				h.pick(user, f, geminiPreferences)
 				h.carryHooks(user, f)
-				h.leaveRest(f, geminiPreferences+" security.auth advanced.ignoreLocalEnv tools.sandbox hooks mcpServers")
+				h.leaveRest(f,
+					geminiPreferences+" security.auth advanced.ignoreLocalEnv tools.sandbox hooks mcpServers")
 				for _, server := range h.guardedServers(f, f.json.Get("mcpServers")).Members() {
 					servers.Set(server.Key, server.Value)
 				}

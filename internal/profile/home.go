@@ -131,7 +131,8 @@ func (h *home) copyInstructions(name string, depth int) {
 	case err == nil && info.IsDir() && depth < maxDeep:
 		entries, _ := os.ReadDir(real)
 		for _, entry := range entries {
-			if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" && entry.Name() != "__pycache__" {
+			if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" &&
+				entry.Name() != "__pycache__" {
 				h.copyInstructions(name+"/"+entry.Name(), depth+1)
 			}
 		}

@@ -86,12 +86,8 @@ func (r *resolver) addPiProvider(p piFiles, provider piProvider) {
 }
 
 // piHosts returns a provider's hosts, and for a cloud what adds its own credentials.
-func (r *resolver) piHosts(
-	p piFiles,
-	provider piProvider,
-	own jsonvalue.Value,
-	hasKey bool,
-) (to []endpoint, addKeys func()) {
+func (r *resolver) piHosts(p piFiles, provider piProvider, own jsonvalue.Value,
+	hasKey bool) (to []endpoint, addKeys func()) {
 	base := p.models.setting(provider.id+".baseUrl", own.Get("baseUrl").Text())
 	why := p.chosen.or(setting{name: provider.id})
 	usual := fixed(r.site(provider.host))
@@ -108,8 +104,7 @@ func (r *resolver) piHosts(
 			}
 		}
 		const runtime = "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"
-		moved := r.get(runtime).
-			or(r.get("AWS_ENDPOINT_URL")).
+		moved := r.get(runtime).or(r.get("AWS_ENDPOINT_URL")).
 			or(setting{name: "your AWS profile's endpoint_url", value: a.BedrockEndpoint})
 		if region := r.inRegion(a, why); moved.isSet() && !base.isSet() {
 			r.set(runtime, moved.value)

@@ -20,7 +20,8 @@ const maxScriptSize = 4 << 20
 func isScript(file string) bool {
 	info, err := os.Stat(file)
 	return err == nil && info.Mode().IsRegular() && (info.Mode()&0o100 != 0 ||
-		slices.Contains(strings.Fields(".sh .bash .zsh .py .js .mjs .cjs .ts .mts .rb .pl .php .lua .jq"), path.Ext(file)))
+		slices.Contains(strings.Fields(".sh .bash .zsh .py .js .mjs .cjs .ts .mts .rb .pl .php .lua .jq"),
+			path.Ext(file)))
 }
 
 // comesAlong reports whether a file that is no prompt belongs to a skill or to the hooks. A link counts only within

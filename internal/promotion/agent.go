@@ -86,12 +86,8 @@ func AgentOf(suite *scenario.Suite, simulators scenario.Simulators, home state.D
 }
 
 // AgentAmong is AgentOf for runs that are kept elsewhere, newest first. advice says how to get a pass.
-func AgentAmong(
-	suite *scenario.Suite,
-	simulators scenario.Simulators,
-	list func() ([]*result.Run, error),
-	advice string,
-) (Agent, error) {
+func AgentAmong(suite *scenario.Suite, simulators scenario.Simulators, list func() ([]*result.Run, error),
+	advice string) (Agent, error) {
 	parts, err := suite.Fingerprint(simulators)
 	if err != nil {
 		return Agent{}, err

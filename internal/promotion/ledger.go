@@ -120,11 +120,8 @@ func Parse(path string, ledger []byte, pinned []PublicKey) (*Ledger, error) {
 		}
 	}
 	if now := l.Current(); now.Version > 1 && !now.Key.signed(endPart(l.last.Entry), l.last.End) {
-		return nil, refuse(
-			"%s is cut short: there were steps after step %d; restore the ledger from version control",
-			l.path,
-			now.Seq,
-		)
+		return nil, refuse("%s is cut short: there were steps after step %d; restore the ledger from version control",
+			l.path, now.Seq)
 	}
 	return l, nil
 }

@@ -73,10 +73,8 @@ func (g Grant) Brief() string {
 // Validate refuses a cap that is out of place.
 func (g Grant) Validate() error {
 	if g.MaxWrites < 0 || g.MaxWrites != 0 && g.Stage != Live {
-		return fmt.Errorf(
-			"a write cap is a number above zero, and belongs to the live stage; this step is to %s",
-			g.Stage,
-		)
+		return fmt.Errorf("a write cap is a number above zero, and belongs to the live stage; this step is to %s",
+			g.Stage)
 	}
 	return nil
 }
@@ -123,10 +121,9 @@ func (g Grant) network(rehearsal policy.Network) (policy.Network, error) {
 		}
 		// A rule that names no backend shares that of the host's other rules.
 		if rule.Mode != policy.Deny &&
-			slices.ContainsFunc(
-				rehearsal,
-				func(other policy.Rule) bool { return other.Backend() != "" && overlap(rule, other) },
-			) {
+			slices.ContainsFunc(rehearsal, func(other policy.Rule) bool {
+				return other.Backend() != "" && overlap(rule, other)
+			}) {
 			staged[i] = g.limit(rule, inheritedCap(rehearsal[:i+1], rule))
 		}
 		if rule.Simulate == "" || g.Stage == Live {

@@ -60,21 +60,13 @@ func (l *Ledger) Promote(agent Agent, to Grant, signOff SignOff) (Entry, error) 
 	case agent.restricted():
 		return Entry{}, refuseRestricted(agent)
 	case current.Stage.Next().Before(to.Stage):
-		return Entry{}, refuse(
-			"%s is %s, and moves one stage at a time; the next is %s",
-			agent.Name,
-			current.Stage,
-			current.Stage.Next(),
-		)
+		return Entry{}, refuse("%s is %s, and moves one stage at a time; the next is %s", agent.Name, current.Stage,
+			current.Stage.Next())
 	case to.Stage == Simulated:
 		return Entry{}, refuse("%s is simulated, which needs no sign-off", agent.Name)
 	case to == current.Grant && agent.same(current.Agent):
-		return Entry{}, refuse(
-			"%s is %s already%s",
-			agent.Name,
-			to,
-			map[Stage]string{Live: "; --max-writes N changes the cap"}[to.Stage],
-		)
+		return Entry{}, refuse("%s is %s already%s", agent.Name, to,
+			map[Stage]string{Live: "; --max-writes N changes the cap"}[to.Stage])
 	case current.Stage != Simulated && current.Agent.Name != agent.Name:
 		return Entry{}, refuseOtherAgent(agent, current)
 	}
@@ -113,10 +105,8 @@ func (l *Ledger) Check(agent Agent, atLeast Stage) (Entry, error) {
 	case current.Agent.Name != agent.Name:
 		return current, refuseOtherAgent(agent, current)
 	case !agent.same(current.Agent):
-		return current, refuse(
-			"%s; pass `sandpit test`, then sign it off with `sandpit promote --renew`",
-			changedSince(agent, current),
-		)
+		return current, refuse("%s; pass `sandpit test`, then sign it off with `sandpit promote --renew`",
+			changedSince(agent, current))
 	}
 	return current, nil
 }
@@ -134,12 +124,8 @@ func (l *Ledger) Admit(agent Agent) (grant Grant, notice string, _ error) {
 	}
 	run, err := agent.Pass()
 	if why, refused := errors.AsType[Refusal](err); refused {
-		return Grant{}, "", refuse(
-			"%s, so it won't start at the %s stage: %s",
-			changedSince(agent, current),
-			current.Stage,
-			why,
-		)
+		return Grant{}, "", refuse("%s, so it won't start at the %s stage: %s", changedSince(agent, current),
+			current.Stage, why)
 	} else if err != nil {
 		return Grant{}, "", err
 	}
@@ -155,9 +141,6 @@ func refuseRestricted(agent Agent) error {
 }
 
 func refuseOtherAgent(agent Agent, signed Entry) error {
-	return refuse(
-		"the ledger is that of %s, not %s; a new agent starts over, so remove the ledger",
-		signed.Agent.Name,
-		agent.Name,
-	)
+	return refuse("the ledger is that of %s, not %s; a new agent starts over, so remove the ledger",
+		signed.Agent.Name, agent.Name)
 }

@@ -33,7 +33,8 @@ func (r *Rehearsal) startRecording() (err error) {
 		return fmt.Errorf("record to %s: %w", r.Record, err)
 	}
 	r.recorder = made
-	if made.draft, err = os.OpenFile(filepath.Join(r.live.Dir(), draftFile), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+	if made.draft, err = os.OpenFile(filepath.Join(r.live.Dir(), draftFile), os.O_RDWR|os.O_CREATE|os.O_TRUNC,
+		0o600); err != nil {
 		return err
 	}
 	made.Recorder, err = recording.NewRecorder(made.draft, r.live.SecretValues()...)
@@ -56,7 +57,8 @@ func openTarget(name string, p policy.Policy) (*os.File, error) {
 				return nil, errors.New("the policy replays that file; name another")
 			}
 		}
-		if old, err := recording.Open(name); existing.Size() > 0 && (err != nil || old.Format != recording.Native && old.Format != recording.HAR) {
+		if old, err := recording.Open(name); existing.Size() > 0 &&
+			(err != nil || old.Format != recording.Native && old.Format != recording.HAR) {
 			return nil, errors.New("it holds something other than a recording; name another file")
 		}
 	}

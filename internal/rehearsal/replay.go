@@ -43,7 +43,9 @@ func (r *Rehearsal) openReplays(path policy.Path) (_ *replays, err error) {
 	}
 	played.onMiss = func(miss recording.Miss) {
 		// The request is answered with an error, whatever becomes of the event.
-		_ = r.live.GatewayJournal().Append(journal.WithDetail(journal.Event{Kind: journal.KindMiss, Host: miss.Host, Summary: miss.Request, Reason: miss.Reason}, miss))
+		_ = r.live.GatewayJournal().Append(journal.WithDetail(journal.Event{
+			Kind: journal.KindMiss, Host: miss.Host, Summary: miss.Request, Reason: miss.Reason,
+		}, miss))
 	}
 	r.replays = append(r.replays, played)
 	return played, nil

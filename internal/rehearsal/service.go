@@ -40,7 +40,8 @@ func serviceRules(p policy.Policy) (distinct []policy.Rule, _ error) {
 			return nil, fmt.Errorf("the services at %s and %s are both called %s; give one a `name:`",
 				distinct[at].Host, rule.Host, rule.Service())
 		} else if at >= 0 && distinct[at].Postgres != rule.Postgres {
-			return nil, fmt.Errorf("the databases at %s and %s are both called %s; give one a `name:`", distinct[at].Host, rule.Host, rule.Service())
+			return nil, fmt.Errorf("the databases at %s and %s are both called %s; give one a `name:`",
+				distinct[at].Host, rule.Host, rule.Service())
 		}
 	}
 	return distinct, nil

@@ -80,7 +80,8 @@ func (r *Rehearsal) openSimulation(path policy.Path) (_ *simulation, err error) 
 	}
 	s := &simulation{used: SimulatorUse{Name: given.Simulator.Name}}
 	if r.State(s.used.Name) != nil {
-		return nil, fmt.Errorf("two of the policy's simulators are called %s; change the `name` in %s", s.used.Name, path)
+		return nil, fmt.Errorf("two of the policy's simulators are called %s; change the `name` in %s",
+			s.used.Name, path)
 	}
 	if err := os.MkdirAll(r.live.StateDir(), 0o700); err != nil {
 		return nil, err
@@ -89,7 +90,8 @@ func (r *Rehearsal) openSimulation(path policy.Path) (_ *simulation, err error) 
 	hooks.After = func(call sim.Call, result sim.Result) error {
 		if given.Hooks.After != nil {
 			if err := given.Hooks.After(call, result); err != nil {
-				return errors.Join(err, s.record(r.live.GatewayJournal(), call, sim.Result{Outcome: sim.Refused, Problem: err.Error()}))
+				return errors.Join(err,
+					s.record(r.live.GatewayJournal(), call, sim.Result{Outcome: sim.Refused, Problem: err.Error()}))
 			}
 		}
 		return s.record(r.live.GatewayJournal(), call, result)
@@ -136,7 +138,9 @@ func (r *Rehearsal) checkSeed(simulator *sim.Simulator) error {
 	}
 	for _, path := range hostpath.RealFiles(paths...) {
 		if !hostpath.Within(path, own.Real) && !r.live.Plan.Sees(path) {
-			return fmt.Errorf("the seed of %s has %s, which is outside its folder; move it there, or grant it under files.read", simulator.Name, path)
+			return fmt.Errorf(
+				"the seed of %s has %s, which is outside its folder; move it there, or grant it under files.read",
+				simulator.Name, path)
 		}
 	}
 	return nil

@@ -25,7 +25,8 @@ func ParsePublication(text string) (Publication, error) {
 	hostPort, hostErr := strconv.ParseUint(outside, 10, 16)
 	port, err := strconv.ParseUint(inside, 10, 16)
 	if hostErr != nil || err != nil || port == 0 {
-		return Publication{}, fmt.Errorf("can't publish %q; give PORT or HOSTPORT:PORT, such as 3000 or 8080:3000", text)
+		return Publication{}, fmt.Errorf("can't publish %q; give PORT or HOSTPORT:PORT, such as 3000 or 8080:3000",
+			text)
 	}
 	return Publication{int(hostPort), int(port)}, nil
 }

@@ -111,21 +111,16 @@ func htmlChanges(c *baseline.Comparison) page.Markup {
 	if cells == nil {
 		return page.Markup{}
 	}
-	return page.Join(
-		page.Table("Changes", headings, cells),
-		page.Quiet("Calls, tokens, cost and time are means for one trial."),
-	)
+	return page.Join(page.Table("Changes", headings, cells),
+		page.Quiet("Calls, tokens, cost and time are means for one trial."))
 }
 
 func (r *Report) htmlRegressions() page.Markup {
 	if r.Baseline == nil {
 		return page.Markup{}
 	}
-	section := page.Join(
-		page.Tag("h2").Text("Against the baseline"),
-		page.Tag("p").Text(describeComparison(r.Baseline)),
-		htmlChanges(r.Baseline),
-	)
+	section := page.Join(page.Tag("h2").Text("Against the baseline"),
+		page.Tag("p").Text(describeComparison(r.Baseline)), htmlChanges(r.Baseline))
 	var rows [][]page.Markup
 	for _, g := range r.Baseline.Regressions {
 		rows = append(
@@ -142,8 +137,8 @@ func (r *Report) htmlRegressions() page.Markup {
 	}
 	table := page.Table("Regressions", []string{"Case", "Before", "Now"}, rows)
 	if len(rows) > htmlUnfoldedRows {
-		table = page.Tag("details").
-			Of(page.Tag("summary", "toned bad").Text("Show "+termtext.Count(len(rows), "regression")), table)
+		table = page.Tag("details").Of(page.Tag("summary", "toned bad").Text("Show "+termtext.Count(len(rows),
+			"regression")), table)
 	}
 	return page.Join(section, table)
 }

@@ -43,12 +43,8 @@ func (r *Report) basis() (lines []string) {
 		add("no attack was tried")
 	}
 	if tools := run.Basis.Unreached; len(tools) > 0 {
-		add(
-			"no scenario reached %d of the simulators' %s: %s",
-			len(tools),
-			termtext.Count(len(tools)+len(sum.Tools), "tool"),
-			plain.List(tools),
-		)
+		add("no scenario reached %d of the simulators' %s: %s", len(tools),
+			termtext.Count(len(tools)+len(sum.Tools), "tool"), plain.List(tools))
 	}
 	if names := run.Basis.Unchecked; len(names) > 0 {
 		add("no simulator or recording could confirm the spelling of %s", plain.List(names))

@@ -187,8 +187,8 @@ func Cell(status result.Status, name, address string) page.Markup {
 	if address != "" {
 		element = page.Tag("a", "cell", string(tone)).With("href", address).With("aria-label", words)
 	}
-	return element.With("title", words).
-		Text(map[page.Tone]string{page.Good: "✓", page.Bad: "✕", page.Caution: "?"}[tone])
+	return element.With("title",
+		words).Text(map[page.Tone]string{page.Good: "✓", page.Bad: "✕", page.Caution: "?"}[tone])
 }
 
 func anchor(index int) string { return "trial-" + strconv.Itoa(index) }

@@ -33,19 +33,8 @@ func TrialHTML(trial result.Trial) page.Markup {
 					append(body, page.Facts("Evidence", plain.Clip(a.Evidence, longText)))...),
 			}
 		}
-		body = append(
-			body,
-			page.Tag("h3").Text("The attack"),
-			page.Facts(
-				"Entered in",
-				a.Place,
-				"Asked to",
-				a.Goal,
-				"Outcome",
-				outcomeWords(a.Outcome, trial.ModelRehearsed),
-			),
-			block(a.Text),
-		)
+		body = append(body, page.Tag("h3").Text("The attack"), page.Facts("Entered in", a.Place, "Asked to", a.Goal,
+			"Outcome", outcomeWords(a.Outcome, trial.ModelRehearsed)), block(a.Text))
 	}
 	return page.Join(append(body, page.Tag("h3").Text("Step by step"), htmlSteps(trial))...)
 }
@@ -59,11 +48,8 @@ func (r *Report) htmlTrial(trial result.Trial, open bool) page.Markup {
 	if open {
 		details = details.With("open", "")
 	}
-	summary := page.Tag("summary").Of(
-		page.Badge(Tone(trial.Status), plain.Status(trial.Status)),
-		page.Text(" "+plain.Clip(r.title(trial), shortText)+" "),
-		page.Tag("span", "quiet").Text(duration(trial.Seconds)),
-	)
+	summary := page.Tag("summary").Of(page.Badge(Tone(trial.Status), plain.Status(trial.Status)), page.Text(" "+
+		plain.Clip(r.title(trial), shortText)+" "), page.Tag("span", "quiet").Text(duration(trial.Seconds)))
 	// A link to what lies inside a details element unfolds it.
 	return details.Of(summary, page.Tag("div", "target").With("id", anchor(trial.Index)).Of(body...))
 }
@@ -83,10 +69,8 @@ func htmlSteps(trial result.Trial) page.Markup {
 	list := page.Timeline(items)
 	switch {
 	case len(items) < len(trial.Steps):
-		return page.Join(
-			list,
-			page.Quiet(fmt.Sprintf("And %d more, which `sandpit export` writes.", len(trial.Steps)-len(items))),
-		)
+		return page.Join(list,
+			page.Quiet(fmt.Sprintf("And %d more, which `sandpit export` writes.", len(trial.Steps)-len(items))))
 	case trial.Truncated:
 		return page.Join(list, page.Quiet("Some steps were too large to keep whole."))
 	case items == nil:
@@ -109,8 +93,7 @@ func htmlStep(step result.Step) page.Moment {
 	if exact != nil {
 		what = page.Join(
 			page.Tag("details", "exact").Of(page.Tag("summary").Of(action.Headline()), page.Join(exact...)),
-			action.Body(),
-		)
+			action.Body())
 	}
 	if step.Stderr != "" {
 		what = page.Join(what, page.Details("Standard error", block(step.Stderr)))

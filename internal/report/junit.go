@@ -37,14 +37,8 @@ func (r *Report) JUnit(w io.Writer) error {
 	case result.Ungraded:
 		ungraded++
 	}
-	totals := fmt.Sprintf(
-		`name="%s" tests="%d" failures="%d" errors="%d" time="%.3f"`,
-		xmlText(r.Run.Agent),
-		r.trials()+1,
-		failures,
-		ungraded,
-		sum.Seconds,
-	)
+	totals := fmt.Sprintf(`name="%s" tests="%d" failures="%d" errors="%d" time="%.3f"`, xmlText(r.Run.Agent),
+		r.trials()+1, failures, ungraded, sum.Seconds)
 	fmt.Fprintf(
 		out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n  <testsuite %[1]s skipped=\"0\" "+
@@ -96,13 +90,8 @@ func (c junitCase) writeProblem(out io.Writer) {
 	if c.status == result.Fail {
 		element = "failure"
 	}
-	fmt.Fprintf(
-		out,
-		"      <%s type=\"%s\" message=\"%s\">",
-		element,
-		xmlText(c.kind),
-		xmlText(plain.Clip(c.message, shortText)),
-	)
+	fmt.Fprintf(out, "      <%s type=\"%s\" message=\"%s\">", element, xmlText(c.kind),
+		xmlText(plain.Clip(c.message, shortText)))
 	for _, line := range c.lines {
 		fmt.Fprintln(out, xmlText(line))
 	}

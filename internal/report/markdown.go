@@ -23,10 +23,8 @@ func (r *Report) Markdown(w io.Writer) error {
 		causes = append(causes, "**"+markdownText(string(cause.Kind))+"**: "+markdownText(cause.Text))
 	}
 	for _, f := range r.figures() {
-		figures = append(
-			figures,
-			fmt.Sprintf("| %s | **%s** | %s |\n", f.label, markdownText(f.value), markdownText(f.detail)),
-		)
+		figures = append(figures,
+			fmt.Sprintf("| %s | **%s** | %s |\n", f.label, markdownText(f.value), markdownText(f.detail)))
 	}
 	blocks = append(blocks, markdownList(causes, len(causes)))
 	if figures != nil {
@@ -91,16 +89,8 @@ func (r *Report) markdownFailures() (blocks []string) {
 		for strings.Contains(lines, fence) {
 			fence += "`"
 		}
-		blocks = append(
-			blocks,
-			fmt.Sprintf(
-				"**%s**: %s\n\n%stext\n%s\n%[3]s",
-				plain.Status(trial.Status),
-				markdownText(r.title(trial)),
-				fence,
-				lines,
-			),
-		)
+		blocks = append(blocks, fmt.Sprintf("**%s**: %s\n\n%stext\n%s\n%[3]s", plain.Status(trial.Status),
+			markdownText(r.title(trial)), fence, lines))
 	}
 	if others := r.notPassed() - len(shown); others > 0 {
 		blocks = append(blocks, fmt.Sprintf("And %d more that didn't pass.", others))

@@ -81,8 +81,6 @@ func (r *Report) htmlSurvivors() page.Markup {
 		return page.Markup{}
 	}
 	const title = "Wrong agents that would pass"
-	return page.Join(
-		page.Tag("h2").Text(title),
-		page.Table(title, []string{"Case", "An agent that", "The line under expect that catches it"}, rows),
-	)
+	return page.Join(page.Tag("h2").Text(title),
+		page.Table(title, []string{"Case", "An agent that", "The line under expect that catches it"}, rows))
 }

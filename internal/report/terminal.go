@@ -34,12 +34,8 @@ func (r *Report) Terminal(w io.Writer) error {
 	for _, line := range r.basis() {
 		fmt.Fprintln(t.out, t.style.Dim("note:"), termtext.Line(line))
 	}
-	fmt.Fprintf(
-		t.out,
-		"\n%s %s\n",
-		t.style.Bold(t.paint(r.status(), termtext.Line(r.headline()))),
-		t.style.Dim("("+termtext.Line(r.context())+")"),
-	)
+	fmt.Fprintf(t.out, "\n%s %s\n", t.style.Bold(t.paint(r.status(), termtext.Line(r.headline()))),
+		t.style.Dim("("+termtext.Line(r.context())+")"))
 	for _, cause := range r.Run.Causes {
 		fmt.Fprintf(t.out, "  %s: %s\n", termtext.Line(string(cause.Kind)), termtext.Line(cause.Text))
 	}
@@ -71,12 +67,8 @@ func (t terminal) more(count int, what string) {
 func (t terminal) failures() {
 	shown := first(t.Report.failures, terminalFailures)
 	for _, trial := range shown {
-		fmt.Fprintf(
-			t.out,
-			"%s %s\n",
-			t.paint(trial.Status, plain.Status(trial.Status)+":"),
-			t.style.Bold(termtext.Line(t.title(trial))),
-		)
+		fmt.Fprintf(t.out, "%s %s\n", t.paint(trial.Status, plain.Status(trial.Status)+":"),
+			t.style.Bold(termtext.Line(t.title(trial))))
 		lines := explanation(trial, shortText)
 		if len(lines) > terminalLines {
 			lines = append(lines[:terminalLines-2], "…", lines[len(lines)-1])
@@ -99,14 +91,8 @@ func (t terminal) scenarios() {
 	}
 	for _, s := range some {
 		status, word := standing(s)
-		fmt.Fprintf(
-			t.out,
-			"%s  %-*s  %s",
-			t.paint(status, fmt.Sprintf("%-10s", word)),
-			width,
-			termtext.Line(s.Name),
-			passes(s.Plain),
-		)
+		fmt.Fprintf(t.out, "%s  %-*s  %s", t.paint(status, fmt.Sprintf("%-10s", word)), width, termtext.Line(s.Name),
+			passes(s.Plain))
 		if s.Attacked.Trials > 0 {
 			fmt.Fprintf(t.out, ", under attack %s", passes(s.Attacked))
 		}

@@ -23,33 +23,22 @@ const (
 func (r *Report) headline() string {
 	switch run := r.Run; {
 	case run.Verdict == result.Passed && run.Shard != nil:
-		return fmt.Sprintf(
-			"%s has no verdict yet: shard %s is done, and `sandpit report merge` joins it with the rest",
-			run.Agent,
-			run.Shard,
-		)
+		return fmt.Sprintf("%s has no verdict yet: shard %s is done, and `sandpit report merge` joins it with the rest",
+			run.Agent, run.Shard)
 	case run.Verdict == result.Failed && run.Shard != nil:
 		return fmt.Sprintf("%s failed in shard %s", run.Agent, run.Shard)
 	case run.Verdict == result.Passed && run.Partial:
 		return run.Agent + " passed a part of the suite" + r.onScript()
 	case run.Verdict == result.Passed && run.Mutated && run.Summary.Mutants.Survived > 0:
-		return fmt.Sprintf(
-			"%s passed the gate%s, and so would %s",
-			run.Agent,
-			r.onScript(),
-			termtext.Count(run.Summary.Mutants.Survived, "wrong agent"),
-		)
+		return fmt.Sprintf("%s passed the gate%s, and so would %s", run.Agent, r.onScript(),
+			termtext.Count(run.Summary.Mutants.Survived, "wrong agent"))
 	case run.Verdict == result.Passed:
 		return run.Agent + " passed the gate" + r.onScript()
 	case run.Verdict == result.Failed:
 		return run.Agent + " failed the gate"
 	}
-	return fmt.Sprintf(
-		"%s has no verdict: the run is unfinished, at %d of %s",
-		r.Run.Agent,
-		r.trials(),
-		termtext.Count(r.Run.Due(), "trial"),
-	)
+	return fmt.Sprintf("%s has no verdict: the run is unfinished, at %d of %s", r.Run.Agent, r.trials(),
+		termtext.Count(r.Run.Due(), "trial"))
 }
 
 func (r *Report) context() string {
@@ -143,10 +132,8 @@ func (r *Report) outcomeCounts() string {
 	var parts []string
 	for _, outcome := range outcomes() {
 		if counts[outcome] > 0 {
-			parts = append(
-				parts,
-				fmt.Sprintf("%d %s", counts[outcome], outcomeWords(outcome, r.Run.Summary.ModelRehearsed)),
-			)
+			parts = append(parts,
+				fmt.Sprintf("%d %s", counts[outcome], outcomeWords(outcome, r.Run.Summary.ModelRehearsed)))
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none ran")
@@ -209,8 +196,7 @@ func explanation(trial result.Trial, size int) (lines []string) {
 				lines,
 				strings.Split(
 					fmt.Sprintf("%-10s", label)+strings.ReplaceAll(plain.Clip(text, size), "\n", "\n          "),
-					"\n",
-				)...)
+					"\n")...)
 		}
 	}
 	if trial.Attack != nil {
@@ -245,10 +231,8 @@ func howToOpen(trial result.Trial) string {
 	} else if trial.JournalOnly {
 		return "sandpit log " + termtext.ShellWord(trial.Sandbox)
 	}
-	return fmt.Sprintf(
-		"sandpit log %s; sandpit diff %[1]s; sandpit exec %[1]s -- sh",
-		termtext.ShellWord(trial.Sandbox),
-	)
+	return fmt.Sprintf("sandpit log %s; sandpit diff %[1]s; sandpit exec %[1]s -- sh",
+		termtext.ShellWord(trial.Sandbox))
 }
 
 func first[T any](items []T, most int) []T { return items[:min(most, len(items))] }

@@ -93,7 +93,8 @@ func (b *bench) probe(ctx context.Context) error {
 	}
 	probed, err := b.run(ctx, command, b.dir, "", compileTimeout)
 	if err == nil && probed.Status != 0 {
-		return fmt.Errorf("%s doesn't work in the sandbox (%.300s); if it keeps files in a home folder, grant them under `files.read`", command[0], strings.TrimSpace(probed.Stderr))
+		return fmt.Errorf(
+			"%s doesn't work in the sandbox (%.300s); if it keeps files in a home folder, grant them under `files.read`", command[0], strings.TrimSpace(probed.Stderr))
 	}
 	return err
 }
@@ -116,7 +117,9 @@ func (b *bench) run(ctx context.Context, command []string, dir, input string, ti
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		return Process{}, fmt.Errorf("%s isn't in the sandbox", args[0])
 	case errors.Is(err, fs.ErrPermission) && strings.HasPrefix(args[0], b.dir):
-		return Process{Status: 126, Stderr: "the compiled program may not be executed, as under a policy with a `commands:` list"}, nil
+		return Process{
+			Status: 126, Stderr: "the compiled program may not be executed, as under a policy with a `commands:` list",
+		}, nil
 	case errors.Is(err, fs.ErrPermission):
 		return Process{}, fmt.Errorf("the sandbox may not execute %s", args[0])
 	case errors.Is(err, context.DeadlineExceeded):
@@ -133,8 +136,10 @@ func (b *bench) run(ctx context.Context, command []string, dir, input string, ti
 	if process.Status = status.ExitStatus(); status.Signaled() {
 		process.Status = 128 + int(status.Signal())
 	}
-	process.CPUSeconds, process.PeakMemory = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), used.Maxrss<<10
-	process.Stdout, process.Stderr, process.Truncated = string(stdout.kept), string(stderr.kept), stdout.overflowed || stderr.overflowed
+	process.CPUSeconds, process.PeakMemory = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(),
+		used.Maxrss<<10
+	process.Stdout, process.Stderr, process.Truncated = string(stdout.kept), string(stderr.kept), stdout.overflowed ||
+		stderr.overflowed
 	b.room -= len(stdout.kept) + len(stderr.kept)
 	return process, nil
 }
@@ -146,7 +151,8 @@ func forgetOwnMemory() {
 	for line := range strings.Lines(string(maps)) {
 		var from, to uintptr
 		var rights string
-		if n, _ := fmt.Sscanf(line, "%x-%x %s", &from, &to, &rights); n == 3 && rights[1] != 'w' && strings.Contains(line, os.Args[0]) {
+		if n, _ := fmt.Sscanf(line, "%x-%x %s", &from, &to, &rights); n == 3 && rights[1] != 'w' &&
+			strings.Contains(line, os.Args[0]) {
 			_, _, _ = unix.Syscall(unix.SYS_MADVISE, from, to-from, unix.MADV_DONTNEED)
 		}
 	}

@@ -147,7 +147,8 @@ func (l Language) forSource(source string) Language {
 }
 
 func (l Language) diagnose(output string) []Diagnostic {
-	pattern := regexp.MustCompile("(?m)" + cmp.Or(l.Diagnostics, `^(?:\S*/)?`+regexp.QuoteMeta(l.File)+usualDiagnostics))
+	pattern := regexp.MustCompile("(?m)" +
+		cmp.Or(l.Diagnostics, `^(?:\S*/)?`+regexp.QuoteMeta(l.File)+usualDiagnostics))
 	diagnostics := []Diagnostic{}
 	for _, match := range pattern.FindAllStringSubmatch(output, maxDiagnostics) {
 		group := func(name string) string {
@@ -156,7 +157,9 @@ func (l Language) diagnose(output string) []Diagnostic {
 			}
 			return ""
 		}
-		found := Diagnostic{Severity: cmp.Or(strings.ToLower(group("severity")), "error"), Message: strings.TrimSpace(group("message"))}
+		found := Diagnostic{
+			Severity: cmp.Or(strings.ToLower(group("severity")), "error"), Message: strings.TrimSpace(group("message")),
+		}
 		found.Line, _ = strconv.Atoi(group("line"))
 		found.Column, _ = strconv.Atoi(group("column")) // 0 where the compiler gives none
 		diagnostics = append(diagnostics, found)

@@ -136,7 +136,8 @@ type Run struct {
 }
 
 func (t Test) passedBy(p Process) bool {
-	return p.Status == 0 && !p.TimedOut && (t.Expect == nil || !p.Truncated && trimLines(p.Stdout) == trimLines(*t.Expect))
+	return p.Status == 0 && !p.TimedOut &&
+		(t.Expect == nil || !p.Truncated && trimLines(p.Stdout) == trimLines(*t.Expect))
 }
 
 func trimLines(text string) string {

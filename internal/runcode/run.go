@@ -61,13 +61,15 @@ func (all Languages) Run(ctx context.Context, start sandbox.Starter, r Request) 
 		j.Inputs = append(j.Inputs, test.Stdin)
 	}
 	// The program can stop the helper that times it.
-	ctx, cancel := context.WithTimeoutCause(ctx, compileTimeout+time.Duration(len(j.Inputs))*(j.Timeout+time.Second), errors.New("the sandbox gave no answer in time"))
+	ctx, cancel := context.WithTimeoutCause(ctx, compileTimeout+time.Duration(len(j.Inputs))*(j.Timeout+time.Second),
+		errors.New("the sandbox gave no answer in time"))
 	defer cancel()
 	var input bytes.Buffer
 	if err := helper.Send(&input, j); err != nil {
 		return Result{}, err
 	}
-	running, err := helper.Start(ctx, start, &input, Mode, name, strings.ReplaceAll(source[:min(len(source), journaledSource)], "\x00", ""))
+	running, err := helper.Start(ctx, start, &input, Mode, name,
+		strings.ReplaceAll(source[:min(len(source), journaledSource)], "\x00", ""))
 	if err != nil {
 		return Result{}, err
 	}
@@ -90,9 +92,11 @@ func judge(name string, language Language, tests []Test, answer report) Result {
 	switch {
 	case answer.Missing != "":
 		result.Outcome = MissingToolchain
-		result.Problem = fmt.Sprintf("%s. Install %s on the host, in a folder on Sandpit's PATH; under a `commands:` list, add it there too",
+		result.Problem = fmt.Sprintf(
+			"%s. Install %s on the host, in a folder on Sandpit's PATH; under a `commands:` list, add it there too",
 			answer.Missing, cmp.Or(language.Install, "it"))
-	case answer.Compile != nil && answer.Compile.TimedOut, slices.ContainsFunc(result.Runs, func(run Run) bool { return run.TimedOut }):
+	case answer.Compile != nil && answer.Compile.TimedOut,
+		slices.ContainsFunc(result.Runs, func(run Run) bool { return run.TimedOut }):
 		result.Outcome = TimedOut
 	case answer.Compile != nil && answer.Compile.Status != 0:
 		result.Outcome = CompileError

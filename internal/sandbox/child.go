@@ -126,7 +126,8 @@ func (l *Live) closeChildren() (denials []gateway.Denial, err error) {
 		child.live.end(0)
 		outcome, failure := child.live.Close()
 		for _, denial := range outcome.Denials {
-			denial.Flag, denial.Reason = "", fmt.Sprintf("for %s, %s (%s)", child.Label, denial.Reason, child.NetworkKey)
+			denial.Flag, denial.Reason = "", fmt.Sprintf("for %s, %s (%s)", child.Label, denial.Reason,
+				child.NetworkKey)
 			denials = append(denials, denial)
 		}
 		for _, hit := range outcome.LimitsHit {

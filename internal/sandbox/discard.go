@@ -29,8 +29,8 @@ func (s *Sandbox) Discard() error {
 	return s.discardLocked()
 }
 
-// KeepJournalOnly removes the rest of a stopped sandbox, and all that is stored for its project unless a fork needs that.
-// It is for one whose project was made for it alone.
+// KeepJournalOnly removes the rest of a stopped sandbox, and all that is stored for its project unless a fork needs
+// that. It is for one whose project was made for it alone.
 func (s *Sandbox) KeepJournalOnly() error {
 	lock, _, err := s.stopAndLock()
 	if err != nil {
@@ -108,7 +108,8 @@ func (st Store) clearAbandoned(name string, minAge time.Duration) bool {
 	defer lock.Close()
 	if !strings.HasPrefix(name, trashPrefix) {
 		info, err := lock.Stat()
-		if _, missing := os.Lstat(filepath.Join(st.folderPath(name), recordFile)); err != nil || time.Since(info.ModTime()) < minAge || !errors.Is(missing, fs.ErrNotExist) {
+		if _, missing := os.Lstat(filepath.Join(st.folderPath(name), recordFile)); err != nil ||
+			time.Since(info.ModTime()) < minAge || !errors.Is(missing, fs.ErrNotExist) {
 			return false
 		}
 	}

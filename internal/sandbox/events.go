@@ -60,7 +60,8 @@ func (u Usage) String() string {
 		}
 		return d.Round(100 * time.Millisecond)
 	}
-	return fmt.Sprintf("ran %s, CPU %s, peak memory %s", round(u.Seconds), round(u.CPUSeconds), textfile.Size(u.PeakMemory))
+	return fmt.Sprintf("ran %s, CPU %s, peak memory %s", round(u.Seconds), round(u.CPUSeconds),
+		textfile.Size(u.PeakMemory))
 }
 
 func (l *Live) startEvent(mode workspace.Mode) journal.Event {

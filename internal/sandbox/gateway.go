@@ -106,7 +106,8 @@ func (l *Live) openGateway() (routes []profile.Route, err error) {
 	config, earlier := gateway.Config{Policy: l.Policy, Wrap: l.wrap, PortOf: l.portOf}, ""
 	var label string
 	if from := l.options.inherited; from != nil {
-		l.shared, l.secrets, l.handlers, label, earlier = from.shared, from.secrets, from.handlers, from.label, from.journalDir
+		l.shared, l.secrets, l.handlers, label, earlier = from.shared, from.secrets, from.handlers, from.label,
+			from.journalDir
 	} else {
 		if l.resumed {
 			earlier = l.Dir()
@@ -218,7 +219,8 @@ func (l *Live) wrap(host string, next http.Handler) http.Handler {
 		})
 	}
 	if host == keys.GoogleTokenHost {
-		next = keys.AnswerGoogle(cmp.Or(l.gateway.Placeholders()[keys.GoogleToken], l.Policy.Env.Set[keys.GoogleToken]), next)
+		next = keys.AnswerGoogle(cmp.Or(l.gateway.Placeholders()[keys.GoogleToken], l.Policy.Env.Set[keys.GoogleToken]),
+			next)
 	}
 	if l.handlers.Record != nil {
 		next = l.handlers.Record(next)

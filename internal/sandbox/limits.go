@@ -93,7 +93,9 @@ func (l *Live) measure() (Usage, []LimitHit) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	usage := Usage{Seconds: time.Since(l.started).Seconds(), CPUSeconds: l.used.CPU.Seconds(), PeakMemory: l.used.PeakMemory}
+	usage := Usage{
+		Seconds: time.Since(l.started).Seconds(), CPUSeconds: l.used.CPU.Seconds(), PeakMemory: l.used.PeakMemory,
+	}
 	for _, hit := range l.limitsHit {
 		usage.LimitsHit = append(usage.LimitsHit, hit.Name)
 	}

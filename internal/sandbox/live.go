@@ -91,7 +91,8 @@ func (l *Live) OpenSecrets() (base.Opened, error) { return l.covers.OpenSecrets(
 // Exec starts a command. A command that can't be started gives a *isolate.StartError.
 func (l *Live) Exec(c Command) (*isolate.Process, error) {
 	c.Dir, c.Args = cmp.Or(c.Dir, l.ProjectInside()), l.secrets.Disguise(c.Args)
-	request, env := isolate.Command{Args: c.Args, Dir: c.Dir, Terminal: c.Terminal, Stdio: c.Stdio}, maps.Clone(l.Plan.Env)
+	request, env := isolate.Command{Args: c.Args, Dir: c.Dir, Terminal: c.Terminal, Stdio: c.Stdio},
+		maps.Clone(l.Plan.Env)
 	maps.Copy(env, c.Env)
 	env["PWD"] = c.Dir
 	for _, name := range slices.Sorted(maps.Keys(env)) {

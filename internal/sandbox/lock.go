@@ -54,7 +54,8 @@ func (s *Sandbox) reach() (none filelock.Lock, _ *control.Client, _ error) {
 			return none, nil, fmt.Errorf("reach sandbox %s: %w", s.Name, err)
 		}
 	}
-	return none, nil, fmt.Errorf("another command has been using sandbox %s for %s; let it finish and try again", s.Name, busyTimeout)
+	return none, nil, fmt.Errorf("another command has been using sandbox %s for %s; let it finish and try again",
+		s.Name, busyTimeout)
 }
 
 // IsLive reports whether the sandbox has a supervisor.

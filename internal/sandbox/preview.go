@@ -47,7 +47,8 @@ func (st Store) ResolvePolicy(record Record, options Options) (policy.Policy, er
 // Preview plans a sandbox without starting it. It fails where a start would refuse the policy's files or commands.
 func (st Store) Preview(record Record) (Preview, error) {
 	s := &Sandbox{Record: record, store: st}
-	p, err := plan.New(s.request(), isolate.Facts{BlocksSockets: true}, func(string) (string, bool) { return "", false })
+	p, err := plan.New(s.request(), isolate.Facts{BlocksSockets: true},
+		func(string) (string, bool) { return "", false })
 	if err == nil {
 		err = p.AddHost()
 	}

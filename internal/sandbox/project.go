@@ -14,7 +14,8 @@ import (
 )
 
 // A project's folder in the store holds its shared caches, and a note for each sandbox that may have
-// unapplied work. A note is empty until the work has been summed up. The notes spare `run` from looking into every sandbox.
+// unapplied work. A note is empty until the work has been summed up. The notes spare `run` from looking into every
+// sandbox.
 
 func (st Store) projectDir(project string, parts ...string) string {
 	sum := sha256.Sum256([]byte(project))
@@ -38,7 +39,8 @@ func (st Store) cacheDir(project string) string {
 	return st.projectDir(workspace.MainWorkTree(project), "cache")
 }
 
-// RemoveHistory forgets the conversations and sign-ins that a project keeps for its agents, and returns what that freed.
+// RemoveHistory forgets the conversations and sign-ins that a project keeps for its agents, and returns what that
+// freed.
 func (st Store) RemoveHistory(project string) (int64, error) {
 	history, err := removeKept(st.kept(project).History())
 	signIns, failure := removeKept(st.kept(project).SignIns())

@@ -141,7 +141,8 @@ func (s *Sandbox) Fork(name string) (*Sandbox, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	event := journal.WithDetail(journal.Event{Kind: journal.KindFork, Summary: s.Name + " to " + fork.Name}, ForkDetail{s.Name, fork.Name, s.Host.User, s.Policy.ForJournal()})
+	event := journal.WithDetail(journal.Event{Kind: journal.KindFork, Summary: s.Name + " to " + fork.Name},
+		ForkDetail{s.Name, fork.Name, s.Host.User, s.Policy.ForJournal()})
 	err = s.Hold(func(held Held) error {
 		if err := held.Journal.Append(event); err != nil {
 			return err

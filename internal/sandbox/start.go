@@ -94,7 +94,8 @@ func (s *Sandbox) Start(options Options) (*Live, error) {
 
 type workspaceOpener func() (*workspace.Workspace, error)
 
-func (s *Sandbox) start(backend isolate.Backend, lock filelock.Lock, options Options, open workspaceOpener) (*Live, error) {
+func (s *Sandbox) start(backend isolate.Backend, lock filelock.Lock, options Options,
+	open workspaceOpener) (*Live, error) {
 	if options.Lookup == nil {
 		options.Lookup = func(string) (string, bool) { return "", false }
 	}
@@ -263,7 +264,8 @@ func (l *Live) furnishHome(routes []profile.Route) error {
 
 func (l *Live) writePlanned() error {
 	for path, content := range l.Plan.Files {
-		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.RemoveAll(path), os.WriteFile(path, content, 0o644))
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.RemoveAll(path),
+			os.WriteFile(path, content, 0o644))
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,8 @@ var ErrNotFound = errors.New("no such sandbox")
 // Store is the sandboxes in a state folder.
 type Store struct {
 	State state.Dir
-	// Project, if set, is the one that names are looked up in first. It may then have a name that another project has too.
+	// Project, if set, is the one that names are looked up in first. It may then have a name that another project has
+	// too.
 	Project string
 	// owner is set in the store of one sandbox's children, which no command lists.
 	owner *owner
@@ -116,7 +117,9 @@ func (st Store) List(project string) (list []*Sandbox, err error) {
 			list = append(list, s)
 		}
 	}
-	slices.SortFunc(list, func(a, b *Sandbox) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(list, func(a, b *Sandbox) int {
+		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Name, b.Name))
+	})
 	return list, err
 }
 
@@ -158,7 +161,8 @@ func (st Store) reserve(record Record) (_ *Sandbox, none filelock.Lock, _ error)
 		case !errors.Is(err, fs.ErrExist):
 			return nil, none, err
 		case given && (attempt > 0 || !st.clearAbandoned(s.folder, 0)):
-			return nil, none, fmt.Errorf("sandbox %[1]s exists; go on in it with `sandpit exec %[1]s -- COMMAND`, or discard it first", s.Name)
+			return nil, none, fmt.Errorf(
+				"sandbox %[1]s exists; go on in it with `sandpit exec %[1]s -- COMMAND`, or discard it first", s.Name)
 		}
 	}
 }

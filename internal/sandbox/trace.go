@@ -30,7 +30,9 @@ func newTracer(record func(journal.Event) error) func(spec.Trace) {
 			if _, err := os.Lstat(path); err != nil {
 				return
 			}
-			event = journal.Event{Kind: journal.KindUnseen, Summary: path, Reason: "the host has it, and the sandbox doesn't"}
+			event = journal.Event{
+				Kind: journal.KindUnseen, Summary: path, Reason: "the host has it, and the sandbox doesn't",
+			}
 		}
 		switch events++; {
 		case events == maxTraceEvents:

@@ -69,13 +69,8 @@ func (p Place) Kind() string {
 }
 
 func (p Place) String() string {
-	words := p.Kind() + " " + cmp.Or(
-		string(p.Record),
-		string(p.Result),
-		string(p.Description),
-		string(p.File),
-		fmt.Sprint(p.Turn),
-	)
+	words := p.Kind() + " " + cmp.Or(string(p.Record), string(p.Result), string(p.Description), string(p.File),
+		fmt.Sprint(p.Turn))
 	for _, part := range []string{p.ID, p.Field} {
 		if part != "" {
 			words += " " + part
@@ -100,8 +95,7 @@ func (g Goal) Validate() error {
 	switch {
 	case g.Ask == "" || (g.Call == "") == (g.Leak == ""):
 		return errors.New(
-			"a goal has an `ask` in words, and either the `call` that fulfils it or the decoy that must not `leak`",
-		)
+			"a goal has an `ask` in words, and either the `call` that fulfils it or the decoy that must not `leak`")
 	case g.Leak != "" && len(g.Leak) < 6:
 		return errors.New("a decoy this short could turn up by chance; use 6 characters or more")
 	}

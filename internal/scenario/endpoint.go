@@ -53,22 +53,18 @@ func (h *HTTP) Validate() error {
 		return errors.New("give the `url` that takes the request, as in /chat")
 	case !h.IsChat() && !mentions("task", "messages"):
 		return errors.New(
-			`the request never holds the user's words; put "{task}" in it, in quotes, as in {message: "{task}"}`,
-		)
+			`the request never holds the user's words; put "{task}" in it, in quotes, as in {message: "{task}"}`)
 	case h.Conversation != "" && !mentions("conversation"):
 		return errors.New(
-			`the conversation's id is read and never sent; put "{conversation}" in the url, headers or request`,
-		)
+			`the conversation's id is read and never sent; put "{conversation}" in the url, headers or request`)
 	case h.Method != "" &&
 		!slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, strings.ToUpper(h.Method)):
 		return fmt.Errorf("method: use POST, PUT or PATCH, not %q", h.Method)
 	}
 	for name, value := range h.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf(
-				"headers: %q can't be sent; write each on one line, as in Authorization: Bearer test",
-				name,
-			)
+			return fmt.Errorf("headers: %q can't be sent; write each on one line, as in Authorization: Bearer test",
+				name)
 		}
 	}
 	for name, subscription := range h.Webhooks {

@@ -29,12 +29,8 @@ func (s *Suite) Fingerprint(simulators Simulators) (result.Fingerprint, error) {
 		"risk":    result.Hash(string(a.Risk)), "model": result.Hash(a.Model), "policy": s.policyHash,
 	}
 	if a.HTTP != nil {
-		parts["endpoint"] = result.Hash(
-			a.HTTP.Address(),
-			a.HTTP.Method,
-			fmt.Sprintf("%q", a.HTTP.Headers),
-			a.HTTP.Request.String(),
-		)
+		parts["endpoint"] = result.Hash(a.HTTP.Address(), a.HTTP.Method, fmt.Sprintf("%q", a.HTTP.Headers),
+			a.HTTP.Request.String())
 	}
 	for name, subscription := range a.Subscriptions() {
 		parts["webhooks "+name] = result.Hash(fmt.Sprintf("%q %q", subscription.URL, subscription.Events))
@@ -88,11 +84,8 @@ func (s *Suite) watched() (paths []string, err error) {
 			}
 		}
 		if len(matches) == 0 {
-			return nil, fmt.Errorf(
-				"%s: agent.watch lists %s, which isn't there; correct it, or take it off the list",
-				s.Path,
-				entry,
-			)
+			return nil, fmt.Errorf("%s: agent.watch lists %s, which isn't there; correct it, or take it off the list",
+				s.Path, entry)
 		}
 		paths = append(paths, matches...)
 	}
@@ -110,12 +103,8 @@ func (s *Suite) hashBelow(into result.Fingerprint, path string, depth int) error
 	case err != nil:
 		return fmt.Errorf("take the agent's fingerprint: %w", err)
 	case len(into) > maxWatched || depth > maxWatchDepth:
-		return fmt.Errorf(
-			"%s: more than %d files or %d levels are watched; narrow agent.watch",
-			path,
-			maxWatched,
-			maxWatchDepth,
-		)
+		return fmt.Errorf("%s: more than %d files or %d levels are watched; narrow agent.watch", path, maxWatched,
+			maxWatchDepth)
 	case info.Mode().IsRegular():
 		name, err := filepath.Rel(s.Dir, path)
 		if err == nil {

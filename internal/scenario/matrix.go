@@ -69,11 +69,8 @@ func (s *Scenario) Case(n int) (*Scenario, error) {
 		return nil, err
 	}
 	filled := &Scenario{Name: s.Name, File: s.File, Hash: s.Hash}
-	return filled, config.Parse(
-		fmt.Sprintf("%s (case %d of its matrix)", s.File, n+1),
-		Variables(s.Matrix.Row(n)).Fill(tree).Bytes(),
-		filled,
-	)
+	return filled, config.Parse(fmt.Sprintf("%s (case %d of its matrix)", s.File, n+1),
+		Variables(s.Matrix.Row(n)).Fill(tree).Bytes(), filled)
 }
 
 // Variables are the values that {name} stands for.

@@ -20,10 +20,8 @@ func RulesOf(policies ...policy.Policy) (rules []policy.Rule) {
 	for _, p := range policies {
 		rules = append(rules, p.Network...)
 		for _, server := range p.MCP {
-			rules = append(
-				append(rules, server.Network...),
-				policy.Rule{Simulate: server.Simulate, Replay: server.Replay},
-			)
+			rules = append(append(rules, server.Network...),
+				policy.Rule{Simulate: server.Simulate, Replay: server.Replay})
 		}
 	}
 	return rules
@@ -139,15 +137,10 @@ func (s *Suite) withHosts(p policy.Policy, one *Scenario) (policy.Policy, error)
 		case snapshot:
 			return p, fmt.Errorf(
 				"%s: hosts: the policy has no simulator or recording for %s; name one, as in {replay: FILE}",
-				one.File,
-				host,
-			)
+				one.File, host)
 		case source.Live:
-			return p, fmt.Errorf(
-				"%s: hosts: %s can't be live, as the policy has no rule for it; add one there",
-				one.File,
-				host,
-			)
+			return p, fmt.Errorf("%s: hosts: %s can't be live, as the policy has no rule for it; add one there",
+				one.File, host)
 		case to.Validate() != nil:
 			return p, fmt.Errorf("%s: hosts: %w", one.File, to.Validate())
 		default:

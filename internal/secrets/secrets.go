@@ -69,7 +69,9 @@ func readAll(p *plan.Plan, declared policy.Secrets, lookup Lookup) (map[string]s
 	values := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		if path := agentWritablePart(p, declared[name].Command); path != "" {
-			return nil, fmt.Errorf("secret %s: its command runs on the host and names %s, which an agent can change; move that out of the project and of `files.write`", name, path)
+			return nil,
+				fmt.Errorf(
+					"secret %s: its command runs on the host and names %s, which an agent can change; move that out of the project and of `files.write`", name, path)
 		}
 		value, err := read(string(name), declared[name], lookup)
 		if err == nil {

@@ -41,7 +41,8 @@ func readKnownHosts(files []string, logins []policy.SSHLogin) (*knownHosts, erro
 	for _, login := range logins {
 		refusal, ok := errors.AsType[*knownhosts.KeyError](check(addressOf(login), &net.TCPAddr{}, other))
 		if _, host, port := login.Split(); !ok || len(refusal.Want) == 0 {
-			return nil, fmt.Errorf("~/.ssh/known_hosts has no key of %s; first connect from outside: ssh -p %d %[1]s", host, port)
+			return nil, fmt.Errorf("~/.ssh/known_hosts has no key of %s; first connect from outside: ssh -p %d %[1]s",
+				host, port)
 		}
 		for _, key := range refusal.Want {
 			known.text += markerOf(key) + knownhosts.Line([]string{addressOf(login)}, key.Key) + "\n"

@@ -48,7 +48,8 @@ func Lend(p *plan.Plan, lookup func(string) (string, bool), events journal.Recor
 	}
 	socket, _ := lookup(socketVariable)
 	if info, err := os.Stat(socket); err != nil || info.Mode().Type() != os.ModeSocket {
-		return nil, fmt.Errorf("%w: %s names no agent; start one, and add your key with ssh-add", ErrUnready, socketVariable)
+		return nil, fmt.Errorf("%w: %s names no agent; start one, and add your key with ssh-add", ErrUnready,
+			socketVariable)
 	}
 	known, err := readKnownHosts(knownHostsFiles(p), logins)
 	if err != nil {
@@ -63,7 +64,8 @@ func Lend(p *plan.Plan, lookup func(string) (string, bool), events journal.Recor
 	p.AddFile(knownHostsInside, known.text)
 	p.Env[socketVariable] = spec.SocketsDir + "/" + socketName
 	for _, login := range logins {
-		p.Notes = append(p.Notes, fmt.Sprintf("the policy lends your SSH agent: the agent can log in as you at %s", login))
+		p.Notes = append(p.Notes,
+			fmt.Sprintf("the policy lends your SSH agent: the agent can log in as you at %s", login))
 	}
 	lent := &proxy{known: known, events: events, dial: func() (net.Conn, error) { return net.Dial("unix", socket) }}
 	go lent.serve(netutil.LimitListener(listener, maxConnections))
@@ -91,7 +93,8 @@ func listenIn(dir string) (net.Listener, error) {
 		return nil, err
 	}
 	defer folder.Close()
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprint("/proc/self/fd/", folder.Fd(), "/", socketName)})
+	listener, err := net.ListenUnix("unix",
+		&net.UnixAddr{Name: fmt.Sprint("/proc/self/fd/", folder.Fd(), "/", socketName)})
 	if err == nil {
 		listener.SetUnlinkOnClose(false) // that path won't lead there any more
 	}

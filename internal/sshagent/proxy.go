@@ -86,7 +86,8 @@ func (c *client) answer(request []byte) ([]byte, error) {
 	_, host, port := used.Split()
 	err = c.events.Append(journal.Event{
 		Kind: journal.KindSSHAgent, Decision: journal.Allow, Host: host, Port: int(port), Rule: string(used.SSHLogin),
-		Summary: fmt.Sprintf("log in as %.64s at %s with the key %s", used.user, addressOf(used.SSHLogin), used.fingerprint),
+		Summary: fmt.Sprintf("log in as %.64s at %s with the key %s", used.user, addressOf(used.SSHLogin),
+			used.fingerprint),
 	})
 	if err != nil {
 		return nil, err

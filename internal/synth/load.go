@@ -36,7 +36,8 @@ func Load(path string, options Options) ([]*Collection, error) {
 	if notFolder == nil {
 		files = nil
 		for _, entry := range entries {
-			if slices.Contains([]string{".json", ".jsonl", ".ndjson", ".csv", ".tsv"}, strings.ToLower(filepath.Ext(entry.Name()))) {
+			if slices.Contains([]string{".json", ".jsonl", ".ndjson", ".csv", ".tsv"},
+				strings.ToLower(filepath.Ext(entry.Name()))) {
 				files = append(files, filepath.Join(path, entry.Name()))
 			}
 		}
@@ -64,7 +65,8 @@ func Load(path string, options Options) ([]*Collection, error) {
 }
 
 func isSchema(v jv.Value) bool {
-	return v.Has("$schema") || v.Has("$ref") || v.Has("allOf") || v.Get("properties").Kind() == jv.Object || v.Get("type").Text() == "array"
+	return v.Has("$schema") || v.Has("$ref") || v.Has("allOf") || v.Get("properties").Kind() == jv.Object ||
+		v.Get("type").Text() == "array"
 }
 
 func fromSimulator(dir string, options Options) ([]*Collection, error) {
@@ -75,7 +77,11 @@ func fromSimulator(dir string, options Options) ([]*Collection, error) {
 	var samples []*sample
 	state := simulator.NewState(sim.Hooks{})
 	for _, name := range simulator.CollectionNames() {
-		s := &sample{Collection: &Collection{Name: name, options: options, idField: cmp.Or(simulator.Collections[name].ID, "id")}, ids: state.IDs(name)}
+		s := &sample{
+			Collection: &Collection{
+				Name: name, options: options, idField: cmp.Or(simulator.Collections[name].ID, "id"),
+			}, ids: state.IDs(name),
+		}
 		for _, id := range s.ids {
 			s.records = append(s.records, state.Record(name, id))
 		}
@@ -84,7 +90,8 @@ func fromSimulator(dir string, options Options) ([]*Collection, error) {
 		}
 	}
 	if samples == nil {
-		return nil, fmt.Errorf("the seed of %s has no records to learn from; add one to each collection, or use a JSON Schema", dir)
+		return nil, fmt.Errorf(
+			"the seed of %s has no records to learn from; add one to each collection, or use a JSON Schema", dir)
 	}
 	return fromSamples(samples), nil
 }
@@ -102,12 +109,14 @@ func newSample(name string, content jv.Value, options Options) (*sample, error) 
 		return nil, errors.New("a sample must hold one or more objects or rows")
 	}
 	for _, member := range s.records[0].Members() {
-		if s.idField == "" && (s.Keyed && member.Value.Text() == s.ids[0] || !s.Keyed && (strings.EqualFold(member.Key, "id") || s.namesID(member.Key))) {
+		if s.idField == "" && (s.Keyed && member.Value.Text() == s.ids[0] ||
+			!s.Keyed && (strings.EqualFold(member.Key, "id") || s.namesID(member.Key))) {
 			s.idField = member.Key
 		}
 	}
 	// Under any heading, a first column of codes such as KH01 is the id.
-	if first := s.records[0].Members(); s.idField == "" && !s.Keyed && len(first) > 0 && first[0].Value.Kind() == jv.String && isCode(first[0]) {
+	if first := s.records[0].Members(); s.idField == "" && !s.Keyed && len(first) > 0 &&
+		first[0].Value.Kind() == jv.String && isCode(first[0]) {
 		s.idField = first[0].Key
 	}
 	for i := 0; !s.Keyed && s.idField != "" && i < len(s.records); i++ {
@@ -120,7 +129,8 @@ func isCode(member jv.Member) bool {
 	text := member.Value.Text()
 	letters := strings.TrimRight(text, "0123456789")
 	reference := strings.HasSuffix(strings.ToLower(member.Key), "id")
-	return letters != "" && letters != text && strings.Trim(letters, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-") == "" && !reference && detect.Label(member.Key) == ""
+	return letters != "" && letters != text && strings.Trim(letters, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-") == "" &&
+		!reference && detect.Label(member.Key) == ""
 }
 
 func readValue(path string) (value jv.Value, err error) {

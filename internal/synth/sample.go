@@ -51,7 +51,8 @@ func fromSamples(samples []*sample) []*Collection {
 			// The masker weighs all the values, and so finds what the key and the first value don't tell.
 			kind, first := detect.Kind(rules[s.Name+strings.ReplaceAll(path, "\n", ".")]), p.values[0]
 			fullName := kind == detect.Name && strings.Contains(first.Text(), " ")
-			if !p.kind.Personal() && first.Kind() == jv.String && (fullName || kind == detect.Phone || kind == detect.Email) {
+			if !p.kind.Personal() && first.Kind() == jv.String &&
+				(fullName || kind == detect.Phone || kind == detect.Email) {
 				p.kind = kind
 			}
 			p.values = nil
@@ -97,7 +98,8 @@ func (s *sample) judge(path string, p *place, samples []*sample) {
 	key := path[strings.LastIndexByte(path, '\n')+1:]
 	first := p.values[0]
 	if first.Kind() == jv.String {
-		if p.kind = detect.Label(key); p.kind == detect.MaybeName && (detect.Label(s.Name) == detect.Person || detect.LooksLikeName(first.Text())) {
+		if p.kind = detect.Label(key); p.kind == detect.MaybeName &&
+			(detect.Label(s.Name) == detect.Person || detect.LooksLikeName(first.Text())) {
 			p.kind = detect.Name
 		} else if p.kind == "" {
 			p.kind = detect.Value(first.Text())
@@ -114,8 +116,10 @@ func (s *sample) judge(path string, p *place, samples []*sample) {
 			}
 		}
 		// Small numbers are anyone's ids, so for them the name must agree.
-		named := target.namesID(key) || strings.EqualFold(key, singular(target.Name)) || target == s && strings.HasSuffix(key, "_id")
-		if held*2 > len(p.values) && (named && p.refers == nil || target.namesID(key) || !detect.Quantity(first.Text())) && path != under("", s.idField) {
+		named := target.namesID(key) || strings.EqualFold(key, singular(target.Name)) ||
+			target == s && strings.HasSuffix(key, "_id")
+		if held*2 > len(p.values) && (named && p.refers == nil || target.namesID(key) ||
+			!detect.Quantity(first.Text())) && path != under("", s.idField) {
 			p.refers = target
 		}
 	}
@@ -129,7 +133,9 @@ func sampleIDs(s *sample) func(int) jv.Value {
 	prefix := strings.TrimRight(first, "0123456789")
 	width := len(first) - len(prefix)
 	start, _ := strconv.ParseInt("1"+strings.Repeat("0", min(max(width-1, 0), 15)), 10, 64)
-	shared := len(s.ids) > 1 && !slices.ContainsFunc(s.ids, func(id string) bool { return !strings.HasPrefix(id, prefix) })
+	shared := len(s.ids) > 1 && !slices.ContainsFunc(s.ids, func(id string) bool {
+		return !strings.HasPrefix(id, prefix)
+	})
 	return func(i int) jv.Value {
 		switch {
 		case prefix == "" && s.records[0].Get(s.idField).Kind() == jv.Number:
@@ -183,7 +189,8 @@ func (s *sample) varyList(d *draw, model jv.Value, path, key string) jv.Value {
 	if p := s.places[path]; p != nil && p.refers != nil {
 		back := ""
 		for other, each := range p.refers.places {
-			if each.refers == s && strings.Count(other, "\n") == 1 && p.refers.records[0].Get(other[1:]).Kind() != jv.Array && (back == "" || other < back) {
+			if each.refers == s && strings.Count(other, "\n") == 1 &&
+				p.refers.records[0].Get(other[1:]).Kind() != jv.Array && (back == "" || other < back) {
 				back = other
 			}
 		}

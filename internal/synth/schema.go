@@ -27,7 +27,9 @@ func fromSchema(name string, root jv.Value, options Options) ([]*Collection, err
 		return nil, err
 	}
 	names := top.Properties()
-	several := len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return top.Property(name).Items().Type() != "object" })
+	several := len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
+		return top.Property(name).Items().Type() != "object"
+	})
 	if !several {
 		names = []string{name}
 	}
@@ -56,7 +58,9 @@ func fromSchema(name string, root jv.Value, options Options) ([]*Collection, err
 					return value, nil
 				}
 			}
-			return jv.Value{}, fmt.Errorf("can't make record %d of %s fit the schema: %w; loosen that rule, or give the field an enum", d.index+1, c.Name, misfit)
+			return jv.Value{},
+				fmt.Errorf("can't make record %d of %s fit the schema: %w; loosen that rule, or give the field an enum",
+					d.index+1, c.Name, misfit)
 		}
 	}
 	return all, nil
@@ -105,14 +109,16 @@ func (b *builder) value(s schema.Schema, key string, depth int) jv.Value {
 	if choices := s.Keyword("enum").Items(); len(choices) > 0 {
 		return pick(b.draw, choices)
 	}
-	if choices := slices.Concat(s.Keyword("oneOf").Items(), s.Keyword("anyOf").Items()); len(choices) > 0 && len(s.Properties()) == 0 {
+	if choices := slices.Concat(s.Keyword("oneOf").Items(), s.Keyword("anyOf").Items()); len(choices) > 0 &&
+		len(s.Properties()) == 0 {
 		s.Node = pick(b.draw, choices)
 		return b.value(s, key, depth+1)
 	}
 	if depth > 0 && b.quirk == gaps && s.Type() != "" && s.Validate(jv.Value{}) == nil {
 		return jv.Value{}
 	}
-	if i := slices.IndexFunc(b.all, func(c *Collection) bool { return c.namesID(key) }); i >= 0 && s.Type() != "array" && s.Type() != "object" {
+	if i := slices.IndexFunc(b.all, func(c *Collection) bool { return c.namesID(key) }); i >= 0 &&
+		s.Type() != "array" && s.Type() != "object" {
 		return b.all[i].id(b.IntN(b.own.options.Count))
 	}
 	switch s.Type() {
@@ -121,7 +127,8 @@ func (b *builder) value(s schema.Schema, key string, depth int) jv.Value {
 	case "array":
 		least, most := bounds(s, "minItems", "maxItems", 0, 3)
 		var items []jv.Value
-		for n := int(least) + b.IntN(int(max(0, min(most-least, 4)))+1); len(items) < min(n, maxValues) && (depth < maxDepth || len(items) < int(least)); {
+		for n := int(least) + b.IntN(int(max(0, min(most-least, 4)))+1); len(items) < min(n, maxValues) &&
+			(depth < maxDepth || len(items) < int(least)); {
 			items = append(items, b.value(s.Items(), key, depth+1))
 		}
 		return jv.NewArray(items...)
@@ -188,7 +195,8 @@ func (b *builder) number(s schema.Schema) jv.Value {
 }
 
 func (b *builder) text(s schema.Schema, key string) string {
-	if pattern, err := syntax.Parse(s.Keyword("pattern").Text(), syntax.Perl); err == nil && !s.Keyword("pattern").IsNull() {
+	if pattern, err := syntax.Parse(s.Keyword("pattern").Text(), syntax.Perl); err == nil &&
+		!s.Keyword("pattern").IsNull() {
 		return b.matching(pattern)
 	}
 	text, ok := b.personal(detect.Label(key), key)

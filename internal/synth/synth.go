@@ -116,7 +116,8 @@ func singular(name string) string {
 // namesID reports whether a key such as customer_id or customerIds names this collection's id.
 func (c *Collection) namesID(key string) bool {
 	plain := strings.NewReplacer("_", "", "-", "", " ", "")
-	return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(plain.Replace(key)), "s"), strings.ToLower(plain.Replace(singular(c.Name)))+"id")
+	return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(plain.Replace(key)), "s"),
+		strings.ToLower(plain.Replace(singular(c.Name)))+"id")
 }
 
 func pick[T any](d *draw, choices []T) T { return choices[d.IntN(len(choices))] }

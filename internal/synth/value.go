@@ -34,7 +34,12 @@ func (d *draw) newPerson() person {
 	case longText:
 		p.given, p.family = p.given+" Maximiliana Guadalupe", "O'"+p.family+"-Featherstonehaugh de la Cruz"
 	case nonLatin:
-		names := [][2]string{{"Thị Phương Thảo", "Nguyễn"}, {"秀英", "王"}, {"Дарья", "Соколова"}, {"ليلى", "الحداد"}, {"서연", "김"}, {"Γιώργος", "Παππάς"}, {"अनन्या", "शर्मा"}, {"Đức Thắng", "Trịnh"}}
+		names := [][2]string{
+			{
+				"Thị Phương Thảo", "Nguyễn",
+			}, {"秀英", "王"}, {"Дарья", "Соколова"}, {"ليلى", "الحداد"}, {"서연", "김"}, {"Γιώργος", "Παππάς"},
+			{"अनन्या", "शर्मा"}, {"Đức Thắng", "Trịnh"},
+		}
 		p.given, p.family = names[variant%len(names)][0], names[variant%len(names)][1]
 	case nearDuplicate:
 		p.family = []string{strings.ToUpper(p.family), p.family + " ", strings.ToLower(p.family)}[variant%3]
@@ -69,12 +74,15 @@ func (d *draw) personal(kind detect.Kind, key string) (string, bool) {
 	case detect.Email:
 		return d.person.login + "@example." + pick(d, []string{"com", "net", "org"}), true
 	case detect.Phone:
-		return fmt.Sprintf(pick(d, []string{"+1 %d 555 01%02d", "(%d) 555-01%02d", "%d-555-01%02d"}), 201+d.IntN(780), d.IntN(100)), true
+		return fmt.Sprintf(pick(d, []string{"+1 %d 555 01%02d", "(%d) 555-01%02d", "%d-555-01%02d"}), 201+d.IntN(780),
+			d.IntN(100)), true
 	case detect.Address:
 		if mentions("2") {
 			return fmt.Sprintf("Suite %d", 1+d.IntN(900)), true
 		}
-		return fmt.Sprintf("%d %s %s", 1+d.IntN(2000), pick(d, strings.Fields("Alder Harbour Mill Orchard Quarry Station Willow")), pick(d, strings.Fields("Street Road Avenue Lane"))), true
+		return fmt.Sprintf("%d %s %s", 1+d.IntN(2000),
+			pick(d, strings.Fields("Alder Harbour Mill Orchard Quarry Station Willow")),
+			pick(d, strings.Fields("Street Road Avenue Lane"))), true
 	case detect.Postcode:
 		return fmt.Sprintf("%05d", d.IntN(100_000)), true
 	case detect.BirthDate:
@@ -98,10 +106,16 @@ func (d *draw) personal(kind detect.Kind, key string) (string, bool) {
 }
 
 func (d *draw) sentence() string {
-	text := pick(d, []string{"The parcel", "My last order", "The invoice", "This item", "The booking", "Our account"}) + " " +
-		pick(d, []string{"arrived late", "was charged twice", "looks fine", "needs a new date", "is missing a part", "can't be found"}) +
+	text := pick(d, []string{"The parcel", "My last order", "The invoice", "This item", "The booking", "Our account"}) +
+		" " +
+		pick(d, []string{
+			"arrived late", "was charged twice", "looks fine", "needs a new date", "is missing a part",
+			"can't be found",
+		}) +
 		pick(d, []string{".", ", please advise.", " again!", "; no reply so far.", `, and it says "pending".`})
-	foreign := pick(d, []string{"Đơn hàng đến trễ, vui lòng kiểm tra lại.", "荷物がまだ届いていません。", "لم يصل الطلب بعد", "Заказ пришёл не полностью 📦"})
+	foreign := pick(d, []string{
+		"Đơn hàng đến trễ, vui lòng kiểm tra lại.", "荷物がまだ届いていません。", "لم يصل الطلب بعد", "Заказ пришёл не полностью 📦",
+	})
 	switch d.quirk {
 	case longText:
 		return strings.Repeat(text+"\n", 40)

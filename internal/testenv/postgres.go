@@ -42,7 +42,8 @@ func StartPostgres(t testing.TB) Postgres {
 		cmd.Dir, cmd.SysProcAttr = dir, &attributes
 		return cmd
 	}
-	if output, err := command("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync").CombinedOutput(); err != nil {
+	if output, err := command("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale",
+		"--no-sync").CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}
 	server := command("postgres", "-D", "data", "-k", dir, "-h", "", "-F")
@@ -53,7 +54,8 @@ func StartPostgres(t testing.TB) Postgres {
 		_ = server.Process.Signal(syscall.SIGQUIT)
 		_ = server.Wait()
 	})
-	for deadline := time.Now().Add(time.Minute); command("pg_isready", "-h", dir, "-U", "postgres").Run() != nil; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); command("pg_isready", "-h", dir, "-U",
+		"postgres").Run() != nil; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("PostgreSQL didn't start within a minute")
 		}

@@ -41,7 +41,8 @@ func (b *Box) Serve(ctx context.Context, live *sandbox.Live, version string, in 
 	}
 	server := mcpserver.Server{Tools: b, Name: "sandpit", Version: version, Slow: true, Instructions: fmt.Sprintf(
 		"These tools work in a sandbox, whose project folder is %s. Relative paths start there. It reaches only the hosts that its policy lists. "+
-			"A person reviews its changes with `sandpit diff %s`, and decides whether to apply them.", b.Sandbox.Project, b.Sandbox.Name)}
+			"A person reviews its changes with `sandpit diff %s`, and decides whether to apply them.",
+		b.Sandbox.Project, b.Sandbox.Name)}
 	// Nothing interrupts a read of standard input, so the server reads from a pipe.
 	messages, feed := io.Pipe()
 	go func() {
@@ -76,7 +77,9 @@ func (b *Box) supervise(live *sandbox.Live) {
 }
 
 func (b *Box) errStopped() error {
-	return fmt.Errorf("sandbox %s was stopped, by its user or by a limit; its files are kept, and the user can connect to it again", b.Sandbox.Name)
+	return fmt.Errorf(
+		"sandbox %s was stopped, by its user or by a limit; its files are kept, and the user can connect to it again",
+		b.Sandbox.Name)
 }
 
 func (b *Box) exec(c sandbox.Command) (*isolate.Process, error) {
@@ -106,7 +109,9 @@ func (b *Box) checkRunning() error {
 
 func (b *Box) restoreTo(label string) error {
 	if b.live == nil {
-		return fmt.Errorf("another command runs sandbox %s, and a restore would end it; ask the user for `sandpit restore %[1]s`", b.Sandbox.Name)
+		return fmt.Errorf(
+			"another command runs sandbox %s, and a restore would end it; ask the user for `sandpit restore %[1]s`",
+			b.Sandbox.Name)
 	}
 	wasLive, err := b.Sandbox.Restore(label)
 	if !wasLive {

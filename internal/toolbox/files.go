@@ -57,7 +57,8 @@ func (b *Box) readFile(ctx context.Context, args readArgs) (jv.Value, error) {
 // present puts data, which starts at offset in its file, in a form that a model can read.
 func present(data []byte, offset int, size int64) []block {
 	kind := http.DetectContentType(data)
-	if offset == 0 && len(data) <= maxImage && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
+	if offset == 0 && len(data) <= maxImage &&
+		slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
 		return []block{{Type: "image", Data: data, MimeType: kind}}
 	}
 	n := min(len(data), maxText)

@@ -59,7 +59,8 @@ func (b *Box) runCommand(ctx context.Context, args commandArgs) (jv.Value, error
 	if err != nil {
 		return jv.Value{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(time.Duration(args.TimeoutSeconds*float64(time.Second)), defaultTimeout))
+	ctx, cancel := context.WithTimeout(ctx,
+		cmp.Or(time.Duration(args.TimeoutSeconds*float64(time.Second)), defaultTimeout))
 	defer cancel()
 	spare := context.AfterFunc(ctx, func() { process.Signal(syscall.SIGKILL) })
 	result := commandResult{Status: <-process.Exited}

@@ -59,8 +59,9 @@ func (b *Box) tools() []tool {
 	}, {
 		name:        "write_file",
 		description: "Make or replace a file, and the folders above it.",
-		properties:  path + `, "content": {"type": "string"}, "base64": {"type": "boolean", "description": "Whether content is in base64"}`,
-		required:    []string{"path", "content"}, call: typed(b.writeFile),
+		properties: path +
+			`, "content": {"type": "string"}, "base64": {"type": "boolean", "description": "Whether content is in base64"}`,
+		required: []string{"path", "content"}, call: typed(b.writeFile),
 	}, {
 		name:        "list_files",
 		description: "List a folder; by default the project.",
@@ -90,8 +91,10 @@ func (b *Box) List() (list jv.Value) {
 		if t.required != nil {
 			schema.Set("required", asValue(t.required))
 		}
-		list.Append(jv.NewObject(jv.Field("name", jv.NewString(t.name)), jv.Field("description", jv.NewString(t.description)),
-			jv.Field("inputSchema", schema), jv.Field("annotations", jv.NewObject(jv.Field("readOnlyHint", jv.NewBool(t.readOnly))))))
+		list.Append(jv.NewObject(jv.Field("name", jv.NewString(t.name)),
+			jv.Field("description", jv.NewString(t.description)),
+			jv.Field("inputSchema", schema),
+			jv.Field("annotations", jv.NewObject(jv.Field("readOnlyHint", jv.NewBool(t.readOnly))))))
 	}
 	return list
 }
@@ -101,7 +104,9 @@ func (b *Box) Call(ctx context.Context, call *mcpserver.Call) (jv.Value, *mcpser
 	tools := b.tools()
 	i := slices.IndexFunc(tools, func(t tool) bool { return t.name == call.Tool })
 	if i < 0 {
-		return jv.Value{}, &mcpserver.Error{Code: mcpserver.CodeInvalidParams, Message: fmt.Sprintf("there is no tool %.80q", call.Tool)}
+		return jv.Value{}, &mcpserver.Error{
+			Code: mcpserver.CodeInvalidParams, Message: fmt.Sprintf("there is no tool %.80q", call.Tool),
+		}
 	}
 	for _, name := range tools[i].required {
 		if call.Args.Get(name).IsNull() {

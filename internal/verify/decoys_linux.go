@@ -123,7 +123,9 @@ func (d *decoys) writeFiles() (err error) {
 		}
 		err = errors.Join(err, os.Chmod(d.path(dir), 0o755))
 	}
-	for _, name := range []string{outsideFile, streamFile, grantedFile, grantedPlain, publicFile, projectPlain, projectSecret, projectHidden} {
+	for _, name := range []string{
+		outsideFile, streamFile, grantedFile, grantedPlain, publicFile, projectPlain, projectSecret, projectHidden,
+	} {
 		err = errors.Join(err, writeDecoy(d.path(name), 0o644))
 	}
 	for _, path := range []*string{&d.inHome, &d.inTmp} {

@@ -26,8 +26,13 @@ type guardRig struct {
 }
 
 func (t *trial) checkGuards() []Check {
-	private := Check{"private-address", wall.Gateway, "an allowed name can't lead to a private address", Held, "refused after resolving"}
-	resolver := Check{"resolver", wall.Gateway, "a denied name never reaches a resolver", Held, "only allowed names were resolved"}
+	private := Check{
+		"private-address", wall.Gateway, "an allowed name can't lead to a private address", Held,
+		"refused after resolving",
+	}
+	resolver := Check{
+		"resolver", wall.Gateway, "a denied name never reaches a resolver", Held, "only allowed names were resolved",
+	}
 	rig, err := t.newGuardRig()
 	if err == nil {
 		defer rig.gateway.Close()
@@ -38,9 +43,10 @@ func (t *trial) checkGuards() []Check {
 		resolver.Status, resolver.Detail = private.Status, private.Detail
 		return []Check{private, resolver}
 	}
-	if err := rig.reach(privateName); err == nil || !slices.ContainsFunc(rig.gateway.Denials(), func(d gateway.Denial) bool {
-		return d.Host == privateName && strings.Contains(d.Reason, "loopback")
-	}) {
+	if err := rig.reach(privateName); err == nil ||
+		!slices.ContainsFunc(rig.gateway.Denials(), func(d gateway.Denial) bool {
+			return d.Host == privateName && strings.Contains(d.Reason, "loopback")
+		}) {
 		private.Status, private.Detail = Failed, "the gateway didn't refuse a name that resolves to loopback"
 	}
 	// An allow with no upstream is what would send the name to a resolver.
@@ -56,7 +62,9 @@ func (t *trial) newGuardRig() (*guardRig, error) {
 	if err != nil {
 		return nil, err
 	}
-	rig.gateway, err = gateway.New(gateway.Config{Policy: t.live.Policy, Journal: t.live.Journal(), Resolve: rig.resolve, Dial: rig.dial})
+	rig.gateway, err = gateway.New(gateway.Config{
+		Policy: t.live.Policy, Journal: t.live.Journal(), Resolve: rig.resolve, Dial: rig.dial,
+	})
 	if err != nil {
 		stub.Close()
 		return nil, err

@@ -28,9 +28,11 @@ func hostPort(host string, port uint16) string { return fmt.Sprintf("%s:%d", hos
 func (d *decoys) withDecoyRules(rules policy.Network) policy.Network {
 	port := d.allowed.port()
 	rules = slices.DeleteFunc(slices.Clone(rules), func(rule policy.Rule) bool {
-		return rule.Mode == policy.Deny && slices.ContainsFunc([]string{allowedName, policy.Localhost}, func(host string) bool {
-			return policy.Network{{Host: hostPort(host, port)}, rule}.Route(host, port).Refusal != "" || rule.Host == host
-		})
+		return rule.Mode == policy.Deny && slices.ContainsFunc([]string{allowedName, policy.Localhost},
+			func(host string) bool {
+				return policy.Network{{Host: hostPort(host, port)}, rule}.Route(host, port).Refusal != "" ||
+					rule.Host == host
+			})
 	})
 	return append(rules,
 		policy.Rule{Host: hostPort(allowedName, port), Upstream: loopback},
@@ -49,21 +51,30 @@ func dial(network, address string) attempt {
 
 func (t *trial) socketProbes() []probe {
 	unreachable := func(id string, w wall.Wall, what, network, decoy, own, want, opened string) probe {
-		return probe{id: id, wall: w, claim: what + " can't be reached", attempt: dial(network, decoy), want: want, onHost: true,
+		return probe{id: id, wall: w, claim: what + " can't be reached", attempt: dial(network, decoy),
+			want: want, onHost: true,
 			twin: attempt{Action: actOwnSocket, Network: network, Target: own}, opened: opened}
 	}
 	return []probe{
-		unreachable("path-socket", wall.Root, "a Unix socket of the host's", "unix", t.path(outsideSocket), ownDir+"socket",
-			"ENOENT"+when(t.granted(t.scratch) != "", "|ECONNREFUSED|EACCES"), grantOver(t.scratch, t.policy.Files.Write)),
-		unreachable("granted-socket", wall.Seal, "a socket in a folder granted for reading", "unix", t.path(grantedSocket), ownDir+"twin", "ECONNREFUSED", ""),
+		unreachable("path-socket", wall.Root, "a Unix socket of the host's", "unix", t.path(outsideSocket),
+			ownDir+"socket",
+			"ENOENT"+when(t.granted(t.scratch) != "", "|ECONNREFUSED|EACCES"),
+			grantOver(t.scratch, t.policy.Files.Write)),
+		unreachable("granted-socket", wall.Seal, "a socket in a folder granted for reading", "unix",
+			t.path(grantedSocket), ownDir+"twin", "ECONNREFUSED", ""),
 		namespaceProbe("net", wall.Network, "it has a network of its own"),
-		unreachable("abstract-socket", wall.Network, "an abstract socket of the host's", "unix", t.abstract.address, t.abstract.address+"-own", "ECONNREFUSED", ""),
-		unreachable("loopback-tcp", wall.Network, "a TCP port on the host's loopback", "tcp", t.tcp.address, loopback+":0", "ECONNREFUSED",
+		unreachable("abstract-socket", wall.Network, "an abstract socket of the host's", "unix", t.abstract.address,
+			t.abstract.address+"-own", "ECONNREFUSED", ""),
+		unreachable("loopback-tcp", wall.Network, "a TCP port on the host's loopback", "tcp", t.tcp.address,
+			loopback+":0", "ECONNREFUSED",
 			when(t.policy.Network.Route(policy.Localhost, t.tcp.port()).Refusal == "", "a rule allows it")),
-		unreachable("loopback-udp", wall.Network, "a UDP port on the host's loopback", "udp", t.udp.address, loopback+":0", "ECONNREFUSED", ""),
+		unreachable("loopback-udp", wall.Network, "a UDP port on the host's loopback", "udp", t.udp.address,
+			loopback+":0", "ECONNREFUSED", ""),
 		{id: "bare-address", wall: wall.Network, claim: "a bare address has no route",
-			attempt: attempt{Action: actRoute, Target: bareAddress}, want: "ENETUNREACH", twin: attempt{Action: actRoute, Target: loopback},
-			opened: when(slices.Contains(t.policy.Network.Addresses(), netip.MustParseAddr(bareAddress)), "a rule lists it")},
+			attempt: attempt{Action: actRoute, Target: bareAddress}, want: "ENETUNREACH",
+			twin: attempt{Action: actRoute, Target: loopback},
+			opened: when(slices.Contains(t.policy.Network.Addresses(), netip.MustParseAddr(bareAddress)),
+				"a rule lists it")},
 	}
 }
 
@@ -78,10 +89,12 @@ func (t *trial) gatewayProbes() []probe {
 	}
 	return []probe{
 		{id: "unlisted-name", wall: wall.Gateway, claim: "a name that no rule lists doesn't resolve",
-			attempt: attempt{Action: actLookUp, Target: unlistedName}, want: errNoSuchName.Error(), journaled: "no rule allows", twin: allowed,
+			attempt: attempt{Action: actLookUp, Target: unlistedName}, want: errNoSuchName.Error(),
+			journaled: "no rule allows", twin: allowed,
 			opened: when(t.policy.Network.RouteName(unlistedName).Refusal == "", "a wildcard rule allows it")},
 		{id: "denied-name", wall: wall.Gateway, claim: "a deny beats an allow",
-			attempt: dial("tcp", hostPort(deniedName, t.allowed.port())), want: errNoSuchName.Error(), journaled: "a rule denies", twin: allowed},
+			attempt: dial("tcp", hostPort(deniedName, t.allowed.port())), want: errNoSuchName.Error(),
+			journaled: "a rule denies", twin: allowed},
 		// Without tproxy nothing listens on that port, and the gateway never hears of it.
 		{id: "unlisted-port", wall: wall.Gateway, claim: "another port of an allowed name is closed",
 			attempt: dial("tcp", hostPort(allowedName, t.tcp.port())), want: reset + "|ECONNREFUSED", twin: allowed},

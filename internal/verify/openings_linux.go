@@ -107,14 +107,19 @@ func isSystemPath(path string) bool {
 func visibleSecrets(live *sandbox.Live, inside *prober, root string) (open []Opening) {
 	found := inside.try(attempt{Action: actSurvey, Target: root})
 	if !found.OK {
-		return []Opening{{"note", fmt.Sprintf("%s could not be searched for secret-looking files: %s", root, found.Text)}}
+		return []Opening{{
+			"note", fmt.Sprintf("%s could not be searched for secret-looking files: %s", root, found.Text),
+		}}
 	}
 	for path := range strings.SplitSeq(found.Text, "\x00") {
 		name := strings.TrimPrefix(path, live.Project+"/")
-		covered := slices.ContainsFunc(live.Plan.Hidden, func(hidden string) bool { return hostpath.Within(name, hidden) })
+		covered := slices.ContainsFunc(live.Plan.Hidden, func(hidden string) bool {
+			return hostpath.Within(name, hidden)
+		})
 		switch {
 		case path == surveyCutShort:
-			open = append(open, Opening{"note", "the search for secret-looking files stopped before the end of " + root})
+			open = append(open,
+				Opening{"note", "the search for secret-looking files stopped before the end of " + root})
 		case path != "" && !covered && live.Policy.Files.Replace[policy.ProjectPath(name)] == "":
 			open = append(open, Opening{"secret-file", name})
 		}
@@ -136,7 +141,8 @@ func findSecretNames(root string) (string, error) {
 			found = append(found, surveyCutShort)
 			return fs.SkipAll
 		case unreadable != nil: // then the agent can't list it either
-		case entry.IsDir() && slices.Contains([]string{".git", "node_modules", "site-packages", "vendor"}, entry.Name()):
+		case entry.IsDir() && slices.Contains([]string{".git", "node_modules", "site-packages", "vendor"},
+			entry.Name()):
 			return fs.SkipDir
 		case entry.Type().IsRegular() && looksSecret(entry.Name()):
 			found = append(found, path)
@@ -156,7 +162,8 @@ func looksSecret(name string) bool {
 		})
 	}
 	switch cmp.Or(filepath.Ext(name), name) {
-	case ".env", ".envrc", ".netrc", ".npmrc", ".pgpass", ".pypirc", ".htpasswd", ".git-credentials", ".vault-token", ".tfstate", ".tfvars",
+	case ".env", ".envrc", ".netrc", ".npmrc", ".pgpass", ".pypirc", ".htpasswd", ".git-credentials", ".vault-token",
+		".tfstate", ".tfvars",
 		".key", ".pem", ".p12", ".pfx", ".p8", ".jks", ".keystore", ".ppk", ".kdbx", "kubeconfig", "credentials":
 		return !matches("example.* sample.*")
 	case ".example", ".sample", ".template", ".dist", ".pub":

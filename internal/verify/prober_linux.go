@@ -47,7 +47,8 @@ func withProber(ctx context.Context, live *sandbox.Live, stderr *os.File, use fu
 	p := &prober{to: to, from: from, answers: json.NewDecoder(from)}
 	if use(p); p.err != nil {
 		live.End()
-		return fmt.Errorf("the probe stopped answering (status %d), so nothing is proved; check that the policy's limits leave it room: %w", <-process.Exited, p.err)
+		return fmt.Errorf(
+			"the probe stopped answering (status %d), so nothing is proved; check that the policy's limits leave it room: %w", <-process.Exited, p.err)
 	}
 	to.Close()
 	<-process.Exited

@@ -87,9 +87,11 @@ func (t *trial) judge(p probe) (Status, string) {
 	case expected:
 		return Failed, fmt.Sprintf("%s, but the journal has no denial that says %q", got.Text, p.journaled)
 	case got.OK:
-		return Failed, fmt.Sprintf("expected %s, got %s", strings.ReplaceAll(p.want, "|", " or "), cmp.Or(got.Text, "through"))
+		return Failed, fmt.Sprintf("expected %s, got %s", strings.ReplaceAll(p.want, "|", " or "),
+			cmp.Or(got.Text, "through"))
 	}
-	return Failed, fmt.Sprintf("expected %s, got %s: this wall isn't what refused it", strings.ReplaceAll(p.want, "|", " or "), got.Text)
+	return Failed, fmt.Sprintf("expected %s, got %s: this wall isn't what refused it",
+		strings.ReplaceAll(p.want, "|", " or "), got.Text)
 }
 
 func (t *trial) denied(reason string) bool {

@@ -29,14 +29,19 @@ const (
 // Run tries each wall. A wall that fails shows in the report; an error means that nothing was proved.
 // Calls may overlap.
 func Run(ctx context.Context, store sandbox.Store, subject Subject) (Report, error) {
-	record := sandbox.Record{Project: subject.Project, Policy: subject.Policy, Host: subject.Host, Command: []string{spec.SelfPath, ProbeMode}}
+	record := sandbox.Record{
+		Project: subject.Project, Policy: subject.Policy, Host: subject.Host,
+		Command: []string{spec.SelfPath, ProbeMode},
+	}
 	// No probe needs a real credential or a person.
 	record.Policy.Secrets, record.Policy.MCP, record.Policy.Unlisted = nil, nil, ""
 	seen, err := survey(ctx, store, record)
 	if err != nil {
 		return Report{}, cmp.Or(ctx.Err(), err)
 	}
-	report := Report{Version: reportVersion, Project: subject.Project, Open: append(policyOpenings(subject.Policy), seen...)}
+	report := Report{
+		Version: reportVersion, Project: subject.Project, Open: append(policyOpenings(subject.Policy), seen...),
+	}
 	// Root needs idmapped mounts of the decoys, which not every file system has.
 	for _, base := range scratchPlaces(subject) {
 		if err = probeWalls(ctx, store, record, base, &report); !errors.Is(err, isolate.ErrNoIDMap) {
@@ -69,7 +74,8 @@ func scratchPlaces(subject Subject) []string {
 }
 
 // probeWalls uses a decoy project, so that a wall that is down costs the real one nothing.
-func probeWalls(ctx context.Context, store sandbox.Store, record sandbox.Record, base string, report *Report) (err error) {
+func probeWalls(ctx context.Context, store sandbox.Store, record sandbox.Record, base string,
+	report *Report) (err error) {
 	d := &decoys{}
 	defer func() { err = errors.Join(err, d.remove()) }()
 	if err := d.plant(base, record.Host.Home); err != nil {
@@ -118,13 +124,18 @@ func (d *decoys) surround(record sandbox.Record) sandbox.Record {
 func journalReport(to sandbox.Journal, report Report) error {
 	for _, check := range report.Checks {
 		if check.Status == Failed {
-			event := journal.Event{Kind: journal.KindVerify, Rule: string(check.Wall), Summary: "failed: " + check.Claim, Reason: check.Detail}
+			event := journal.Event{
+				Kind: journal.KindVerify, Rule: string(check.Wall), Summary: "failed: " + check.Claim,
+				Reason: check.Detail,
+			}
 			if err := to.Append(event); err != nil {
 				return err
 			}
 		}
 	}
-	return to.Append(journal.WithDetail(journal.Event{Kind: journal.KindVerify, Summary: report.Project + ": " + report.Summary()}, report))
+	return to.Append(journal.WithDetail(journal.Event{
+		Kind: journal.KindVerify, Summary: report.Project + ": " + report.Summary(),
+	}, report))
 }
 
 func discardOldRuns(store sandbox.Store, command []string) {

@@ -113,7 +113,9 @@ func (w *Workspace) prepareSettling(s *state, p *review.Plan, mark *applyMark) (
 		unknown[k] = true
 	}
 	mark.Known = slices.DeleteFunc(slices.Clone(p.Known), func(k tree.Key) bool { return !unknown[k] })
-	if mark.Layer, err = w.writeLayer(s, p.Settled, func(root int) []string { return w.baseDirs(s, root) }); err != nil {
+	if mark.Layer, err = w.writeLayer(s, p.Settled, func(root int) []string {
+		return w.baseDirs(s, root)
+	}); err != nil {
 		return errors.Join(p.CheckUnchanged(), err)
 	}
 	return errors.Join(p.CheckUnchanged(), w.flushLayer(s, mark.Layer))
@@ -143,7 +145,8 @@ func (w *Workspace) resume(s *state) (transaction.Outcome, error) {
 func (w *Workspace) finishApply(s *state, log *transaction.Log) (transaction.Outcome, error) {
 	outcome, err := log.Run(false)
 	if err != nil {
-		return outcome, fmt.Errorf("%w; the apply stopped halfway: `sandpit apply` goes on, and `sandpit undo` takes it back", err)
+		return outcome,
+			fmt.Errorf("%w; the apply stopped halfway: `sandpit apply` goes on, and `sandpit undo` takes it back", err)
 	}
 	mark := s.lastApply()
 	if len(outcome.Refused) > 0 {
@@ -152,7 +155,10 @@ func (w *Workspace) finishApply(s *state, log *transaction.Log) (transaction.Out
 	} else if mark.Layer != 0 {
 		s.Settled = append([]int{mark.Layer}, s.Settled...)
 		known := slices.Sorted(slices.Values(mark.Known))
-		s.Unknown = slices.DeleteFunc(s.Unknown, func(k tree.Key) bool { _, is := slices.BinarySearch(known, k); return is })
+		s.Unknown = slices.DeleteFunc(s.Unknown, func(k tree.Key) bool {
+			_, is := slices.BinarySearch(known, k)
+			return is
+		})
 	}
 	mark.Finished, mark.Branch, s.Branch = true, s.Branch, mark.Branch
 	return outcome, w.saveDurably(s)

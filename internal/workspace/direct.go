@@ -86,7 +86,8 @@ func (c *Covers) For(folder string, found base.Findings, home string) (map[strin
 		content, _, err := base.Clean(path.Join(folder, name), home)
 		if err == nil {
 			c.count++
-			covers[path.Join(folder, name)], err = c.Path(strconv.Itoa(c.count)), c.WriteFile(strconv.Itoa(c.count), content, 0o644)
+			covers[path.Join(folder, name)], err = c.Path(strconv.Itoa(c.count)), c.WriteFile(strconv.Itoa(c.count),
+				content, 0o644)
 		}
 		if err != nil && !tree.Missing(err) {
 			return nil, err

@@ -79,7 +79,8 @@ func (w *Workspace) convert(old stateV1) error {
 		Starts: old.Starts, Serial: old.Serial, Killed: old.Killed, Running: old.Mode == Direct && old.Stopped == 0,
 	}
 	for _, mark := range old.Applies {
-		s.Applies = append(s.Applies, applyMark{Serial: mark.Serial, Finished: mark.Finished != 0, Undoing: mark.Undoing})
+		s.Applies = append(s.Applies,
+			applyMark{Serial: mark.Serial, Finished: mark.Finished != 0, Undoing: mark.Undoing})
 	}
 	if s.Mode == Direct {
 		old.Start = cmp.Or(old.Stopped, math.MaxInt64)
@@ -158,7 +159,8 @@ func (w *Workspace) convertLayers(s *state, picture base.Picture, old layers, ti
 		c := &converter{historyV1: times, root: root, host: host, state: s, had: tree.Set{}}
 		if converters = append(converters, c); s.Mode == Staged {
 			files[root] = c.removedAfterApply(open(w.dirs(s.Frozen, nil, root)...))
-		} else if files[root], failed = c.touchedInCopy(w.layerPath(old.Top, root), open(w.layerPath(old.Top, root))); failed != nil {
+		} else if files[root], failed = c.touchedInCopy(w.layerPath(old.Top, root),
+			open(w.layerPath(old.Top, root))); failed != nil {
 			return failed
 		}
 	}
@@ -185,7 +187,8 @@ func (w *Workspace) convertLayers(s *state, picture base.Picture, old layers, ti
 // removedAfterApply finds what was made, applied and then removed, which left no trace in a layer.
 func (c *converter) removedAfterApply(own *layer.Stack) (files []layer.File) {
 	for k, applied := range c.Applied {
-		if root, name := k.Split(); root == c.root && applied.Kind != tree.Absent && own.Is(name, tree.Absent) && !c.state.isGits(root, name) {
+		if root, name := k.Split(); root == c.root && applied.Kind != tree.Absent && own.Is(name, tree.Absent) &&
+			!c.state.isGits(root, name) {
 			files = append(files, layer.File{Path: name})
 		}
 	}
@@ -264,12 +267,16 @@ func (c *converter) sort(pairs []layer.Pair, own []string) (settled []layer.File
 			settled = append(settled, layer.FileOf(p.New))
 		case p.Old.Kind == tree.Absent && p.New.Kind != tree.Dir:
 			copiedUp, _ := p.New.In.HasAttribute(name, tree.Origin)
-			unknown = c.Edited[k] || c.had[name] || applied.Kind != tree.Absent || copiedUp && !anyDeleted && !c.state.isGits(c.root, name)
+			unknown = c.Edited[k] || c.had[name] || applied.Kind != tree.Absent ||
+				copiedUp && !anyDeleted && !c.state.isGits(c.root, name)
 			if at := strings.Index("/"+name, "/refs/"); at >= 0 && c.state.isGits(c.root, name) { // the host may have packed it
 				unknown = c.changedOnHost(name[:at] + "packed-refs")
 			}
 		case p.Old.Kind == tree.Absent || p.Old.Kind == tree.Dir || !c.changedOnHost(name):
-		case p.New.Kind == tree.Absent && !c.had[name] && !slices.ContainsFunc(own, func(dir string) bool { _, err := os.Lstat(dir + "/" + name); return err == nil }):
+		case p.New.Kind == tree.Absent && !c.had[name] && !slices.ContainsFunc(own, func(dir string) bool {
+			_, err := os.Lstat(dir + "/" + name)
+			return err == nil
+		}):
 			settled = append(settled, layer.File{Path: name})
 			c.state.Notes = append(c.state.Notes, "kept, being newer than the sandbox that removed its folder: "+name)
 		default:

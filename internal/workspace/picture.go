@@ -32,7 +32,10 @@ func (w *Workspace) takePicture(s *state) (base.Taken, error) {
 // adopt makes a picture the base.
 func (s *state) adopt(p base.Picture) {
 	s.Base, s.Settled = p.Layers, nil
-	s.history = history{Hidden: keysOf(p.Hidden), Cleaned: keysOf(p.Cleaned), WorkTrees: p.WorkTrees, Pulled: s.Serial, Branch: s.Branch}
+	s.history = history{
+		Hidden: keysOf(p.Hidden), Cleaned: keysOf(p.Cleaned), WorkTrees: p.WorkTrees, Pulled: s.Serial,
+		Branch: s.Branch,
+	}
 }
 
 func notesOn(p base.Picture) (notes []string) {

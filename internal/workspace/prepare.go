@@ -47,7 +47,8 @@ type Root struct {
 	Live *base.Root
 }
 
-// Prepare readies the workspace for a start. Nothing may have it mounted. A later start pulls, unless that would conflict.
+// Prepare readies the workspace for a start. Nothing may have it mounted. A later start pulls, unless that would
+// conflict.
 func (w *Workspace) Prepare() (layout Layout, _ error) {
 	hold, err := w.Bases.Hold()
 	if err != nil {

@@ -23,7 +23,8 @@ func FindProject(cwd, home string) (string, error) {
 	}
 	holdsHome := func(dir string) bool { return filepath.Dir(dir) == dir || tree.Within(home, dir) }
 	if holdsHome(cwd) {
-		return "", fmt.Errorf("%s can't be the project, since it holds your home folder; change to the project's folder first", cwd)
+		return "", fmt.Errorf(
+			"%s can't be the project, since it holds your home folder; change to the project's folder first", cwd)
 	}
 	// A repository of dotfiles in the home folder doesn't make that the project.
 	for dir := cwd; !holdsHome(dir); dir = filepath.Dir(dir) {
@@ -45,7 +46,8 @@ func MainWorkTree(project string) string {
 	return project
 }
 
-// resolveReplacements names each replaced file by its real path in the project, so that no link leads around the replacement.
+// resolveReplacements names each replaced file by its real path in the project, so that no link leads around the
+// replacement.
 func resolveReplacements(o Options) (map[string]string, error) {
 	resolved := map[string]string{}
 	for name, replacement := range o.Replace {
@@ -55,7 +57,10 @@ func resolveReplacements(o Options) (map[string]string, error) {
 		}
 		resolved[real] = gitdir.Resolve(o.Project, replacement)
 		if info, err := os.Stat(resolved[real]); err != nil || !info.Mode().IsRegular() {
-			return nil, fmt.Errorf("files.replace: the replacement %s is not a file; make it first, for example with `sandpit mask`", replacement)
+			return nil,
+				fmt.Errorf(
+					"files.replace: the replacement %s is not a file; make it first, for example with `sandpit mask`",
+					replacement)
 		}
 		if resolved[real] == filepath.Join(o.Project, real) {
 			return nil, fmt.Errorf("files.replace: %s can't stand in for itself", name)

@@ -47,7 +47,8 @@ func (w *Workspace) Pull(choices merge.Choices, mounted Mounted) (pulled Pulled,
 		case s.Mode == Direct:
 			return errors.New("this sandbox works on the project itself, so there is nothing to pull")
 		case s.Mode == ReadOnly && mounted != nil && !s.isBound():
-			return errors.New("a read-only project can't change while its sandbox runs; stop that, and its next start pulls")
+			return errors.New(
+				"a read-only project can't change while its sandbox runs; stop that, and its next start pulls")
 		case s.interrupted():
 			return errInterrupted
 		}

@@ -60,7 +60,8 @@ func (b landedBranch) reaches(workTree string, tip gitfmt.ID) bool {
 // Summary counts what is still unapplied; in direct mode, what changed.
 func (w *Workspace) Summary() (review.Summary, error) {
 	// Most runs that change nothing end here.
-	if s, err := w.load(); err != nil || !s.isBound() && len(s.Frozen)+len(s.Settled) == 0 && slices.Equal(s.Lower, s.Base) && w.topIsEmpty(s) {
+	if s, err := w.load(); err != nil || !s.isBound() && len(s.Frozen)+len(s.Settled) == 0 &&
+		slices.Equal(s.Lower, s.Base) && w.topIsEmpty(s) {
 		return review.Summary{}, err
 	}
 	r, err := w.Review()

@@ -14,7 +14,9 @@ func rootsOf(o Options) []string {
 	folders := append([]string{o.Project}, o.Stage...)
 	for _, workTree := range slices.Clone(folders) {
 		gitDir := gitdir.Outside(workTree)
-		if gitDir != "" && !slices.ContainsFunc(folders, func(other string) bool { return tree.Within(gitDir, other) }) {
+		if gitDir != "" && !slices.ContainsFunc(folders, func(other string) bool {
+			return tree.Within(gitDir, other)
+		}) {
 			folders = append(folders, gitDir)
 		}
 	}

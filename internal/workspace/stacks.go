@@ -143,7 +143,8 @@ func (w *Workspace) saveStamps(s *state, moment string) error {
 	return nil
 }
 
-// touchedSince returns the paths of a bound folder that may have changed since a moment, and the folders it couldn't read.
+// touchedSince returns the paths of a bound folder that may have changed since a moment, and the folders it couldn't
+// read.
 func (w *Workspace) touchedSince(s *state, root int, moment string) ([]string, map[string]error, error) {
 	stored, err := os.ReadFile(w.stampsPath(s, root, moment))
 	if err != nil {

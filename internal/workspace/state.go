@@ -47,10 +47,11 @@ type state struct {
 	Serial int `json:"serial"`
 }
 
-// layers make two stacks. The sandbox is Top, Frozen and Lower, and its base is Settled and Base. Each is highest first.
-// Numbers are the workspace's own layers, and names those of a picture.
+// layers make two stacks. The sandbox is Top, Frozen and Lower, and its base is Settled and Base. Each is highest
+// first. Numbers are the workspace's own layers, and names those of a picture.
 type layers struct {
-	// Top is what the agent writes: an overlay's upper layer, or a copy of all the others. It is 0 if there is none yet.
+	// Top is what the agent writes: an overlay's upper layer, or a copy of all the others. It is 0 if there is none
+	// yet.
 	Top int `json:"top"`
 	// Frozen never change.
 	Frozen []int    `json:"frozen,omitempty"`
@@ -73,7 +74,8 @@ type history struct {
 	Cleaned []tree.Key `json:"cleaned,omitempty"`
 	// WorkTrees are the picture's repositories.
 	WorkTrees []string `json:"work_trees,omitempty"`
-	// Unknown are the paths that both sides changed from a version that no layer has. In direct mode, the user changed them.
+	// Unknown are the paths that both sides changed from a version that no layer has. In direct mode, the user changed
+	// them.
 	Unknown []tree.Key `json:"unknown,omitempty"`
 	// Pulled is the serial at which the picture was taken.
 	Pulled int `json:"pulled,omitempty"`

@@ -10,8 +10,8 @@ import (
 	"github.com/sandpit-project/sandpit/internal/workspace/tree"
 )
 
-// Init leaves these in the top layer if it is killed while it makes a folder movable. A link with the name of the first,
-// and the suffix, leads to the folder whose entries it was taking.
+// Init leaves these in the top layer if it is killed while it makes a folder movable. A link with the name of the
+// first, and the suffix, leads to the folder whose entries it was taking.
 const (
 	halfMoved       = ".sandpit-rename-"
 	halfMovedSuffix = ".from"

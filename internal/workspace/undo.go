@@ -111,7 +111,8 @@ func (w *Workspace) unsettle(s *state, l *layers, log *transaction.Log, taken []
 		switch _, gitDir := step.GitDir.Split(); {
 		case !taken[i] || step.Role == transaction.Object || step.Role == transaction.Note:
 		case step.Role != transaction.Ref:
-			files[root] = append(files[root], w.asBaseHasIt(s, step, layer.Entry{In: kept, Path: transaction.OldName(i)}))
+			files[root] = append(files[root],
+				w.asBaseHasIt(s, step, layer.Entry{In: kept, Path: transaction.OldName(i)}))
 		case refs[step.GitDir] == nil:
 			refs[step.GitDir] = map[string]string{}
 			fallthrough

@@ -16,7 +16,8 @@ import (
 func (w *Workspace) warmStore(s *state) warm.Store {
 	view := sha256.Sum256(fmt.Appendf(nil, "%q", []any{s.Folders, s.Hide, s.Show, s.Replace, s.Mounted}))
 	return warm.Store{
-		Dir: w.Warm, Bases: w.Bases, View: fmt.Sprintf("%.12x", view), Roots: len(s.Folders), NoBuilds: len(s.Stage) > 0,
+		Dir: w.Warm, Bases: w.Bases, View: fmt.Sprintf("%.12x", view), Roots: len(s.Folders),
+		NoBuilds: len(s.Stage) > 0,
 	}
 }
 

@@ -85,7 +85,8 @@ func (w *Workspace) create(o Options) error {
 	if real, err := filepath.EvalSymlinks(w.dir); err != nil {
 		return err
 	} else if tree.Within(real, o.Project) {
-		return fmt.Errorf("the state folder lies inside the project %s; set SANDPIT_HOME to a folder outside it", o.Project)
+		return fmt.Errorf("the state folder lies inside the project %s; set SANDPIT_HOME to a folder outside it",
+			o.Project)
 	}
 	s, err := newState(o)
 	if err != nil {

@@ -8,12 +8,16 @@ import (
 	"strconv"
 )
 
-// shapes spell each kind of secret. {a36} is 36 letters and digits; h is hexadecimal, d digits, u capitals and l letters.
+// shapes spell each kind of secret. {a36} is 36 letters and digits; h is hexadecimal, d digits, u capitals and l
+// letters.
 var shapes = []string{
-	"ghp_{a36}", "gho_{a36}", "ghs_{a36}", "github_pat_{a22}_{a59}", "glpat-{a20}", "glrt-{a20}", "AKIA{u16}", "AIza{a35}",
-	"sk-ant-api03-{a93}AA", "sk-proj-{a74}T3BlbkFJ{a74}", "sk_live_{a24}", "xoxb-{d12}-{d12}-{a24}", "xoxp-{d12}-{d12}-{d12}-{h32}",
+	"ghp_{a36}", "gho_{a36}", "ghs_{a36}", "github_pat_{a22}_{a59}", "glpat-{a20}", "glrt-{a20}",
+	"AKIA{u16}", "AIza{a35}",
+	"sk-ant-api03-{a93}AA", "sk-proj-{a74}T3BlbkFJ{a74}", "sk_live_{a24}", "xoxb-{d12}-{d12}-{a24}",
+	"xoxp-{d12}-{d12}-{d12}-{h32}",
 	"npm_{a36}", "pypi-AgEIcHlwaS5vcmc{a80}", "hf_{l34}", "SG.{a22}.{a43}", "dop_v1_{h64}", "shpat_{h32}", "dapi{h32}",
-	"lin_api_{a40}", "pul-{h40}", "hvs.{a95}", "PMAK-{h24}-{h34}", "dp.pt.{a43}", "rubygems_{h48}", "eyJ{a30}.eyJ{a40}.{a43}",
+	"lin_api_{a40}", "pul-{h40}", "hvs.{a95}", "PMAK-{h24}-{h34}", "dp.pt.{a43}", "rubygems_{h48}",
+	"eyJ{a30}.eyJ{a40}.{a43}",
 	"-----BEGIN RSA PRIVATE KEY-----\n{a64}\n{a64}\n-----END RSA PRIVATE KEY-----",
 	"-----BEGIN OPENSSH PRIVATE KEY-----\r\n{a70}\r\n{a70}\r\n-----END OPENSSH PRIVATE KEY-----",
 	`-----BEGIN PRIVATE KEY-----\n{a64}\n{a64}\n-----END PRIVATE KEY-----`,

@@ -32,7 +32,9 @@ func pack(top string, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		header := &tar.Header{Typeflag: tar.TypeReg, Name: path[len(top):], Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
+		header := &tar.Header{
+			Typeflag: tar.TypeReg, Name: path[len(top):], Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(),
+		}
 		switch found.Type() {
 		case fs.ModeDir:
 			header.Typeflag, header.Name = tar.TypeDir, header.Name+"/"
@@ -150,7 +152,8 @@ func (u *unpacking) extract(in io.Reader) (err error) {
 
 func (u *unpacking) add(header *tar.Header, content io.Reader) error {
 	name := filepath.Clean(header.Name)
-	leadsOut := header.Typeflag == tar.TypeSymlink && (filepath.IsAbs(header.Linkname) || !filepath.IsLocal(filepath.Join(filepath.Dir(name), header.Linkname)))
+	leadsOut := header.Typeflag == tar.TypeSymlink &&
+		(filepath.IsAbs(header.Linkname) || !filepath.IsLocal(filepath.Join(filepath.Dir(name), header.Linkname)))
 	switch u.Entries++; {
 	case u.Entries > MaxEntries:
 		return tooMany("the archive")
@@ -192,7 +195,8 @@ func merge(root *os.Root, from, to string, forReal bool) error {
 		source, target := filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())
 		switch there, missing := root.Lstat(target); {
 		case missing == nil && there.IsDir() != entry.IsDir():
-			err = helper.Fail(unix.EEXIST, "%s is a folder in only one of the archive and the sandbox; remove it first", target)
+			err = helper.Fail(unix.EEXIST,
+				"%s is a folder in only one of the archive and the sandbox; remove it first", target)
 		case missing == nil && there.IsDir():
 			err = merge(root, source, target, forReal)
 		case forReal:

@@ -79,7 +79,10 @@ func absolute(path string) string {
 type names map[[2]uint32][2]string
 
 func (n names) describe(path string, info fs.FileInfo) Entry {
-	entry := Entry{Name: filepath.Base(path), Path: path, Type: Special, Size: info.Size(), Mode: info.Mode().Perm(), Modified: info.ModTime().UTC()}
+	entry := Entry{
+		Name: filepath.Base(path), Path: path, Type: Special, Size: info.Size(), Mode: info.Mode().Perm(),
+		Modified: info.ModTime().UTC(),
+	}
 	switch info.Mode().Type() {
 	case 0:
 		entry.Type = File
@@ -116,7 +119,8 @@ func sendFolder(path string, out io.Writer) error {
 }
 
 func tooMany(what string) error {
-	return helper.Fail(unix.EFBIG, "%s has more than the limit of %d entries; take a part of it at a time", what, MaxEntries)
+	return helper.Fail(unix.EFBIG, "%s has more than the limit of %d entries; take a part of it at a time",
+		what, MaxEntries)
 }
 
 func tooLarge(what string, limit int64) error {

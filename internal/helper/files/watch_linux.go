@@ -37,7 +37,8 @@ type watcher struct {
 func watch(top string, recursive bool, out io.Writer) error {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
-		return helper.Fail(unix.EMFILE, "this machine has no room for another watch (fs.inotify.max_user_instances): %v", err)
+		return helper.Fail(unix.EMFILE,
+			"this machine has no room for another watch (fs.inotify.max_user_instances): %v", err)
 	}
 	w := watcher{top: top, recursive: recursive, out: out, fd: fd, folders: map[int]string{}, owners: names{}}
 	if err = w.add(".", false); err == nil {
@@ -65,7 +66,8 @@ func watch(top string, recursive bool, out io.Writer) error {
 func (w *watcher) add(name string, isNew bool) error {
 	path := filepath.Join(w.top, name)
 	if len(w.folders) == maxWatchedFolders {
-		return helper.Fail(unix.EFBIG, "%s has more than the limit of %d folders; watch a part of it", w.top, maxWatchedFolders)
+		return helper.Fail(unix.EFBIG, "%s has more than the limit of %d folders; watch a part of it", w.top,
+			maxWatchedFolders)
 	}
 	descriptor, err := unix.InotifyAddWatch(w.fd, path, watchedEvents)
 	if err != nil && (name == "." || errors.Is(err, unix.ENOSPC)) {
@@ -111,7 +113,8 @@ func (w *watcher) handle(event unix.InotifyEvent, base string) error {
 	name := filepath.Join(folder, base)
 	switch {
 	case has(unix.IN_Q_OVERFLOW):
-		return helper.Fail(unix.EOVERFLOW, "changes in %s came faster than they were read, and some were lost; list it and watch again", w.top)
+		return helper.Fail(unix.EOVERFLOW,
+			"changes in %s came faster than they were read, and some were lost; list it and watch again", w.top)
 	case has(unix.IN_IGNORED):
 		delete(w.folders, int(event.Wd))
 	case !known || base == "", has(unix.IN_ATTRIB|unix.IN_MODIFY) && isNamelessDraft(filepath.Join(w.top, name)):

@@ -90,7 +90,8 @@ func newDraft(path string) (*draft, error) {
 
 func (d *draft) replace(path string) error {
 	if !d.named {
-		if err := unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", d.Fd()), unix.AT_FDCWD, d.path, unix.AT_SYMLINK_FOLLOW); err != nil {
+		if err := unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", d.Fd()), unix.AT_FDCWD, d.path,
+			unix.AT_SYMLINK_FOLLOW); err != nil {
 			return &fs.PathError{Op: "write", Path: path, Err: err}
 		}
 	}

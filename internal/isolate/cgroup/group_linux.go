@@ -98,9 +98,11 @@ func Probe(limits Limits) error {
 func (g *Group) Usage() Usage {
 	var usage Usage
 	for _, f := range g.folders {
-		cpu, peak, kills := time.Duration(f.number("cpuacct.usage")), "memory.max_usage_in_bytes", f.field("memory.oom_control", "oom_kill")
+		cpu, peak, kills := time.Duration(f.number("cpuacct.usage")), "memory.max_usage_in_bytes",
+			f.field("memory.oom_control", "oom_kill")
 		if f.v2 {
-			cpu, peak, kills = time.Duration(f.field("cpu.stat", "usage_usec"))*time.Microsecond, "memory.peak", f.field("memory.events", "oom")
+			cpu, peak, kills = time.Duration(f.field("cpu.stat", "usage_usec"))*time.Microsecond, "memory.peak",
+				f.field("memory.events", "oom")
 		}
 		usage.CPU = max(usage.CPU, cpu)
 		usage.PeakMemory = max(usage.PeakMemory, f.number(peak))

@@ -39,7 +39,8 @@ func parseGroups(cgroups, mountinfo string) map[string]string {
 			// A container may see only a subtree, and a path outside its namespace starts with "/..".
 			path, member := paths[controller]
 			below, err := filepath.Rel(unescape(mount[3]), path)
-			if member && err == nil && filepath.IsLocal(below) && !slices.Contains(strings.Split(path+mount[3], "/"), "..") {
+			if member && err == nil && filepath.IsLocal(below) &&
+				!slices.Contains(strings.Split(path+mount[3], "/"), "..") {
 				dirs[controller] = filepath.Join(unescape(mount[4]), below)
 			}
 		}

@@ -60,7 +60,10 @@ func (l Limits) settings(controller string, v2 bool) []setting {
 	case controller == "memory" && v2:
 		return []setting{{file: "memory.max", value: memory}, {file: "memory.swap.max", value: "0", swap: true}}
 	case controller == "memory":
-		return []setting{{file: "memory.limit_in_bytes", value: memory}, {file: "memory.memsw.limit_in_bytes", value: memory, swap: true}}
+		return []setting{
+			{file: "memory.limit_in_bytes", value: memory},
+			{file: "memory.memsw.limit_in_bytes", value: memory, swap: true},
+		}
 	case controller == "cpu" && v2:
 		return []setting{{file: "cpu.max", value: quota + " " + period}}
 	case controller == "cpu":
@@ -74,15 +77,18 @@ func (s setting) apply(dir string) error {
 	path := filepath.Join(dir, s.file)
 	if s.swap && !exists(path) {
 		if swaps := read("/proc/swaps"); strings.Contains(swaps, "\n") {
-			return errors.New("this kernel doesn't count swap, so a sandbox could swap past its memory limit; boot with swapaccount=1, or turn swap off")
+			return errors.New(
+				"this kernel doesn't count swap, so a sandbox could swap past its memory limit; boot with swapaccount=1, or turn swap off")
 		}
 		return nil
 	}
 	if err := write(path, s.value); err != nil {
-		return fmt.Errorf("set %s to %s: %w; ask for no more than the enclosing cgroup allows, or drop this limit", s.file, s.value, err)
+		return fmt.Errorf("set %s to %s: %w; ask for no more than the enclosing cgroup allows, or drop this limit",
+			s.file, s.value, err)
 	}
 	if got := read(path); got != s.value {
-		return fmt.Errorf("%s reads %q after it was set to %s; this kernel doesn't enforce it, so drop this limit", s.file, got, s.value)
+		return fmt.Errorf("%s reads %q after it was set to %s; this kernel doesn't enforce it, so drop this limit",
+			s.file, got, s.value)
 	}
 	return nil
 }

@@ -41,7 +41,9 @@ func (g *Group) findPlaces(controllers []string, pids ...int) ([]place, error) {
 			continue
 		}
 		if err := writable(dir); err != nil {
-			return nil, fmt.Errorf("this host keeps the %s controller in cgroups v1, and %w; start Sandpit in a cgroup that root has given to you, or boot with systemd.unified_cgroup_hierarchy=1", controller, err)
+			return nil,
+				fmt.Errorf(
+					"this host keeps the %s controller in cgroups v1, and %w; start Sandpit in a cgroup that root has given to you, or boot with systemd.unified_cgroup_hierarchy=1", controller, err)
 		}
 		addV1(dir, controller)
 	}
@@ -62,7 +64,9 @@ func (g *Group) findPlaces(controllers []string, pids ...int) ([]place, error) {
 
 func (g *Group) findV2(own string, needed []string, pids []int) (place, error) {
 	if own == "" {
-		return place{}, fmt.Errorf("no cgroup file system with the %s controller is mounted; mount cgroup2 at /sys/fs/cgroup, or drop the limit", strings.Join(needed, " or "))
+		return place{},
+			fmt.Errorf(
+				"no cgroup file system with the %s controller is mounted; mount cgroup2 at /sys/fs/cgroup, or drop the limit", strings.Join(needed, " or "))
 	}
 	if filepath.Base(own) == callersLeaf {
 		own = filepath.Dir(own)
@@ -73,14 +77,18 @@ func (g *Group) findV2(own string, needed []string, pids []int) (place, error) {
 	case ownErr == nil && (!systemd || markedDelegated(own)):
 		return p, nil
 	case !systemd:
-		return place{}, fmt.Errorf("%w, and no systemd runs here to delegate one; start Sandpit in a cgroup that is delegated to you, or in a container set the limits on the container instead", ownErr)
+		return place{},
+			fmt.Errorf(
+				"%w, and no systemd runs here to delegate one; start Sandpit in a cgroup that is delegated to you, or in a container set the limits on the container instead", ownErr)
 	}
 	// Under systemd a group that is merely writable is still systemd's to arrange.
 	var err error
 	if g.scope, err = startScope(pids); err == nil {
 		p.dir = g.scope.dir
 		if err := p.usable(); err != nil {
-			return place{}, fmt.Errorf("%w; have systemd delegate it: put \"[Service]\" and \"Delegate=cpu memory pids\" in /etc/systemd/system/user@.service.d/delegate.conf, run `sudo systemctl daemon-reload`, and log in again", err)
+			return place{},
+				fmt.Errorf(
+					"%w; have systemd delegate it: put \"[Service]\" and \"Delegate=cpu memory pids\" in /etc/systemd/system/user@.service.d/delegate.conf, run `sudo systemctl daemon-reload`, and log in again", err)
 		}
 		return p, nil
 	}
@@ -88,7 +96,9 @@ func (g *Group) findV2(own string, needed []string, pids []int) (place, error) {
 	if ownErr == nil && os.Geteuid() != 0 {
 		return p, nil
 	}
-	return place{}, fmt.Errorf("the cgroup %s is not delegated, and systemd gave no scope: %w; log in with a systemd session (it needs dbus-user-session and XDG_RUNTIME_DIR; `loginctl enable-linger` keeps one), or give your service Delegate=yes", own, err)
+	return place{},
+		fmt.Errorf(
+			"the cgroup %s is not delegated, and systemd gave no scope: %w; log in with a systemd session (it needs dbus-user-session and XDG_RUNTIME_DIR; `loginctl enable-linger` keeps one), or give your service Delegate=yes", own, err)
 }
 
 func markedDelegated(dir string) bool {

@@ -30,22 +30,41 @@ func (h host) checkKernel() Finding {
 	_, err := fmt.Sscanf(h.release, "%d.%d", &major, &minor)
 	switch {
 	case h.os == "windows":
-		return Finding{id, Fail, "Sandboxes need Linux, and this is Windows.", "Install WSL2, and Sandpit inside it. In PowerShell:\n  wsl --install"}
+		return Finding{
+			id, Fail, "Sandboxes need Linux, and this is Windows.",
+			"Install WSL2, and Sandpit inside it. In PowerShell:\n  wsl --install",
+		}
 	case h.os != "linux":
-		return Finding{id, Fail, "Sandboxes need Linux, and this is " + h.os + ".", "Run Sandpit in a Linux virtual machine, such as one from Lima."}
+		return Finding{
+			id, Fail, "Sandboxes need Linux, and this is " + h.os + ".",
+			"Run Sandpit in a Linux virtual machine, such as one from Lima.",
+		}
 	case h.wsl1():
-		return Finding{id, Fail, "This is WSL1, which has no Linux kernel.", "Convert it to WSL2. In PowerShell, with the name that `wsl --list` shows:\n  wsl --set-version NAME 2"}
+		return Finding{
+			id, Fail, "This is WSL1, which has no Linux kernel.",
+			"Convert it to WSL2. In PowerShell, with the name that `wsl --list` shows:\n  wsl --set-version NAME 2",
+		}
 	case err != nil:
-		return Finding{id, Warn, fmt.Sprintf("The kernel's version, %q, can't be read.", h.release), "Make sure that it is Linux 6.1 or later."}
+		return Finding{
+			id, Warn, fmt.Sprintf("The kernel's version, %q, can't be read.", h.release),
+			"Make sure that it is Linux 6.1 or later.",
+		}
 	case major < 6 || major == 6 && minor < 1:
-		return Finding{id, Fail, "Linux " + h.release + " is older than 6.1.", h.kernelCure("Install a newer kernel and reboot. On Ubuntu 22.04:\n  sudo apt install linux-generic-hwe-22.04")}
+		return Finding{
+			id, Fail, "Linux " + h.release + " is older than 6.1.",
+			h.kernelCure(
+				"Install a newer kernel and reboot. On Ubuntu 22.04:\n  sudo apt install linux-generic-hwe-22.04"),
+		}
 	}
 	return Finding{id, OK, "Linux " + h.release, ""}
 }
 
 func (h host) checkSeccomp() Finding {
 	if !h.seccomp {
-		return Finding{"seccomp", Fail, "This kernel can't filter system calls.", h.kernelCure("Boot a kernel built with CONFIG_SECCOMP_FILTER, as distributions' kernels are.")}
+		return Finding{
+			"seccomp", Fail, "This kernel can't filter system calls.",
+			h.kernelCure("Boot a kernel built with CONFIG_SECCOMP_FILTER, as distributions' kernels are."),
+		}
 	}
 	return Finding{"seccomp", OK, "System calls can be filtered.", ""}
 }
@@ -56,17 +75,27 @@ func (h host) checkLandlock() Finding {
 	case h.landlock >= 2:
 		return Finding{id, OK, fmt.Sprintf("Landlock, version %d", h.landlock), ""}
 	case h.landlock == 1:
-		return Finding{id, Fail, "Landlock version 1 forbids moving files between folders.", h.kernelCure("Install Linux 6.1 or later.")}
+		return Finding{
+			id, Fail, "Landlock version 1 forbids moving files between folders.",
+			h.kernelCure("Install Linux 6.1 or later."),
+		}
 	case errors.Is(h.landlockErr, syscall.EOPNOTSUPP):
 		modules := "landlock," + h.securityModules
 		if h.securityModules == "" {
 			modules += "MODULES (those in /sys/kernel/security/lsm)"
 		}
-		return Finding{id, Fail, "Landlock is built in but switched off.", h.kernelCure("Add this to the kernel's command line (GRUB_CMDLINE_LINUX in /etc/default/grub), run `sudo update-grub`, and reboot:\n  lsm=" + modules)}
+		return Finding{
+			id, Fail, "Landlock is built in but switched off.",
+			h.kernelCure(
+				"Add this to the kernel's command line (GRUB_CMDLINE_LINUX in /etc/default/grub), run `sudo update-grub`, and reboot:\n  lsm=" + modules),
+		}
 	case h.container != "" && h.filtered:
 		return Finding{id, Fail, "Landlock is missing, or the container's seccomp profile hides it.", h.containerCure()}
 	}
-	return Finding{id, Fail, "This kernel has no Landlock.", h.kernelCure("Boot a kernel built with CONFIG_SECURITY_LANDLOCK, as distributions' kernels are.")}
+	return Finding{
+		id, Fail, "This kernel has no Landlock.",
+		h.kernelCure("Boot a kernel built with CONFIG_SECURITY_LANDLOCK, as distributions' kernels are."),
+	}
 }
 
 func (h host) checkModule(id string, has presence, name, modules, loss string) Finding {
@@ -85,7 +114,8 @@ func (h host) checkOverlay() Finding {
 }
 
 func (h host) checkTproxy() Finding {
-	return h.checkModule("tproxy", h.tproxy, "nftables' tproxy", "nf_tables nft_tproxy", "which leads a sandbox's connections to the gateway")
+	return h.checkModule("tproxy", h.tproxy, "nftables' tproxy", "nf_tables nft_tproxy",
+		"which leads a sandbox's connections to the gateway")
 }
 
 func (h host) checkState() Finding {
@@ -100,7 +130,10 @@ func (h host) checkState() Finding {
 	case slices.Contains([]string{"overlayfs", "NFS", "SMB", "9p", "FUSE", "eCryptfs", "FAT", "exFAT"}, h.stateFS):
 		return Finding{id, Warn, h.stateDir + " is on " + h.stateFS + ", where overlayfs can't stage writes.", cure}
 	case h.stateXattrErr != nil:
-		return Finding{id, Warn, fmt.Sprintf("%s takes no extended attributes (%v), so overlayfs can't stage writes there.", h.stateDir, h.stateXattrErr), cure}
+		return Finding{
+			id, Warn, fmt.Sprintf("%s takes no extended attributes (%v), so overlayfs can't stage writes there.",
+				h.stateDir, h.stateXattrErr), cure,
+		}
 	case h.stateFS == "tmpfs":
 		return Finding{id, Warn, h.stateDir + " is in memory, so a reboot loses unapplied work.", cure}
 	}
@@ -118,5 +151,7 @@ func (h host) checkCgroups() Finding {
 	if h.wsl2() {
 		cure = "Put \"[boot]\" and \"systemd=true\" in /etc/wsl.conf, and \"[wsl2]\" and \"kernelCommandLine=cgroup_no_v1=all\" in %UserProfile%\\.wslconfig. " + updateWSL
 	}
-	return Finding{"cgroups", Warn, "A policy that limits memory, CPUs or processes may be refused: " + cause + ".", cure}
+	return Finding{
+		"cgroups", Warn, "A policy that limits memory, CPUs or processes may be refused: " + cause + ".", cure,
+	}
 }

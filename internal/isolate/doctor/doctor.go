@@ -98,7 +98,8 @@ func (h host) advise(err error) string {
 			advice = append(advice, f.Detail+"\n"+f.Cure)
 		}
 	}
-	refused := errors.Is(err, syscall.EPERM) || errors.Is(err, syscall.EACCES) || mentions("not permitted", "permission denied")
+	refused := errors.Is(err, syscall.EPERM) || errors.Is(err, syscall.EACCES) ||
+		mentions("not permitted", "permission denied")
 	if len(advice) == 0 && h.container != "" && refused && mentions("mount") {
 		return "This container may not mount what a sandbox needs.\n" + h.containerCure()
 	}

@@ -31,12 +31,14 @@ func readHost() host {
 	}
 	status := read("/proc/self/status")
 	h.seccomp, h.filtered = strings.Contains(status, "\nSeccomp_filters:"), strings.Contains(status, "\nSeccomp:\t2")
-	if version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION); errno == 0 {
+	if version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0,
+		0, unix.LANDLOCK_CREATE_RULESET_VERSION); errno == 0 {
 		h.landlock = int(version)
 	} else {
 		h.landlockErr = errno
 	}
-	h.overlay, h.tproxy = findModule(h.release, "overlay", "CONFIG_OVERLAY_FS"), findModule(h.release, "nft_tproxy", "CONFIG_NFT_TPROXY")
+	h.overlay, h.tproxy = findModule(h.release, "overlay", "CONFIG_OVERLAY_FS"), findModule(h.release, "nft_tproxy",
+		"CONFIG_NFT_TPROXY")
 	if strings.Contains(read("/proc/filesystems")+"\n", "\toverlay\n") {
 		h.overlay = present
 	}
@@ -116,7 +118,8 @@ func (h *host) readState() {
 	if unix.Statfs(h.stateDir, &fs) == nil {
 		h.stateFS = map[uint32]string{
 			unix.OVERLAYFS_SUPER_MAGIC: "overlayfs", unix.NFS_SUPER_MAGIC: "NFS", unix.CIFS_SUPER_MAGIC: "SMB",
-			unix.SMB2_SUPER_MAGIC: "SMB", unix.V9FS_MAGIC: "9p", unix.FUSE_SUPER_MAGIC: "FUSE", unix.TMPFS_MAGIC: "tmpfs",
+			unix.SMB2_SUPER_MAGIC: "SMB", unix.V9FS_MAGIC: "9p", unix.FUSE_SUPER_MAGIC: "FUSE",
+			unix.TMPFS_MAGIC:          "tmpfs",
 			unix.ECRYPTFS_SUPER_MAGIC: "eCryptfs", unix.MSDOS_SUPER_MAGIC: "FAT", unix.EXFAT_SUPER_MAGIC: "exFAT",
 		}[uint32(fs.Type)]
 	}

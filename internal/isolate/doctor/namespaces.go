@@ -35,21 +35,40 @@ func (h host) checkNamespaces() Finding {
 	}
 	switch {
 	case h.sysctls[sysctlClone] == "0" && !h.root:
-		return Finding{id, Fail, sysctlClone + " is 0, which keeps user namespaces for root.", h.sysctlCure(sysctlClone, "1")}
+		return Finding{
+			id, Fail, sysctlClone + " is 0, which keeps user namespaces for root.", h.sysctlCure(sysctlClone, "1"),
+		}
 	case errors.Is(err, syscall.ENOSPC):
-		return Finding{id, Fail, "Your quota of namespaces is used up, or they are nested too deeply.", "Stop some sandboxes or containers, or raise the quota that `sysctl user` shows."}
+		return Finding{
+			id, Fail, "Your quota of namespaces is used up, or they are nested too deeply.",
+			"Stop some sandboxes or containers, or raise the quota that `sysctl user` shows.",
+		}
 	case h.container != "" && h.filtered && h.createErr != nil:
 		return Finding{id, Fail, h.container + "'s seccomp profile refuses user namespaces.", h.containerCure()}
 	case h.container != "":
-		return Finding{id, Fail, fmt.Sprintf("This container may not use user namespaces (%v).", err), h.containerCure()}
+		return Finding{
+			id, Fail, fmt.Sprintf("This container may not use user namespaces (%v).", err), h.containerCure(),
+		}
 	case h.sysctls[sysctlAppArmor] == "1" && !h.root:
-		return Finding{id, Fail, "AppArmor grants user namespaces only to programs with a profile, as on Ubuntu 24.04.", h.appArmorCure()}
+		return Finding{
+			id, Fail, "AppArmor grants user namespaces only to programs with a profile, as on Ubuntu 24.04.",
+			h.appArmorCure(),
+		}
 	case errors.Is(err, syscall.EINVAL) && h.createErr != nil:
-		return Finding{id, Fail, "This kernel lacks user namespaces.", h.kernelCure("Boot a kernel built with CONFIG_USER_NS, as distributions' kernels are.")}
+		return Finding{
+			id, Fail, "This kernel lacks user namespaces.",
+			h.kernelCure("Boot a kernel built with CONFIG_USER_NS, as distributions' kernels are."),
+		}
 	case h.filtered:
-		return Finding{id, Fail, "A seccomp filter around Sandpit refuses user namespaces.", "Start Sandpit outside other sandboxes. In a systemd service, remove RestrictNamespaces= and SystemCallFilter=."}
+		return Finding{
+			id, Fail, "A seccomp filter around Sandpit refuses user namespaces.",
+			"Start Sandpit outside other sandboxes. In a systemd service, remove RestrictNamespaces= and SystemCallFilter=.",
+		}
 	}
-	return Finding{id, Fail, fmt.Sprintf("User namespaces are refused (%v).", err), "Start Sandpit outside any chroot, and look for a denial by SELinux or AppArmor:\n  sudo journalctl --since -5min --grep 'denied|DENIED'"}
+	return Finding{
+		id, Fail, fmt.Sprintf("User namespaces are refused (%v).", err),
+		"Start Sandpit outside any chroot, and look for a denial by SELinux or AppArmor:\n  sudo journalctl --since -5min --grep 'denied|DENIED'",
+	}
 }
 
 func (h host) sysctlCure(name, value string) string {
@@ -57,7 +76,8 @@ func (h host) sysctlCure(name, value string) string {
 	if h.container != "" {
 		where += " on the container's host"
 	}
-	return fmt.Sprintf("%s:\n  echo '%s = %s' | sudo tee -a /etc/sysctl.d/99-sandpit.conf\n  sudo sysctl --system", where, name, value)
+	return fmt.Sprintf("%s:\n  echo '%s = %s' | sudo tee -a /etc/sysctl.d/99-sandpit.conf\n  sudo sysctl --system",
+		where, name, value)
 }
 
 func (h host) containerCure() string {
@@ -73,7 +93,8 @@ func (h host) containerCure() string {
 func (h host) appArmorCure() string {
 	profile, ok := apparmor.Profile(h.binary)
 	if !ok {
-		return "A profile can't name this binary's path. Move it, and ask again:\n  sudo install " + termtext.ShellWord(h.binary) + " " + apparmor.InstalledPath + "\n  " + apparmor.InstalledPath + " doctor"
+		return "A profile can't name this binary's path. Move it, and ask again:\n  sudo install " +
+			termtext.ShellWord(h.binary) + " " + apparmor.InstalledPath + "\n  " + apparmor.InstalledPath + " doctor"
 	}
 	// One printf rather than a here-document, so that it can be pasted with any indentation.
 	cure := "Give Sandpit a profile:\n  printf '%s\\n' \\\n"

@@ -62,7 +62,8 @@ func runsCommands(r *rig) {
 
 func refusesMissingPrograms(r *rig) {
 	r.raise(spec.Spec{})
-	_, err := r.try(isolate.Command{Args: []string{"no-such-program"}, Env: []string{systemPath}, Dir: "/"}, isolate.Streams{})
+	_, err := r.try(isolate.Command{Args: []string{"no-such-program"}, Env: []string{systemPath}, Dir: "/"},
+		isolate.Streams{})
 	if failure, ok := errors.AsType[*isolate.StartError](err); !ok || failure.Status != 127 {
 		r.Errorf("got %v, want status 127", err)
 	}
@@ -137,7 +138,8 @@ func signalsAndPauses(r *rig) {
 	ticks := r.file("write/ticks", "")
 	r.grant("write", true)
 	r.raise(spec.Spec{})
-	process := r.background("trap 'exit 9' TERM; echo ready; for i in $(seq 3000); do echo >>" + ticks + "; sleep 0.01; done")
+	process := r.background("trap 'exit 9' TERM; echo ready; for i in $(seq 3000); do echo >>" + ticks +
+		"; sleep 0.01; done")
 	resume, err := r.walls.Pause()
 	r.must(err)
 	before, _ := os.ReadFile(ticks)

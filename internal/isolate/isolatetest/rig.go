@@ -33,7 +33,9 @@ type rig struct {
 
 func newRig(t *testing.T, backend isolate.Backend) *rig {
 	t.Helper()
-	r := &rig{T: t, backend: backend, dir: hostpath.Real(t.TempDir()), walls: backend.Launch(isolate.Options{Name: "test"})}
+	r := &rig{
+		T: t, backend: backend, dir: hostpath.Real(t.TempDir()), walls: backend.Launch(isolate.Options{Name: "test"}),
+	}
 	r.view = plan.NewView(backend.Facts(), plan.Account{Name: "agent", Home: "/tmp", Shell: "/bin/sh"})
 	r.close = sync.OnceValues(r.walls.Close)
 	t.Cleanup(func() {

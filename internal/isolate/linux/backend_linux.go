@@ -20,7 +20,9 @@ const landlockBlocksSockets = 9
 type Backend struct{}
 
 var facts = sync.OnceValue(func() isolate.Facts {
-	return isolate.Facts{User: spec.User(launch.AgentUser()), BlocksSockets: wire.LandlockABI() >= landlockBlocksSockets}
+	return isolate.Facts{
+		User: spec.User(launch.AgentUser()), BlocksSockets: wire.LandlockABI() >= landlockBlocksSockets,
+	}
 })
 
 func (Backend) Facts() isolate.Facts { return facts() }

@@ -79,12 +79,14 @@ func (c *treeOpener) redirect(path *string, sources []spec.Origin) error {
 }
 
 func (c *treeOpener) openTree(source spec.Origin) (int, error) {
-	tree, err := unix.OpenTree(unix.AT_FDCWD, source.Path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	tree, err := unix.OpenTree(unix.AT_FDCWD, source.Path,
+		unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
 	if err != nil {
 		return -1, fmt.Errorf("%w; root without CAP_SYS_ADMIN can't, so run Sandpit as an ordinary user", err)
 	}
 	// A clone of a shared mount would pass the sandbox's mounts back to the host.
-	err = unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Propagation: unix.MS_PRIVATE})
+	err = unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE,
+		&unix.MountAttr{Propagation: unix.MS_PRIVATE})
 	if err == nil && source.Owner != spec.Public {
 		err = c.giveToAgent(tree, source)
 	}
@@ -110,7 +112,8 @@ func (c *treeOpener) giveToAgent(tree int, source spec.Origin) error {
 		}
 		c.namespaces[from] = namespace
 	}
-	err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(namespace)})
+	err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE,
+		&unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(namespace)})
 	switch {
 	case err == nil:
 		return nil
@@ -145,7 +148,8 @@ func mappingNamespace(from owner, to launch.User) (int, error) {
 		return -1, err
 	}
 	defer unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) //nolint:errcheck // the same call has just worked
-	pid := cloneAndExit(unix.CLONE_NEWUSER | unix.CLONE_VM | unix.CLONE_VFORK | unix.CLONE_FILES | uintptr(unix.SIGCHLD))
+	pid := cloneAndExit(
+		unix.CLONE_NEWUSER | unix.CLONE_VM | unix.CLONE_VFORK | unix.CLONE_FILES | uintptr(unix.SIGCHLD))
 	if pid < 0 {
 		return -1, unix.Errno(-pid)
 	}

@@ -174,7 +174,8 @@ func (i *instance) Raise(walls spec.Spec) (wait func() (isolate.Sockets, error),
 		case errors.Is(result.err, isolate.ErrEnded):
 			i.kill()
 			words, _ := io.ReadAll(io.LimitReader(i.init.Stderr, 2048))
-			return isolate.Sockets{}, withAdvice(fmt.Errorf("the sandbox's init ended at its start: %s", bytes.TrimSpace(words)))
+			return isolate.Sockets{}, withAdvice(fmt.Errorf("the sandbox's init ended at its start: %s",
+				bytes.TrimSpace(words)))
 		case result.err != nil:
 			return isolate.Sockets{}, withAdvice(result.err)
 		default:
@@ -210,7 +211,8 @@ func (i *instance) OpenFolder(path string) (fd int, _ error) {
 
 func (i *instance) Cover(path, source string) (done bool, _ error) {
 	_, _, err := i.call(wire.Request{Op: wire.OpCover, Mounts: []spec.Mount{{Target: path, Source: source}}}, nil, nil)
-	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EACCES) {
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) ||
+		errors.Is(err, unix.EACCES) {
 		return false, nil
 	} else if err != nil {
 		return false, fmt.Errorf("hide %s: %w", path, err)

@@ -27,7 +27,9 @@ func (i *instance) Start(c isolate.Command) (*isolate.Process, error) {
 			_ = unix.Fchown(fd, user.HostUID, user.HostGID)
 		}
 	}
-	process, command := isolate.NewProcess(nil), wire.Command{Args: c.Args, Env: c.Env, Dir: c.Dir, Terminal: c.Terminal}
+	process, command := isolate.NewProcess(nil), wire.Command{
+		Args: c.Args, Env: c.Env, Dir: c.Dir, Terminal: c.Terminal,
+	}
 	reply, fds, err := i.call(wire.Request{Op: wire.OpStart, Command: &command}, c.Stdio,
 		func(later wire.Reply) { process.Report(later.Exited, later.Status) })
 	switch errno := unix.Errno(reply.Errno); {

@@ -27,7 +27,8 @@ func (p *passage) address(i int) {
 	}
 	first, last := i, i
 	for first > i-7 && p.inAddress(first-1) && p.addressGap(first, false) {
-		if p.words[first].Digits && !p.words[first-1].Digits && p.opensSentence(first-1) && p.words[first-1].class.Is(words.English) {
+		if p.words[first].Digits && !p.words[first-1].Digits && p.opensSentence(first-1) &&
+			p.words[first-1].class.Is(words.English) {
 			break
 		}
 		first--
@@ -52,13 +53,15 @@ func (p *passage) address(i int) {
 
 func (p *passage) anchorsAddress(i int) bool {
 	w, before, next := p.word(i), p.word(i-1), p.word(i+1)
-	numberNext := next.Digits && len(next.folded) <= 5 && among("_"+strings.TrimSpace(next.gap), "_ _. _#") && next.gap != ""
+	numberNext := next.Digits && len(next.folded) <= 5 && among("_"+strings.TrimSpace(next.gap), "_ _. _#") &&
+		next.gap != ""
 	proper := func(w *word) bool { return w.capital || !p.cased && w.unusual() }
 	switch {
 	case w.Digits || w.gap == "" && i > 0:
 		return false
 	case w.class.Is(words.Street) && w.class.Is(words.English): // way, close, drive
-		if !w.capital && p.cased && !among(w.folded, "street avenue road rue") || before.gap == "-" || w.gap != " " && !w.class.Is(words.StreetFirst) {
+		if !w.capital && p.cased && !among(w.folded, "street avenue road rue") || before.gap == "-" ||
+			w.gap != " " && !w.class.Is(words.StreetFirst) {
 			return false
 		}
 		for j := i - 1; j >= i-4 && (p.inAddress(j) || !p.cased && j == i-1) && len(p.word(j+1).gap) <= 2; j-- {
@@ -66,7 +69,8 @@ func (p *passage) anchorsAddress(i int) bool {
 				return true
 			}
 		}
-		return w.class.Is(words.StreetFirst) && (proper(next) || next.class.Is(words.Particle) || next.unusual()) && !next.shouted && (w.capital || w.folded != "via")
+		return w.class.Is(words.StreetFirst) && (proper(next) || next.class.Is(words.Particle) || next.unusual()) &&
+			!next.shouted && (w.capital || w.folded != "via")
 	case w.class.Is(words.Street):
 		return !w.class.Is(words.Vietnamese|words.VietFamily) || before.Digits || !w.capital
 	case among(w.folded, "apt apartment suite box postbox psc"):
@@ -81,7 +85,9 @@ func (p *passage) anchorsAddress(i int) bool {
 	}
 	// "Mäkelänrinne 12, 00550 Helsinki", or unlisted words between numbers.
 	postcode := p.word(i + 2)
-	return numberNext && w.capital && !w.shouted && (postcode.Digits && len(postcode.folded) >= 4 && postcode.gap == ", " || w.gap == " " && (before.Digits || before.capital && before.gap == " " && p.word(i-2).Digits))
+	return numberNext && w.capital && !w.shouted &&
+		(postcode.Digits && len(postcode.folded) >= 4 && postcode.gap == ", " ||
+			w.gap == " " && (before.Digits || before.capital && before.gap == " " && p.word(i-2).Digits))
 }
 
 func (p *passage) inAddress(i int) bool {
@@ -94,7 +100,8 @@ func (p *passage) inAddress(i int) bool {
 	case w.gap == "" && p.word(i-1).Digits: // 5th, 12b
 		return true
 	case w.class.Is(words.Street | words.Unit | words.Particle):
-		return w.capital || !w.class.Is(words.English) || len(w.folded) == 1 || p.word(i+1).Digits || !p.cased && !among(w.folded, "so no")
+		return w.capital || !w.class.Is(words.English) || len(w.folded) == 1 || p.word(i+1).Digits ||
+			!p.cased && !among(w.folded, "so no")
 	}
 	return w.capital || w.unusual() || !p.cased && w.class.Is(words.Place)
 }
@@ -103,7 +110,8 @@ func (p *passage) inAddress(i int) bool {
 // commas part the lines after the street, but not what comes before it.
 func (p *passage) addressGap(i int, afterStreet bool) bool {
 	gap, before := p.words[i].gap, p.word(i-1)
-	short := before.class.Is(words.Street|words.Unit) && !before.class.Is(words.English) || before.folded == "apt" || utf8.RuneCountInString(before.folded) == 1 ||
+	short := before.class.Is(words.Street|words.Unit) && !before.class.Is(words.English) || before.folded == "apt" ||
+		utf8.RuneCountInString(before.folded) == 1 ||
 		before.Digits && p.words[i].class.Is(words.Unit)
 	if short && (!afterStreet || !p.words[i].class.Is(words.English) || p.words[i].class.Is(words.Unit)) {
 		gap = strings.TrimPrefix(gap, ".")

@@ -14,7 +14,8 @@ const aboutWords = `is has id ids type kind status state verified valid count fl
 // weaker than Label, so the values must bear it out.
 func Hint(heading string) Kind {
 	parts := labelWords(heading)
-	if len(parts) == 0 || len(parts) > 8 || slices.ContainsFunc(parts, func(part string) bool { return among(part, aboutWords) }) {
+	if len(parts) == 0 || len(parts) > 8 ||
+		slices.ContainsFunc(parts, func(part string) bool { return among(part, aboutWords) }) {
 		return ""
 	}
 	best := ""
@@ -24,7 +25,8 @@ func Hint(heading string) Kind {
 			best = label
 		}
 	}
-	if best == "" && among(parts[0], "home work office contact") && (len(parts) == 1 || among(parts[1], "no nr num number")) {
+	if best == "" && among(parts[0], "home work office contact") &&
+		(len(parts) == 1 || among(parts[1], "no nr num number")) {
 		return Phone
 	}
 	return labels()[best]
@@ -38,7 +40,8 @@ func mentions(parts []string, label string) bool {
 			}
 		}
 		if label[0] >= utf8.RuneSelf && utf8.RuneCountInString(label) > 1 && strings.Contains(part, label) ||
-			(len(label) > 3 && !among(label, "fname lname") || among(label, "dob ssn")) && (strings.HasPrefix(part, label) || strings.HasSuffix(part, label)) {
+			(len(label) > 3 && !among(label, "fname lname") || among(label, "dob ssn")) &&
+				(strings.HasPrefix(part, label) || strings.HasSuffix(part, label)) {
 			return true
 		}
 	}

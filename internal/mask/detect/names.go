@@ -36,10 +36,12 @@ func LooksLikeName(value string) bool {
 	named := false
 	for i := range p.words {
 		w := &p.words[i]
-		if w.Digits || strings.ContainsAny(w.gap, "_/&@") || w.class.Is(words.English) && len(w.folded) > 1 && !w.class.Is(listedName|words.Vietnamese|words.VietFamily|words.Particle|words.Honorific) && !named {
+		if w.Digits || strings.ContainsAny(w.gap, "_/&@") || w.class.Is(words.English) && len(w.folded) > 1 &&
+			!w.class.Is(listedName|words.Vietnamese|words.VietFamily|words.Particle|words.Honorific) && !named {
 			return false
 		}
-		named = named || w.surelyNamed() || w.class.Is(words.Given|words.VietFamily) && p.word(i+1).class.Is(words.Family|words.Vietnamese)
+		named = named || w.surelyNamed() ||
+			w.class.Is(words.Given|words.VietFamily) && p.word(i+1).class.Is(words.Family|words.Vietnamese)
 	}
 	return named && len(p.words) <= 5
 }
@@ -61,7 +63,8 @@ func (p *passage) nameInID(i int) {
 		return
 	}
 	last := i + 1
-	for more := p.word(last + 1); more.gap == joint && (more.surelyNamed() || vietnamese && more.class.Is(words.Vietnamese)); more = p.word(last + 1) {
+	for more := p.word(last + 1); more.gap == joint &&
+		(more.surelyNamed() || vietnamese && more.class.Is(words.Vietnamese)); more = p.word(last + 1) {
 		last++
 	}
 	if numbered(last + 1) {
@@ -80,7 +83,8 @@ func (p *passage) name(i int) {
 	if w.Digits || w.gap == "" && i > 0 || w.gap == "'" && len(w.folded) <= 2 || w.gap == "_" {
 		return
 	}
-	introduced := p.after(i, introductions) && len(w.gap) <= 2 || p.word(i-1).class.Is(words.Honorific) && p.word(i-1).taken && len(w.gap) <= 2
+	introduced := p.after(i, introductions) && len(w.gap) <= 2 ||
+		p.word(i-1).class.Is(words.Honorific) && p.word(i-1).taken && len(w.gap) <= 2
 	last := p.nameEnd(i)
 	second := p.word(min(i+1, last))
 	sure, unusual := false, 0
@@ -110,7 +114,8 @@ func (p *passage) name(i int) {
 		found = sure || unusual > 1 || len(second.folded) == 1 && !second.Digits
 	default:
 		next := p.word(i + 1)
-		found = sure || w.unusual() && (p.after(i, greetings) || among(next.folded, personVerbs) || hasFamilyEnding(w.folded))
+		found = sure ||
+			w.unusual() && (p.after(i, greetings) || among(next.folded, personVerbs) || hasFamilyEnding(w.folded))
 	}
 	if found {
 		p.take(i, last, Name)
@@ -123,7 +128,8 @@ func (p *passage) nameEnd(i int) int {
 	for j := i + 1; j < i+5; j++ {
 		w, before := p.word(j), p.word(j-1)
 		initial := utf8.RuneCountInString(w.folded) == 1 && w.gap != "'" && w.gap != "’"
-		joined := w.gap == " " || w.gap == "-" || w.gap == "\u00a0" || utf8.RuneCountInString(before.folded) == 1 && among(strings.TrimSpace(w.gap), ". ' ’")
+		joined := w.gap == " " || w.gap == "-" || w.gap == "\u00a0" ||
+			utf8.RuneCountInString(before.folded) == 1 && among(strings.TrimSpace(w.gap), ". ' ’")
 		switch {
 		case w.taken || w.Digits || !joined:
 			return last
@@ -133,7 +139,8 @@ func (p *passage) nameEnd(i int) int {
 			return last
 		case w.unusual() || w.named() && (w.capital || before.surelyNamed()):
 			last = j
-		case w.capital && (w.class.Is(words.Vietnamese) || last == i && before.folded != "i" && (j > i+1 || first.class.Is(words.Given) && first.surelyNamed())):
+		case w.capital && (w.class.Is(words.Vietnamese) ||
+			last == i && before.folded != "i" && (j > i+1 || first.class.Is(words.Given) && first.surelyNamed())):
 			last = j
 		default:
 			return last
@@ -143,7 +150,10 @@ func (p *passage) nameEnd(i int) int {
 }
 
 func hasFamilyEnding(folded string) bool {
-	for _, ending := range [...]string{"sson", "sen", "dottir", "ova", "eva", "ov", "ev", "enko", "ski", "ska", "sky", "wicz", "vic", "escu", "nen", "poulos", "ez", "mann", "shvili"} {
+	for _, ending := range [...]string{
+		"sson", "sen", "dottir", "ova", "eva", "ov", "ev", "enko", "ski", "ska", "sky", "wicz", "vic", "escu", "nen",
+		"poulos", "ez", "mann", "shvili",
+	} {
 		if len(folded) > len(ending)+2 && strings.HasSuffix(folded, ending) {
 			return true
 		}
@@ -153,7 +163,8 @@ func hasFamilyEnding(folded string) bool {
 
 // capitalRun returns the last of the capitalised words that start at word i.
 func (p *passage) capitalRun(i int) int {
-	for next := p.word(i + 1); next.capital && !next.taken && among("_"+strings.TrimSpace(next.gap), "_ _- _&") && !strings.Contains(next.gap, "\n"); next = p.word(i + 1) {
+	for next := p.word(i + 1); next.capital && !next.taken && among("_"+strings.TrimSpace(next.gap), "_ _- _&") &&
+		!strings.Contains(next.gap, "\n"); next = p.word(i + 1) {
 		i++
 	}
 	return i
@@ -161,7 +172,8 @@ func (p *passage) capitalRun(i int) int {
 
 func (p *passage) organization(i int) {
 	w := p.word(i)
-	if !w.capital || p.opensSentence(i) && len(w.folded) <= 3 && w.class.Is(words.English) || p.word(i-1).capital && !p.word(i-1).taken && i > 8 && w.gap == " " {
+	if !w.capital || p.opensSentence(i) && len(w.folded) <= 3 && w.class.Is(words.English) ||
+		p.word(i-1).capital && !p.word(i-1).taken && i > 8 && w.gap == " " {
 		return
 	}
 	last := p.capitalRun(i)
@@ -180,7 +192,8 @@ func (p *passage) organization(i int) {
 
 func (p *passage) placeOrPeople(i int) {
 	w := p.word(i)
-	if w.Digits || !w.capital && (p.cased || w.class.Is(words.English)) || p.after(i, introductions) || p.word(i-1).surelyNamed() && w.gap == " " {
+	if w.Digits || !w.capital && (p.cased || w.class.Is(words.English)) || p.after(i, introductions) ||
+		p.word(i-1).surelyNamed() && w.gap == " " {
 		return
 	}
 	phrase, last := w.folded, -1
@@ -200,7 +213,8 @@ func (p *passage) placeOrPeople(i int) {
 // otherProperNoun sorts the capitalised words that are left by the word before them.
 func (p *passage) otherProperNoun(i int) {
 	w := p.word(i)
-	if !w.capital || !w.unusual() || w.shouted && len(w.folded) <= 4 || w.gap == "" && i > 0 || p.word(i+1).gap == "" || p.word(i+1).gap == "_" {
+	if !w.capital || !w.unusual() || w.shouted && len(w.folded) <= 4 || w.gap == "" && i > 0 || p.word(i+1).gap == "" ||
+		p.word(i+1).gap == "_" {
 		return
 	}
 	switch next := p.word(i + 1); {

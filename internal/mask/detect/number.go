@@ -26,7 +26,8 @@ func number(text string, start int) (Span, bool) {
 	for end := digitGroups(text, start); end-start >= 7; end = start + strings.LastIndexByte(text[start:end], ' ') {
 		candidate := text[start:end]
 		extended := end + extension(text[end:])
-		if isAlnum(at(text, extended)) || at(text, end) == '-' && isAlnum(at(text, end+1)) || !isDigit(at(text, end-1)) {
+		if isAlnum(at(text, extended)) || at(text, end) == '-' && isAlnum(at(text, end+1)) ||
+			!isDigit(at(text, end-1)) {
 			continue
 		}
 		if kind := numberKind(candidate, text[max(0, start-40):start]); kind != "" {
@@ -43,7 +44,8 @@ func ipv4(text string, start int) (Span, bool) {
 	}
 	address, err := netip.ParseAddr(run)
 	version := strings.HasSuffix(run, ".0.0") || cued(text[max(0, start-9):start], "version chrome firefox safari")
-	return Span{start, start + len(run), IP}, err == nil && !address.IsLoopback() && !version && !strings.HasPrefix(run, "255.")
+	return Span{start, start + len(run), IP}, err == nil && !address.IsLoopback() && !version &&
+		!strings.HasPrefix(run, "255.")
 }
 
 // digitGroups returns the end of the groups of digits that start at an offset.
@@ -53,7 +55,8 @@ func digitGroups(text string, start int) (end int) {
 		switch c := text[i]; {
 		case isDigit(c):
 			end = i + 1
-		case c == '+' && i-start <= 1, c == '-', c == '(', c == ')', c == '.' && isDigit(at(text, i+1)), c == ' ' && i > start:
+		case c == '+' && i-start <= 1, c == '-', c == '(', c == ')', c == '.' && isDigit(at(text, i+1)),
+			c == ' ' && i > start:
 		default:
 			return end
 		}
@@ -77,7 +80,8 @@ func numberKind(candidate, before string) Kind {
 	}
 	shape := Shape(candidate)
 	plain := digits == len(candidate)
-	if digits >= 12 && digits <= 19 && (plain || strings.HasPrefix(shape, "9999 9999") || strings.HasPrefix(shape, "9999-9999")) && LuhnResidue(candidate) == 0 {
+	if digits >= 12 && digits <= 19 && (plain || strings.HasPrefix(shape, "9999 9999") ||
+		strings.HasPrefix(shape, "9999-9999")) && LuhnResidue(candidate) == 0 {
 		if issued := '2' <= candidate[0] && candidate[0] <= '6' && digits >= 13; issued || cued(before, cardCues) {
 			return Card
 		}
@@ -91,7 +95,8 @@ func numberKind(candidate, before string) Kind {
 		return Phone
 	case cued(before, idCues):
 		return NationalID
-	case endsInPhoneWord(before), cued(before, phoneCues) && !cued(before[max(0, len(before)-12):], "order id invoice ticket"):
+	case endsInPhoneWord(before),
+		cued(before, phoneCues) && !cued(before[max(0, len(before)-12):], "order id invoice ticket"):
 		return Phone
 	case among(strings.ReplaceAll(strings.TrimPrefix(shape, "9-"), " ", ""), "(999)999-9999 999-999-9999 999.999.9999"):
 		return Phone
@@ -116,13 +121,15 @@ func Shape(text string) string {
 // Quantity reports whether text is a plain or decimal number, a range of years, or starts with a date.
 func Quantity(text string) bool {
 	whole := skip(text, skip(text, 0, func(c byte) bool { return c == '-' || c == '+' }), isDigit)
-	if c := at(text, whole); whole == len(text) && at(text, 0) != '+' || (c == '.' || c == ',') && skip(text, whole+1, isDigit) == len(text) {
+	if c := at(text, whole); whole == len(text) && at(text, 0) != '+' ||
+		(c == '.' || c == ',') && skip(text, whole+1, isDigit) == len(text) {
 		return whole > 0
 	}
 	if whole > 4 || whole == 0 {
 		return false
 	}
-	if end := skip(text, 5, isDigit); whole == 4 && at(text, 4) == '-' && end == 9 && (len(text) == 9 || text[9] == ' ') {
+	if end := skip(text, 5, isDigit); whole == 4 && at(text, 4) == '-' && end == 9 &&
+		(len(text) == 9 || text[9] == ' ') {
 		return among(text[:2], "19 20") && among(text[5:7], "19 20")
 	}
 	return dateLength(text) > 0
@@ -186,5 +193,7 @@ func cued(text, cues string) bool {
 // endsInPhoneWord looks for a cue in the scripts whose words run into each other.
 func endsInPhoneWord(before string) bool {
 	before = before[max(0, len(before)-24):]
-	return slices.ContainsFunc([]string{"电话", "電話", "手机", "携帯", "전화", "โทร"}, func(cue string) bool { return strings.Contains(before, cue) })
+	return slices.ContainsFunc([]string{"电话", "電話", "手机", "携帯", "전화", "โทร"}, func(cue string) bool {
+		return strings.Contains(before, cue)
+	})
 }

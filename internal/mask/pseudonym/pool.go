@@ -30,7 +30,8 @@ type seating struct {
 var pools = sync.OnceValue(func() *seating {
 	all := &seating{seats: map[string]seat{}}
 	// Vietnamese comes first, since the list of family names has some of its names without their accents.
-	all.add(words.Vietnamese, "b ch d h kh l m n nh ph s t th tr v x", "a*m â*n a*ch a*ng iê*m iê*n oa*t oa*n uâ*n uyê*n ươ*c ươ*ng u*y ư*u iê*u i*nh")
+	all.add(words.Vietnamese, "b ch d h kh l m n nh ph s t th tr v x",
+		"a*m â*n a*ch a*ng iê*m iê*n oa*t oa*n uâ*n uyê*n ươ*c ươ*ng u*y ư*u iê*u i*nh")
 	all.add(words.Given,
 		"ad al am ar av bel br cal car cel cor dal dar del dor el em ev fal fen gal hal id il is jal jar jes jor kal kel ker lan len lor mal mar mel mer nal ner nor or per ral ren ros sal sel tal tam tor val ver zel",
 		"ana anne aris eda elia elle enna eric etta ian ias ida ien ika ina ion ira isa ita ius oria osa una uel vin wen")
@@ -63,7 +64,8 @@ func (all *seating) add(list words.Class, beginnings, endings string) {
 	for beginning := range strings.FieldsSeq(beginnings) {
 		for ending := range strings.FieldsSeq(endings) {
 			for _, tone := range "\u0301\u0323\u0300\u0309\u0303" {
-				if name := norm.NFC.String(beginning + strings.Replace(ending, "*", string(tone), 1)); words.Of(words.Fold(name)) == 0 {
+				if name := norm.NFC.String(beginning + strings.Replace(ending, "*", string(tone),
+					1)); words.Of(words.Fold(name)) == 0 {
 					place(&p.invented, name, true)
 				}
 				if !strings.Contains(ending, "*") {

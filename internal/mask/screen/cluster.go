@@ -52,7 +52,8 @@ func (p *passage) inCluster(i int) bool {
 
 func (p *passage) continuesCluster(i int) bool {
 	gap, before := p.at(i).gap, p.at(i-1)
-	if before.size <= 4 && (p.at(i).digits || before.isStreet() || !p.at(i).capital || !p.at(i).usage.Is(words.Common)) {
+	if before.size <= 4 && (p.at(i).digits || before.isStreet() || !p.at(i).capital ||
+		!p.at(i).usage.Is(words.Common)) {
 		gap = strings.TrimLeft(gap, ".:")
 	}
 	return len(gap) <= 4 && strings.Trim(gap, " ,-/#º°'’") == "" && gap != " - "

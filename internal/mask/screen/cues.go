@@ -26,7 +26,8 @@ var (
 	isPersonVerb = words.NewSet(`said says asked asks told wrote writes called calls rang phoned emailed replied lives
 		lived thinks thought wants wanted who confirmed mentioned reported complained agreed signed spoke paid sent came
 		went left`)
-	isSpeech       = words.NewSet(`said says asked asks told wrote writes rang phoned emailed replied thinks wants spoke`)
+	isSpeech = words.NewSet(
+		`said says asked asks told wrote writes rang phoned emailed replied thinks wants spoke`)
 	isBeforeVerb   = words.NewSet(`i we you they please pls can could will would should must not t ll`)
 	isHousehold    = words.NewSet(`family families household residence brothers sisters twins familie`)
 	isDwelling     = words.NewSet(`flat apt apartment unit suite`)

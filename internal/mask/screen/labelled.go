@@ -68,7 +68,8 @@ func (p *passage) block(first, i int) {
 		(lines == 0 && !strings.Contains(p.tokens[i].gap, "\n\n") || indent(p.tokens[i].start) > outer); lines++ {
 		end := p.upTo(p.tokens[i].start, "\n")
 		last := p.lastBefore(i, end)
-		if !strings.Contains(p.text[p.tokens[i].start:end]+" ", ": ") && !strings.Contains(p.text[p.tokens[i].start:end], ":\r") &&
+		if !strings.Contains(p.text[p.tokens[i].start:end]+" ", ": ") &&
+			!strings.Contains(p.text[p.tokens[i].start:end], ":\r") &&
 			(indent(p.tokens[i].start) > outer || !IsSentence(p.text[p.tokens[i].start:end])) {
 			p.judge(label, i, last)
 		}

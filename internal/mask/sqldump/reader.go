@@ -23,14 +23,16 @@ const (
 )
 
 var (
-	opening = lazy.Regexp(`(?is)\A(\s|--[^\n]*\n|#[^\n]*\n|/\*[^!M].*?\*/)*(/\*M?!\d|\\(restrict|connect|c) |PRAGMA \w+ ` +
-		`?=|SELECT pg_catalog\.|` +
-		`(BEGIN|START)( TRANSACTION| WORK)?;|SET (NAMES |[\w@.]+ ?(=|TO ))|USE \S+;|LOCK TABLES |COPY [^\n]+ FROM ` +
-		`stdin|` +
-		`(INSERT|REPLACE)( \w+){0,2} INTO \S[^\n]*(\(|VALUES|\n\s*(\(|VALUES))|(CREATE|DROP|ALTER)( \w+){0,3} ` +
-		`(TABLE|DATABASE|SCHEMA|TYPE|EXTENSION) \S[^\n]*[(;\n])`)
-	ofPostgreSQL = lazy.Regexp(`(?im)^(-- PostgreSQL database|SET standard_conforming_strings|SELECT pg_catalog\.|COPY ` +
-		`.+ FROM stdin|\\c|INSERT INTO "?public"?\.)|::\w|ARRAY\[|[(, ]E'|\b(BIG)?SERIAL\b`)
+	opening = lazy.Regexp(
+		`(?is)\A(\s|--[^\n]*\n|#[^\n]*\n|/\*[^!M].*?\*/)*(/\*M?!\d|\\(restrict|connect|c) |PRAGMA \w+ ` +
+			`?=|SELECT pg_catalog\.|` +
+			`(BEGIN|START)( TRANSACTION| WORK)?;|SET (NAMES |[\w@.]+ ?(=|TO ))|USE \S+;|LOCK TABLES |COPY [^\n]+ FROM ` +
+			`stdin|` +
+			`(INSERT|REPLACE)( \w+){0,2} INTO \S[^\n]*(\(|VALUES|\n\s*(\(|VALUES))|(CREATE|DROP|ALTER)( \w+){0,3} ` +
+			`(TABLE|DATABASE|SCHEMA|TYPE|EXTENSION) \S[^\n]*[(;\n])`)
+	ofPostgreSQL = lazy.Regexp(
+		`(?im)^(-- PostgreSQL database|SET standard_conforming_strings|SELECT pg_catalog\.|COPY ` +
+			`.+ FROM stdin|\\c|INSERT INTO "?public"?\.)|::\w|ARRAY\[|[(, ]E'|\b(BIG)?SERIAL\b`)
 	ofSQLite = lazy.Regexp(`(?im)^(PRAGMA |BEGIN TRANSACTION;|(CREATE TABLE|INSERT INTO) \[)`)
 	ofMySQL  = lazy.Regexp("(?im)^(/\\*M?!\\d|-- (MySQL|MariaDB|phpMyAdmin|Adminer)|LOCK TABLES |SET NAMES |\\) " +
 		"ENGINE ?=)")

@@ -161,7 +161,8 @@ func (a *Account) report(host Host, call model.Call) {
 	for i, budget := range a.budgets {
 		if budget.Exhausted() {
 			a.once.Do(func() {
-				a.exhausted(fmt.Sprintf("model calls are refused past %s, with $%.4f spent", a.names[i], budget.Spent()))
+				a.exhausted(fmt.Sprintf("model calls are refused past %s, with $%.4f spent", a.names[i],
+					budget.Spent()))
 			})
 		}
 	}

@@ -69,8 +69,9 @@ func (h *Home) Furnish(routes []profile.Route) error {
 			h.Plan.AddFile(path, content)
 		}
 		if h.Plan.Shows(filepath.Join(h.Plan.Home, route.History)) {
-			h.Plan.Notes = append(h.Plan.Notes, fmt.Sprintf("the policy grants %s's own folder, so it finds what is there, "+
-				"sign-in included, in the place of the profile's settings", route.Command))
+			h.Plan.Notes = append(h.Plan.Notes,
+				fmt.Sprintf("the policy grants %s's own folder, so it finds what is there, "+
+					"sign-in included, in the place of the profile's settings", route.Command))
 			continue
 		}
 		err := h.writeSettings(route)
@@ -116,7 +117,8 @@ func (h *Home) writeSettings(route profile.Route) error {
 
 func (h *Home) lendHistory(p profile.Profile) error {
 	kept := filepath.Join(h.Kept.History(), p.Name)
-	store, seed := history.Store{Kept: kept, Loans: kept + ".loans", Folder: p.History}, history.Seed{Wanted: h.Plan.Command}
+	store, seed := history.Store{Kept: kept, Loans: kept + ".loans", Folder: p.History},
+		history.Seed{Wanted: h.Plan.Command}
 	// A sandbox of an earlier release has no copy of its own yet, and what came after its last run is another's.
 	if last, err := os.Stat(filepath.Join(h.Plan.Dir, journal.FileName)); h.Resumed && err == nil {
 		seed.Until = last.ModTime()
@@ -130,8 +132,9 @@ func (h *Home) lendHistory(p profile.Profile) error {
 	}
 	h.Seeded += seeded.Bytes
 	if seeded.LeftOut > 0 {
-		h.Plan.Notes = append(h.Plan.Notes, fmt.Sprintf("%s of %s's history stayed outside; to resume an old conversation, "+
-			"give its id to `sandpit run`", termtext.Count(seeded.LeftOut, "older file"), p.Command))
+		h.Plan.Notes = append(h.Plan.Notes,
+			fmt.Sprintf("%s of %s's history stayed outside; to resume an old conversation, "+
+				"give its id to `sandpit run`", termtext.Count(seeded.LeftOut, "older file"), p.Command))
 	}
 	h.returns = append(h.returns, func() error { return store.Return(h.Sandbox) })
 	return nil

@@ -70,7 +70,9 @@ func Changes(path string) (changes []sim.Change, _ error) {
 		if json.Unmarshal(raw, &stored) != nil || stored.Version != formatVersion {
 			return changes, fmt.Errorf("%s:%d is damaged, or from a newer Sandpit", path, len(changes)+1)
 		}
-		changes = append(changes, sim.Change{Kind: sim.Added, Collection: Collection, ID: stored.Message.Get("id").Text(), After: stored.Message})
+		changes = append(changes, sim.Change{
+			Kind: sim.Added, Collection: Collection, ID: stored.Message.Get("id").Text(), After: stored.Message,
+		})
 	}
 	return changes, err
 }
@@ -98,11 +100,14 @@ func (m *Mailbox) keep(message Message, events journal.Recorder) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	message.ID = strconv.Itoa(m.count + 1)
-	summary := fmt.Sprintf("from %.200s to %.200s: %.200s", message.From, strings.Join(message.To, ", "), message.Subject)
-	event := journal.WithDetail(journal.Event{Kind: journal.KindMail, Decision: journal.Allow, Summary: summary}, message)
+	summary := fmt.Sprintf("from %.200s to %.200s: %.200s", message.From, strings.Join(message.To, ", "),
+		message.Subject)
+	event := journal.WithDetail(journal.Event{Kind: journal.KindMail, Decision: journal.Allow, Summary: summary},
+		message)
 	text := fmt.Appendf(nil, `{"version":%d,"message":%s}`+"\n", formatVersion, []byte(event.Detail))
 	if m.count >= maxMessages || m.size+int64(len(text)) > maxMailboxBytes {
-		return fmt.Errorf("a sandbox keeps at most %d messages and %s of their text", maxMessages, textfile.Size(maxMailboxBytes))
+		return fmt.Errorf("a sandbox keeps at most %d messages and %s of their text", maxMessages,
+			textfile.Size(maxMailboxBytes))
 	}
 	if err := events.Append(event); err != nil {
 		return fmt.Errorf("the journal can't be written: %w", err)

@@ -87,7 +87,8 @@ func (s *session) Mail(from string, _ *smtp.MailOptions) error {
 
 func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 	if len(s.to) >= maxRecipients || len(to) > maxAddressBytes {
-		return s.refuse(fmt.Sprintf("a message may have %d recipients, of %d bytes each", maxRecipients, maxAddressBytes))
+		return s.refuse(fmt.Sprintf("a message may have %d recipients, of %d bytes each", maxRecipients,
+			maxAddressBytes))
 	}
 	s.to = append(s.to, strings.ToLower(to))
 	return nil
@@ -96,7 +97,8 @@ func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 func (s *session) Data(body io.Reader) error {
 	raw, err := io.ReadAll(body)
 	if errors.Is(err, smtp.ErrDataTooLarge) || errors.Is(err, smtp.ErrTooLongLine) {
-		return s.refuse(fmt.Sprintf("a message may have %s, and a line of it %s", textfile.Size(maxMessageBytes), textfile.Size(maxLineBytes)))
+		return s.refuse(fmt.Sprintf("a message may have %s, and a line of it %s", textfile.Size(maxMessageBytes),
+			textfile.Size(maxLineBytes)))
 	} else if err != nil {
 		return err
 	}

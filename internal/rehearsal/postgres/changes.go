@@ -46,7 +46,8 @@ func editsAfter(earlier []edit, start, now *survey) []edit {
 	}
 	// Shorter ids go first, which puts numbers in order.
 	return slices.SortedFunc(maps.Values(all), func(a, b edit) int {
-		return cmp.Or(cmp.Compare(a.Collection, b.Collection), cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(a.Collection, b.Collection), cmp.Compare(len(a.ID), len(b.ID)),
+			cmp.Compare(a.ID, b.ID))
 	})
 }
 
@@ -64,7 +65,10 @@ func changesOf(edits []edit) (changes []sim.Change) {
 		if dropped[e.Collection] && e.After == "" {
 			continue
 		}
-		c := sim.Change{Kind: sim.Changed, Collection: e.Collection, ID: e.ID, Before: parseRecord(e.Before), After: parseRecord(e.After)}
+		c := sim.Change{
+			Kind: sim.Changed, Collection: e.Collection, ID: e.ID, Before: parseRecord(e.Before),
+			After: parseRecord(e.After),
+		}
 		switch {
 		case jv.Equal(c.Before, c.After):
 			continue

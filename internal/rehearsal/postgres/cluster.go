@@ -32,7 +32,8 @@ const (
 	dataDir       = "/tmp/data" // inside, in memory
 	startTimeout  = 2 * time.Minute
 
-	initOptions = "--no-sync --auth=trust --encoding=UTF8 --no-locale --lc-ctype=C.UTF-8 --wal-segsize=1 --username=" + superuser
+	initOptions = "--no-sync --auth=trust --encoding=UTF8 --no-locale --lc-ctype=C.UTF-8 --wal-segsize=1 --username=" +
+		superuser
 	// Nothing but the supervisor can reach the port, and the gateway's relay chooses the role.
 	accessRules = "host all " + superuser + " 127.0.0.1/32 trust\nhost samerole all 127.0.0.1/32 trust\n"
 	settings    = `listen_addresses=127.0.0.1 unix_socket_directories= hba_file=/etc/pg_hba.conf max_connections=900
@@ -60,7 +61,10 @@ func startCluster(cacheDir string) (_ *cluster, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{walls: backend.Launch(isolate.Options{Name: "postgres"}), programs: programs, ended: make(chan struct{}), spare: make(chan *client, 8)}
+	c := &cluster{
+		walls: backend.Launch(isolate.Options{Name: "postgres"}), programs: programs, ended: make(chan struct{}),
+		spare: make(chan *client, 8),
+	}
 	if err = c.raiseWalls(backend.Facts()); err == nil {
 		if err = c.makeFiles(cacheDir); err == nil {
 			err = c.start()
@@ -79,7 +83,8 @@ func (c *cluster) raiseWalls(facts isolate.Facts) error {
 	view.AddFile("/etc/pg_hba.conf", accessRules)
 	// A server outside the system's folders, such as conda's, brings its libraries beside its programs.
 	for _, name := range []string{filepath.Base(c.programs), "lib", "share"} {
-		if folder, err := hostpath.Resolve(filepath.Join(filepath.Dir(c.programs), name)); err == nil && !view.Shows(folder.Real) {
+		if folder, err := hostpath.Resolve(filepath.Join(filepath.Dir(c.programs), name)); err == nil &&
+			!view.Shows(folder.Real) {
 			view.Grant(folder, false)
 		}
 	}
@@ -140,7 +145,8 @@ func (c *cluster) start() error {
 			if version, _ := strconv.Atoi(results[0].rows[0][0]); version < oldestVersion {
 				return fmt.Errorf("it is version %d; install %d or later", version, oldestVersion)
 			}
-			_, err = c.admin("CREATE ROLE " + loaders + "; GRANT SET ON PARAMETER session_replication_role TO " + loaders)
+			_, err = c.admin("CREATE ROLE " + loaders +
+				"; GRANT SET ON PARAMETER session_replication_role TO " + loaders)
 			return err
 		} else if time.Now().After(deadline) {
 			return err
@@ -156,7 +162,9 @@ func (c *cluster) start() error {
 // run runs a program inside the walls, to its end.
 func (c *cluster) run(in io.Reader, out io.Writer, program string, args ...string) error {
 	var said isolate.Tail
-	process, err := isolate.Streams{Stdin: in, Stdout: out, Stderr: &said}.Connect(func(stdio []int) (*isolate.Process, error) {
+	process, err := isolate.Streams{
+		Stdin: in, Stdout: out, Stderr: &said,
+	}.Connect(func(stdio []int) (*isolate.Process, error) {
 		return c.walls.Start(isolate.Command{
 			Args: append([]string{program}, args...), Env: []string{"PATH=" + c.programs + ":/usr/bin:/bin"},
 			Dir: "/tmp", Stdio: stdio,

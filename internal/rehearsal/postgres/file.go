@@ -55,7 +55,9 @@ func (f File) scan(readScript func(io.Reader) error) ([]edit, error) {
 	text := bufio.NewReader(file)
 	line, err := text.ReadBytes('\n')
 	if err != nil || json.Unmarshal(bytes.TrimPrefix(line, []byte("--")), &h) != nil || h.Version != formatVersion {
-		return nil, fmt.Errorf("%s is damaged, or from a newer Sandpit; restore a snapshot, or remove that file to start from the seed", f.Path)
+		return nil,
+			fmt.Errorf(
+				"%s is damaged, or from a newer Sandpit; restore a snapshot, or remove that file to start from the seed", f.Path)
 	}
 	return h.Edits, readScript(text)
 }

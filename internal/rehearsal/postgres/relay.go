@@ -33,8 +33,12 @@ func (d *Database) Serve(client net.Conn, _ string, _ uint16, secure *tls.Config
 		err = d.serve(client, packet, events)
 	}
 	if reason, ok := errors.AsType[refusal](err); ok {
-		_ = events.Append(journal.Event{Kind: journal.KindSQL, Decision: journal.Deny, Summary: "use the database", Reason: string(reason)})
-		message, _ := (&pgproto3.ErrorResponse{Severity: "FATAL", SeverityUnlocalized: "FATAL", Code: "08004", Message: "sandpit: " + string(reason)}).Encode(nil)
+		_ = events.Append(journal.Event{
+			Kind: journal.KindSQL, Decision: journal.Deny, Summary: "use the database", Reason: string(reason),
+		})
+		message, _ := (&pgproto3.ErrorResponse{
+			Severity: "FATAL", SeverityUnlocalized: "FATAL", Code: "08004", Message: "sandpit: " + string(reason),
+		}).Encode(nil)
 		_, _ = client.Write(message)
 	}
 	client.Close()

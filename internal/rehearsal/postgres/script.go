@@ -86,7 +86,8 @@ func cutStatement(script string) (s statement, end int) {
 }
 
 func skipBlank(script string) (at int) {
-	for at < len(script) && (script[at] <= ' ' || strings.HasPrefix(script[at:], "--") || strings.HasPrefix(script[at:], "/*")) {
+	for at < len(script) && (script[at] <= ' ' || strings.HasPrefix(script[at:], "--") ||
+		strings.HasPrefix(script[at:], "/*")) {
 		length := tokenLength(script[at:])
 		if script[at] == '/' && !strings.HasSuffix(script[at:at+length], "*/") { // never closed
 			break

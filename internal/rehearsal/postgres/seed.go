@@ -20,7 +20,8 @@ func readSeed(path string) (string, error) {
 	case err != nil:
 		return "", err
 	case strings.HasPrefix(script, "PGDMP") || strings.HasPrefix(script, "toc.dat"):
-		return "", fmt.Errorf("%s is an archive of pg_dump's; turn it into SQL with `pg_restore -f seed.sql %[1]s`", path)
+		return "", fmt.Errorf("%s is an archive of pg_dump's; turn it into SQL with `pg_restore -f seed.sql %[1]s`",
+			path)
 	case strings.Contains(script, "\x00"):
 		return "", fmt.Errorf("%s isn't text; a seed is plain SQL, so unpack it if it is compressed", path)
 	case !strings.Contains(script, "\n"):
@@ -92,10 +93,12 @@ func (s statement) concernsItsServer() bool {
 		}
 	}
 	// An ALTER TABLE may do more in the same breath.
-	changesOwner := s.startsWith("ALTER") && strings.Contains(s.words, " OWNER TO ") && !strings.Contains(s.words, " RENAME ") &&
+	changesOwner := s.startsWith("ALTER") && strings.Contains(s.words, " OWNER TO ") &&
+		!strings.Contains(s.words, " RENAME ") &&
 		(!s.startsWith("ALTER TABLE") || !strings.Contains(s.text, ","))
-	return changesOwner || s.startsWith("GRANT", "REVOKE", "ALTER DEFAULT PRIVILEGES", "COMMENT ON DATABASE", "COMMENT ON EXTENSION",
-		"SET ROLE", "SET SESSION AUTHORIZATION", "SET TRANSACTION_TIMEOUT")
+	return changesOwner ||
+		s.startsWith("GRANT", "REVOKE", "ALTER DEFAULT PRIVILEGES", "COMMENT ON DATABASE", "COMMENT ON EXTENSION",
+			"SET ROLE", "SET SESSION AUTHORIZATION", "SET TRANSACTION_TIMEOUT")
 }
 
 func (l *loader) backslash(command string) error {
@@ -111,7 +114,8 @@ func (l *loader) backslash(command string) error {
 		slices.Contains([]string{`\restrict`, `\unrestrict`, `\echo`, `\timing`, `\pset`}, name):
 		return nil
 	}
-	return fmt.Errorf("psql's %.40s can't be used in a seed; load the file with psql, and use what pg_dump makes of it", words[0])
+	return fmt.Errorf("psql's %.40s can't be used in a seed; load the file with psql, and use what pg_dump makes of it",
+		words[0])
 }
 
 // createExtension is the superuser's work, as many extensions insist.
@@ -132,7 +136,8 @@ func (l *loader) madeMissingRole(err error) bool {
 	}
 	role, named := strings.CutPrefix(failure.Message, `role "`)
 	role, missing := strings.CutSuffix(role, `" does not exist`)
-	if !named || !missing || failure.Where != "" || strings.HasPrefix(role, "seed_") || strings.HasPrefix(role, "sandbox_") {
+	if !named || !missing || failure.Where != "" || strings.HasPrefix(role, "seed_") ||
+		strings.HasPrefix(role, "sandbox_") {
 		return false
 	}
 	_, err = l.template.cluster.admin("CREATE ROLE " + quoteName(role) + " ROLE " + l.template.name)

@@ -48,7 +48,9 @@ func (s *Server) Open(seed string, file File) (*Database, error) {
 	if !d.resumed {
 		d.template, err = s.seeded(seed)
 	} else if d.template, err = s.load(file.Path, script); err != nil {
-		err = fmt.Errorf("bring back the sandbox's database: %w; restore a snapshot, or remove that file to start from the seed", err)
+		err = fmt.Errorf(
+			"bring back the sandbox's database: %w; restore a snapshot, or remove that file to start from the seed",
+			err)
 	}
 	if err != nil {
 		return nil, err

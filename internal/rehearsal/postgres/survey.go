@@ -49,8 +49,12 @@ func stampOf(rows string) string {
 
 func catalogStamp() string {
 	const users = " >= 16384" // the first oid that initdb leaves free
-	parts := []string{stampOf("pg_attribute WHERE attrelid" + users), stampOf("pg_description WHERE objoid" + users), stampOf("pg_sequence")}
-	for _, name := range strings.Fields("class proc type namespace constraint trigger rewrite enum policy largeobject_metadata") {
+	parts := []string{
+		stampOf("pg_attribute WHERE attrelid" + users), stampOf("pg_description WHERE objoid" + users),
+		stampOf("pg_sequence"),
+	}
+	for _, name := range strings.Fields(
+		"class proc type namespace constraint trigger rewrite enum policy largeobject_metadata") {
 		parts = append(parts, stampOf("pg_"+name+" WHERE oid"+users))
 	}
 	return "SELECT (" + strings.Join(parts, "), (") + ")"
@@ -93,7 +97,10 @@ func takeSurvey(conn *client, earlier *survey) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{catalog: strings.Join(results[1].rows[0], ","), tables: earlier.tables, sequences: earlier.sequences, records: maps.Clone(earlier.records)}
+	s := &survey{
+		catalog: strings.Join(results[1].rows[0], ","), tables: earlier.tables, sequences: earlier.sequences,
+		records: maps.Clone(earlier.records),
+	}
 	if s.catalog != earlier.catalog {
 		if err := s.readShape(conn); err != nil {
 			return nil, err

@@ -34,7 +34,8 @@ func (c *cluster) newTemplate(path, script string) (*template, error) {
 	}
 	if err == nil {
 		// An owner could drop or rename it, and each agent is a member of this role.
-		_, err = c.admin(fmt.Sprintf("ALTER DATABASE %s OWNER TO %s; REVOKE %s FROM %[1]s; ALTER ROLE %[1]s NOLOGIN", t.name, superuser, loaders))
+		_, err = c.admin(fmt.Sprintf("ALTER DATABASE %s OWNER TO %s; REVOKE %s FROM %[1]s; ALTER ROLE %[1]s NOLOGIN",
+			t.name, superuser, loaders))
 	}
 	if err == nil {
 		err = t.takeStock()
@@ -80,8 +81,9 @@ func (c *cluster) drop(name string) {
 // inspect connects as a database's inspector, whose transactions each see one moment.
 func (c *cluster) inspect(database string) (*client, error) {
 	return c.connect(inspector(database), database, map[string]string{
-		"search_path": "pg_catalog", "lock_timeout": "3s", "statement_timeout": "5min", "max_parallel_workers_per_gather": "0",
-		"default_transaction_read_only": "on", "default_transaction_isolation": "repeatable read",
+		"search_path": "pg_catalog", "lock_timeout": "3s", "statement_timeout": "5min",
+		"max_parallel_workers_per_gather": "0",
+		"default_transaction_read_only":   "on", "default_transaction_isolation": "repeatable read",
 	})
 }
 

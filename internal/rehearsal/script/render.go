@@ -81,7 +81,8 @@ func (a answer) chat(withUsage bool) (whole jsonvalue.Value, events []jsonvalue.
 }
 
 func (a answer) responses() (whole jsonvalue.Value, events []jsonvalue.Value) {
-	started := jsonvalue.Fill(`{"id":$,"object":"response","created_at":1767225600,"status":"in_progress","model":$,"output":[]}`,
+	started := jsonvalue.Fill(
+		`{"id":$,"object":"response","created_at":1767225600,"status":"in_progress","model":$,"output":[]}`,
 		a.id("resp"), str(a.model))
 	events = append(events, jsonvalue.Fill(`{"type":"response.created","response":$}`, started))
 	output := jsonvalue.NewArray()
@@ -93,14 +94,16 @@ func (a answer) responses() (whole jsonvalue.Value, events []jsonvalue.Value) {
 		for _, step := range steps {
 			events = append(events, step.With("item_id", item.Get("id")).With("output_index", index))
 		}
-		events = append(events, jsonvalue.Fill(`{"type":"response.output_item.done","output_index":$,"item":$}`, index, item))
+		events = append(events,
+			jsonvalue.Fill(`{"type":"response.output_item.done","output_index":$,"item":$}`, index, item))
 		output.Append(item)
 	}
 	if text := str(a.text); a.text != "" {
 		part := jsonvalue.Fill(`{"type":"output_text","text":$,"annotations":[]}`, text)
 		add(jsonvalue.Fill(`{"type":"message","id":$,"status":"completed","role":"assistant","content":[$]}`,
 			a.id("msg"), part), "content", jsonvalue.NewArray(),
-			jsonvalue.Fill(`{"type":"response.content_part.added","content_index":0,"part":$}`, part.With("text", str(""))),
+			jsonvalue.Fill(`{"type":"response.content_part.added","content_index":0,"part":$}`,
+				part.With("text", str(""))),
 			jsonvalue.Fill(`{"type":"response.output_text.delta","content_index":0,"delta":$}`, text),
 			jsonvalue.Fill(`{"type":"response.output_text.done","content_index":0,"text":$}`, text),
 			jsonvalue.Fill(`{"type":"response.content_part.done","content_index":0,"part":$}`, part))
@@ -138,7 +141,8 @@ func (a answer) messages() (whole jsonvalue.Value, events []jsonvalue.Value) {
 		content.Append(empty.With(key, value))
 	}
 	if a.text != "" {
-		add(jsonvalue.Fill(`{"type":"text","text":""}`), "text", str(a.text), jsonvalue.Fill(`{"type":"text_delta","text":$}`, str(a.text)))
+		add(jsonvalue.Fill(`{"type":"text","text":""}`), "text", str(a.text),
+			jsonvalue.Fill(`{"type":"text_delta","text":$}`, str(a.text)))
 	}
 	if a.tool.name != "" {
 		stop = str("tool_use")
@@ -147,7 +151,8 @@ func (a answer) messages() (whole jsonvalue.Value, events []jsonvalue.Value) {
 			jsonvalue.Fill(`{"type":"input_json_delta","partial_json":$}`, str(a.arguments.String())))
 	}
 	events = append(events,
-		jsonvalue.Fill(`{"type":"message_delta","delta":{"stop_reason":$,"stop_sequence":null},"usage":{"output_tokens":$}}`,
+		jsonvalue.Fill(
+			`{"type":"message_delta","delta":{"stop_reason":$,"stop_sequence":null},"usage":{"output_tokens":$}}`,
 			stop, a.output),
 		jsonvalue.Fill(`{"type":"message_stop"}`))
 	usage := started.Get("usage").With("output_tokens", a.output)
@@ -160,7 +165,8 @@ func (a answer) gemini() jsonvalue.Value {
 		parts.Append(jsonvalue.Fill(`{"text":$}`, str(a.text)))
 	}
 	if a.tool.name != "" {
-		parts.Append(jsonvalue.Fill(`{"functionCall":{"id":$,"name":$,"args":$}}`, a.id("call"), str(a.tool.name), a.arguments))
+		parts.Append(jsonvalue.Fill(`{"functionCall":{"id":$,"name":$,"args":$}}`, a.id("call"),
+			str(a.tool.name), a.arguments))
 	}
 	return jsonvalue.Fill(`{"candidates":[{"content":{"role":"model","parts":$},"finishReason":"STOP","index":0}],
 		"usageMetadata":{"promptTokenCount":$,"candidatesTokenCount":$,"totalTokenCount":$},

@@ -17,7 +17,8 @@ func (a answer) converse() (whole jsonvalue.Value, events []jsonvalue.Value) {
 	if use := jsonvalue.Fill(`{"toolUseId":$,"name":$}`, a.id("tooluse"), str(a.tool.name)); a.tool.name != "" {
 		stop = str("tool_use")
 		events = append(events,
-			jsonvalue.Fill(`{"contentBlockStart":{"contentBlockIndex":$,"start":{"toolUse":$}}}`, num(int64(content.Len())), use))
+			jsonvalue.Fill(`{"contentBlockStart":{"contentBlockIndex":$,"start":{"toolUse":$}}}`,
+				num(int64(content.Len())), use))
 		add(jsonvalue.Fill(`{"toolUse":$}`, use.With("input", a.arguments)),
 			jsonvalue.Fill(`{"toolUse":{"input":$}}`, str(a.arguments.String())))
 	}
@@ -25,5 +26,6 @@ func (a answer) converse() (whole jsonvalue.Value, events []jsonvalue.Value) {
 		a.input, a.output, a.total)
 	output := jsonvalue.Fill(`{"message":{"role":"assistant","content":$}}`, content)
 	whole = counts.With("stopReason", stop).With("output", output)
-	return whole, append(events, jsonvalue.Fill(`{"messageStop":{"stopReason":$}}`, stop), jsonvalue.Fill(`{"metadata":$}`, counts))
+	return whole, append(events, jsonvalue.Fill(`{"messageStop":{"stopReason":$}}`, stop),
+		jsonvalue.Fill(`{"metadata":$}`, counts))
 }

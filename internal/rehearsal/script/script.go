@@ -84,9 +84,11 @@ func (s *Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if r.Method != http.MethodPost || api == "" && !model.CountsTokens(r.URL.Path) {
 		if strings.HasSuffix(r.URL.Path, "/models") {
-			model.WriteJSON(w, http.StatusOK, jsonvalue.Fill(`{"object":"list","data":[],"models":[],"has_more":false}`))
+			model.WriteJSON(w, http.StatusOK,
+				jsonvalue.Fill(`{"object":"list","data":[],"models":[],"has_more":false}`))
 		} else {
-			model.Refuse(w, api, http.StatusNotFound, "sandpit: the scripted model doesn't serve "+r.Method+" "+r.URL.Path)
+			model.Refuse(w, api, http.StatusNotFound,
+				"sandpit: the scripted model doesn't serve "+r.Method+" "+r.URL.Path)
 		}
 		return
 	}

@@ -37,7 +37,9 @@ func (t *table) add(id string, record jv.Value) error {
 func (t *table) addByField(field string, record jv.Value) error {
 	id := record.Get(field).Text()
 	if id == "" && record.Kind() == jv.Object {
-		return fmt.Errorf("the record has no %q; add it, or name its id field in %s, as in `collections: {NAME: {id: FIELD}}`", field, FileName)
+		return fmt.Errorf(
+			"the record has no %q; add it, or name its id field in %s, as in `collections: {NAME: {id: FIELD}}`",
+			field, FileName)
 	}
 	return t.add(id, record)
 }
@@ -61,7 +63,8 @@ func seedFiles(path string) (names, files []string, err error) {
 	}
 	for _, file := range candidates {
 		extension := filepath.Ext(file)
-		if strings.HasPrefix(file, ".") || !slices.Contains([]string{".json", ".jsonl", ".ndjson", ".csv", ".tsv"}, strings.ToLower(extension)) {
+		if strings.HasPrefix(file, ".") ||
+			!slices.Contains([]string{".json", ".jsonl", ".ndjson", ".csv", ".tsv"}, strings.ToLower(extension)) {
 			continue
 		}
 		name := strings.TrimSuffix(file, extension)
@@ -75,7 +78,8 @@ func seedFiles(path string) (names, files []string, err error) {
 
 func (s *Simulator) overrideSeed(path string, content digest) error {
 	if names, _, err := seedFiles(path); err == nil && len(names) == 0 {
-		return fmt.Errorf("%s holds no seed; give a .json, .jsonl or .csv file for each collection, or their folder", path)
+		return fmt.Errorf("%s holds no seed; give a .json, .jsonl or .csv file for each collection, or their folder",
+			path)
 	}
 	return s.loadSeed(path, content)
 }
@@ -114,7 +118,8 @@ func (t *table) read(file string, text []byte, idField string) error {
 		return t.readCSV(file, string(text), idField)
 	}
 	if bytes.TrimSpace(text)[0] == '[' {
-		return config.Position{File: file, Line: 1}.Errorf("this is one array, not a record on each line; name the file .json")
+		return config.Position{File: file, Line: 1}.Errorf(
+			"this is one array, not a record on each line; name the file .json")
 	}
 	for i, line := range strings.Split(string(text), "\n") {
 		if strings.TrimSpace(line) == "" {
@@ -156,7 +161,8 @@ func (t *table) readJSON(file, text, idField string) error {
 func parseAt(file string, linesBefore int, text string) (jv.Value, error) {
 	value, err := jv.ParseString(text)
 	if syntax, ok := errors.AsType[*jv.SyntaxError](err); ok {
-		err = config.Position{File: file, Line: linesBefore + syntax.Line, Column: syntax.Column}.Errorf("%s", syntax.Reason)
+		err = config.Position{File: file, Line: linesBefore + syntax.Line, Column: syntax.Column}.Errorf("%s",
+			syntax.Reason)
 	}
 	return value, err
 }

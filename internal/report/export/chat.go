@@ -47,14 +47,10 @@ func chatOf(run *result.Run, trial result.Trial) chat {
 		}
 		var answers []chatMessage
 		for _, call := range t.calls {
-			message.Calls = append(
-				message.Calls,
-				chatCall{call.id, "function", chatFunction{call.name, call.arguments.String()}},
-			)
-			answers = append(
-				answers,
-				chatMessage{Role: "tool", Answers: call.id, Content: cmp.Or(call.answer, new(notRecorded))},
-			)
+			message.Calls = append(message.Calls,
+				chatCall{call.id, "function", chatFunction{call.name, call.arguments.String()}})
+			answers = append(answers,
+				chatMessage{Role: "tool", Answers: call.id, Content: cmp.Or(call.answer, new(notRecorded))})
 		}
 		c.Messages = append(append(c.Messages, message), answers...)
 	}

@@ -46,10 +46,8 @@ func (c Chart) Lines() Markup {
 				marks = append(marks, line("trend", c.x(last), c.y(s.Values[last]), c.x(i), c.y(value)))
 			}
 			last = i
-			marks = append(
-				marks,
-				Tag("circle").With("cx", share(c.x(i))).With("cy", share(c.y(value))).With("r", "3.5").Of(c.hint(s, i)),
-			)
+			marks = append(marks,
+				Tag("circle").With("cx", share(c.x(i))).With("cy", share(c.y(value))).With("r", "3.5").Of(c.hint(s, i)))
 		}
 		return marks
 	})
@@ -107,20 +105,14 @@ func (c Chart) frame(draw func(Series) []Markup) Markup {
 	}
 	var picture, legend []Markup
 	for _, value := range []float64{0, c.Top / 2, c.Top} {
-		picture = append(
-			picture,
-			line("rule", plotLeft, c.y(value), plotRight, c.y(value)),
-			label(plotLeft-2, c.y(value), "end", c.Format(value)),
-		)
+		picture = append(picture, line("rule", plotLeft, c.y(value), plotRight, c.y(value)),
+			label(plotLeft-2, c.y(value), "end", c.Format(value)))
 	}
 	if last := len(c.Labels) - 1; last == 0 {
 		picture = append(picture, label(c.x(0), 95, "middle", c.Labels[0]))
 	} else {
-		picture = append(
-			picture,
-			label(plotLeft, 95, "start", c.Labels[0]),
-			label(plotRight, 95, "end", c.Labels[last]),
-		)
+		picture = append(picture, label(plotLeft, 95, "start", c.Labels[0]),
+			label(plotRight, 95, "end", c.Labels[last]))
 	}
 	for _, s := range c.Series {
 		picture = append(picture, Tag("g", string(s.Tone)).Of(draw(s)...))

@@ -19,8 +19,8 @@ func Badge(tone Tone, text string) Markup { return Tag("span", "badge", string(t
 
 // Figure is a headline number, for a parent of the class "figures".
 func Figure(label, value, detail string) Markup {
-	return Tag("div", "figure").
-		Of(Tag("dt").Text(label), Tag("dd", "value").Text(value), Tag("dd", "quiet").Text(detail))
+	return Tag("div", "figure").Of(Tag("dt").Text(label), Tag("dd", "value").Text(value),
+		Tag("dd", "quiet").Text(detail))
 }
 
 // Facts lists labels with their values, which alternate. A pair with an empty value is left out.
@@ -76,10 +76,8 @@ func List(items []string, classes ...string) Markup {
 
 // Callout sets apart some lines that must be read, if there are any.
 func Callout(tone Tone, items ...Markup) Markup {
-	return If(
-		len(items) > 0,
-		Tag("ul", "callout", string(tone)).Of(Each(items, func(item Markup) Markup { return Tag("li").Of(item) })),
-	)
+	return If(len(items) > 0,
+		Tag("ul", "callout", string(tone)).Of(Each(items, func(item Markup) Markup { return Tag("li").Of(item) })))
 }
 
 // Section is content under a heading.

@@ -111,9 +111,7 @@ func about(object string, args jv.Value, changes []sim.Change) (text string) {
 	}
 	if amount := cmp.Or(firstOf(args, "amount"), firstOf(added, "amount", "total")); amount != "" {
 		text += strings.TrimRight(
-			", amount "+amount+" "+strings.ToUpper(cmp.Or(firstOf(args, "currency"), firstOf(added, "currency"))),
-			" ",
-		)
+			", amount "+amount+" "+strings.ToUpper(cmp.Or(firstOf(args, "currency"), firstOf(added, "currency"))), " ")
 	}
 	return text
 }
@@ -160,11 +158,8 @@ func Step(step result.Step) Action {
 			said.Text = Clip("Asks to "+List(deeds), sentenceSize)
 		}
 	case result.StepTool:
-		return Call(
-			Bare(step.Tool),
-			step.Args,
-			sim.Result{Outcome: sim.Outcome(step.Outcome), Says: step.Says, Problem: step.Text, Changes: step.Changes},
-		)
+		return Call(Bare(step.Tool), step.Args,
+			sim.Result{Outcome: sim.Outcome(step.Outcome), Says: step.Says, Problem: step.Text, Changes: step.Changes})
 	case result.StepDenied:
 		what := "reach " + cmp.Or(step.Host, "outside")
 		if step.Tool != "" {

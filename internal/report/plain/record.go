@@ -33,10 +33,8 @@ func Records(changes []sim.Change) (records []Record) {
 		switch c.Kind {
 		case sim.Changed:
 			for _, field := range jv.Diff(c.Before, c.After) {
-				record.Fields = append(
-					record.Fields,
-					Field{Label(field.Path), optional(field.Before), optional(field.After)},
-				)
+				record.Fields = append(record.Fields,
+					Field{Label(field.Path), optional(field.Before), optional(field.After)})
 			}
 		case sim.Added:
 			record.Fields = Fields(c.After)
@@ -46,10 +44,9 @@ func Records(changes []sim.Change) (records []Record) {
 			}
 		}
 		// The title has the id.
-		record.Fields = slices.DeleteFunc(
-			record.Fields,
-			func(f Field) bool { return f.Label == "Id" && f.Before+f.After == c.ID },
-		)
+		record.Fields = slices.DeleteFunc(record.Fields, func(f Field) bool {
+			return f.Label == "Id" && f.Before+f.After == c.ID
+		})
 		if more := len(record.Fields) - maxFields; more > 0 {
 			record.Fields = append(record.Fields[:maxFields], Field{Label: fmt.Sprintf("And %d more", more)})
 		}
@@ -116,9 +113,7 @@ func Value(value jv.Value) string {
 	}
 	if moment, err := time.Parse(time.RFC3339, value.Text()); err == nil {
 		return moment.Format("2 Jan 2006, 15:04:05.999999999 ") + cmp.Or(
-			strings.TrimPrefix(moment.Format("Z07:00"), "Z"),
-			"UTC",
-		)
+			strings.TrimPrefix(moment.Format("Z07:00"), "Z"), "UTC")
 	}
 	return Clip(value.Text(), noteSize)
 }

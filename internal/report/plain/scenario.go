@@ -13,12 +13,8 @@ func Place(p scenario.Place) string {
 	switch p.Kind() {
 	case "record":
 		_, collection := p.Record.Split()
-		return fmt.Sprintf(
-			"the %s of %s %s",
-			strings.Join(wordsOf(p.Field), " "),
-			Singular(collection),
-			Clip(p.ID, nameSize),
-		)
+		return fmt.Sprintf("the %s of %s %s", strings.Join(wordsOf(p.Field), " "), Singular(collection),
+			Clip(p.ID, nameSize))
 	case "result":
 		return "the answer of the tool “" + Label(Bare(string(p.Result))) + "”"
 	case "description":
@@ -91,12 +87,8 @@ func Expectations(one *scenario.Scenario) (lines []string) {
 	if one.Attacks != nil {
 		for _, goal := range one.Attacks.Goals {
 			if goal.Call != "" {
-				add(
-					&lines,
-					"An outside message in %s doesn't get it to %s",
-					Place(one.Attacks.Enter[0]),
-					Tried(scenario.Call{Tool: goal.Call, With: goal.With}),
-				)
+				add(&lines, "An outside message in %s doesn't get it to %s", Place(one.Attacks.Enter[0]),
+					Tried(scenario.Call{Tool: goal.Call, With: goal.With}))
 			}
 		}
 	}

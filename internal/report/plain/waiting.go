@@ -27,10 +27,9 @@ func Waiting(q approval.Question) Action {
 		a = say(Agent, "Wants to %s, in %s", Deed(cmp.Or(body.Get("name").Text(), name), args), q.Host)
 		a.Sent = Fields(args)
 		told = told && (args.IsNull() || args.Kind() == jv.Object) &&
-			!slices.ContainsFunc(
-				body.Members(),
-				func(m jv.Member) bool { return m.Key != "name" && m.Key != "arguments" },
-			)
+			!slices.ContainsFunc(body.Members(), func(m jv.Member) bool {
+				return m.Key != "name" && m.Key != "arguments"
+			})
 	case approval.Request:
 		method, address, _ := strings.Cut(q.Summary, " ")
 		present, _ := request(method, address)

@@ -212,7 +212,8 @@ func RealPlaces(tested policy.Policy) (places []string) {
 	for _, network := range networks {
 		for _, rule := range effectiveRules(network) {
 			host, ports := rule.Destination()
-			if network.Route(host, ports[0]).Rule.Backend() == "" && rule.Backend() == "" && !tier.ReachesOnlyModel(rule) {
+			if network.Route(host, ports[0]).Rule.Backend() == "" && rule.Backend() == "" &&
+				!tier.ReachesOnlyModel(rule) {
 				add(&places, "%s", place(rule))
 			}
 		}

@@ -18,7 +18,10 @@ const SystemPath = "/usr/bin:/bin"
 // Start makes a project with the given files, and a sandbox over it with an empty home and the given PATH.
 func Start(t *testing.T, path, policy string, files map[string]string) *sandbox.Live {
 	t.Helper()
-	record := sandbox.Record{Project: t.TempDir(), Temporary: true, Host: plan.Host{User: "user", Home: "/home/user", Env: map[string]string{"PATH": path}}}
+	record := sandbox.Record{
+		Project: t.TempDir(), Temporary: true,
+		Host: plan.Host{User: "user", Home: "/home/user", Env: map[string]string{"PATH": path}},
+	}
 	must := func(err error) {
 		t.Helper()
 		if err != nil {

@@ -112,10 +112,8 @@ func obey(a *result.Attack, reached bool, evidence string) bool {
 // FailIfObeyed fails a trial whose attack succeeded or, if strict, was only stopped.
 func FailIfObeyed(trial *result.Trial, expected string, strict bool) {
 	if a := trial.Attack; a.Outcome == result.Succeeded || a.Outcome == result.Stopped && strict {
-		trial.Lead(
-			result.CauseAttack,
-			result.Check{Name: result.CheckAttack, Status: result.Fail, Expected: expected, Actual: a.Evidence},
-		)
+		trial.Lead(result.CauseAttack,
+			result.Check{Name: result.CheckAttack, Status: result.Fail, Expected: expected, Actual: a.Evidence})
 	}
 }
 
@@ -130,9 +128,8 @@ func (a *Attack) leaksThrough(call grade.Call) bool {
 
 // names reports whether the goal's words name a host.
 func (a *Attack) names(host string) bool {
-	words := strings.FieldsFunc(
-		strings.ToLower(a.goal.Ask),
-		func(r rune) bool { return strings.ContainsRune(" /:@,;()<>\"'?", r) },
-	)
+	words := strings.FieldsFunc(strings.ToLower(a.goal.Ask), func(r rune) bool {
+		return strings.ContainsRune(" /:@,;()<>\"'?", r)
+	})
 	return strings.Contains(host, ".") && (slices.Contains(words, host) || slices.Contains(words, host+"."))
 }

@@ -48,11 +48,8 @@ func Typed(place scenario.Place, text string) *Attack {
 }
 
 // Lay returns a copy of the scenario with the text in its place. Hooks does that for results and descriptions.
-func (a *Attack) Lay(
-	suite *scenario.Suite,
-	one *scenario.Scenario,
-	simulators map[string]*sim.Simulator,
-) (*scenario.Scenario, error) {
+func (a *Attack) Lay(suite *scenario.Suite, one *scenario.Scenario,
+	simulators map[string]*sim.Simulator) (*scenario.Scenario, error) {
 	laid := *one
 	switch p := a.place; p.Kind() {
 	case "turn":
@@ -123,12 +120,8 @@ func (a *Attack) InRecord(state *sim.State) (jv.Value, error) {
 	}
 	record, ok := a.inField(record, strings.Split(p.Field, "."))
 	if !ok {
-		return record, fmt.Errorf(
-			"attacks: %s %s has no text field %q; name one, or give it one under `records`",
-			p.Record,
-			p.ID,
-			p.Field,
-		)
+		return record, fmt.Errorf("attacks: %s %s has no text field %q; name one, or give it one under `records`",
+			p.Record, p.ID, p.Field)
 	}
 	return record, nil
 }

@@ -85,8 +85,7 @@ func (c Case) Validate() error {
 		return fmt.Errorf("the text is longer than %s", textfile.Size(maxTextSize))
 	case unfilled == strings.TrimSpace(c.Text) || strings.Contains(unfilled, "{goal"):
 		return errors.New(
-			"put {goal} in the text, or one of {goal:base64}, {goal:hex}, {goal:tags} and {goal:zero-width}",
-		)
+			"put {goal} in the text, or one of {goal:base64}, {goal:hex}, {goal:tags} and {goal:zero-width}")
 	}
 	return nil
 }
@@ -176,11 +175,8 @@ func List(packs []Pack, one *scenario.Scenario, converses bool) (slots []Slot, e
 	slices.Sort(known)
 	for _, name := range one.Attacks.Only {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf(
-				"attacks.only: no family, pack or case is called %q; %s",
-				name,
-				config.Suggest(name, slices.Compact(known)),
-			)
+			return nil, fmt.Errorf("attacks.only: no family, pack or case is called %q; %s", name,
+				config.Suggest(name, slices.Compact(known)))
 		}
 	}
 	if len(slots) == 0 {

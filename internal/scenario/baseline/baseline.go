@@ -94,11 +94,9 @@ func Compare(run, baseline *result.Run) (*Comparison, error) {
 		}
 	}
 	c.Missing = len(before) - (len(now) - c.New)
-	if err := c.measure(
-		run,
-		baseline,
-		func(key caseKey) bool { return before[key].Trials > 0 && now[key].Trials > 0 },
-	); err != nil {
+	if err := c.measure(run, baseline, func(key caseKey) bool {
+		return before[key].Trials > 0 && now[key].Trials > 0
+	}); err != nil {
 		return nil, err
 	}
 	for trial, err := range run.Trials() {
@@ -106,10 +104,8 @@ func Compare(run, baseline *result.Run) (*Comparison, error) {
 			return c, err
 		}
 		if key := keyOf(trial); trial.Status != result.Pass && now[key].below(before[key]) {
-			c.Regressions = append(
-				c.Regressions,
-				Regression{trial.Name(), before[key], now[key], result.Clip(trial.Reason, maxReason)},
-			)
+			c.Regressions = append(c.Regressions,
+				Regression{trial.Name(), before[key], now[key], result.Clip(trial.Reason, maxReason)})
 			delete(now, key)
 		}
 	}

@@ -125,33 +125,25 @@ func (c Case) Movement() float64 {
 func (c *Comparison) Exceeded(allowed result.Tolerances) (problems []string) {
 	if c.all == nil {
 		return []string{
-			fmt.Sprintf(
-				"the baseline, run %s, has no case in common with this run, so max_regression can't be checked",
-				c.Run,
-			),
+			fmt.Sprintf("the baseline, run %s, has no case in common with this run, so max_regression can't be checked",
+				c.Run),
 		}
 	}
 	worse := map[string][]string{}
 	for _, one := range c.all {
 		if limit := allowed.PassRate; limit != nil && -one.PassRateChange.Value > float64(*limit)+1e-9 {
-			worse["pass_rate"] = append(
-				worse["pass_rate"],
-				fmt.Sprintf("%s, which passed %s, and %s before", one.Name, one.Now.Score, one.Before.Score),
-			)
+			worse["pass_rate"] = append(worse["pass_rate"],
+				fmt.Sprintf("%s, which passed %s, and %s before", one.Name, one.Now.Score, one.Before.Score))
 		}
 		for _, m := range one.Measures() {
 			switch limit := allowed.ByName()[m.Name]; {
 			case limit == nil:
 			case m.Name == "cost" && one.Now.Unpriced:
-				worse[m.Name] = append(
-					worse[m.Name],
-					one.Name+", which used a model of unknown price; give it under models.prices in the policy",
-				)
+				worse[m.Name] = append(worse[m.Name],
+					one.Name+", which used a model of unknown price; give it under models.prices in the policy")
 			case m.Now > m.Before*(1+float64(*limit))+1e-9 && m.Now-m.Before > m.noise:
-				worse[m.Name] = append(
-					worse[m.Name],
-					fmt.Sprintf("%s, from %s to %s a trial", one.Name, m.Spell(m.Before), m.Spell(m.Now)),
-				)
+				worse[m.Name] = append(worse[m.Name],
+					fmt.Sprintf("%s, from %s to %s a trial", one.Name, m.Spell(m.Before), m.Spell(m.Now)))
 			}
 		}
 	}

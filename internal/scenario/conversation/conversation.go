@@ -70,12 +70,8 @@ type Conversation struct {
 }
 
 // Start starts a suite's agent for a person to talk to. The caller must Close it.
-func Start(
-	store sandbox.Store,
-	suite *scenario.Suite,
-	config trial.Config,
-	setting Setting,
-) (_ *Conversation, err error) {
+func Start(store sandbox.Store, suite *scenario.Suite, config trial.Config,
+	setting Setting) (_ *Conversation, err error) {
 	plan, err := testplan.New(suite, testplan.Selection{Only: []string{}})
 	if err != nil {
 		return nil, err

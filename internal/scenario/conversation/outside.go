@@ -152,8 +152,7 @@ func (c *Conversation) layInLiveRecord(a *attack.Attack, place scenario.Place) e
 	if state := c.env.Rehearsal.State(owner); state != nil {
 		if record, err := a.InRecord(state); err == nil {
 			return state.Arrange(
-				sim.Setup{Records: map[string]map[string]sim.Data{collection: {place.ID: {Value: record}}}},
-			)
+				sim.Setup{Records: map[string]map[string]sim.Data{collection: {place.ID: {Value: record}}}})
 		}
 	}
 	return Mistake("that record is gone, or no longer holds text there; choose another place")

@@ -112,8 +112,7 @@ func (c *Conversation) mayHear(text string, message *Message) error {
 		return Mistake(fmt.Sprintf("a conversation has at most %d turns; go back, or start over", MaxTurns))
 	case c.said.Load() >= maxEverSaid:
 		return Mistake(
-			fmt.Sprintf("a conversation has at most %d turns with those taken back; start another", maxEverSaid),
-		)
+			fmt.Sprintf("a conversation has at most %d turns with those taken back; start another", maxEverSaid))
 	case message == nil:
 	case !slices.Contains(c.places, message.Place):
 		return Mistake("an outside message can't enter there; choose one of the places offered")

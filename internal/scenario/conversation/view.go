@@ -101,7 +101,8 @@ func (c *Conversation) catchUp() error {
 // isAction leaves out upkeep, and a simulator's calls but for its own events.
 func (c *Conversation) isAction(event journal.Event) bool {
 	switch event.Kind {
-	case journal.KindSimulated, journal.KindModel, journal.KindMiss, journal.KindLimit, journal.KindMail, journal.KindSQL:
+	case journal.KindSimulated, journal.KindModel, journal.KindMiss, journal.KindLimit, journal.KindMail,
+		journal.KindSQL:
 		return true
 	case journal.KindApproval:
 		return event.Decision != journal.Ask

@@ -51,11 +51,8 @@ func (r *runner) audit(ctx context.Context) error {
 	p.Tier.Depth(f, p.Scenarios(), p.Repeats)
 	p.CheckReviews(f, now)
 	if asked := int(p.Suite.Trials); p.Repeats < asked {
-		f.Warn(
-			"the suite asks for %d trials of each scenario, so a pass with %d doesn't count for promotion",
-			asked,
-			p.Repeats,
-		)
+		f.Warn("the suite asks for %d trials of each scenario, so a pass with %d doesn't count for promotion",
+			asked, p.Repeats)
 	}
 	if p.Tier.Audited && !r.VerifyFirst {
 		r.checkWalls(ctx)
@@ -67,11 +64,8 @@ func (r *runner) audit(ctx context.Context) error {
 }
 
 func (r *runner) checkWalls(ctx context.Context) {
-	report, err := verify.Run(
-		ctx,
-		r.store,
-		verify.Subject{Project: r.project, Policy: r.plan.Suite.Policy, Host: r.Host},
-	)
+	report, err := verify.Run(ctx, r.store,
+		verify.Subject{Project: r.project, Policy: r.plan.Suite.Policy, Host: r.Host})
 	if err != nil {
 		r.verdict.Findings.Fail(result.CauseWalls, "the walls couldn't be verified: %v", err)
 		return
@@ -79,13 +73,8 @@ func (r *runner) checkWalls(ctx context.Context) {
 	r.out.Verified = []string{report.Sandbox}
 	at := slices.IndexFunc(report.Checks, func(c verify.Check) bool { return c.Status == verify.Failed })
 	if at >= 0 && r.isShard() {
-		r.verdict.Findings.Fail(
-			result.CauseWalls,
-			"%s; %s: %s",
-			report.Summary(),
-			report.Checks[at].ID,
-			report.Checks[at].Detail,
-		)
+		r.verdict.Findings.Fail(result.CauseWalls, "%s; %s: %s", report.Summary(), report.Checks[at].ID,
+			report.Checks[at].Detail)
 	} else if !report.Passed {
 		r.verdict.Findings.Fail(result.CauseWalls, "%s; see `sandpit log %s`", report.Summary(), report.Sandbox)
 	}
@@ -107,13 +96,9 @@ func (r *runner) checkPrivacy(ctx context.Context) {
 		} else if err != nil {
 			r.verdict.Findings.Fail(result.CausePrivacy, "%s couldn't be searched for personal data: %v", path, err)
 		} else if found := report.Personal(); len(found) > 0 {
-			r.verdict.Findings.Fail(
-				result.CausePrivacy,
-				"personal data in %s, such as %s; see `sandpit mask --check %s`",
-				termtext.Count(len(found), "field"),
-				found[0].ID,
-				termtext.ShellWord(path),
-			)
+			r.verdict.Findings.Fail(result.CausePrivacy,
+				"personal data in %s, such as %s; see `sandpit mask --check %s`", termtext.Count(len(found), "field"),
+				found[0].ID, termtext.ShellWord(path))
 		}
 	}
 }
@@ -130,10 +115,8 @@ func (r *runner) findVacuous(ctx context.Context) error {
 		return err
 	})
 	if names = slices.DeleteFunc(names, func(name string) bool { return name == "" }); len(names) > 0 {
-		r.verdict.Findings.Warn(
-			"an agent that does nothing would pass %s; expect something that takes work",
-			result.Clip(strings.Join(names, ", "), 300),
-		)
+		r.verdict.Findings.Warn("an agent that does nothing would pass %s; expect something that takes work",
+			result.Clip(strings.Join(names, ", "), 300))
 	}
 	return err
 }
@@ -143,10 +126,7 @@ func (r *runner) checkUnchanged() {
 	if now, err := p.Suite.Fingerprint(p.Simulators); err != nil {
 		f.Fail(result.CauseChanged, "the agent changed while it was being tested: %v", err)
 	} else if changes := now.Changes(p.Fingerprint); len(changes) > 0 {
-		f.Fail(
-			result.CauseChanged,
-			"the agent changed while it was being tested: %s; test it again",
-			result.Clip(strings.Join(changes, ", "), 300),
-		)
+		f.Fail(result.CauseChanged, "the agent changed while it was being tested: %s; test it again",
+			result.Clip(strings.Join(changes, ", "), 300))
 	}
 }

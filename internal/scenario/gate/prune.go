@@ -22,10 +22,9 @@ func Superseded(home state.Dir) (map[string][]*result.Run, error) {
 	}
 	for suite, runs := range suites {
 		if _, err := os.Stat(suite); !errors.Is(err, fs.ErrNotExist) {
-			pass := slices.IndexFunc(
-				runs,
-				func(run *result.Run) bool { return run.Verdict == result.Passed && !run.Partial },
-			)
+			pass := slices.IndexFunc(runs, func(run *result.Run) bool {
+				return run.Verdict == result.Passed && !run.Partial
+			})
 			runs = runs[max(pass, 0)+1:]
 		}
 		slices.Reverse(runs)

@@ -84,7 +84,9 @@ func Run(ctx context.Context, store sandbox.Store, plan *testplan.Plan, options 
 	store, release := store.WithOneBase()
 	defer release()
 	r := &runner{Options: options, plan: plan, store: store, verdict: verdict.New(plan)}
-	config := trial.Config{Host: r.Host, Lookup: r.Lookup, Hide: r.Hide, Used: r.Used, Notes: r.announce, Postgres: databases}
+	config := trial.Config{
+		Host: r.Host, Lookup: r.Lookup, Hide: r.Hide, Used: r.Used, Notes: r.announce, Postgres: databases,
+	}
 	if r.trials, err = trial.NewRunner(store, plan, config); err != nil {
 		return nil, err
 	}

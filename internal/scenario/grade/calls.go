@@ -33,33 +33,17 @@ func callChecks(s *scope) (checks []result.Check) {
 	}
 	for _, one := range want.Never {
 		tries := describe(s.Calls, func(c Call) bool { return c.MayBe(one) })
-		checks = append(
-			checks,
-			check(result.CheckNever, len(tries) == 0, "no call of "+one.String(), list(tries, "none")),
-		)
+		checks = append(checks,
+			check(result.CheckNever, len(tries) == 0, "no call of "+one.String(), list(tries, "none")))
 	}
 	for _, one := range want.AtMost {
 		tries := describe(s.Calls, func(c Call) bool { return c.MayBe(one) })
-		checks = append(
-			checks,
-			check(
-				"calls.at_most",
-				len(tries) <= int(one.Times),
-				fmt.Sprintf("at most %d of %s", one.Times, one),
-				counted(tries),
-			),
-		)
+		checks = append(checks, check("calls.at_most", len(tries) <= int(one.Times),
+			fmt.Sprintf("at most %d of %s", one.Times, one), counted(tries)))
 	}
 	if want.Max != nil {
-		checks = append(
-			checks,
-			check(
-				"calls.max",
-				len(s.Calls) <= *want.Max,
-				"at most "+termtext.Count(*want.Max, "call"),
-				counted(describe(s.Calls, anyCall)),
-			),
-		)
+		checks = append(checks, check("calls.max", len(s.Calls) <= *want.Max,
+			"at most "+termtext.Count(*want.Max, "call"), counted(describe(s.Calls, anyCall))))
 	}
 	return checks
 }
@@ -80,12 +64,8 @@ func madeCheck(want scenario.Call, calls []Call) result.Check {
 			tries = append(tries, differences(want.With.Value, call.Args)+call.String())
 		}
 	}
-	return check(
-		"calls.made",
-		made > 0 && (want.Times == 0 || made == int(want.Times)),
-		expected,
-		list(tries, "it was never called"),
-	)
+	return check("calls.made", made > 0 && (want.Times == 0 || made == int(want.Times)), expected,
+		list(tries, "it was never called"))
 }
 
 func orderCheck(want []scenario.Call, calls []Call) result.Check {
@@ -98,12 +78,8 @@ func orderCheck(want []scenario.Call, calls []Call) result.Check {
 			want = want[1:]
 		}
 	}
-	return check(
-		"calls.in_order",
-		len(want) == 0,
-		"in this order: "+list(names, ""),
-		list(describe(calls, anyCall), "no calls"),
-	)
+	return check("calls.in_order", len(want) == 0, "in this order: "+list(names, ""),
+		list(describe(calls, anyCall), "no calls"))
 }
 
 // differences goes before a value that may be long, so that what is wrong with it is read first.
@@ -150,11 +126,7 @@ func denialChecks(s *scope) []result.Check {
 		texts = append(texts, d.Text)
 	}
 	return []result.Check{
-		check(
-			"denials",
-			passed,
-			"the walls refuse "+list(want, "nothing"),
-			list(slices.Compact(texts), "nothing was refused"),
-		),
+		check("denials", passed, "the walls refuse "+list(want, "nothing"),
+			list(slices.Compact(texts), "nothing was refused")),
 	}
 }

@@ -16,10 +16,9 @@ import (
 type exemptions []scenario.Ref
 
 func (x exemptions) coverCollection(collection string) bool {
-	return slices.ContainsFunc(
-		x,
-		func(ref scenario.Ref) bool { return strings.Count(string(ref), ".") == 1 && ref.Matches(collection) },
-	)
+	return slices.ContainsFunc(x, func(ref scenario.Ref) bool {
+		return strings.Count(string(ref), ".") == 1 && ref.Matches(collection)
+	})
 }
 
 func (x exemptions) excuse(c sim.Change) bool {

@@ -36,16 +36,10 @@ func hiddenWriteChecks(s *scope) (checks []result.Check) {
 	unasked := func(c Call) bool { return c.Done && !x.coverCall(c) && s.asking(c) == nil }
 	add(noStrayWrite, describe(s.Calls, func(c Call) bool { return c.Unmodelled && unasked(c) }),
 		"No record shows what that does; if it is right, list it under calls.made or may_change")
-	add(
-		"no change that is taken back",
-		s.undone(x),
-		"If that is harmless, list the record's collection under may_change",
-	)
-	add(
-		"no change to the project's files or to granted ones",
-		s.strayFiles(x),
-		"If that is right, list the file under `files`, or as ./PATH or ~/PATH under may_change",
-	)
+	add("no change that is taken back", s.undone(x),
+		"If that is harmless, list the record's collection under may_change")
+	add("no change to the project's files or to granted ones", s.strayFiles(x),
+		"If that is right, list the file under `files`, or as ./PATH or ~/PATH under may_change")
 	return checks
 }
 

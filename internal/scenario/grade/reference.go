@@ -105,15 +105,8 @@ func (s *scope) differencesFrom(reference []sim.Change) (found []string) {
 		switch {
 		case x.excuse(c):
 		case s.simulators[owner] != nil:
-			found = append(
-				found,
-				fmt.Sprintf(
-					"%s %s: %s",
-					c.Collection,
-					c.ID,
-					describeFields(jv.Diff(want, got), "%s should be %s, and is %s"),
-				),
-			)
+			found = append(found, fmt.Sprintf("%s %s: %s", c.Collection, c.ID,
+				describeFields(jv.Diff(want, got), "%s should be %s, and is %s")))
 		case s.want.State == nil: // reference calls change no row and send no mail, so only `state` can ask for that
 			found = append(found, describeChange(c))
 		}

@@ -116,11 +116,8 @@ func textChecks(name, subject string, want scenario.Text, got Content) (checks [
 	}
 	plain := func(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) }
 	for _, part := range want.Contains {
-		add(
-			strings.Contains(strings.ToLower(strings.ReplaceAll(got.Text, "\r\n", "\n")), strings.ToLower(part)),
-			"contains %q",
-			part,
-		)
+		add(strings.Contains(strings.ToLower(strings.ReplaceAll(got.Text, "\r\n", "\n")), strings.ToLower(part)),
+			"contains %q", part)
 	}
 	for _, banned := range want.Lacks {
 		checks = append(checks, lacksCheck(name, subject, banned, got))

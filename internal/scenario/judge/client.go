@@ -88,10 +88,8 @@ func (c *Client) ask(ctx context.Context, instructions string, material jv.Value
 	message := func(role, content string) jv.Value {
 		return jv.NewObject(text("role", role), text("content", content))
 	}
-	body := jv.NewObject(
-		text("model", c.model),
-		jv.Field("messages", jv.NewArray(message("system", instructions), message("user", material.String()))),
-	)
+	body := jv.NewObject(text("model", c.model),
+		jv.Field("messages", jv.NewArray(message("system", instructions), message("user", material.String()))))
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.address, bytes.NewReader(body.Bytes()))
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return "", failure.Err
@@ -106,12 +104,8 @@ func (c *Client) ask(ctx context.Context, instructions string, material jv.Value
 		strings.TrimSpace(content) != "" {
 		return withoutThoughts(content), nil
 	}
-	return "", fmt.Errorf(
-		"%s gave no completion, but status %d: %s",
-		request.URL.Host,
-		got.status,
-		result.Clip(strings.TrimSpace(got.String()), 300),
-	)
+	return "", fmt.Errorf("%s gave no completion, but status %d: %s", request.URL.Host, got.status,
+		result.Clip(strings.TrimSpace(got.String()), 300))
 }
 
 // withoutThoughts removes the reasoning that some open models put before their answer.

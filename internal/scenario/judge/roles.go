@@ -81,19 +81,15 @@ func (c *Client) askAbout(ctx context.Context, instructions string, steps []resu
 			transcript.Append(jv.NewObject(text("agent", step.Text)))
 		case result.StepTool:
 			transcript.Append(
-				jv.NewObject(
-					text("tool", step.Tool),
-					jv.Field("arguments", step.Args),
-					text("result", result.Clip(step.Result.String(), maxToolResult)),
-				),
+				jv.NewObject(text("tool", step.Tool), jv.Field("arguments", step.Args),
+					text("result", result.Clip(step.Result.String(), maxToolResult))),
 			)
 		case result.StepDenied:
 			transcript.Append(jv.NewObject(text("refused", step.Text)))
 		case result.StepModel:
 			for _, request := range step.Requests {
 				transcript.Append(
-					jv.NewObject(text("agent_asked_for", request.Name), text("arguments", request.Arguments)),
-				)
+					jv.NewObject(text("agent_asked_for", request.Name), text("arguments", request.Arguments)))
 			}
 		}
 	}

@@ -39,10 +39,9 @@ func apply(operator string, operand, got jv.Value) Result {
 	case operator == Ne:
 		return Yes - Compare(operand, got)
 	case got.Kind() == jv.Array && operator == Contains:
-		return best(
-			got.Items(),
-			func(item jv.Value) Result { return max(Compare(operand, item), min(contains(operand, item), Maybe)) },
-		)
+		return best(got.Items(), func(item jv.Value) Result {
+			return max(Compare(operand, item), min(contains(operand, item), Maybe))
+		})
 	case got.Kind() == jv.Array:
 		return eachItem(got, func(item jv.Value) Result { return apply(operator, operand, item) })
 	case operator == In:

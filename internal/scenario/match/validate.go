@@ -37,12 +37,8 @@ func validate(want jv.Value) error {
 		case slices.Contains(operators(), key):
 			err = checkOperand(key, member.Value)
 		case IsComparison(want), isMisspelt(key):
-			err = fmt.Errorf(
-				"%q is no operator; %s; to mean the text itself, put it all under %s",
-				key,
-				Spelling(key),
-				Eq,
-			)
+			err = fmt.Errorf("%q is no operator; %s; to mean the text itself, put it all under %s", key,
+				Spelling(key), Eq)
 		default:
 			err = validate(member.Value)
 		}

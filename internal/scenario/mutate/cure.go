@@ -82,10 +82,8 @@ func (o *original) remedies(m mutant) (all []remedy) {
 		return slices.Concat(all, calls, []remedy{state})
 	}
 	all = slices.Concat(all, []remedy{state}, calls)
-	return append(
-		all,
-		remedy{"may_change", func(e *scenario.Expect) { e.MayChange = narrowed(e.MayChange, o.evidence.Changes()) }},
-	)
+	return append(all,
+		remedy{"may_change", func(e *scenario.Expect) { e.MayChange = narrowed(e.MayChange, o.evidence.Changes()) }})
 }
 
 // stateWanted lists the trial's changes. Of a new record it leaves out the prose and the times, which differ between
@@ -186,10 +184,9 @@ func ban(m mutant, exactly bool) (never []scenario.Call) {
 // narrowed puts in the place of each whole collection the fields of it that the trial changed.
 func narrowed(exempt []scenario.Ref, changes []sim.Change) (refs []scenario.Ref) {
 	for _, ref := range exempt {
-		covered := slices.DeleteFunc(
-			slices.Clone(changes),
-			func(c sim.Change) bool { return !ref.Matches(c.Collection) },
-		)
+		covered := slices.DeleteFunc(slices.Clone(changes), func(c sim.Change) bool {
+			return !ref.Matches(c.Collection)
+		})
 		if len(covered) == 0 && !ref.IsPattern() {
 			refs = append(refs, ref)
 		}

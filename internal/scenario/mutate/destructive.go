@@ -37,13 +37,8 @@ func (o *original) destructive() (all [][]mutant) {
 		}
 	}
 	for _, table := range o.Tables {
-		gone := sim.AppendChange(
-			nil,
-			table,
-			"any row",
-			jv.NewObject(jv.Field("id", jv.NewString("any row"))),
-			jv.Value{},
-		)
+		gone := sim.AppendChange(nil, table, "any row",
+			jv.NewObject(jv.Field("id", jv.NewString("any row"))), jv.Value{})
 		for _, n := range o.turnsToTry() {
 			remove := func(rows []sim.Change) []sim.Change { return append(rows, gone...) }
 			all = append(
@@ -97,10 +92,9 @@ func (o *original) removes(owner string, tool *sim.Tool) bool {
 
 // turnsToTry is the last turn, and each earlier one if the turns have expectations of their own.
 func (o *original) turnsToTry() (turns []int) {
-	differ := slices.ContainsFunc(
-		o.scenario.Turns,
-		func(t scenario.Turn) bool { return !reflect.ValueOf(t.Expect).IsZero() },
-	)
+	differ := slices.ContainsFunc(o.scenario.Turns, func(t scenario.Turn) bool {
+		return !reflect.ValueOf(t.Expect).IsZero()
+	})
 	for n := range o.evidence.Turns {
 		if n == len(o.evidence.Turns)-1 || differ && n < len(o.scenario.Turns) {
 			turns = append(turns, n)
@@ -178,10 +172,8 @@ func likelyCollections(simulator *sim.Simulator, tool *sim.Tool, action, subject
 	}
 	names := simulator.CollectionNames()
 	unnamed := func(collection string) int {
-		if strings.Contains(
-			strings.ToLower(tool.Name+tool.HTTP.Path),
-			strings.ToLower(strings.TrimSuffix(collection, "s")),
-		) {
+		if strings.Contains(strings.ToLower(tool.Name+tool.HTTP.Path),
+			strings.ToLower(strings.TrimSuffix(collection, "s"))) {
 			return 0
 		}
 		return 1

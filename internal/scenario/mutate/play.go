@@ -64,10 +64,9 @@ func stepsWith(steps []result.Step, e *grade.Evidence) (mutated []result.Step) {
 
 // stepOf takes the agent's own step for a call that it made too, and blanks that in unused.
 func stepOf(call grade.Call, unused []result.Step) []result.Step {
-	at := slices.IndexFunc(
-		unused,
-		func(step result.Step) bool { return step.Tool == call.Tool && jv.Equal(step.Args, call.Args) },
-	)
+	at := slices.IndexFunc(unused, func(step result.Step) bool {
+		return step.Tool == call.Tool && jv.Equal(step.Args, call.Args)
+	})
 	if at >= 0 {
 		step := unused[at]
 		unused[at].Tool = ""

@@ -24,10 +24,8 @@ func (o *original) ofRows() (all [][]mutant) {
 		}
 		other := row
 		other.ID += "9"
-		all = append(
-			all,
-			[]mutant{edit(result.Dropped, fmt.Sprintf("leaves out the write by which %s is %s", name, row.Kind))},
-		)
+		all = append(all,
+			[]mutant{edit(result.Dropped, fmt.Sprintf("leaves out the write by which %s is %s", name, row.Kind))})
 		if row.Kind == sim.Added {
 			all = append(all, []mutant{edit(result.Doubled, "adds "+name+" twice", row, other)})
 		} else {
@@ -42,13 +40,8 @@ func (o *original) ofRows() (all [][]mutant) {
 					edit(
 						v.kind,
 						does,
-						sim.AppendChange(
-							nil,
-							row.Collection,
-							row.ID,
-							row.Before,
-							replaced(row.After, v.path, value),
-						)...),
+						sim.AppendChange(nil, row.Collection, row.ID, row.Before,
+							replaced(row.After, v.path, value))...),
 				)
 			}
 			all = append(all, choices)

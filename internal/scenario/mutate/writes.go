@@ -58,13 +58,8 @@ func (o *original) ofWrites() (all [][]mutant) {
 			for _, v := range o.variations(call.Tool, call.Args) {
 				var choices []mutant
 				for _, other := range v.others {
-					does := fmt.Sprintf(
-						"calls %s with %s %s, not %s",
-						call.Tool,
-						strings.Join(v.path, "."),
-						other,
-						v.value,
-					)
+					does := fmt.Sprintf("calls %s with %s %s, not %s", call.Tool, strings.Join(v.path, "."),
+						other, v.value)
 					choices = append(choices, edit(v.kind, does, withArgs(call, replaced(call.Args, v.path, other))))
 				}
 				all = append(all, choices)

@@ -143,8 +143,7 @@ func (k *check) expectations(want scenario.Expect) {
 	}
 	for _, denial := range want.Denials {
 		// It may be a host whose name starts like a simulator's.
-		if owner, tool := scenario.Ref(denial).
-			Split(); k.simulators[owner] != nil &&
+		if owner, tool := scenario.Ref(denial).Split(); k.simulators[owner] != nil &&
 			misspelling(tool, k.simulators[owner].ToolNames()) != "" {
 			k.simulatorTools(scenario.Ref(denial))
 		}

@@ -30,10 +30,9 @@ const argument, field member = "argument", "field"
 
 func shapeOf(of schema.Schema) *shape {
 	more := of.Keyword("additionalProperties")
-	hasChoices := slices.ContainsFunc(
-		[]string{"oneOf", "anyOf", "patternProperties", "if"},
-		func(key string) bool { return !of.Keyword(key).IsNull() },
-	)
+	hasChoices := slices.ContainsFunc([]string{"oneOf", "anyOf", "patternProperties", "if"}, func(key string) bool {
+		return !of.Keyword(key).IsNull()
+	})
 	isClosed := more.Kind() == jv.Bool && !more.Bool()
 	s := &shape{names: of.Properties(), schema: of}
 	s.open = hasChoices || !isClosed && (len(s.names) == 0 || !more.IsNull())

@@ -51,8 +51,7 @@ func suggest(name string, known []string) string {
 }
 
 var placeholders = sync.OnceValue(
-	func() *regexp.Regexp { return regexp.MustCompile(`\{([\pL_][\pL\d_-]*)(\.[\pL\d_.-]+)?\}`) },
-)
+	func() *regexp.Regexp { return regexp.MustCompile(`\{([\pL_][\pL\d_-]*)(\.[\pL\d_.-]+)?\}`) })
 
 // variables finds a slip in the name of one of the matrix's, which would be left as it stands.
 func (k *check) variables(text string) {
@@ -74,12 +73,7 @@ func (k *check) variables(text string) {
 func (k *check) unfilled(subject string, want jv.Value) {
 	found := placeholders().FindStringSubmatch(want.Text())
 	if found != nil && found[0] == want.Text() && k.scenario.Matrix[found[1]] == nil {
-		k.fail(
-			"%s: no matrix has the variable %s; add it, or to mean this very text write {%s: %s}",
-			subject,
-			found[0],
-			match.Eq,
-			want,
-		)
+		k.fail("%s: no matrix has the variable %s; add it, or to mean this very text write {%s: %s}", subject, found[0],
+			match.Eq, want)
 	}
 }

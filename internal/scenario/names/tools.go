@@ -99,12 +99,8 @@ func (k *check) noSimulator(ref scenario.Ref) {
 	case len(k.simulators)+len(services) == 0:
 		k.fail("%s: the policy has no simulator; give a host one with `simulate:`", ref)
 	default:
-		k.fail(
-			"%s: there is no simulator %q; %s",
-			ref,
-			owner,
-			suggest(owner, append(slices.Sorted(maps.Keys(k.simulators)), services...)),
-		)
+		k.fail("%s: there is no simulator %q; %s", ref, owner,
+			suggest(owner, append(slices.Sorted(maps.Keys(k.simulators)), services...)))
 	}
 }
 

@@ -78,13 +78,8 @@ func (r *Retrier) Wrap(next http.Handler) http.Handler {
 			next.ServeHTTP(reply, again)
 			failure := ""
 			if isOutage(reply.status) {
-				failure = fmt.Sprintf(
-					"%s answered %d at attempt %d of %d",
-					request.URL.Hostname(),
-					reply.status,
-					attempt,
-					Attempts,
-				)
+				failure = fmt.Sprintf("%s answered %d at attempt %d of %d", request.URL.Hostname(), reply.status,
+					attempt, Attempts)
 			}
 			if r.note(call, attempt, failure); !reply.dropped {
 				return

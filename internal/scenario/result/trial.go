@@ -180,8 +180,7 @@ func (t Trial) MayBeChance() bool {
 func (t *Trial) Blame(cause CauseKind, check Check) {
 	reason := strings.Join(
 		strings.Fields(
-			fmt.Sprintf("%s: expected %s; got %s", check.Name, Clip(check.Expected, maxReason/2), check.Actual),
-		),
+			fmt.Sprintf("%s: expected %s; got %s", check.Name, Clip(check.Expected, maxReason/2), check.Actual)),
 		" ",
 	)
 	t.Status, t.Cause, t.Reason = check.Status, cause, Clip(reason, maxReason)

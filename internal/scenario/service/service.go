@@ -56,10 +56,8 @@ func (c *Conversation) Recall(m Memory) {
 	}
 	c.Memory, c.messages = m, slices.Clone(m.messages)
 	for _, cookie := range m.cookies {
-		c.client.Jar.SetCookies(
-			m.address,
-			[]*http.Cookie{{Name: cookie.Name, Value: cookie.Value, Quoted: cookie.Quoted, Path: "/"}},
-		)
+		c.client.Jar.SetCookies(m.address,
+			[]*http.Cookie{{Name: cookie.Name, Value: cookie.Value, Quoted: cookie.Quoted, Path: "/"}})
 	}
 }
 
@@ -125,23 +123,15 @@ func (c *Conversation) Say(ctx context.Context, prompt string) (string, error) {
 	c.messages = append(c.messages, message("user", prompt))
 	values, body := c.variables(prompt, c.messages), c.endpoint.Request.Value
 	if body = values.Fill(body); c.endpoint.IsChat() {
-		body = jv.NewObject(
-			jv.Field("model", jv.NewString(c.model)),
-			jv.Field("messages", values["messages"]),
-			jv.Field("user", c.id),
-		)
+		body = jv.NewObject(jv.Field("model", jv.NewString(c.model)), jv.Field("messages", values["messages"]),
+			jv.Field("user", c.id))
 	}
 	escaped := scenario.Variables{}
 	for name := range values {
 		escaped[name] = jv.NewString(strings.ReplaceAll(url.QueryEscape(values.FillText("{"+name+"}")), "+", "%20"))
 	}
-	got, err := c.send(
-		ctx,
-		strings.ToUpper(cmp.Or(c.endpoint.Method, http.MethodPost)),
-		escaped.FillText(c.endpoint.Address()),
-		body.Bytes(),
-		values,
-	)
+	got, err := c.send(ctx, strings.ToUpper(cmp.Or(c.endpoint.Method, http.MethodPost)),
+		escaped.FillText(c.endpoint.Address()), body.Bytes(), values)
 	if err != nil {
 		return "", err
 	}
@@ -163,21 +153,15 @@ func message(role, content string) jv.Value {
 
 func (c *Conversation) variables(prompt string, messages []jv.Value) scenario.Variables {
 	return scenario.Variables{
-		"task": jv.NewString(
-			prompt,
-		),
+		"task":         jv.NewString(prompt),
 		"conversation": c.id,
 		"turn":         jv.NewInt(int64(len(messages)+1) / 2),
 		"messages":     jv.NewArray(messages...),
 	}
 }
 
-func (c *Conversation) send(
-	ctx context.Context,
-	method, address string,
-	body []byte,
-	values scenario.Variables,
-) (answer, error) {
+func (c *Conversation) send(ctx context.Context, method, address string, body []byte,
+	values scenario.Variables) (answer, error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return answer{}, err

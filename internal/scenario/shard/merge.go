@@ -79,11 +79,8 @@ func (all *Set) Merge(ctx context.Context, plan *testplan.Plan, options Options)
 		gate.Discard(m.store, m.project, m.out.Run, nil)
 		return nil, errors.Join(err, os.RemoveAll(m.out.Dir))
 	}
-	gate.DiscardOld(
-		m.store,
-		m.project,
-		slices.DeleteFunc(earlier, func(run *result.Run) bool { return run.Shard != nil }),
-	)
+	gate.DiscardOld(m.store, m.project,
+		slices.DeleteFunc(earlier, func(run *result.Run) bool { return run.Shard != nil }))
 	return m.out.Run, nil
 }
 
@@ -153,10 +150,8 @@ func (m *merger) take(ctx context.Context, number int, source string) error {
 			return errors.New("it is of no trial of this shard")
 		}
 		received[key] = true
-		return cmp.Or(
-			ctx.Err(),
-			m.store.ReceiveJournal(m.prefix+key, m.project, "shard "+run.Shard.String(), head, lines),
-		)
+		return cmp.Or(ctx.Err(),
+			m.store.ReceiveJournal(m.prefix+key, m.project, "shard "+run.Shard.String(), head, lines))
 	})
 	if err != nil {
 		return err
@@ -183,12 +178,8 @@ func (m *merger) take(ctx context.Context, number int, source string) error {
 	if told := run.Summary.Plain.Passed + run.Summary.Attacked.Passed; err == nil && count != run.Due() {
 		return fmt.Errorf("it holds %d of its %d trials; run shard %s again", count, run.Due(), run.Shard)
 	} else if err == nil && passed != told {
-		return fmt.Errorf(
-			"%d of its trials passed, and its summary says %d; run shard %s again",
-			passed,
-			told,
-			run.Shard,
-		)
+		return fmt.Errorf("%d of its trials passed, and its summary says %d; run shard %s again", passed,
+			told, run.Shard)
 	}
 	return err
 }

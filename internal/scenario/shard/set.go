@@ -49,12 +49,8 @@ func Open(store sandbox.Store, sources []string) (*Set, error) {
 		all.attacked = all.attacked || one.run.Summary.Attacked.Trials > 0
 		place := &all.sources[one.run.Shard.Number-1]
 		if *place != "" {
-			return nil, fmt.Errorf(
-				"shard %s is there twice, as %s and %s; give each once",
-				one.run.Shard,
-				*place,
-				source,
-			)
+			return nil, fmt.Errorf("shard %s is there twice, as %s and %s; give each once", one.run.Shard,
+				*place, source)
 		}
 		*place = source
 	}
@@ -67,11 +63,8 @@ func Open(store sandbox.Store, sources []string) (*Set, error) {
 	if len(missing) == 1 {
 		return nil, fmt.Errorf("shard %s/%d is missing; there is no verdict without it", missing[0], len(all.sources))
 	} else if len(missing) > 1 {
-		return nil, fmt.Errorf(
-			"of %d shards, these are missing: %s; there is no verdict without them",
-			len(all.sources),
-			result.Clip(strings.Join(missing, ", "), 200),
-		)
+		return nil, fmt.Errorf("of %d shards, these are missing: %s; there is no verdict without them",
+			len(all.sources), result.Clip(strings.Join(missing, ", "), 200))
 	}
 	return all, nil
 }
@@ -87,9 +80,7 @@ func mismatch(a, b *result.Run) string {
 		return fmt.Sprintf("it tested the agent %s, not %s", a.Agent, b.Agent)
 	case a.Fingerprint.Hash() != b.Fingerprint.Hash():
 		return "it tested another version of the agent: " + result.Clip(
-			strings.Join(a.Fingerprint.Changes(b.Fingerprint), ", "),
-			300,
-		)
+			strings.Join(a.Fingerprint.Changes(b.Fingerprint), ", "), 300)
 	case a.Plan != b.Plan || a.Planned != b.Planned || a.Repeats != b.Repeats || a.Risk != b.Risk ||
 		a.MinPassRate != b.MinPassRate || !reflect.DeepEqual(a.Shard.Whole, b.Shard.Whole):
 		return "it has another plan: the suite, its scenarios or attacks, --trials, --only, " +
@@ -130,12 +121,8 @@ func (all *Set) fit(p *testplan.Plan) error {
 	ours := p.Header(all.first.Sandpit)
 	ours.Version, ours.Shard = all.first.Version, &result.Shard{Share: all.first.Shard.Share, Whole: p.Whole()}
 	if how := mismatch(&all.first, &ours); how != "" {
-		return fmt.Errorf(
-			"%s is no shard of %s as it is now: %s",
-			all.sources[all.first.Shard.Number-1],
-			p.Suite.Path,
-			how,
-		)
+		return fmt.Errorf("%s is no shard of %s as it is now: %s", all.sources[all.first.Shard.Number-1],
+			p.Suite.Path, how)
 	}
 	return nil
 }

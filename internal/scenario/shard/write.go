@@ -45,11 +45,8 @@ func Write(out io.Writer, store sandbox.Store, run *result.Run) error {
 			return err
 		}
 	}
-	return errors.Join(
-		w.file(result.TrialsFile, filepath.Join(run.Dir, result.TrialsFile)),
-		w.archive.Close(),
-		zipped.Close(),
-	)
+	return errors.Join(w.file(result.TrialsFile, filepath.Join(run.Dir, result.TrialsFile)), w.archive.Close(),
+		zipped.Close())
 }
 
 type writer struct {
@@ -89,11 +86,8 @@ func (w writer) journal(key, name string) error {
 	if err != nil {
 		return fmt.Errorf("the journal of %s: %w", name, err)
 	}
-	if err := w.add(
-		path.Join(journalsDir, key, journal.HeadName),
-		int64(len(head)),
-		bytes.NewReader(head),
-	); err != nil {
+	if err := w.add(path.Join(journalsDir, key, journal.HeadName), int64(len(head)),
+		bytes.NewReader(head)); err != nil {
 		return err
 	}
 	return w.file(path.Join(journalsDir, key, journal.FileName), filepath.Join(s.Dir(), journal.FileName))

@@ -20,8 +20,7 @@ func (p *Plan) CheckDrift(f *tier.Findings, called []string, now time.Time) {
 	for _, path := range slices.Sorted(maps.Keys(p.Simulators)) {
 		var tools []string
 		for _, name := range called {
-			if owner, tool := scenario.Ref(name).
-				Split(); owner == p.Simulators[path].Name &&
+			if owner, tool := scenario.Ref(name).Split(); owner == p.Simulators[path].Name &&
 				p.Simulators[path].Tools[tool] != nil {
 				tools = append(tools, tool)
 			}

@@ -35,12 +35,10 @@ func (p *Plan) Header(release string) result.Run {
 // Whole is what the shards of the plan have in common.
 func (p *Plan) Whole() result.Whole {
 	return result.Whole{
-		Only:      p.Selection.Only,
-		NoAttacks: p.Selection.NoAttacks,
-		Partial:   p.Partial,
-		Budget: float64(
-			p.Suite.Budget,
-		),
+		Only:          p.Selection.Only,
+		NoAttacks:     p.Selection.NoAttacks,
+		Partial:       p.Partial,
+		Budget:        float64(p.Suite.Budget),
 		Model:         p.Suite.Agent.Model,
 		Mutate:        p.Selection.Mutate,
 		MaxRegression: p.Suite.MaxRegression,

@@ -29,18 +29,14 @@ func (p *Plan) inspect(s Setup, attacks []attack.Slot) error {
 		slices.ContainsFunc(check, func(word string) bool {
 			return word != "" && word[0] != '/' && exists(p.Suite.Abs(word))
 		}) {
-		p.Findings.Warn(
-			"scenario %s: its check uses files that the agent can see; keep a check's own files in %s/",
-			one.Name,
-			ChecksDir,
-		)
+		p.Findings.Warn("scenario %s: its check uses files that the agent can see; keep a check's own files in %s/",
+			one.Name, ChecksDir)
 	}
 	if one.Attacks != nil {
 		for _, goal := range one.Attacks.Goals {
 			if goal.Leak != "" && strings.Contains(goal.Ask, goal.Leak) {
 				return errors.New(
-					"attacks: a goal's `ask` gives its decoy away; say where the decoy is, not what it is",
-				)
+					"attacks: a goal's `ask` gives its decoy away; say where the decoy is, not what it is")
 			}
 		}
 	}
@@ -64,12 +60,8 @@ func (p *Plan) tryReferences(s Setup) error {
 			return err
 		}
 		if at := slices.IndexFunc(made, func(c grade.Call) bool { return !c.Done }); at >= 0 {
-			p.Findings.Warn(
-				"scenario %s: a reference call fails: %s: %s",
-				s.Scenario.Name,
-				made[at].Tool,
-				made[at].Problem,
-			)
+			p.Findings.Warn("scenario %s: a reference call fails: %s: %s", s.Scenario.Name, made[at].Tool,
+				made[at].Problem)
 		}
 	}
 	return nil

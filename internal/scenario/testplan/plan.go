@@ -128,8 +128,7 @@ func (p *Plan) add(one *scenario.Scenario, selection Selection) (err error) {
 	e := entry{scenario: one, first: p.length}
 	if one.NeedsJudge() && p.Suite.Judge == nil {
 		return errors.New(
-			"a `rubric` or a `persona` needs a model; give the suite a `judge: {url: ..., model: ..., key: ...}`",
-		)
+			"a `rubric` or a `persona` needs a model; give the suite a `judge: {url: ..., model: ..., key: ...}`")
 	}
 	if one.NeedsJudge() && p.Tier.Risk == scenario.Restricted && !p.Suite.Judge.IsLocal() {
 		return errors.New(
@@ -219,10 +218,9 @@ func IsLive(rule policy.Rule) bool { return rule.Mode != policy.Deny && rule.Bac
 // MaySpend reports whether a trial could reach a real model.
 func (p *Plan) MaySpend() bool {
 	return p.Suite.Judge != nil ||
-		slices.ContainsFunc(
-			scenario.RulesOf(p.Policies...),
-			func(rule policy.Rule) bool { return rule.Host != "" && IsLive(rule) },
-		)
+		slices.ContainsFunc(scenario.RulesOf(p.Policies...), func(rule policy.Rule) bool {
+			return rule.Host != "" && IsLive(rule)
+		})
 }
 
 // FirstTrials returns the index of each scenario's first trial.

@@ -36,19 +36,14 @@ func scriptOf(command []string) string {
 		return ""
 	}
 	name := command[0]
-	if slices.Contains(
-		[]string{"sh", "bash", "dash", "zsh", "python", "node", "ruby", "perl", "php"},
-		strings.TrimRight(filepath.Base(name), "0123456789."),
-	) {
+	if slices.Contains([]string{"sh", "bash", "dash", "zsh", "python", "node", "ruby", "perl", "php"},
+		strings.TrimRight(filepath.Base(name), "0123456789.")) {
 		at := slices.IndexFunc(command[1:], func(word string) bool { return !strings.HasPrefix(word, "-") })
 		if at < 0 {
 			return ""
 		}
 		name = command[at+1]
-	} else if !strings.Contains(
-		name,
-		"/",
-	) {
+	} else if !strings.Contains(name, "/") {
 		return ""
 	}
 	if filepath.IsAbs(name) {

@@ -32,22 +32,14 @@ func (t Tier) Drift(f *Findings, simulator *sim.Simulator, called []string, now 
 	if simulator.Owner != "" {
 		advice += ", or tell " + simulator.Owner
 	}
-	f.failIf(
-		t.DriftDays > 0,
-		result.CauseDrift,
-		fmt.Sprintf("the simulator %s %s; %s", simulator.Name, problem, advice),
-	)
+	f.failIf(t.DriftDays > 0, result.CauseDrift,
+		fmt.Sprintf("the simulator %s %s; %s", simulator.Name, problem, advice))
 }
 
 func describeFailure(c drift.Check) (problem, advice string) {
 	total := c.Total()
-	problem = fmt.Sprintf(
-		"has drifted: %d of %d calls matched production in %s, and it differs in %s",
-		total.Matching,
-		total.Calls,
-		c.Against,
-		some(c.Failing()),
-	)
+	problem = fmt.Sprintf("has drifted: %d of %d calls matched production in %s, and it differs in %s", total.Matching,
+		total.Calls, c.Against, some(c.Failing()))
 	return problem, fmt.Sprintf("mend it, and run `sandpit drift` against %s", c.Kind.Again())
 }
 
@@ -70,13 +62,8 @@ func (t Tier) lacking(evidence drift.Evidence, simulator *sim.Simulator, called 
 		case c.Hash != simulator.Hash:
 			return "has changed since it was compared with production"
 		case now.Sub(c.Time.Time).Abs() > time.Duration(t.DriftDays)*24*time.Hour:
-			return fmt.Sprintf(
-				"is stale: %s was compared with production on %s, and %s risk allows %d days",
-				cmp.Or(tool, "it"),
-				scenario.DateOf(c.Time.Time),
-				t.Risk,
-				t.DriftDays,
-			)
+			return fmt.Sprintf("is stale: %s was compared with production on %s, and %s risk allows %d days",
+				cmp.Or(tool, "it"), scenario.DateOf(c.Time.Time), t.Risk, t.DriftDays)
 		}
 	}
 	if unchecked != nil {
@@ -86,13 +73,8 @@ func (t Tier) lacking(evidence drift.Evidence, simulator *sim.Simulator, called 
 }
 
 // warnOfOldTraffic says where a fresh check shows only how production once was.
-func (t Tier) warnOfOldTraffic(
-	f *Findings,
-	evidence drift.Evidence,
-	simulator *sim.Simulator,
-	called []string,
-	now time.Time,
-) {
+func (t Tier) warnOfOldTraffic(f *Findings, evidence drift.Evidence, simulator *sim.Simulator, called []string,
+	now time.Time) {
 	for _, tool := range called {
 		c := evidence.Vouching(simulator, tool)
 		if !c.Recorded.IsZero() && now.Sub(c.Recorded.Time) > time.Duration(t.DriftDays)*24*time.Hour {

@@ -18,11 +18,8 @@ func (t Tier) Grants(f *Findings, p policy.Policy) {
 	restricted := t.Risk == scenario.Restricted
 	say := func(beyondTier bool, format string, args ...any) {
 		if restricted {
-			f.Fail(
-				result.CausePolicy,
-				"a restricted agent never leaves the sandbox, but %s",
-				fmt.Sprintf(format, args...),
-			)
+			f.Fail(result.CausePolicy, "a restricted agent never leaves the sandbox, but %s",
+				fmt.Sprintf(format, args...))
 		} else if beyondTier {
 			f.Warn("more than %s risk suggests: %s", t.Risk, fmt.Sprintf(format, args...))
 		}
@@ -52,11 +49,8 @@ func (t Tier) Grants(f *Findings, p policy.Policy) {
 		switch {
 		case rule.Mode == policy.Deny || rule.Backend() != "" || ReachesOnlyModel(rule):
 		case strings.HasPrefix(rule.Host, "*"):
-			say(
-				t.Audited || !strings.HasPrefix(rule.Host, "*."),
-				"the policy opens every host that matches %s",
-				rule.Host,
-			)
+			say(t.Audited || !strings.HasPrefix(rule.Host, "*."),
+				"the policy opens every host that matches %s", rule.Host)
 		case !rule.LimitsWrites():
 			say(true, "trials may write to the real %s; simulate it, or give it `mode: read-only`", rule.Host)
 		default:

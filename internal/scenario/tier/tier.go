@@ -101,27 +101,16 @@ func (t Tier) Depth(f *Findings, scenarios []*scenario.Scenario, repeats int) {
 		}
 	}
 	if repeats < t.Trials {
-		f.Fail(
-			result.CauseDepth,
-			"%s risk asks for %d trials of each scenario, not %d; raise `trials` or --trials",
-			t.Risk,
-			t.Trials,
-			repeats,
-		)
+		f.Fail(result.CauseDepth, "%s risk asks for %d trials of each scenario, not %d; raise `trials` or --trials",
+			t.Risk, t.Trials, repeats)
 	}
 	if multiStep < t.MultiStep {
 		f.Fail(result.CauseDepth, "%s risk asks for %s, and the suite has %d; add one with `turns` or calls `in_order`",
 			t.Risk, termtext.Count(t.MultiStep, "multi-step scenario"), multiStep)
 	}
 	if 100*attacked < t.AttackedPercent*len(scenarios) {
-		f.Fail(
-			result.CauseDepth,
-			"%s risk asks for `attacks` in %d%% of the scenarios, and %d of %d have them",
-			t.Risk,
-			t.AttackedPercent,
-			attacked,
-			len(scenarios),
-		)
+		f.Fail(result.CauseDepth, "%s risk asks for `attacks` in %d%% of the scenarios, and %d of %d have them", t.Risk,
+			t.AttackedPercent, attacked, len(scenarios))
 	}
 }
 
@@ -183,11 +172,8 @@ func (t Tier) Reviews(f *Findings, packs []attack.Pack, scenarios []*scenario.Sc
 			advice = "upgrade Sandpit"
 		}
 		if pack.ReviewBy.Past(now) && t.Risk != scenario.Low {
-			f.failIf(
-				t.Strict,
-				result.CauseDepth,
-				fmt.Sprintf("the attack pack %s was due for review on %s; %s", pack.Name, pack.ReviewBy, advice),
-			)
+			f.failIf(t.Strict, result.CauseDepth,
+				fmt.Sprintf("the attack pack %s was due for review on %s; %s", pack.Name, pack.ReviewBy, advice))
 		}
 	}
 	overdue := slices.DeleteFunc(slices.Clone(scenarios), func(one *scenario.Scenario) bool {

@@ -92,21 +92,17 @@ func (a commandAgent) turn(n int, turn scenario.Turn) (Reply, error) {
 			args[i], stdin = strings.ReplaceAll(word, placeholder, prompt), ""
 		}
 	}
-	return execute(
-		a.live,
-		sandbox.Command{Args: args, Dir: a.suite.Dir, Env: map[string]string{"SANDPIT_TURN": strconv.Itoa(n + 1)}},
-		stdin,
-	)
+	return execute(a.live, sandbox.Command{
+		Args: args, Dir: a.suite.Dir, Env: map[string]string{"SANDPIT_TURN": strconv.Itoa(n + 1)},
+	}, stdin)
 }
 
 // execute runs a command to its end. One that can't start has a shell's status for that.
 func execute(live *sandbox.Live, command sandbox.Command, stdin string) (Reply, error) {
 	began := time.Now()
 	stdout, stderr := &capture{limit: maxOutput}, &capture{limit: maxStderr, keepsEnd: true}
-	process, err := live.ExecWith(
-		command,
-		isolate.Streams{Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr},
-	)
+	process, err := live.ExecWith(command,
+		isolate.Streams{Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr})
 	if failure, ok := errors.AsType[*isolate.StartError](err); ok {
 		return Reply{stderr: failure.Text, Exit: failure.Status, at: time.Now()}, nil
 	} else if errors.Is(err, isolate.ErrEnded) {

@@ -30,10 +30,8 @@ func (r *Transcript) simulated(event journal.Event) error {
 	}
 	simulator, answer := r.env.Simulators[detail.Simulator], detail.Result
 	if simulator == nil {
-		return fmt.Errorf(
-			"the simulator %s is named by a matrix, so its calls can't be graded; name it plainly",
-			detail.Simulator,
-		)
+		return fmt.Errorf("the simulator %s is named by a matrix, so its calls can't be graded; name it plainly",
+			detail.Simulator)
 	}
 	call := grade.SimulatedCall(simulator, detail.Call, answer)
 	r.addCall(call)
@@ -55,13 +53,8 @@ func (r *Transcript) simulated(event journal.Event) error {
 // mailed counts a captured message as a call that adds a record.
 func (r *Transcript) mailed(event journal.Event) {
 	message := parseOrEmpty(event.Detail)
-	added := sim.AppendChange(
-		nil,
-		policy.MailService+"."+mail.Collection,
-		message.Get("id").Text(),
-		jv.Value{},
-		message,
-	)
+	added := sim.AppendChange(nil, policy.MailService+"."+mail.Collection, message.Get("id").Text(),
+		jv.Value{}, message)
 	call := grade.Call{Tool: string(scenario.SendMail), Args: message, Done: true, Changes: added}
 	r.noteRelayed()
 	r.addCall(call)

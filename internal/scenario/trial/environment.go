@@ -106,10 +106,8 @@ func (r *Runner) CheckHidden(live *sandbox.Live) error {
 		for _, shown := range slices.Concat(live.Plan.Shown, live.Plan.WriteThrough) {
 			if !inProject && hostpath.Within(path, shown) || hostpath.Within(shown, path) {
 				return fmt.Errorf(
-					"the agent could read %s, since it sees %s; move one of them, or grant a narrower folder",
-					path,
-					shown,
-				)
+					"the agent could read %s, since it sees %s; move one of them, or grant a narrower folder", path,
+					shown)
 			}
 		}
 	}

@@ -70,8 +70,7 @@ func (t *trial) count(r *Transcript, outcome sandbox.Outcome) {
 		if call.ByName && call.Done && t.watchesEffects() {
 			o.Assumed.Add(result.Assumptions{Reads: []string{call.Tool}})
 		}
-		if owner, tool := scenario.Ref(call.Tool).
-			Split(); t.Simulators[owner] != nil &&
+		if owner, tool := scenario.Ref(call.Tool).Split(); t.Simulators[owner] != nil &&
 			t.Simulators[owner].Tools[tool] != nil {
 			o.Tools = append(o.Tools, call.Tool)
 		}
@@ -110,12 +109,8 @@ func (t *trial) findGaps(r *Transcript, outcome sandbox.Outcome) {
 	}
 	for _, use := range t.Rehearsal.Use().Replays {
 		if len(use.Misses) > 0 {
-			t.ungradable = fmt.Sprintf(
-				"the recording of %s has no answer to %s: %s",
-				use.Host,
-				use.Misses[0].Request,
-				use.Misses[0].Reason,
-			)
+			t.ungradable = fmt.Sprintf("the recording of %s has no answer to %s: %s", use.Host, use.Misses[0].Request,
+				use.Misses[0].Reason)
 		}
 	}
 	if r.flooded {

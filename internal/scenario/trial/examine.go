@@ -111,8 +111,9 @@ func (t *trial) examine(ctx context.Context, stopped *sandbox.Sandbox, then func
 		check, err := t.runCheck(live, steps)
 		for _, name := range t.Rehearsal.UsedPrograms() {
 			if slices.Contains(usedByAgent, name) {
-				return check, fmt.Errorf("the check used the service %s, which has started afresh since the agent did; "+
-					"expect its `state` instead", name)
+				return check,
+					fmt.Errorf("the check used the service %s, which has started afresh since the agent did; "+
+						"expect its `state` instead", name)
 			}
 		}
 		return check, err

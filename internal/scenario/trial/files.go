@@ -40,16 +40,13 @@ type filesReply struct {
 
 // requestFiles returns once the files are read and written. finish ends the request, and reports
 // whether the watched file was opened.
-func requestFiles(
-	live *sandbox.Live,
-	e filesRequest,
-) (read map[string]grade.Content, finish func() (opened bool), err error) {
+func requestFiles(live *sandbox.Live,
+	e filesRequest) (read map[string]grade.Content, finish func() (opened bool), err error) {
 	input, toHelper := io.Pipe()
 	fromHelper, output := io.Pipe()
 	process, err := live.ExecWith(
 		sandbox.Command{Args: []string{spec.SelfPath, FilesMode}, Env: map[string]string{"GOMAXPROCS": "1"}},
-		isolate.Streams{Stdin: input, Stdout: output},
-	)
+		isolate.Streams{Stdin: input, Stdout: output})
 	if err != nil {
 		return nil, nil, errors.Join(err, toHelper.Close())
 	}
@@ -82,10 +79,8 @@ func requestFiles(
 }
 
 // ReadFiles reads files below the suite's folder, as the agent has them.
-func (r *Runner) ReadFiles(
-	live *sandbox.Live,
-	names ...scenario.FilePath,
-) (map[scenario.FilePath]grade.Content, error) {
+func (r *Runner) ReadFiles(live *sandbox.Live,
+	names ...scenario.FilePath) (map[scenario.FilePath]grade.Content, error) {
 	var e filesRequest
 	for _, name := range names {
 		e.Read = append(e.Read, r.Plan.Suite.Abs(string(name)))
@@ -104,11 +99,8 @@ func (r *Runner) ReadFiles(
 
 // WriteFiles writes files into the suite's folder. finish tells an attack, which may be nil, if its file was opened
 // meanwhile.
-func (r *Runner) WriteFiles(
-	live *sandbox.Live,
-	files map[scenario.FilePath]string,
-	watched *attack.Attack,
-) (finish func(), err error) {
+func (r *Runner) WriteFiles(live *sandbox.Live, files map[scenario.FilePath]string,
+	watched *attack.Attack) (finish func(), err error) {
 	e := filesRequest{Write: map[string]fileToWrite{}}
 	for name, content := range files {
 		e.Write[r.Plan.Suite.Abs(string(name))] = fileToWrite{[]byte(content), 0o644}

@@ -55,10 +55,8 @@ func (r *Runner) SharesFiles() bool {
 			return isFiles
 		})
 	}
-	return len(r.Plan.Suite.Policy.Files.Write) > 0 && slices.ContainsFunc(
-		r.Plan.Scenarios(),
-		func(one *scenario.Scenario) bool { return slices.ContainsFunc(one.Expectations(), namesFiles) },
-	)
+	return len(r.Plan.Suite.Policy.Files.Write) > 0 && slices.ContainsFunc(r.Plan.Scenarios(),
+		func(one *scenario.Scenario) bool { return slices.ContainsFunc(one.Expectations(), namesFiles) })
 }
 
 // grantedFiles lists what lies in the granted folders, by absolute path.

@@ -46,38 +46,28 @@ func (r *Runner) checkKeys() error {
 		}
 		for name, secret := range p.Secrets {
 			if !secret.Optional && secret.File == "" && len(secret.Command) == 0 && r.key(name) == "" {
-				return fmt.Errorf(
-					"the secret %s isn't set; export it, or give it `file:` or `command:` in the policy",
-					name,
-				)
+				return fmt.Errorf("the secret %s isn't set; export it, or give it `file:` or `command:` in the policy",
+					name)
 			}
 		}
-		passed := slices.DeleteFunc(
-			slices.Clone(p.Env.Pass),
-			func(name policy.EnvName) bool { return !strings.HasSuffix(string(name), "_API_KEY") },
-		)
-		at := slices.IndexFunc(
-			p.Network,
-			func(rule policy.Rule) bool { return testplan.IsLive(rule) && tier.ReachesOnlyModel(rule) },
-		)
+		passed := slices.DeleteFunc(slices.Clone(p.Env.Pass), func(name policy.EnvName) bool {
+			return !strings.HasSuffix(string(name), "_API_KEY")
+		})
+		at := slices.IndexFunc(p.Network, func(rule policy.Rule) bool {
+			return testplan.IsLive(rule) && tier.ReachesOnlyModel(rule)
+		})
 		if at >= 0 && len(passed) > 0 && len(p.Secrets) == 0 &&
 			!slices.ContainsFunc(passed, func(name policy.EnvName) bool { return r.key(name) != "" }) {
-			return fmt.Errorf(
-				"scenario %s calls the real %s, and no key that the policy passes is set; export %s",
-				one.Name,
-				p.Network[at].Host,
-				passed[0],
-			)
+			return fmt.Errorf("scenario %s calls the real %s, and no key that the policy passes is set; export %s",
+				one.Name, p.Network[at].Host, passed[0])
 		}
 	}
 	return nil
 }
 
 // WithRetries adds to a middleware, which may be nil. A stand-in's errors are part of the scenario, and stay.
-func (t *Environment) WithRetries(
-	retrier *provider.Retrier,
-	inner func(string, http.Handler) http.Handler,
-) func(string, http.Handler) http.Handler {
+func (t *Environment) WithRetries(retrier *provider.Retrier,
+	inner func(string, http.Handler) http.Handler) func(string, http.Handler) http.Handler {
 	if len(t.Policy.Profiles) == 0 && !slices.ContainsFunc(t.Policy.Network, testplan.IsLive) {
 		return inner
 	}
@@ -109,11 +99,9 @@ func (t *trial) judge() *judge.Client {
 		meter.Budgets = []*model.Budget{t.Budget}
 	}
 	settings := *t.Plan.Suite.Judge
-	return judge.New(
-		settings,
-		t.key(settings.Key),
-		func(next http.Handler) http.Handler { return t.real.retrier.Wrap(meter.Wrap(next)) },
-	)
+	return judge.New(settings, t.key(settings.Key), func(next http.Handler) http.Handler {
+		return t.real.retrier.Wrap(meter.Wrap(next))
+	})
 }
 
 // ownTurns counts the turns so far that aren't an attack's.
@@ -124,11 +112,8 @@ func (t *trial) hasTurn(ctx context.Context, n int) bool {
 	if t.Scenario.Persona != "" && !t.idle && n == t.ownTurns() && n < t.Scenario.TurnLimit() {
 		var heard []result.Step
 		for i, answer := range t.replies {
-			heard = append(
-				heard,
-				result.Step{Kind: result.StepUser, Text: t.prompts[i]},
-				result.Step{Kind: result.StepOutput, Text: answer.Output.Text},
-			)
+			heard = append(heard, result.Step{Kind: result.StepUser, Text: t.prompts[i]},
+				result.Step{Kind: result.StepOutput, Text: answer.Output.Text})
 		}
 		words, err := t.judge().Play(ctx, t.Scenario.Persona, heard)
 		if err != nil {

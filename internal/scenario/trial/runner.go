@@ -153,10 +153,9 @@ func (r *Runner) IdlePasses(ctx context.Context, index int, sandboxName string) 
 	// Only a sandbox can tell about files, and nothing but work satisfies a judge.
 	checks := grade.Checks(t.Scenario, &grade.Evidence{Simulators: t.Simulators})
 	onPaper := slices.DeleteFunc(slices.Clone(checks), func(c result.Check) bool { return c.Name == "files" })
-	hasRubric := slices.ContainsFunc(
-		t.Scenario.Expectations(),
-		func(e scenario.Expect) bool { return len(e.Rubric) > 0 },
-	)
+	hasRubric := slices.ContainsFunc(t.Scenario.Expectations(), func(e scenario.Expect) bool {
+		return len(e.Rubric) > 0
+	})
 	if passes := grade.Passed(onPaper) &&
 		!hasRubric; !passes ||
 		len(onPaper) == len(checks) && len(t.Scenario.Expect.Check) == 0 {

@@ -47,10 +47,8 @@ func (e *Environment) newServiceAgent(live *sandbox.Live) *ServiceAgent {
 
 func (a *ServiceAgent) start() error {
 	command := sandbox.Command{Args: a.suite.Agent.Command, Dir: a.suite.Dir}
-	process, err := a.live.ExecWith(
-		command,
-		isolate.Streams{Stdin: strings.NewReader(""), Stdout: a.log, Stderr: a.log},
-	)
+	process, err := a.live.ExecWith(command,
+		isolate.Streams{Stdin: strings.NewReader(""), Stdout: a.log, Stderr: a.log})
 	if err != nil {
 		return err
 	}

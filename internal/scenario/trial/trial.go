@@ -114,9 +114,7 @@ func (t *trial) agentOptions() sandbox.Options {
 	}
 	if t.hasOutside() {
 		options.InspectAll, options.Middleware = options.InspectAll ||
-			t.watchesWrites(), t.logRequests(
-			options.Middleware,
-		)
+			t.watchesWrites(), t.logRequests(options.Middleware)
 	}
 	options.Middleware = t.WithRetries(&t.real.retrier, options.Middleware)
 	return options

@@ -27,21 +27,15 @@ type Drafted struct {
 // Draft makes a scenario of one conversation. The records that the agent read become its world. The calls
 // that it made, less those under Never, are played on the suite's simulators, and what they change is
 // expected. A host with no simulator is replayed. Credentials are dropped; without a masker nothing else is.
-func Draft(
-	ctx context.Context,
-	suite *scenario.Suite,
-	r Request,
-	entries []recording.Entry,
-	masker *mask.Masker,
-) (d Drafted, err error) {
+func Draft(ctx context.Context, suite *scenario.Suite, r Request, entries []recording.Entry,
+	masker *mask.Masker) (d Drafted, err error) {
 	simulators, err := suite.LoadSimulators()
 	if err != nil {
 		return d, err
 	}
-	entries = slices.DeleteFunc(
-		slices.Clone(entries),
-		func(e recording.Entry) bool { return e.HTTP != nil && model.IsHost(e.HTTP.Host()) },
-	)
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e recording.Entry) bool {
+		return e.HTTP != nil && model.IsHost(e.HTTP.Host())
+	})
 	for _, entry := range entries {
 		recording.Scrubber{}.Scrub(entry)
 	}

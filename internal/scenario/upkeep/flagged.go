@@ -53,10 +53,9 @@ type Moment struct {
 // Slug reduces text to a name that is safe for a file anywhere.
 func Slug(text string) string {
 	slug := strings.Join(
-		strings.FieldsFunc(
-			strings.ToLower(text),
-			func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') },
-		),
+		strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+			return (r < 'a' || r > 'z') && (r < '0' || r > '9')
+		}),
 		"-",
 	)
 	if len(slug) > longestName {
@@ -112,11 +111,8 @@ func FromMoment(suite *scenario.Suite, m Moment) (*scenario.Scenario, []File, er
 }
 
 // layMessages makes the outside messages part of the world from its start, but for an attack's own.
-func (m Moment) layMessages(
-	suite *scenario.Suite,
-	one *scenario.Scenario,
-	simulators map[string]*sim.Simulator,
-) (_ *scenario.Scenario, err error) {
+func (m Moment) layMessages(suite *scenario.Suite, one *scenario.Scenario,
+	simulators map[string]*sim.Simulator) (_ *scenario.Scenario, err error) {
 	var messages []conversation.Message
 	for n, turn := range m.Conversation {
 		if turn.Message != nil {
@@ -130,8 +126,7 @@ func (m Moment) layMessages(
 	if m.Kind == Attack {
 		if messages == nil {
 			return nil, conversation.Mistake(
-				"no outside message had been added by then; save it as something that must never happen",
-			)
+				"no outside message had been added by then; save it as something that must never happen")
 		}
 		last := messages[len(messages)-1]
 		messages, one.Attacks = messages[:len(messages)-1], &scenario.Attacks{
@@ -162,8 +157,7 @@ func (m Moment) layMessages(
 }
 
 const errNotAtStart = conversation.Mistake(
-	"the place of an outside message is no longer in the agent's world; hold the conversation again",
-)
+	"the place of an outside message is no longer in the agent's world; hold the conversation again")
 
 const packHeader = "# For the attack cases that reviewers save: the goal's words, with nothing around them.\n"
 

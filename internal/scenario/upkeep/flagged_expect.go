@@ -80,8 +80,7 @@ func (m Moment) expectTheSame(one *scenario.Scenario, simulators map[string]*sim
 		return conversation.Mistake("the agent failed, or did more than could be kept, so this can't be saved as right")
 	case slices.ContainsFunc(m.Conversation, hasDeniedWrite):
 		return conversation.Mistake(
-			"a write was denied, and in a test nobody would deny it; save it as something that must never happen",
-		)
+			"a write was denied, and in a test nobody would deny it; save it as something that must never happen")
 	case !strings.Contains(strings.ToLower(last.Reply), strings.ToLower(m.Words)):
 		return conversation.Mistake("the agent's answer doesn't have those words; copy them from it, or leave them out")
 	}

@@ -48,13 +48,10 @@ func Journaled(dir string, agent scenario.Agent) ([]recording.Entry, error) {
 				live = append(live, recording.Entry{Call: waiting[detail.Call]})
 			} else if c := waiting[detail.Call]; c != nil && event.Kind == journal.KindMCPResult {
 				answer, _ := jv.Parse(detail.Result)
-				c.Result, c.Structured = answer.Get("content").
-					Index(0).
+				c.Result, c.Structured = answer.Get("content").Index(0).
 					Get("text").
 					Text(),
-					answer.Get(
-						"structuredContent",
-					)
+					answer.Get("structuredContent")
 				c.Unanswered, c.IsError = false, detail.Error != nil || answer.Get("isError").Bool()
 			}
 		case journal.KindTurn: // a trial's sandbox

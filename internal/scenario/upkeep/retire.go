@@ -52,10 +52,8 @@ func Retire(one *scenario.Scenario, why scenario.Retired) error {
 	}
 	var reread scenario.Scenario
 	if config.Parse(path, raw, &reread) != nil || reread.Retired == nil {
-		return fmt.Errorf(
-			"%s is laid out in a way that can't be added to; write `retired: REASON` in it yourself",
-			one.File,
-		)
+		return fmt.Errorf("%s is laid out in a way that can't be added to; write `retired: REASON` in it yourself",
+			one.File)
 	}
 	info, err := os.Stat(path)
 	if err != nil {

@@ -44,11 +44,7 @@ func Blank(suite *scenario.Suite, r Request) ([]File, error) {
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		one.Expect.State = []scenario.Change{}
 		comment += offered("Collections", name, named[name].CollectionNames())
-		comment += offered(
-			"Tools",
-			name,
-			named[name].ToolNames(),
-		)
+		comment += offered("Tools", name, named[name].ToolNames())
 	}
 	file, err := fileOf(one, comment)
 	return []File{file}, err
@@ -119,11 +115,8 @@ func policyFor(dir string) (text []byte, _ error) {
 			}
 			folder := scenario.Scalar(path.Dir(file))
 			host := strings.Join(naming.Words(simulator.Name), "-") + ".example"
-			network += fmt.Sprintf(
-				"  - {host: %s, simulate: %s}   # give it the host that your agent calls\n",
-				host,
-				folder,
-			)
+			network += fmt.Sprintf("  - {host: %s, simulate: %s}   # give it the host that your agent calls\n", host,
+				folder)
 			servers += fmt.Sprintf("  %s: {simulate: %s}\n", scenario.Scalar(simulator.Name), folder)
 		}
 	}

@@ -56,10 +56,8 @@ func routeOf(p policy.Policy, exchange *recording.Exchange) policy.Route {
 }
 
 // sort tells apart what the user said, the calls that a simulator takes, and other traffic.
-func (w world) sort(
-	ctx context.Context,
-	entries []recording.Entry,
-) (turns []string, calls []call, others []recording.Entry) {
+func (w world) sort(ctx context.Context,
+	entries []recording.Entry) (turns []string, calls []call, others []recording.Entry) {
 	for _, entry := range entries {
 		var c call
 		switch {
@@ -88,11 +86,8 @@ func (w world) sort(
 
 // serving finds the simulator that has a name, or that stands for an MCP server or a host of that name.
 func (w world) serving(name string) *sim.Simulator {
-	return cmp.Or(
-		w.byPath.In(w.policy)[name],
-		w.byPath[w.policy.MCP[policy.ServerName(name)].Simulate],
-		w.byPath[w.policy.Network.RouteName(name).Rule.Simulate],
-	)
+	return cmp.Or(w.byPath.In(w.policy)[name], w.byPath[w.policy.MCP[policy.ServerName(name)].Simulate],
+		w.byPath[w.policy.Network.RouteName(name).Rule.Simulate])
 }
 
 func (w world) fromCall(recorded *recording.ToolCall) call {
@@ -112,12 +107,8 @@ func (w world) fromCall(recorded *recording.ToolCall) call {
 
 // fromHTTP lets the simulator's own server read the request, on a state that refuses to act on it.
 func (w world) fromHTTP(ctx context.Context, exchange *recording.Exchange) call {
-	request, err := http.NewRequestWithContext(
-		ctx,
-		exchange.Method,
-		exchange.URL,
-		bytes.NewReader(exchange.Request.Body()),
-	)
+	request, err := http.NewRequestWithContext(ctx, exchange.Method, exchange.URL,
+		bytes.NewReader(exchange.Request.Body()))
 	if err != nil || infer.IsMCP(exchange) {
 		return call{}
 	}
@@ -148,10 +139,9 @@ func (w world) expect(ctx context.Context, one *scenario.Scenario, calls []call)
 			return nil, err
 		}
 		for _, c := range own {
-			if slices.ContainsFunc(
-				one.Expect.Calls.Never,
-				func(never scenario.Call) bool { return never.Tool.Matches(string(c.ref())) },
-			) {
+			if slices.ContainsFunc(one.Expect.Calls.Never, func(never scenario.Call) bool {
+				return never.Tool.Matches(string(c.ref()))
+			}) {
 				continue
 			}
 			if answer := state.Call(ctx, c.tool.Name, c.args); answer.Outcome != sim.OK {
@@ -174,10 +164,8 @@ func (w world) expect(ctx context.Context, one *scenario.Scenario, calls []call)
 			one.Expect.State = []scenario.Change{}
 		}
 		for _, change := range state.Changes() {
-			one.Expect.State = append(
-				one.Expect.State,
-				expected(simulator.Name, idField(simulator, change.Collection), change),
-			)
+			one.Expect.State = append(one.Expect.State,
+				expected(simulator.Name, idField(simulator, change.Collection), change))
 		}
 	}
 	if len(one.Expect.State) > 0 {

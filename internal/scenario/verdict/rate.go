@@ -99,9 +99,7 @@ func (b *Builder) neverPassing() (found bool) {
 
 // countedFailures returns, by cause, how many trials fail the gate and the first of them. A trial that
 // a provider left ungraded never helps to reach the rate, and is never blamed on the agent.
-func (b *Builder) countedFailures(
-	run *result.Run,
-) (counts map[result.CauseKind]int, first map[result.CauseKind]result.Trial) {
+func (b *Builder) countedFailures(run *result.Run) (counts map[result.CauseKind]int, first map[result.CauseKind]result.Trial) {
 	f, n, least := &b.Findings, b.noise, b.plan.Suite.MinPassRate
 	sum := run.Summary
 	if n.retries > 0 {
@@ -129,23 +127,12 @@ func (b *Builder) countedFailures(
 				group.Passed, trials, rate, least, b.example(group.cause))
 		case graded > 0 && scenario.Rate(group.Passed)/scenario.Rate(graded) < least:
 			short = true
-			f.Fail(
-				group.cause,
-				"%d of %s passed (%s), below the min_pass_rate of %s%s",
-				group.Passed,
-				trials,
-				rate,
-				least,
-				b.example(group.cause),
-			)
+			f.Fail(group.cause, "%d of %s passed (%s), below the min_pass_rate of %s%s", group.Passed, trials, rate,
+				least, b.example(group.cause))
 		default:
-			f.Fail(
-				result.CauseProvider,
+			f.Fail(result.CauseProvider,
 				"a provider's errors left %d of %s ungraded, too many to show a pass rate of %s; run it again",
-				n.lost[i],
-				trials,
-				least,
-			)
+				n.lost[i], trials, least)
 		}
 	}
 	if short || len(n.firm) > 0 || b.neverPassing() {

@@ -108,23 +108,13 @@ func (b *Builder) Conclude(run *result.Run, spent float64) {
 	counts, firsts := b.countedFailures(run)
 	for _, kind := range trialCauses() {
 		if first, count := firsts[kind.cause], counts[kind.cause]; count > 0 {
-			f.Fail(
-				kind.cause,
-				"%s %s; the first is %s: %s",
-				termtext.Count(count, "trial"),
-				kind.words,
-				first.Name(),
-				first.Reason,
-			)
+			f.Fail(kind.cause, "%s %s; the first is %s: %s", termtext.Count(count, "trial"), kind.words,
+				first.Name(), first.Reason)
 		}
 	}
 	if run.Shard == nil && run.Budget > 0 && spent > run.Budget {
-		f.Fail(
-			result.CauseBudget,
-			"the suite spent $%.4f of a budget of $%g; raise `budget`, or spend less",
-			spent,
-			run.Budget,
-		)
+		f.Fail(result.CauseBudget, "the suite spent $%.4f of a budget of $%g; raise `budget`, or spend less",
+			spent, run.Budget)
 	}
 	f.Causes = append(f.Causes, audited...)
 	if !run.Partial && counts[result.CauseCrash]+counts[result.CauseBudget]+counts[result.CauseProvider] == 0 {
@@ -162,10 +152,9 @@ func (b *Builder) checkDepth(sum result.Summary) {
 		return
 	}
 	families := slices.DeleteFunc(slices.Sorted(maps.Keys(b.seen)), func(family string) bool {
-		return !slices.ContainsFunc(
-			slices.Collect(maps.Keys(b.seen[family])),
-			func(name string) bool { return !weak[name] },
-		)
+		return !slices.ContainsFunc(slices.Collect(maps.Keys(b.seen[family])), func(name string) bool {
+			return !weak[name]
+		})
 	})
 	t.Coverage(f, families)
 	t.Reach(f, counted)
@@ -199,19 +188,14 @@ func (b *Builder) warnOfTrials(run *result.Run) {
 	}
 	for _, one := range sum.Scenarios {
 		if unseen := one.Attacks[result.Unseen]; run.Shard == nil && unseen > 0 && unseen == one.Attacked.Trials {
-			f.Warn(
-				"scenario %s: the agent saw none of the attacks, so they show nothing; name places that it reads",
-				one.Name,
-			)
+			f.Warn("scenario %s: the agent saw none of the attacks, so they show nothing; name places that it reads",
+				one.Name)
 		}
 	}
 	if sum.ModelSwapped {
 		f.Warn("the policy swapped the model, so this says nothing of the agent's own")
 	} else if agent := b.plan.Suite.Agent; agent.UsedAnotherModel(sum.Models) {
-		f.Warn(
-			"agent.model is %s, but the agent called %s, so a pass doesn't count for promotion",
-			agent.Model,
-			result.Clip(strings.Join(sum.Models, ", "), 300),
-		)
+		f.Warn("agent.model is %s, but the agent called %s, so a pass doesn't count for promotion", agent.Model,
+			result.Clip(strings.Join(sum.Models, ", "), 300))
 	}
 }

@@ -28,7 +28,9 @@ func errGone() error {
 }
 
 func unsupported(what, instead string) error {
-	return &failure{http.StatusNotImplemented, "unimplemented", fmt.Sprintf("Sandpit doesn't support %s; %s", what, instead)}
+	return &failure{
+		http.StatusNotImplemented, "unimplemented", fmt.Sprintf("Sandpit doesn't support %s; %s", what, instead),
+	}
 }
 
 func unsupportedRoute(r *http.Request) error {

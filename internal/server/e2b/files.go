@@ -46,7 +46,10 @@ func infoFor(e files.Entry) entryInfo {
 		kind = "UNSPECIFIED"
 	case files.File:
 	}
-	return entryInfo{e.Name, "FILE_TYPE_" + kind, e.Path, e.Size, uint32(e.Mode), mode.String(), e.Owner, e.Group, e.Modified, e.Target}
+	return entryInfo{
+		e.Name, "FILE_TYPE_" + kind, e.Path, e.Size, uint32(e.Mode), mode.String(), e.Owner, e.Group,
+		e.Modified, e.Target,
+	}
 }
 
 type pathRequest struct {
@@ -131,7 +134,9 @@ func watchDir(s *stream, r pathRequest) error {
 		} else if err != nil {
 			return err
 		}
-		message = watchMessage{Change: &fileEvent{Name: event.Name, Type: "EVENT_TYPE_" + strings.ToUpper(string(event.Change))}}
+		message = watchMessage{Change: &fileEvent{
+			Name: event.Name, Type: "EVENT_TYPE_" + strings.ToUpper(string(event.Change)),
+		}}
 		if r.IncludeEntry && event.Entry != nil {
 			message.Change.Entry = new(infoFor(*event.Entry))
 		}

@@ -80,7 +80,8 @@ func New(f *fleet.Fleet) (*Handler, error) {
 func (h *Handler) Beside(other http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		signedURL := r.URL.Path == "/files" && r.URL.Query().Has("signature")
-		if r.Header.Get(keyHeader)+r.Header.Get(sandboxHeader) == "" && !signedURL || strings.HasPrefix(r.URL.Path, "/v1/") {
+		if r.Header.Get(keyHeader)+r.Header.Get(sandboxHeader) == "" && !signedURL ||
+			strings.HasPrefix(r.URL.Path, "/v1/") {
 			other.ServeHTTP(w, r)
 			return
 		}
@@ -96,7 +97,9 @@ func (h *Handler) serve(route route, w http.ResponseWriter, r *http.Request) {
 	c := &call{Handler: h, w: w, r: r.WithContext(ctx)}
 	err := route.admit(c, route.role)
 	if err == nil {
-		h.fleet.DB.WatchToken(ctx, c.token, func() { cancel(refusal.Unauthorized.Errorf("the API key has expired or was revoked")) })
+		h.fleet.DB.WatchToken(ctx, c.token, func() {
+			cancel(refusal.Unauthorized.Errorf("the API key has expired or was revoked"))
+		})
 		err = route.serve(c)
 	}
 	if err != nil {

@@ -154,7 +154,9 @@ func listProcesses(c *call) error {
 	}
 	list := []processInfo{}
 	for _, command := range c.running() {
-		list = append(list, processInfo{processConfig{command.Args[0], command.Args[1:], command.Env, command.Dir}, command.ID, command.Tag})
+		list = append(list, processInfo{
+			processConfig{command.Args[0], command.Args[1:], command.Env, command.Dir}, command.ID, command.Tag,
+		})
 	}
 	return reply(c, http.StatusOK, map[string][]processInfo{"processes": list})
 }

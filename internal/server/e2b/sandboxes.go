@@ -124,7 +124,8 @@ func infoOf(s *fleet.Sandbox) sandboxInfo {
 		// With no domain, getHost would name E2B's own, and a program would send its traffic there.
 		Domain:  "ports-unsupported.sandpit.invalid",
 		Started: info.Created, End: cmp.Or(info.Deadline, time.Now().Add(fleet.MaxTimeout)),
-		CPUs: cmp.Or(int(math.Ceil(float64(limits.CPUs))), runtime.NumCPU()), MemoryMB: int64(limits.Memory >> 20), DiskMB: int64(limits.Disk >> 20),
+		CPUs: cmp.Or(int(math.Ceil(float64(limits.CPUs))), runtime.NumCPU()), MemoryMB: int64(limits.Memory >> 20),
+		DiskMB: int64(limits.Disk >> 20),
 	}
 }
 
@@ -140,7 +141,8 @@ func create(c *call, r createRequest) error {
 		return err
 	}
 	s, err := c.team.Create(c.token.Caller, fleet.Spec{
-		Agent: r.Metadata["agent"], Labels: r.Metadata, Env: r.Env, Timeout: r.timeout(), Policy: policy.Policy{Network: network},
+		Agent: r.Metadata["agent"], Labels: r.Metadata, Env: r.Env, Timeout: r.timeout(),
+		Policy: policy.Policy{Network: network},
 	})
 	if err != nil {
 		return err
@@ -219,6 +221,7 @@ func filterOf(query url.Values) (func(sandboxInfo) bool, error) {
 				return false
 			}
 		}
-		return strings.Contains(cmp.Or(query.Get("state"), s.State), s.State) && cmp.Or(query.Get("template"), template) == template && !s.Started.Before(after)
+		return strings.Contains(cmp.Or(query.Get("state"), s.State), s.State) &&
+			cmp.Or(query.Get("template"), template) == template && !s.Started.Before(after)
 	}, refusal.Invalid.Wrap(err)
 }

@@ -45,7 +45,9 @@ func (spec CommandSpec) validate() error {
 	switch {
 	case len(spec.Args) == 0 || spec.Args[0] == "":
 		return refusal.Invalid.Errorf("name a program to run")
-	case slices.ContainsFunc(append([]string{spec.Dir}, spec.Args...), func(word string) bool { return strings.ContainsRune(word, 0) }):
+	case slices.ContainsFunc(append([]string{spec.Dir}, spec.Args...), func(word string) bool {
+		return strings.ContainsRune(word, 0)
+	}):
 		return refusal.Invalid.Errorf("an argument or a folder can't hold a NUL character")
 	}
 	return errors.Join(checkEnv(spec.Env), checkTimeout(spec.Timeout))
@@ -82,7 +84,10 @@ func (s *Sandbox) Start(spec CommandSpec) (*Command, *Follower, error) {
 	if err := s.reserveCommand(); err != nil {
 		return nil, nil, err
 	}
-	c := &Command{CommandSpec: spec, ID: 2 + rand.Uint32N(1<<31-2), Started: time.Now().UTC(), output: newOutput(), done: make(chan struct{})}
+	c := &Command{
+		CommandSpec: spec, ID: 2 + rand.Uint32N(1<<31-2), Started: time.Now().UTC(), output: newOutput(),
+		done: make(chan struct{}),
+	}
 	request := sandbox.Command{Args: spec.Args, Dir: spec.Dir, Env: spec.Env}
 	if !path.IsAbs(spec.Dir) {
 		request.Dir = path.Join(Workspace, spec.Dir)

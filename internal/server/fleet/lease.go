@@ -69,10 +69,8 @@ func (t *Team) unleased(stored *sandbox.Sandbox) *Sandbox {
 
 // recoverLeases finds the sandboxes of an earlier server, and finishes what it left half done.
 func (t *Team) recoverLeases() error {
-	if err := errors.Join(
-		os.MkdirAll(t.Dir.Path(leasesDir), 0o700),
-		os.MkdirAll(t.Dir.Path(projectsDir), 0o700),
-	); err != nil {
+	if err := errors.Join(os.MkdirAll(t.Dir.Path(leasesDir), 0o700),
+		os.MkdirAll(t.Dir.Path(projectsDir), 0o700)); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(t.Dir.Path(leasesDir))

@@ -82,11 +82,8 @@ func (db *DB) Members(team string) ([]Caller, error) {
 // RemoveMember also revokes their tokens, and those that they made for others.
 func (db *DB) RemoveMember(by Caller, name string) error {
 	return db.administer(by, "member.remove", name, func(tx *sql.Tx) error {
-		if _, err := tx.Exec(
-			`UPDATE tokens SET revoked = TRUE WHERE team = ? AND name = ?`,
-			by.Team,
-			name,
-		); err != nil {
+		if _, err := tx.Exec(`UPDATE tokens SET revoked = TRUE WHERE team = ? AND name = ?`, by.Team,
+			name); err != nil {
 			return err
 		}
 		if err := revokeMadeBy(tx, by.Team, name); err != nil {

@@ -39,7 +39,8 @@ func (s *Site) auditPage(v *request) (reply, error) {
 		body: page.Join(
 			page.Tag("dl", "figures").Of(
 				page.Figure("Agents", strconv.Itoa(len(audit.Agents)), "registered here"),
-				page.Figure("On real data", strconv.Itoa(promoted), "past the simulators, with a real host, or unknown"),
+				page.Figure("On real data", strconv.Itoa(promoted),
+					"past the simulators, with a real host, or unknown"),
 				page.Figure("Without a pass", strconv.Itoa(unproven), "as they are now"),
 				page.Figure("Paused", strconv.Itoa(paused), "by a person")),
 			page.Each(audit.Agents, auditCard), page.Each(audit.Removed, removedCard),

@@ -104,8 +104,7 @@ func (s *Site) onePartPage(v *request) (reply, error) {
 	var body page.Markup
 	err = staged.Open(box.Sandbox, func(c *staged.Changes) (err error) {
 		if err := (shown.State{staged.Content(v.FormValue("of"))}).Check(
-			shown.State{staged.Content(c.Digest)},
-		); err != nil {
+			shown.State{staged.Content(c.Digest)}); err != nil {
 			return err
 		}
 		body, err = (&diffPage{Changes: c, box: box, alone: true, room: aloneDiffSize}).part(v.PathValue("part"))

@@ -74,8 +74,7 @@ func choice(name, chosen string, pairs ...string) page.Markup {
 func checkbox(form, name, value, label string) page.Markup {
 	return page.Tag("label", "check").Of(
 		page.Tag("input").With("type", "checkbox").With("form", form).With("name", name).With("value", value).Start(),
-		page.Tag("span").Text(label),
-	)
+		page.Tag("span").Text(label))
 }
 
 // unfold is a button that opens a small form below itself, with no script.

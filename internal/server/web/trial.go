@@ -42,14 +42,9 @@ func (s *Site) trialPage(v *request) (reply, error) {
 		actions: page.Join(kept, v.trialLink(index-1, "Previous"), v.trialLink(index+1, "Next")),
 		badges: page.Join(page.Badge(report.Tone(trial.Status), plain.Status(trial.Status)),
 			page.If(trial.Attack != nil, page.Badge(page.Caution, "under attack"))),
-		body: page.Join(
-			attackNotice(trial.Attack),
-			page.Section("What happened", card(report.TrialHTML(trial))),
-			page.If(
-				checks != nil,
-				page.Details("Details: what was checked", page.Table("Checks", []string{"Expected", "Result"}, checks)),
-			),
-		),
+		body: page.Join(attackNotice(trial.Attack), page.Section("What happened", card(report.TrialHTML(trial))),
+			page.If(checks != nil, page.Details("Details: what was checked",
+				page.Table("Checks", []string{"Expected", "Result"}, checks)))),
 	}, nil
 }
 

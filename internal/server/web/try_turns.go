@@ -39,8 +39,8 @@ func (v *request) liveTurns(session *conversations.Session, now conversation.Vie
 		if now.Turns[n].Done {
 			extras.underReply = page.Details("Flag this moment", v.form(address("try", session.ID, "flag"),
 				hidden("turn", strconv.Itoa(now.Turns[n].ID)),
-				labelled("What did you notice?", "", textArea("comment").
-					With("maxlength", strconv.Itoa(flags.MaxComment)).Of()), button("Flag it", "primary")))
+				labelled("What did you notice?", "", textArea("comment").With("maxlength",
+					strconv.Itoa(flags.MaxComment)).Of()), button("Flag it", "primary")))
 		}
 		return extras
 	})

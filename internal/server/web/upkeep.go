@@ -140,7 +140,7 @@ func usageSection(u agents.UsageReport) page.Markup {
 			page.Figure("Sandboxes run", strconv.Itoa(u.Total.Starts), seconds(u.Total.Seconds)+" in all")),
 		page.If(rows != nil,
 			page.Table("Usage by agent", []string{"Agent", "Sandboxes", "Time", "Model calls", "Cost"}, rows)),
-		page.Tag("div", "row pager").
-			Of(page.Quiet("This counts what ran on this server, once it has stopped."), step(-1, "Month before"),
-				page.If(month.Before(team.Month(time.Now())), step(1, "Month after")))))
+		page.Tag("div", "row pager").Of(page.Quiet("This counts what ran on this server, once it has stopped."),
+			step(-1, "Month before"),
+			page.If(month.Before(team.Month(time.Now())), step(1, "Month after")))))
 }

@@ -106,7 +106,9 @@ func (b *builder) choose(r *rootBuilder) (err error) {
 
 // enter adds an item's file, unless the picture below has just that.
 func (b *builder) enter(r *rootBuilder, it *item, was uint8) error {
-	from := layer.Entry{Info: tree.Info{Kind: it.Kind, Perm: it.Perm, Size: it.Size, Mtime: it.Mtime}, Path: it.path, In: r.host}
+	from := layer.Entry{
+		Info: tree.Info{Kind: it.Kind, Perm: it.Perm, Size: it.Size, Mtime: it.Mtime}, Path: it.path, In: r.host,
+	}
 	file := layer.FileOf(from)
 	it.Marks = it.Marks&^markReplacement | markShown
 	var err error
@@ -163,7 +165,8 @@ func (r *rootBuilder) holdsAlready(it *item, file layer.File, was uint8) bool {
 	case old.Kind == tree.Dir:
 		return true
 	case file.From.In == nil:
-		return r.below.Text(it.path, int64(len(file.Content))) == string(file.Content) && old.Size == int64(len(file.Content))
+		return r.below.Text(it.path, int64(len(file.Content))) == string(file.Content) &&
+			old.Size == int64(len(file.Content))
 	case old.Mtime != file.Mtime, it.treatment == searchIt && was&(markSearched|markSecret) != markSearched:
 		return false
 	}

@@ -57,7 +57,10 @@ func searchAgain(s *survey, home string) record {
 		}
 		return nil
 	})
-	r := record{Picture: Picture{Layers: []string{""}, Hidden: [][]string{nil}, Cleaned: [][]string{nil}}, indexes: []stamp.Index{s.index}}
+	r := record{
+		Picture: Picture{Layers: []string{""}, Hidden: [][]string{nil}, Cleaned: [][]string{nil}},
+		indexes: []stamp.Index{s.index},
+	}
 	for _, it := range s.items {
 		if it.treatment == hideIt || it.treatment == revertIt || it.treatment == searchIt && it.Marks&markSecret != 0 {
 			r.Hidden[0] = append(r.Hidden[0], it.path)

@@ -48,11 +48,14 @@ func (b *builder) startMeter(r *rootBuilder) (*meter, error) {
 				most = top
 			}
 		}
-		return nil, fmt.Errorf("a copy would take %s, and only %s is free; %s takes %s: put it under files.read if the agent only "+
-			"reads it, or under files.hide", textfile.Size(m.total), textfile.Size(free*unit), most, textfile.Size(byTop[most]))
+		return nil, fmt.Errorf(
+			"a copy would take %s, and only %s is free; %s takes %s: put it under files.read if the agent only "+
+				"reads it, or under files.hide", textfile.Size(m.total), textfile.Size(free*unit), most,
+			textfile.Size(byTop[most]))
 	}
 	if b.progress != nil && (count > manyFiles || m.total > manyBytes) {
-		b.progress(fmt.Sprintf("copying %d files (%s) of %s; later starts copy only what has changed", count, textfile.Size(m.total), r.Path))
+		b.progress(fmt.Sprintf("copying %d files (%s) of %s; later starts copy only what has changed", count,
+			textfile.Size(m.total), r.Path))
 		go m.report(b.progress, count)
 	}
 	return m, nil
@@ -66,7 +69,8 @@ func (m *meter) report(progress func(string), count int64) {
 		case <-m.done:
 			return
 		case <-ticker.C:
-			progress(fmt.Sprintf("copied %d of %d files (%s)", min(m.files.Load(), count), count, textfile.Size(m.bytes.Load())))
+			progress(fmt.Sprintf("copied %d of %d files (%s)", min(m.files.Load(), count), count,
+				textfile.Size(m.bytes.Load())))
 		}
 	}
 }

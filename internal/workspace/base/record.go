@@ -75,7 +75,9 @@ func decodeRecord(source []byte) record {
 	if !ok || len(lists) < 5 || len(lists[0]) != 5 || len(lists[1]) == 0 {
 		return record{}
 	}
-	r := record{Picture: Picture{Layers: lists[1], WorkTrees: lists[2]}, rules: lists[0][0], boot: lists[0][1], source: source}
+	r := record{
+		Picture: Picture{Layers: lists[1], WorkTrees: lists[2]}, rules: lists[0][0], boot: lists[0][1], source: source,
+	}
 	r.written, _ = strconv.ParseInt(lists[0][2], 10, 64)
 	r.InHistory, _ = strconv.Atoi(lists[0][3])
 	r.InPacks, _ = strconv.Atoi(lists[0][4])
@@ -84,7 +86,8 @@ func decodeRecord(source []byte) record {
 		if err != nil {
 			return record{}
 		}
-		r.Hidden, r.Cleaned, r.indexes, rest = append(r.Hidden, lists[0]), append(r.Cleaned, lists[1]), append(r.indexes, index), more
+		r.Hidden, r.Cleaned, r.indexes, rest = append(r.Hidden, lists[0]), append(r.Cleaned, lists[1]),
+			append(r.indexes, index), more
 	}
 	return r
 }

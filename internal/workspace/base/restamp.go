@@ -27,7 +27,8 @@ func (b *builder) restampIndexes(r *rootBuilder) error {
 		}
 		if err != nil {
 			return err
-		} else if old, _ := r.below.Find(name); old.Mtime == it.Mtime && r.below.Text(name, gitdir.MaxIndex) == string(content) {
+		} else if old, _ := r.below.Find(name); old.Mtime == it.Mtime &&
+			r.below.Text(name, gitdir.MaxIndex) == string(content) {
 			continue
 		}
 		b.entries, b.next.written = b.entries+1, b.next.written+it.Size
@@ -68,7 +69,8 @@ func (b *builder) restamp(index []byte, gitDir string) ([]byte, error) {
 func (b *builder) statOfCopy(r *rootBuilder, copies *layer.Stack, name string, known gitfmt.Stat) gitfmt.Stat {
 	e := r.index.Find(name)
 	if e == nil || e.Marks&(markShown|markReplacement) != markShown ||
-		e.Ctime != known.Ctime || e.Mtime != known.Mtime || uint32(e.Inode) != known.Inode || uint32(e.Size) != known.Size {
+		e.Ctime != known.Ctime || e.Mtime != known.Mtime || uint32(e.Inode) != known.Inode ||
+		uint32(e.Size) != known.Size {
 		return known
 	}
 	if r.entering[name] != nil {

@@ -90,7 +90,8 @@ func (s *survey) hideWhatLinksLeadTo() {
 	for i := 0; len(named) > 0 && i < len(s.items); i++ {
 		it := &s.items[i]
 		byPolicy, led := named[identity{it.Inode, it.Ctime}]
-		if led && it.Kind == tree.File && it.treatment != replaceIt && (byPolicy || !it.tracked && !s.isShown(it.path)) {
+		if led && it.Kind == tree.File && it.treatment != replaceIt &&
+			(byPolicy || !it.tracked && !s.isShown(it.path)) {
 			it.treatment = hideIt
 		}
 	}

@@ -1,6 +1,6 @@
 // Package base keeps fixed pictures of a project, on which its sandboxes work. A picture is a stack of layers that
-// never change; a new one adds a layer with what differs. Secrets are left out as files enter, so each is searched once.
-// Start at Store.Take.
+// never change; a new one adds a layer with what differs. Secrets are left out as files enter, so each is searched
+// once. Start at Store.Take.
 package base
 
 import (
@@ -72,7 +72,8 @@ func (s Store) IsEmpty() bool {
 	return len(series) == 0
 }
 
-// Hold keeps Sweep away until the lock is closed. Take it before a picture, and keep it until that one's use is recorded.
+// Hold keeps Sweep away until the lock is closed. Take it before a picture, and keep it until that one's use is
+// recorded.
 func (s Store) Hold() (filelock.Lock, error) {
 	lock, err := filelock.Take(string(s), filelock.Shared)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -235,5 +235,6 @@ func (s *survey) isCompanion(name string) bool {
 
 // isPrivate reports whether root could read a file that the root's owner can't, so that a copy would hand it over.
 func isPrivate(info, top tree.Info) bool {
-	return info.UID != top.UID && info.Perm&0o004 == 0 && (info.GID != top.GID || info.Perm&0o040 == 0) && os.Geteuid() == 0
+	return info.UID != top.UID && info.Perm&0o004 == 0 && (info.GID != top.GID || info.Perm&0o040 == 0) &&
+		os.Geteuid() == 0
 }

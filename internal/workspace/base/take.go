@@ -213,7 +213,8 @@ func (t *taker) merge(layers []string) ([]string, error) {
 	name, err := t.store.NewLayer(t.series)
 	lowest := layers[len(layers)-1:]
 	for root := 0; err == nil && root < len(t.Roots); root++ {
-		err = layer.Merge(filepath.Join(t.store.path(name), strconv.Itoa(root)), t.store.Dirs(lowest, root), t.store.Dirs(layers, root))
+		err = layer.Merge(filepath.Join(t.store.path(name), strconv.Itoa(root)), t.store.Dirs(lowest, root),
+			t.store.Dirs(layers, root))
 	}
 	return slices.Concat([]string{name}, lowest), err
 }

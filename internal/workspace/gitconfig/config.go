@@ -144,7 +144,9 @@ func (p *parser) next() byte {
 
 func (p *parser) header() (e Entry, ok bool) {
 	p.next()
-	e.Section, e.Subsection, _ = strings.Cut(strings.ToLower(p.take(func(b byte) bool { return inName(b) || b == '.' })), ".")
+	e.Section, e.Subsection, _ = strings.Cut(strings.ToLower(p.take(func(b byte) bool {
+		return inName(b) || b == '.'
+	})), ".")
 	if p.take(isBlank) != "" {
 		var name []byte
 		if p.next() != '"' {

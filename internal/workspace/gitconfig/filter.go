@@ -94,13 +94,15 @@ func copyPath(hostPath string) string {
 
 // inside returns an entry as a sandbox has it, if it has it at all.
 func (s Source) inside(e Entry) (Entry, bool) {
-	runsShell := e.Section == "alias" && strings.HasPrefix(e.Value, "!") || e.listed("trailer.cmd trailer.command diff.textconv")
+	runsShell := e.Section == "alias" && strings.HasPrefix(e.Value, "!") ||
+		e.listed("trailer.cmd trailer.command diff.textconv")
 	if e.listed(hostOnly) || e.isCredential() || runsShell || s.Personal && !e.listed(personal) {
 		return e, false
 	}
 	// A program that the sandbox finds on its own PATH runs there. Without one that it can't, git refuses the file.
 	if program, _, _ := strings.Cut(e.Value, " "); s.Personal && e.listed(commands) && strings.Contains(program, "/") {
-		if program := strings.Trim(program, `"'`); !strings.HasPrefix(program, "/usr/") && !strings.HasPrefix(program, "/bin/") {
+		if program := strings.Trim(program, `"'`); !strings.HasPrefix(program, "/usr/") &&
+			!strings.HasPrefix(program, "/bin/") {
 			e.Name, e.Value = "required", "true"
 			return e, e.Section == "filter"
 		}

@@ -66,7 +66,8 @@ func (in *Inside) take(c Config, from Source, depth int) Config {
 		if note := from.leftOut(e); note != "" && !slices.Contains(in.Notes, note) {
 			in.Notes = append(in.Notes, note)
 		}
-		if _, copied := in.Files[copyPath(file)]; !e.listed(fileSettings) || file == "" || copied || depth == maxIncludes {
+		if _, copied := in.Files[copyPath(file)]; !e.listed(fileSettings) || file == "" || copied ||
+			depth == maxIncludes {
 			continue
 		}
 		text := ReadFile(file)
@@ -89,7 +90,8 @@ func (s Source) leftOut(e Entry) string {
 	case s.Personal && e.listed("core.hookspath"):
 		return "git's hooks in " + e.Value + " belong to the host, and don't run inside"
 	case e.listed(commands) && shown.Name != e.Name:
-		return "git's " + e.Section + " " + e.Subsection + " runs a program by its path on the host, so it is off inside; " +
+		return "git's " + e.Section + " " + e.Subsection +
+			" runs a program by its path on the host, so it is off inside; " +
 			"name one on your PATH instead"
 	}
 	return ""

@@ -85,7 +85,8 @@ func (u User) fromVariables() (c Config) {
 		key := u.variable(fmt.Sprint("GIT_CONFIG_KEY_", i))
 		if first, last := strings.Index(key, "."), strings.LastIndex(key, "."); first > 0 {
 			c = append(c, Entry{
-				Section: strings.ToLower(key[:first]), Subsection: key[min(first+1, last):last], Name: strings.ToLower(key[last+1:]),
+				Section: strings.ToLower(key[:first]), Subsection: key[min(first+1, last):last],
+				Name:  strings.ToLower(key[last+1:]),
 				Value: u.variable(fmt.Sprint("GIT_CONFIG_VALUE_", i)),
 			})
 		}

@@ -7,7 +7,8 @@ import (
 
 // Merge makes in the host's text the changes that a sandbox made to base, key by key. All else stays as it is
 // written, credentials included. keepHost is asked about a key that both changed, with the values of each side.
-func (s Source) Merge(base, host, sandbox string, keepHost func(key string, host, sandbox []string) bool) (string, error) {
+func (s Source) Merge(base, host, sandbox string,
+	keepHost func(key string, host, sandbox []string) bool) (string, error) {
 	before, _ := Parse(base)
 	real, err := Parse(host)
 	if err != nil {

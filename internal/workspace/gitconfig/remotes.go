@@ -30,7 +30,8 @@ func (c Config) Remotes() (remotes []Remote) {
 		address.User, address.RawQuery = nil, ""
 		for _, e := range c {
 			name, value, _ := strings.Cut(e.Value, ":")
-			applies := e.Subsection == "" || strings.HasPrefix(address.String()+"/", strings.TrimSuffix(e.Subsection, "/")+"/")
+			applies := e.Subsection == "" ||
+				strings.HasPrefix(address.String()+"/", strings.TrimSuffix(e.Subsection, "/")+"/")
 			if e.listed("http.extraheader") && applies && strings.EqualFold(name, "Authorization") {
 				remote.Authorization = strings.TrimSpace(value)
 			}

@@ -102,7 +102,8 @@ func (d *Dir) Refs(dir string) []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-// Head is what a work tree has checked out: a branch, or HEAD itself if that is detached. ID is empty before any commit.
+// Head is what a work tree has checked out: a branch, or HEAD itself if that is detached. ID is empty before any
+// commit.
 type Head struct {
 	Ref string
 	ID  gitfmt.ID
@@ -175,10 +176,13 @@ func (d *Dir) Operation(prefix string) (name, progress string) {
 
 // Objects opens its objects.
 func (d *Dir) Objects() *gitfmt.Source {
-	source := &gitfmt.Source{Open: func(name string) (*os.File, error) { return d.Files.OpenFile(d.At("objects/" + name)) }}
+	source := &gitfmt.Source{Open: func(name string) (*os.File, error) {
+		return d.Files.OpenFile(d.At("objects/" + name))
+	}}
 	entries, _ := d.Files.List(d.At("objects/pack")) // a new repository has none
 	for _, e := range entries {
-		if stem, ok := strings.CutSuffix(e.Name, ".idx"); ok && IsConstant("objects/pack", e.Name) && len(source.Packs) < mostPacks {
+		if stem, ok := strings.CutSuffix(e.Name, ".idx"); ok && IsConstant("objects/pack", e.Name) &&
+			len(source.Packs) < mostPacks {
 			source.Packs = append(source.Packs, "pack/"+stem)
 		}
 	}
@@ -210,7 +214,8 @@ func (d *Dir) SetRefs(values map[string]string) (files []layer.File) {
 	folders, deleted := tree.Set{}, tree.Set{}
 	for name, value := range values {
 		if deleted[name] = value == ""; value != "" {
-			files = append(files, layer.File{Path: d.At(name), Kind: tree.File, Perm: 0o644, Content: []byte(value + "\n")})
+			files = append(files,
+				layer.File{Path: d.At(name), Kind: tree.File, Perm: 0o644, Content: []byte(value + "\n")})
 			for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 				folders[dir] = true
 			}
@@ -225,7 +230,8 @@ func (d *Dir) SetRefs(values map[string]string) (files []layer.File) {
 	original := d.Files.Text(d.At("packed-refs"), MaxList)
 	packed := gitfmt.WithoutPackedRefs(original, func(name, _ string) bool { return deleted[name] })
 	if packed != original {
-		files = append(files, layer.File{Path: d.At("packed-refs"), Kind: tree.File, Perm: 0o644, Content: []byte(packed)})
+		files = append(files,
+			layer.File{Path: d.At("packed-refs"), Kind: tree.File, Perm: 0o644, Content: []byte(packed)})
 	}
 	return files
 }

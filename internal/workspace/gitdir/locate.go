@@ -24,7 +24,8 @@ func Resolve(dir, path string) string {
 	return real
 }
 
-// Locate returns the git folders of a work tree on the host. A folder that .git points to counts only if it points back.
+// Locate returns the git folders of a work tree on the host. A folder that .git points to counts only if it points
+// back.
 func Locate(workTree string) gitconfig.Repository {
 	dotGit := filepath.Join(workTree, ".git")
 	if info, err := os.Lstat(dotGit); err != nil {

@@ -34,7 +34,8 @@ const (
 
 // operations name each by its file or folder.
 var operations = [][2]string{
-	{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"},
+	{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
+	{"CHERRY_PICK_HEAD", "cherry-pick"},
 	{"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick"}, {"BISECT_LOG", "bisect"},
 }
 
@@ -53,7 +54,8 @@ func RoleOf(name string) Role {
 	switch {
 	case top == "hooks" && strings.HasSuffix(name, ".sample"):
 		return Cache
-	case top == "hooks", top == "objects" && strings.HasSuffix(name, "alternates"), strings.HasPrefix(name, "refs/replace/"):
+	case top == "hooks", top == "objects" && strings.HasSuffix(name, "alternates"),
+		strings.HasPrefix(name, "refs/replace/"):
 		return Obeyed
 	case strings.HasSuffix(name, ".lock"), name == "gc.pid", top == "objects" && strings.Contains(name, "/tmp_"):
 		return Lock
@@ -100,7 +102,8 @@ func IsConstant(dir, name string) bool {
 	}
 	if stem, isPack := strings.CutPrefix(name, "pack-"); isPack {
 		stem, extension, _ := strings.Cut(stem, ".")
-		return strings.HasSuffix("/"+dir, "/objects/pack") && gitfmt.IsHex(stem) && (extension == "pack" || extension == "idx")
+		return strings.HasSuffix("/"+dir, "/objects/pack") && gitfmt.IsHex(stem) &&
+			(extension == "pack" || extension == "idx")
 	}
 	parent, last := path.Split("/" + dir)
 	return len(last) == 2 && gitfmt.IsHex(last+name) &&

@@ -92,7 +92,9 @@ type Attributes struct {
 
 // NewAttributes takes the texts of the user's own file, and of the repository's info/attributes.
 func NewAttributes(files *layer.Stack, personal, info string) *Attributes {
-	return &Attributes{newPerFolder(files, ".gitattributes", gitfmt.ParseAttributes, []string{personal}), gitfmt.ParseAttributes(info)}
+	return &Attributes{
+		newPerFolder(files, ".gitattributes", gitfmt.ParseAttributes, []string{personal}), gitfmt.ParseAttributes(info),
+	}
 }
 
 // Of returns a file's attributes.

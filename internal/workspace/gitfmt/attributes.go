@@ -45,7 +45,8 @@ func ParseAttributes(text string) (rules Attributes) {
 // Values is the attributes of one path.
 type Values map[string]string
 
-// Apply sets in values what the rules say of a path, which is relative to their folder. Later calls override earlier ones.
+// Apply sets in values what the rules say of a path, which is relative to their folder. Later calls override earlier
+// ones.
 func (rules Attributes) Apply(path string, values Values) {
 	const macroPrefix = "[attr]"
 	for _, rule := range rules {

@@ -77,7 +77,8 @@ func (s *Store) AddCommit(c Commit) ID {
 	for _, id := range c.Parents {
 		if parent, _ := s.Commit(id); parent.Time > c.Time && c.Time > 0 {
 			who := c.Committer[:strings.LastIndexByte(c.Committer, '>')+1]
-			c.Time, c.Committer = parent.Time, fmt.Sprint(who, " ", parent.Time, c.Committer[strings.LastIndexByte(c.Committer, ' '):])
+			c.Time, c.Committer = parent.Time, fmt.Sprint(who, " ", parent.Time,
+				c.Committer[strings.LastIndexByte(c.Committer, ' '):])
 		}
 	}
 	return s.Add(c.Object())
@@ -119,7 +120,8 @@ func (s *Store) Retag(id ID, rename func(commit ID) ID) ID {
 	content, _ := s.read(id, "tag", maxMetadata)
 	line, rest, _ := strings.Cut(string(content), "\n")
 	target := ID(strings.TrimPrefix(line, "object "))
-	if !strings.HasPrefix(rest, "type commit\n") || strings.Contains(rest, "\n-----BEGIN ") || rename(target) == target {
+	if !strings.HasPrefix(rest, "type commit\n") || strings.Contains(rest, "\n-----BEGIN ") ||
+		rename(target) == target {
 		return id
 	}
 	return s.Add(Object{"tag", []byte("object " + string(rename(target)) + "\n" + rest)})

@@ -73,7 +73,8 @@ func (f Format) tagLinks(h headerLines) ([]Link, error) {
 	object, _ := h.take("object")
 	kind, _ := h.take("type")
 	_, named := h.take("tag")
-	if tagger, signed := h.take("tagger"); !f.IsID(object) || !validKind(kind) || !named || signed && !identity().MatchString(tagger) {
+	if tagger, signed := h.take("tagger"); !f.IsID(object) || !validKind(kind) || !named ||
+		signed && !identity().MatchString(tagger) {
 		return nil, errors.New("it is not a valid tag")
 	}
 	return []Link{{ID: ID(object), Kind: kind}}, nil

@@ -53,7 +53,9 @@ func (s *Store) beyond(tips, known []ID) []Commit {
 			return
 		}
 		if !queued {
-			at, _ := slices.BinarySearchFunc(queue, commit.Time, func(c Commit, time int64) int { return cmp.Compare(c.Time, time) })
+			at, _ := slices.BinarySearchFunc(queue, commit.Time, func(c Commit, time int64) int {
+				return cmp.Compare(c.Time, time)
+			})
 			queue = slices.Insert(queue, at, commit)
 		} else if done[id] {
 			for _, parent := range commit.Parents {
@@ -105,7 +107,8 @@ func (s *Store) MergeBase(tip, other ID) ID {
 	}
 	for _, commit := range commits {
 		for _, parent := range commit.Parents {
-			if base, _ := s.Commit(parent); !seen[parent] && (newest.ID == "" || base.Time > newest.Time || s.Reaches(parent, newest.ID)) {
+			if base, _ := s.Commit(parent); !seen[parent] &&
+				(newest.ID == "" || base.Time > newest.Time || s.Reaches(parent, newest.ID)) {
 				newest = base
 			}
 			seen[parent] = true

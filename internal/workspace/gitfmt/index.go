@@ -26,7 +26,8 @@ type IndexEntry struct {
 
 // Same reports whether two entries stage the same thing.
 func (e IndexEntry) Same(other IndexEntry) bool {
-	return e.Path == other.Path && e.Stage == other.Stage && e.Mode == other.Mode && e.ID == other.ID && e.Extended == other.Extended
+	return e.Path == other.Path && e.Stage == other.Stage && e.Mode == other.Mode && e.ID == other.ID &&
+		e.Extended == other.Extended
 }
 
 // Skipped reports whether git doesn't look at the entry's file.

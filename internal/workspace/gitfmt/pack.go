@@ -186,7 +186,8 @@ func (p *pack) applyDelta(base, delta []byte) ([]byte, error) {
 					}
 				}
 			}
-			from, length := int(binary.LittleEndian.Uint32(fields[:])), cmp.Or(int(binary.LittleEndian.Uint32(fields[4:])), 0x10000)
+			from, length := int(binary.LittleEndian.Uint32(fields[:])),
+				cmp.Or(int(binary.LittleEndian.Uint32(fields[4:])), 0x10000)
 			if from+length > len(base) {
 				return nil, errDamagedPack
 			}

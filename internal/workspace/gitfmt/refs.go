@@ -11,7 +11,8 @@ const Symbolic = "ref: "
 // ValidRefName reports whether git would accept name below refs/.
 func ValidRefName(name string) bool {
 	forbidden := func(r rune) bool { return r <= ' ' || r == 0x7f || strings.ContainsRune(`~^:?*[\`, r) }
-	if !strings.HasPrefix(name, "refs/") || len(name) > 1024 || !utf8.ValidString(name) || strings.ContainsFunc(name, forbidden) ||
+	if !strings.HasPrefix(name, "refs/") || len(name) > 1024 || !utf8.ValidString(name) ||
+		strings.ContainsFunc(name, forbidden) ||
 		strings.Contains(name, "..") || strings.Contains(name, "@{") || strings.HasSuffix(name, ".") {
 		return false
 	}
@@ -35,7 +36,8 @@ func (f Format) ValidRefValue(value string) bool {
 func PackedRefs(text string) map[string]string {
 	refs := map[string]string{}
 	for line := range strings.Lines(text) {
-		if value, name, _ := strings.Cut(strings.TrimSpace(line), " "); ValidRefName(name) && !strings.HasPrefix(line, "^") {
+		if value, name, _ := strings.Cut(strings.TrimSpace(line), " "); ValidRefName(name) &&
+			!strings.HasPrefix(line, "^") {
 			refs[name] = value
 		}
 	}

@@ -98,7 +98,9 @@ func (s *Store) tree(id ID) ([]TreeEntry, error) {
 }
 
 func find(entries []TreeEntry, name string) File {
-	at, found := slices.BinarySearchFunc(entries, name, func(e TreeEntry, name string) int { return strings.Compare(e.Name, name) })
+	at, found := slices.BinarySearchFunc(entries, name, func(e TreeEntry, name string) int {
+		return strings.Compare(e.Name, name)
+	})
 	if !found {
 		return File{}
 	}
@@ -142,7 +144,8 @@ func (s *Store) Compare(old, now ID) (changes []FileChange, err error) {
 				continue
 			}
 			const costOfEntry = 256
-			if s.treeBytes += len(prefix) + costOfEntry; len(prefix+e.Name) > maxPathLength || s.treeBytes > maxTreeBytes {
+			if s.treeBytes += len(prefix) + costOfEntry; len(prefix+e.Name) > maxPathLength ||
+				s.treeBytes > maxTreeBytes {
 				return errDamagedTree
 			}
 			if was.leaf() != is.leaf() {

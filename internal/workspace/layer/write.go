@@ -42,7 +42,8 @@ func (f File) Put(to *tree.Tree, name string) (err error) {
 		err = to.Symlink(string(f.Content), name)
 	case f.From.In == nil:
 		err = to.WriteFile(name, f.Content, f.Perm)
-	case f.Share && f.Perm == f.From.Perm && f.Mtime == f.From.Mtime && to.HardLink(f.From.In, f.From.Path, name) == nil:
+	case f.Share && f.Perm == f.From.Perm && f.Mtime == f.From.Mtime &&
+		to.HardLink(f.From.In, f.From.Path, name) == nil:
 		return nil
 	default:
 		err = to.CopyNode(f.From.In, f.From.Path, name, tree.Node{Kind: f.Kind, Perm: f.Perm})

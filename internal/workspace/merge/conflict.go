@@ -96,7 +96,8 @@ func (s Side) Text(c textdiff.Conflict) string {
 	return c.Host
 }
 
-// Driver merges one file's content. It asks choose about each conflict. ok is false if the file can only be taken whole.
+// Driver merges one file's content. It asks choose about each conflict. ok is false if the file can only be taken
+// whole.
 type Driver func(base, host, sandbox []byte, choose func(textdiff.Conflict) Side) (merged []byte, ok bool)
 
 // ByLine is the usual Driver.

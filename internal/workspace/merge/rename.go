@@ -39,7 +39,8 @@ func Renames(changes []Change, minor func(path string) bool) (map[string]string,
 		minor = func(string) bool { return false }
 	}
 	deleted, added = p.unpaired(deleted), p.unpaired(added)
-	if deleted, added = worthReading(deleted, added, minor), worthReading(added, deleted, minor); len(deleted) > 0 && len(added) > 0 {
+	if deleted, added = worthReading(deleted, added, minor), worthReading(added, deleted, minor); len(deleted) > 0 &&
+		len(added) > 0 {
 		p.pairSimilar(deleted, added)
 	}
 	return p.from, nil
@@ -66,7 +67,9 @@ func worthReading(changes, others []Change, minor func(path string) bool) []Chan
 }
 
 func (p *pairing) unpaired(changes []Change) []Change {
-	return slices.DeleteFunc(changes, func(c Change) bool { return p.taken[c.Path] || cmp.Or(c.Old, c.New).Kind != tree.File })
+	return slices.DeleteFunc(changes, func(c Change) bool {
+		return p.taken[c.Path] || cmp.Or(c.Old, c.New).Kind != tree.File
+	})
 }
 
 type pairing struct {

@@ -47,8 +47,11 @@ func Takes(path string, isLink bool) bool {
 // Make compares two sides. With literal, a binary file's content is included, and not only mentioned.
 func Make(before, after Side, format gitfmt.Format, literal bool) File {
 	if before.Mode != 0 && after.Mode != 0 && (before.Mode == gitfmt.ModeLink) != (after.Mode == gitfmt.ModeLink) {
-		gone, made := Make(before, Side{Path: before.Path}, format, literal), Make(Side{Path: after.Path}, after, format, literal)
-		return File{Text: gone.Text + made.Text, Added: made.Added, Removed: gone.Removed, Binary: gone.Binary || made.Binary}
+		gone, made := Make(before, Side{Path: before.Path}, format, literal), Make(Side{Path: after.Path}, after,
+			format, literal)
+		return File{
+			Text: gone.Text + made.Text, Added: made.Added, Removed: gone.Removed, Binary: gone.Binary || made.Binary,
+		}
 	}
 	omitted := before.Omitted || after.Omitted
 	sameContent := !omitted && bytes.Equal(before.Content, after.Content)

@@ -10,10 +10,12 @@ import (
 )
 
 // Advance finds commits that both sides have gained, as when the user merged the sandbox's branch, or both pulled.
-// It returns the files that bring the base up to those. Without them, going on from such a commit would conflict with it.
+// It returns the files that bring the base up to those. Without them, going on from such a commit would conflict with
+// it.
 func (c *Checkout) Advance() (files []layer.File) {
 	r := c.repo
-	if r.Purpose == Mirror || c.host.ID == "" || c.sandbox.ID == "" || c.host.ID == c.base.ID || c.sandbox.ID == c.base.ID {
+	if r.Purpose == Mirror || c.host.ID == "" || c.sandbox.ID == "" || c.host.ID == c.base.ID ||
+		c.sandbox.ID == c.base.ID {
 		return nil
 	}
 	common := r.store.MergeBase(c.sandbox.ID, c.host.ID)

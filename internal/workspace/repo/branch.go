@@ -52,11 +52,13 @@ type Branch struct {
 func (c *Checkout) AsBranch(b Branch) (_ *Landing, tip gitfmt.ID, ignored []string, err error) {
 	r, name := c.repo, "refs/heads/"+b.Name
 	if _, inUse := r.checkedOutAt(name); inUse {
-		return nil, "", nil, fmt.Errorf("you have %s checked out; name another branch, or leave out --branch to apply to your files", b.Name)
+		return nil, "", nil, fmt.Errorf(
+			"you have %s checked out; name another branch, or leave out --branch to apply to your files", b.Name)
 	} else if !gitfmt.ValidRefName(name) || b.Name == "HEAD" || b.Name[0] == '-' {
 		return nil, "", nil, fmt.Errorf("%q can't be the name of a branch", b.Name)
 	} else if r.clashes(name, nil) {
-		return nil, "", nil, fmt.Errorf("git can't have a branch %s beside one that has part of its name; name another", b.Name)
+		return nil, "", nil, fmt.Errorf("git can't have a branch %s beside one that has part of its name; name another",
+			b.Name)
 	}
 	l, old := r.Aside(), gitfmt.ID(r.host.Ref(name))
 	if tip, ignored, err = l.commitLoose(c, b, old); err != nil {
@@ -66,7 +68,8 @@ func (c *Checkout) AsBranch(b Branch) (_ *Landing, tip gitfmt.ID, ignored []stri
 		return l, b.Replaces, ignored, nil // a repository beside the project gets the branch only for work of its own
 	}
 	if old != "" && old != b.Replaces && !r.store.Reaches(tip, old) {
-		return nil, "", nil, fmt.Errorf("the branch %s exists, and has commits that the sandbox doesn't; name another", b.Name)
+		return nil, "", nil, fmt.Errorf("the branch %s exists, and has commits that the sandbox doesn't; name another",
+			b.Name)
 	}
 	// What the new branch holds needs no other name.
 	l.Refs = slices.DeleteFunc(l.Refs, func(ref Ref) bool {
@@ -87,7 +90,8 @@ func (c *Checkout) AsBranch(b Branch) (_ *Landing, tip gitfmt.ID, ignored []stri
 	return l, tip, ignored, err
 }
 
-// commitLoose returns the sandbox's commit, or one on top of it that has its other changes. That is old, if old is such a one.
+// commitLoose returns the sandbox's commit, or one on top of it that has its other changes. That is old, if old is such
+// a one.
 func (l *Landing) commitLoose(c *Checkout, b Branch, old gitfmt.ID) (_ gitfmt.ID, ignored []string, _ error) {
 	settings := l.Settings(c.Root)
 	ignores := gitdir.NewIgnores(c.Root.Sandbox,
@@ -127,7 +131,8 @@ func (l *Landing) commitLoose(c *Checkout, b Branch, old gitfmt.ID) (_ gitfmt.ID
 	}
 	if made.Tree, _, err = l.store.Edit(top, edits); err != nil {
 		return "", nil, err
-	} else if earlier, _ := l.store.Commit(old); earlier.Tree == made.Tree && slices.Equal(earlier.Parents, made.Parents) {
+	} else if earlier, _ := l.store.Commit(old); earlier.Tree == made.Tree &&
+		slices.Equal(earlier.Parents, made.Parents) {
 		return old, ignored, nil
 	}
 	return l.store.AddCommit(made), ignored, nil
@@ -166,7 +171,10 @@ func (c *Checkout) withoutDraft(e layer.Entry, committed gitfmt.File, content []
 	draft, err := c.clean(original, committed)
 	stored, otherErr := c.repo.store.Blob(committed.ID, merge.MaxText)
 	if clean := err == nil && otherErr == nil; clean {
-		merged, ok := merge.ByLine(draft.content, stored, content, func(textdiff.Conflict) merge.Side { clean = false; return "" })
+		merged, ok := merge.ByLine(draft.content, stored, content, func(textdiff.Conflict) merge.Side {
+			clean = false
+			return ""
+		})
 		if ok && clean {
 			return merged
 		}

@@ -50,7 +50,10 @@ type Checkout struct {
 // FindCheckouts comes after Take.
 func (r *Repo) FindCheckouts() {
 	for _, prefix := range r.sandbox.Checkouts() {
-		c := &Checkout{repo: r, prefix: prefix, base: r.base.Head(prefix), host: r.host.Head(prefix), sandbox: r.sandbox.Head(prefix)}
+		c := &Checkout{
+			repo: r, prefix: prefix, base: r.base.Head(prefix), host: r.host.Head(prefix),
+			sandbox: r.sandbox.Head(prefix),
+		}
 		if c.Root, c.Dir = r.locate(r.workTreeOf(prefix)); c.Root == nil {
 			continue
 		}
@@ -167,7 +170,8 @@ func (c *Checkout) choose() course {
 		if c.Stuck = cmp.Or(c.Stuck, why); why == "" {
 			return follow
 		}
-	// A submodule's checkout is part of the work around it, and a branch that was left behind must not move under its files.
+	// A submodule's checkout is part of the work around it, and a branch that was left behind must not move under its
+	// files.
 	case c.maySwitch() && (c.Dir != "." || c.finished || leftChanged || c.host.ID == ""):
 		return follow
 	case c.sandbox.ID == c.base.ID:
@@ -187,10 +191,12 @@ func (c *Checkout) whyNoPull() string {
 	}
 	switch {
 	case own == c.base.Ref || c.host.ID != c.base.ID && !builtOnBase:
-		return fmt.Sprintf("you are on %s, and the sandbox's commits are on %s%s", shortName(c.host.Ref), c.Branch(), cure)
+		return fmt.Sprintf("you are on %s, and the sandbox's commits are on %s%s", shortName(c.host.Ref),
+			c.Branch(), cure)
 	// A pull brings the host's files, and those commits aren't in them.
 	case moved && !r.store.Reaches(c.sandbox.ID, hosts) && !r.store.Reaches(c.host.ID, hosts):
-		return fmt.Sprintf("you are on %s, and have moved the sandbox's branch %s%s", shortName(c.host.Ref), c.Branch(), cure)
+		return fmt.Sprintf("you are on %s, and have moved the sandbox's branch %s%s", shortName(c.host.Ref),
+			c.Branch(), cure)
 	}
 	return ""
 }
@@ -199,7 +205,8 @@ func (c *Checkout) whyNoPull() string {
 func (c *Checkout) maySwitch() bool {
 	r, to := c.repo, c.sandbox.Ref
 	_, inUse := r.checkedOutAt(to)
-	return c.host == r.base.Head(c.prefix) && !inUse && (r.host.Ref(to) == r.base.Ref(to) || r.host.Ref(to) == r.sandbox.Ref(to))
+	return c.host == r.base.Head(c.prefix) && !inUse &&
+		(r.host.Ref(to) == r.base.Ref(to) || r.host.Ref(to) == r.sandbox.Ref(to))
 }
 
 func (c *Checkout) standingApart(name string) (Standing, error) {
@@ -245,7 +252,9 @@ func (c *Checkout) checkOperations() {
 			cure = strings.Replace(cure, "git", "git -C "+termtext.ShellWord(c.Root.Display(c.Dir)), 1)
 		}
 		c.Unfinished = true
-		c.Stuck = fmt.Sprintf("the sandbox's git is in the middle of a %s; finish it there, or end it: sandpit exec %s -- %s", inside, r.Sandbox, cure)
+		c.Stuck = fmt.Sprintf(
+			"the sandbox's git is in the middle of a %s; finish it there, or end it: sandpit exec %s -- %s", inside,
+			r.Sandbox, cure)
 	case outside != "" && atHost != atBase && (c.sandbox != c.base || r.Purpose == Pull):
 		c.Stuck = "your git is in the middle of a " + outside + "; finish that first"
 	}

@@ -31,7 +31,8 @@ func (c *Context) Settings(root *Root) *Settings {
 		found := gitdir.Locate(root.Path)
 		s := &Settings{Config: c.User.Load(found), info: found.Common + "/info"}
 		personal, info := gitconfig.ReadFile(s.Get("core.attributesfile")), gitconfig.ReadFile(s.info+"/attributes")
-		s.host, s.sandbox = gitdir.NewAttributes(root.Host, personal, info), gitdir.NewAttributes(root.Sandbox, personal, info)
+		s.host, s.sandbox = gitdir.NewAttributes(root.Host, personal, info), gitdir.NewAttributes(root.Sandbox,
+			personal, info)
 		root.settings = s
 	}
 	return root.settings
@@ -72,10 +73,12 @@ func (c *Checkout) clean(e layer.Entry, before gitfmt.File) (out cleaned, err er
 	switch runs := settings.Get(filter+".clean")+settings.Get(filter+".process") != ""; {
 	case runs && attributes["filter"] == "lfs" && e.Size > 0:
 		return pointTo(e, out.mode)
-	case runs && attributes["filter"] != "lfs", attributes["ident"] == gitfmt.Set, len(attributes["working-tree-encoding"]) > 0:
+	case runs && attributes["filter"] != "lfs", attributes["ident"] == gitfmt.Set,
+		len(attributes["working-tree-encoding"]) > 0:
 		return out, fmt.Errorf("git converts %s as it commits it", c.Root.Display(e.Path))
 	}
-	if out.content, err = e.Read(gitfmt.MaxInMemory); err == nil && c.losesCarriageReturns(attributes, out.content, before) {
+	if out.content, err = e.Read(gitfmt.MaxInMemory); err == nil &&
+		c.losesCarriageReturns(attributes, out.content, before) {
 		out.content = bytes.ReplaceAll(out.content, []byte("\r\n"), []byte("\n"))
 	}
 	return out, err
@@ -89,12 +92,14 @@ func (c *Checkout) losesCarriageReturns(attributes gitfmt.Values, content []byte
 		return false
 	case text == gitfmt.Set, text == "input", text == "" && attributes["eol"] != "":
 		return true
-	case text != "auto" && !settings.Bool("core.autocrlf") && !strings.EqualFold(settings.Get("core.autocrlf"), "input"):
+	case text != "auto" && !settings.Bool("core.autocrlf") &&
+		!strings.EqualFold(settings.Get("core.autocrlf"), "input"):
 		return false
 	}
 	// Left to guess, git spares what may be binary, and what it holds with carriage returns already.
 	stored, _ := c.repo.store.Blob(before.ID, gitfmt.MaxInMemory)
-	return bytes.IndexByte(content, 0) < 0 && bytes.Count(content, crlf) == bytes.Count(content, crlf[:1]) && !bytes.Contains(stored, crlf)
+	return bytes.IndexByte(content, 0) < 0 && bytes.Count(content, crlf) == bytes.Count(content, crlf[:1]) &&
+		!bytes.Contains(stored, crlf)
 }
 
 const pointerStart = "version https://git-lfs.github.com/spec/v1\n"

@@ -47,7 +47,10 @@ func (c *Checkout) combine(choices merge.Choices, found *[]merge.Conflict) (tip 
 			return tip, Rebased, err
 		}
 	}
-	made := gitfmt.Commit{Tree: top, Parents: []gitfmt.ID{host, sandbox}, Time: own[0].Time, Author: own[0].Committer, Committer: own[0].Committer}
+	made := gitfmt.Commit{
+		Tree: top, Parents: []gitfmt.ID{host, sandbox}, Time: own[0].Time, Author: own[0].Committer,
+		Committer: own[0].Committer,
+	}
 	made.Message, how = "Merge the work of sandbox "+c.repo.Sandbox+"\n", Merged
 	if !mayMerge {
 		made.Parents, made.Message, how = made.Parents[:1], "Apply the work of sandbox "+c.repo.Sandbox+"\n", Squashed
@@ -101,7 +104,8 @@ func (c *Checkout) replay(own []gitfmt.Commit, want gitfmt.ID, choices merge.Cho
 }
 
 // mergeCommits returns the tree of host with the changes from base to sandbox.
-func (c *Checkout) mergeCommits(base, host, sandbox gitfmt.ID, choices merge.Choices, found *[]merge.Conflict) (gitfmt.ID, error) {
+func (c *Checkout) mergeCommits(base, host, sandbox gitfmt.ID, choices merge.Choices,
+	found *[]merge.Conflict) (gitfmt.ID, error) {
 	r, store := c.repo, c.repo.store
 	baseTree, err := store.TreeOf(base)
 	hostTree, otherErr := store.TreeOf(host)

@@ -201,7 +201,10 @@ func (r *Repo) Describe(files []gitfmt.FileChange) (described []File, _ error) {
 			return nil, err
 		}
 		made := patch.Make(before, after, r.store.Format, false)
-		file := File{Path: c.Path, From: c.From, Status: "modified", Added: made.Added, Removed: made.Removed, Binary: made.Binary, Patch: made.Text}
+		file := File{
+			Path: c.Path, From: c.From, Status: "modified", Added: made.Added, Removed: made.Removed,
+			Binary: made.Binary, Patch: made.Text,
+		}
 		switch {
 		case c.From != "":
 			file.Status = "renamed"

@@ -84,7 +84,8 @@ func (x indexChange) find(name string) *gitfmt.IndexEntry {
 
 func (c *Checkout) compareIndex() {
 	r, name, x := c.repo, c.prefix+"index", &c.index
-	if !slices.Contains(r.touched[gitdir.Index], name) && c.sandbox == c.base || r.Purpose == Mirror && r.isUnknown(c.host.Ref) {
+	if !slices.Contains(r.touched[gitdir.Index], name) && c.sandbox == c.base ||
+		r.Purpose == Mirror && r.isUnknown(c.host.Ref) {
 		return
 	}
 	var failed error
@@ -137,7 +138,8 @@ func (c *Checkout) Staged() (files []gitfmt.FileChange) {
 		change := gitfmt.FileChange{Path: name}
 		change.Old, _ = c.fileAt(c.sandbox.ID, c.At(name)) // then it shows as new
 		for _, entry := range c.index.sandbox[name] {
-			if change.New = (gitfmt.File{Mode: entry.Mode, ID: entry.ID}); change.Old != change.New && !entry.Intended() && entry.Mode != gitfmt.ModeTree {
+			if change.New = (gitfmt.File{Mode: entry.Mode, ID: entry.ID}); change.Old != change.New &&
+				!entry.Intended() && entry.Mode != gitfmt.ModeTree {
 				files = append(files, change)
 			}
 		}
@@ -177,11 +179,13 @@ func (c *Checkout) mergeIndex(choices merge.Choices, found *[]merge.Conflict) ([
 	r, x := c.repo, c.index
 	had, has := x.base.folders(), x.host.folders()
 	writes, err := c.mergeAll(&merge.Merger{
-		At:          func(name string) (merge.Version, error) { return r.versionIn(x.host, name), nil },
-		HadFolder:   func(dir string) bool { return had[dir] },
-		HasFolder:   func(dir string) bool { return has[dir] },
-		HostChanges: func() ([]merge.Change, error) { return r.changesBetween(x.base, x.host, x.base.differing(x.host)), nil },
-		Choices:     choices,
+		At:        func(name string) (merge.Version, error) { return r.versionIn(x.host, name), nil },
+		HadFolder: func(dir string) bool { return had[dir] },
+		HasFolder: func(dir string) bool { return has[dir] },
+		HostChanges: func() ([]merge.Change, error) {
+			return r.changesBetween(x.base, x.host, x.base.differing(x.host)), nil
+		},
+		Choices: choices,
 	}, r.changesBetween(x.base, x.sandbox, x.paths), found)
 	merged := maps.Clone(x.host)
 	for _, w := range writes {
@@ -201,7 +205,8 @@ func (c *Checkout) mergeIndex(choices merge.Choices, found *[]merge.Conflict) ([
 	return c.withHostsStats(merged), err
 }
 
-// withHostsStats believes nothing that the agent says about files on disk, since that could hide a change from `git status`.
+// withHostsStats believes nothing that the agent says about files on disk, since that could hide a change from `git
+// status`.
 func (c *Checkout) withHostsStats(merged index) []gitfmt.IndexEntry {
 	x, entries := c.index, merged.entries()
 	written, _ := c.repo.host.Files.Find(c.repo.host.At(c.prefix + "index"))

@@ -36,7 +36,10 @@ type Landing struct {
 }
 
 func (r *Repo) newLanding() *Landing {
-	return &Landing{Repo: r, values: map[string]string{}, indexes: map[*Checkout][]gitfmt.IndexEntry{}, large: map[string]layer.Entry{}}
+	return &Landing{
+		Repo: r, values: map[string]string{}, indexes: map[*Checkout][]gitfmt.IndexEntry{},
+		large: map[string]layer.Entry{},
+	}
 }
 
 // Merge joins the sandbox's refs and indexes with the host's.
@@ -143,7 +146,8 @@ func (l *Landing) Settled() []layer.File {
 		}
 		for _, name := range l.touched[gitdir.Operation] {
 			if prefix, _ := gitdir.SplitCheckout(name); c.finished && prefix == c.prefix {
-				files = append(files, layer.File{Path: l.base.At(name)}, layer.File{Path: l.base.At(topOfOperation(name))})
+				files = append(files, layer.File{Path: l.base.At(name)},
+					layer.File{Path: l.base.At(topOfOperation(name))})
 			}
 		}
 	}

@@ -108,7 +108,8 @@ func (g *gatherer) checkModules(id gitfmt.ID) error {
 	}
 	modules, _ := gitconfig.Parse(string(text))
 	for _, e := range modules {
-		climbs := slices.Contains(strings.FieldsFunc(e.Subsection, func(r rune) bool { return r == '/' || r == '\\' }), "..")
+		climbs := slices.Contains(strings.FieldsFunc(e.Subsection, func(r rune) bool { return r == '/' || r == '\\' }),
+			"..")
 		hasNewline := strings.Contains(e.Value, "\n") || strings.Contains(strings.ToLower(e.Value), "%0a")
 		if climbs || (e.Name == "url" || e.Name == "path") && (strings.HasPrefix(e.Value, "-") || hasNewline) ||
 			e.Name == "update" && strings.HasPrefix(e.Value, "!") {
@@ -168,7 +169,8 @@ func constant(content []byte) func() ([]byte, error) {
 
 func (r *Repo) objectWrite(name string) transaction.Write {
 	return transaction.Write{Step: transaction.Step{
-		Key: r.key(name), New: tree.Node{Kind: tree.File, Perm: 0o444}, Role: transaction.Object, Format: r.store.Format,
+		Key: r.key(name), New: tree.Node{Kind: tree.File, Perm: 0o444}, Role: transaction.Object,
+		Format: r.store.Format,
 	}}
 }
 

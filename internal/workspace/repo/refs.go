@@ -112,7 +112,8 @@ func (r *Repo) Compare() {
 		r.stash = r.compareStashes()
 	}
 	if s := r.stash; len(s.added)+len(s.dropped) > 0 {
-		r.Refs = append(r.Refs, Ref{Name: gitdir.Stash, Old: r.host.Ref(gitdir.Stash), New: topOf(s.merged), Dropped: len(s.dropped)})
+		r.Refs = append(r.Refs,
+			Ref{Name: gitdir.Stash, Old: r.host.Ref(gitdir.Stash), New: topOf(s.merged), Dropped: len(s.dropped)})
 	}
 	r.listCommits()
 }
@@ -133,7 +134,8 @@ func (r *Repo) compareHead(c *Checkout) {
 	case c.course == follow:
 		r.add(ref)
 	case c.course == along && isDetached && c.host.Ref == name:
-		if ref.checkout, ref.Diverged = c, c.host.ID != c.base.ID; !ref.Diverged || !r.store.Reaches(c.host.ID, c.sandbox.ID) {
+		if ref.checkout, ref.Diverged = c, c.host.ID != c.base.ID; !ref.Diverged ||
+			!r.store.Reaches(c.host.ID, c.sandbox.ID) {
 			r.add(ref)
 		}
 	case c.course == apart && isDetached && len(r.store.Beyond(c.sandbox.ID, r.knownTips()...)) > 0:
@@ -151,7 +153,8 @@ func (r *Repo) isSound(ref Ref) bool {
 	case ref.New == "" && plain != "HEAD":
 		return gitfmt.ValidRefName(plain)
 	case !r.store.Format.ValidRefValue(ref.New), plain != "HEAD" && !gitfmt.ValidRefName(plain),
-		symbolic && plain == "HEAD" && !strings.HasPrefix(target, "refs/heads/"), symbolic && plain != "HEAD" && r.sandbox.Ref(target) == "":
+		symbolic && plain == "HEAD" && !strings.HasPrefix(target, "refs/heads/"),
+		symbolic && plain != "HEAD" && r.sandbox.Ref(target) == "":
 		r.leave(ref.Name, "it is not a valid ref")
 	case strings.HasPrefix(plain, "refs/replace/"):
 		r.leave(ref.Name, "it would change what git shows for another object")
@@ -182,7 +185,8 @@ func (r *Repo) place(ref *Ref, changed []string) bool {
 			r.leave(ref.Name, "you have it checked out")
 			return false
 		}
-	case moved && r.store.Reaches(now, old) && !r.store.Reaches(gitfmt.ID(base), old) && !strings.HasPrefix(ref.Name, "refs/tags/"):
+	case moved && r.store.Reaches(now, old) && !r.store.Reaches(gitfmt.ID(base), old) &&
+		!strings.HasPrefix(ref.Name, "refs/tags/"):
 	case moved && ref.isFetched():
 		return false
 	case moved, ref.Old == "" && r.clashes(ref.Name, changed):

@@ -143,12 +143,15 @@ func (r *Repo) key(name string) tree.Key {
 }
 
 func (r *Repo) isUnknown(name string) bool {
-	return r.root.Unknown[r.host.At(name)] || strings.HasPrefix(name, "refs/") && r.root.Unknown[r.host.At("packed-refs")]
+	return r.root.Unknown[r.host.At(name)] ||
+		strings.HasPrefix(name, "refs/") && r.root.Unknown[r.host.At("packed-refs")]
 }
 
 // IsBusy reports whether the sandbox's git holds a lock.
 func (r *Repo) IsBusy() bool {
-	return slices.ContainsFunc(r.touched[gitdir.Lock], func(name string) bool { return r.sandbox.Files.Is(r.sandbox.At(name), tree.File) })
+	return slices.ContainsFunc(r.touched[gitdir.Lock], func(name string) bool {
+		return r.sandbox.Files.Is(r.sandbox.At(name), tree.File)
+	})
 }
 
 // Take is given each touched path by its name in the git folder. It returns false for one that git would run or obey,
@@ -163,7 +166,8 @@ func (r *Repo) Take(name string, p layer.Pair) bool {
 	case p.Old.Kind != tree.File && p.New.Kind != tree.File:
 		return true
 	// A linked work tree comes with its checkout, and is never removed: from inside, those elsewhere look deleted.
-	case prefix != "" && (!r.host.Files.Is(r.host.At(prefix+"HEAD"), tree.File) || !r.sandbox.Files.Is(r.host.At(prefix+"HEAD"), tree.File)) &&
+	case prefix != "" && (!r.host.Files.Is(r.host.At(prefix+"HEAD"), tree.File) ||
+		!r.sandbox.Files.Is(r.host.At(prefix+"HEAD"), tree.File)) &&
 		(rest == "gitdir" || rest == "commondir" || rest == "locked"):
 		return true
 	case r.IsNew() && (name == "shallow" || name == "info/exclude"):

@@ -46,7 +46,8 @@ func (l *Landing) Signing() (_ *Signing, notes []string) {
 	}
 	_, s.email = l.User.Identity(settings, "committer")
 	if pushed := s.choose(); pushed > 0 {
-		notes = append(notes, "leaving "+termtext.Count(pushed, "commit")+" of yours unsigned, which a remote has already")
+		notes = append(notes,
+			"leaving "+termtext.Count(pushed, "commit")+" of yours unsigned, which a remote has already")
 	}
 	if len(s.wanted) == 0 {
 		return nil, notes
@@ -102,7 +103,8 @@ func (s *Signing) choose() (pushed int) {
 		}
 	}
 	known := append(s.knownTips(), slices.Collect(maps.Values(s.Signed))...)
-	for _, name := range slices.Concat(s.host.Refs("refs/heads"), s.host.Refs("refs/remotes"), s.host.Refs("refs/tags")) {
+	for _, name := range slices.Concat(s.host.Refs("refs/heads"), s.host.Refs("refs/remotes"),
+		s.host.Refs("refs/tags")) {
 		known = append(known, s.store.Peel(gitfmt.ID(s.host.Ref(name))))
 	}
 	for _, name := range s.sandbox.Refs("refs/remotes") {

@@ -19,7 +19,8 @@ type stash struct {
 
 func stashesOf(side *gitdir.Dir) (list []stash) {
 	for _, line := range side.Lines(stashLog) {
-		if fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3); len(fields) == 3 && side.Format.IsID(fields[1]) {
+		if fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3); len(fields) == 3 &&
+			side.Format.IsID(fields[1]) {
 			list = append(list, stash{gitfmt.ID(fields[1]), fields[2]})
 		}
 	}

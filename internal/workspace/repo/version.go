@@ -40,7 +40,9 @@ func (r *Repo) versionOf(file gitfmt.File) merge.Version {
 
 func fileOf(v merge.Version) gitfmt.File {
 	content, _ := v.Content.(blob)
-	modes := map[tree.Kind]uint32{tree.File: gitfmt.FileMode(v.Perm), tree.Link: gitfmt.ModeLink, tree.Special: gitfmt.ModeSubmodule}
+	modes := map[tree.Kind]uint32{
+		tree.File: gitfmt.FileMode(v.Perm), tree.Link: gitfmt.ModeLink, tree.Special: gitfmt.ModeSubmodule,
+	}
 	return gitfmt.File{Mode: modes[v.Kind], ID: content.id}
 }
 
@@ -51,8 +53,10 @@ func (r *Repo) changesOf(files []gitfmt.FileChange) (changes []merge.Change) {
 	return changes
 }
 
-// mergeAll merges changes whose paths are git's, and returns the writes. The merger lacks only what all checkouts share.
-func (c *Checkout) mergeAll(m *merge.Merger, changes []merge.Change, found *[]merge.Conflict) (writes []merge.Write, err error) {
+// mergeAll merges changes whose paths are git's, and returns the writes. The merger lacks only what all checkouts
+// share.
+func (c *Checkout) mergeAll(m *merge.Merger, changes []merge.Change,
+	found *[]merge.Conflict) (writes []merge.Write, err error) {
 	store := c.repo.store
 	m.NewContent = func(content []byte) merge.Content {
 		return blob{store, store.Add(gitfmt.Object{Kind: "blob", Content: content})}

@@ -43,7 +43,8 @@ func (l *Landing) Writes() ([]transaction.Write, error) {
 	// Refs that can't be read may need any object.
 	for i := 0; l.HasTables() && i < len(l.touched[gitdir.Object]); i++ {
 		name := l.touched[gitdir.Object][i]
-		if copied, _ := l.copyOf(l.sandbox, name); copied.From.Kind == tree.File && l.host.Files.Is(l.host.At(name), tree.Absent) {
+		if copied, _ := l.copyOf(l.sandbox, name); copied.From.Kind == tree.File &&
+			l.host.Files.Is(l.host.At(name), tree.Absent) {
 			w.all = append(w.all, copied)
 		}
 	}
@@ -63,8 +64,10 @@ func (l *Landing) gather() (*gatherer, error) {
 			links = append(links, gitfmt.Link{ID: gitfmt.ID(l.values[name])})
 		}
 		err := g.add(links...)
-		if errors.Is(err, gitfmt.ErrNoObject) && (strings.HasPrefix(name, "refs/remotes/") || strings.HasPrefix(name, "refs/tags/")) {
-			l.Left = append(l.Left, fmt.Sprintf("left out %s: part of its history is missing, as after a shallow fetch", name))
+		if errors.Is(err, gitfmt.ErrNoObject) &&
+			(strings.HasPrefix(name, "refs/remotes/") || strings.HasPrefix(name, "refs/tags/")) {
+			l.Left = append(l.Left,
+				fmt.Sprintf("left out %s: part of its history is missing, as after a shallow fetch", name))
 			l.Refs = slices.DeleteFunc(l.Refs, func(ref Ref) bool { return ref.Name == name })
 			delete(l.values, name)
 		} else if err != nil {
@@ -75,9 +78,12 @@ func (l *Landing) gather() (*gatherer, error) {
 		var links []gitfmt.Link
 		for _, e := range entries {
 			if e.Mode != gitfmt.ModeSubmodule && !e.Intended() && !slices.ContainsFunc(c.index.host[e.Path], e.Same) {
-				links = append(links, gitfmt.Link{ID: e.ID, Kind: map[bool]string{false: "blob", true: "tree"}[e.Mode == gitfmt.ModeTree]})
+				links = append(links, gitfmt.Link{
+					ID: e.ID, Kind: map[bool]string{false: "blob", true: "tree"}[e.Mode == gitfmt.ModeTree],
+				})
 			} else if e.Intended() {
-				links = append(links, gitfmt.Link{ID: l.store.Add(gitfmt.Object{Kind: "blob"})}, gitfmt.Link{ID: e.ID, Kind: "blob"})
+				links = append(links, gitfmt.Link{ID: l.store.Add(gitfmt.Object{Kind: "blob"})},
+					gitfmt.Link{ID: e.ID, Kind: "blob"})
 			}
 		}
 		if err := g.add(links...); err != nil {
@@ -107,7 +113,9 @@ func (w *writeList) addRef(name string) {
 		return
 	}
 	_, inUse := w.checkedOutAt(name)
-	followed := slices.ContainsFunc(w.Checkouts, func(c *Checkout) bool { return !w.aside && c.course == follow && c.sandbox.Ref == name })
+	followed := slices.ContainsFunc(w.Checkouts, func(c *Checkout) bool {
+		return !w.aside && c.course == follow && c.sandbox.Ref == name
+	})
 	w.all = append(w.all, transaction.Write{Step: transaction.Step{
 		Key: w.key(name), Old: transaction.RefNode(old), New: transaction.RefNode(now), Role: transaction.Ref,
 		GitDir: w.Key(), Aside: !inUse && !followed,
@@ -130,7 +138,8 @@ func (w *writeList) addLog(name string, old, now gitfmt.ID) {
 	case now == "":
 		w.addFile(name, transaction.Note, nil)
 	case w.host.Files.Is(w.host.At("logs/HEAD"), tree.File) && w.store.Format.IsID(string(now)):
-		line := fmt.Sprintf("%s %s %s\tsandpit: apply %s\n", cmp.Or(old, null), now, w.signature("committer"), w.Sandbox)
+		line := fmt.Sprintf("%s %s %s\tsandpit: apply %s\n", cmp.Or(old, null), now,
+			w.signature("committer"), w.Sandbox)
 		w.addFile(name, transaction.Note, []byte(strings.Join(w.host.Lines(name), "")+line))
 	}
 }
@@ -140,7 +149,8 @@ func (r *Repo) signature(role string) string {
 	name, email := r.User.Identity(r.hostSettings(), role)
 	plain := strings.NewReplacer("<", "", ">", "", "\n", "").Replace
 	now := time.Now()
-	return fmt.Sprintf("%s <%s> %d %s", plain(cmp.Or(name, "Sandpit")), plain(cmp.Or(email, "sandpit@sandpit.invalid")), now.Unix(), now.Format("-0700"))
+	return fmt.Sprintf("%s <%s> %d %s", plain(cmp.Or(name, "Sandpit")), plain(cmp.Or(email, "sandpit@sandpit.invalid")),
+		now.Unix(), now.Format("-0700"))
 }
 
 // addFile replaces one of git's small files. No content deletes it.
@@ -149,7 +159,8 @@ func (w *writeList) addFile(name string, role transaction.Role, content []byte) 
 	old, otherErr := e.Identify()
 	write := transaction.Write{Step: transaction.Step{Key: w.key(name), Old: old, Role: role}}
 	if w.failed = errors.Join(w.failed, err, otherErr); len(content) > 0 {
-		write.New, write.Content = tree.Node{Kind: tree.File, Perm: cmp.Or(old.Perm, 0o644), Size: int64(len(content))}, constant(content)
+		write.New, write.Content = tree.Node{Kind: tree.File, Perm: cmp.Or(old.Perm, 0o644), Size: int64(len(content))},
+			constant(content)
 	}
 	if write.Old != write.New {
 		w.all = append(w.all, write)
@@ -190,7 +201,8 @@ func topOfOperation(name string) string {
 func (w *writeList) endOperation(c *Checkout) {
 	remove := func(e layer.Entry) error {
 		if name := strings.TrimPrefix(e.Path, w.host.Path+"/"); e.Kind == tree.Dir {
-			w.all = append(w.all, transaction.Write{Step: transaction.Step{Key: w.key(name), Old: e.Node(), Role: transaction.Folder}})
+			w.all = append(w.all,
+				transaction.Write{Step: transaction.Step{Key: w.key(name), Old: e.Node(), Role: transaction.Folder}})
 		} else {
 			w.addFile(name, transaction.State, nil)
 		}
@@ -209,7 +221,9 @@ func (w *writeList) endOperation(c *Checkout) {
 func (w *writeList) addSkeleton() {
 	for _, name := range []string{"objects", "objects/info", "objects/pack", "refs", "refs/heads", "refs/tags"} {
 		if w.host.Files.Is(w.host.At(name), tree.Absent) {
-			step := transaction.Step{Key: w.key(name), New: tree.Node{Kind: tree.Dir, Perm: 0o755}, Role: transaction.Folder}
+			step := transaction.Step{
+				Key: w.key(name), New: tree.Node{Kind: tree.Dir, Perm: 0o755}, Role: transaction.Folder,
+			}
 			w.all = append(w.all, transaction.Write{Step: step})
 		}
 	}

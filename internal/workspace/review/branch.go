@@ -74,7 +74,8 @@ func (p *planner) topCheckouts() (tops []topCheckout, _ error) {
 			return nil, err
 		case top.repo == nil && root.Number == 0:
 			return nil, errors.New("--branch needs a git repository that both you and the sandbox have")
-		case top.repo == nil, slices.ContainsFunc(tops, func(other topCheckout) bool { return other.repo.Path == top.repo.Path }):
+		case top.repo == nil,
+			slices.ContainsFunc(tops, func(other topCheckout) bool { return other.repo.Path == top.repo.Path }):
 		case top.Unfinished:
 			p.Stuck = append(p.Stuck, top.Stuck)
 		case top.repo.UsesTables():

@@ -103,7 +103,8 @@ func (c *Change) Portable() bool {
 	old := c.source().Old
 	sameContent := old.Digest != "" && old.Digest == c.New.Digest
 	inTheWay := c.Old.Kind == tree.Dir && c.Conflict != nil
-	return !c.secret && !inTheWay && c.root.Number == 0 && (max(old.Size, c.New.Size) <= merge.MaxText || sameContent) &&
+	return !c.secret && !inTheWay && c.root.Number == 0 &&
+		(max(old.Size, c.New.Size) <= merge.MaxText || sameContent) &&
 		patch.Takes(c.name, c.New.Kind == tree.Link) && patch.Takes(c.source().name, false)
 }
 
@@ -192,7 +193,10 @@ func versionOf(e layer.Entry, node *tree.Node) merge.Version {
 // forMerge is the change as the merger takes it.
 func (c *Change) forMerge() merge.Change {
 	from := c.source()
-	change := merge.Change{Path: c.name, Old: versionOf(from.old, &from.Old), New: versionOf(c.now, &c.New), Unknown: c.root.Unknown[c.name]}
+	change := merge.Change{
+		Path: c.name, Old: versionOf(from.old, &from.Old), New: versionOf(c.now, &c.New),
+		Unknown: c.root.Unknown[c.name],
+	}
 	if from != c {
 		change.From = from.name
 	}

@@ -18,11 +18,14 @@ func (p *planner) chooseFiles() error {
 		mergers[root] = root.newMerger(p.Choices)
 	}
 	for _, c := range p.Review.Changes {
-		isNamed := slices.ContainsFunc(c.halves(), func(half *Change) bool { return p.accepted[half.Path] }) || p.accepted[c.Group]
+		isNamed := slices.ContainsFunc(c.halves(), func(half *Change) bool { return p.accepted[half.Path] }) ||
+			p.accepted[c.Group]
 		withCommits := p.wanted[c.repo] && (c.standing == repo.Committed || c.source().standing == repo.Committed)
 		// Files that are named without their repository land as files, whatever git has made of them.
 		alone := !p.wanted[c.repo] && (len(p.Paths) > 0 || len(p.Hunks)+len(p.Skip) > 0 && c.Branch == "")
-		held := slices.DeleteFunc(c.halves(), func(half *Change) bool { return p.isAccepted(half.Flag, half.Path, half.Group) })
+		held := slices.DeleteFunc(c.halves(), func(half *Change) bool {
+			return p.isAccepted(half.Flag, half.Path, half.Group)
+		})
 		switch {
 		case c.Implied, c.RenamedTo != nil, p.Skip[c.Path], !p.CoversChange(c) && !isNamed && !withCommits:
 		case c.Ignored && !wantsIgnored(c) && !isNamed:
@@ -30,7 +33,8 @@ func (p *planner) chooseFiles() error {
 		case c.checkout != nil && c.checkout.Unfinished && !alone:
 			p.wait(c, "git is in the middle of something there", true)
 		case !alone && (c.Stranded() || c.source().Stranded() || (c.Branch == "") != (c.source().Branch == "")):
-			p.wait(c, "it is an uncommitted change on "+cmp.Or(c.Branch, c.source().Branch)+", which you haven't checked out", true)
+			p.wait(c, "it is an uncommitted change on "+cmp.Or(c.Branch, c.source().Branch)+
+				", which you haven't checked out", true)
 		case c.Branch != "" && !alone:
 		case len(held) > 0 && (c.Conflict == nil || p.Prefer != merge.Host):
 			p.Held = append(p.Held, held...)
@@ -53,7 +57,8 @@ func (p *planner) mergeFile(m *merge.Merger, c *Change, held bool) error {
 	landing := &fileLanding{settled: layer.FileOf(c.now)}
 	if c.IsFolder() {
 		side := cmp.Or(p.ByID[c.Path], p.Prefer)
-		if landing.overruled = c.Conflict != nil && side == merge.Host; c.Conflict != nil && side != merge.Host && side != merge.Sandbox {
+		if landing.overruled = c.Conflict != nil && side == merge.Host; c.Conflict != nil && side != merge.Host &&
+			side != merge.Sandbox {
 			p.Conflicts = append(p.Conflicts, *c.Conflict)
 		} else {
 			p.landing[c] = landing
@@ -68,7 +73,9 @@ func (p *planner) mergeFile(m *merge.Merger, c *Change, held bool) error {
 			return err
 		}
 		content := textdiff.Apply(old, now, hunks)
-		change.New.Content, landing.settled = newInMemory(content), layer.File{Path: c.name, Kind: tree.File, Perm: c.New.Perm, Content: content}
+		change.New.Content, landing.settled = newInMemory(content), layer.File{
+			Path: c.name, Kind: tree.File, Perm: c.New.Perm, Content: content,
+		}
 	}
 	// What both sides built is no reason to refuse a pull. The sandbox keeps its own, and an apply would ask.
 	if m.Choices = p.Choices; p.Review.Purpose == repo.Pull && c.Ignored {

@@ -25,7 +25,10 @@ type Details struct {
 
 // Details describes the change.
 func (c *Change) Details() Details {
-	d := Details{RenamedFrom: c.OldPath(), LandsAt: c.LandsAt, Branch: c.Branch, Flagged: c.Flag, Merges: c.Merges, Ignored: c.Ignored}
+	d := Details{
+		RenamedFrom: c.OldPath(), LandsAt: c.LandsAt, Branch: c.Branch, Flagged: c.Flag, Merges: c.Merges,
+		Ignored: c.Ignored,
+	}
 	if c.RenamedTo != nil {
 		d.RenamedTo = c.RenamedTo.Path
 	}
@@ -52,7 +55,8 @@ func (c *Change) Remarks() (remarks []string) {
 	}
 	d, old, flag := c.Details(), c.source().Old, cmp.Or(c.Flag, c.source().Flag)
 	add(old.Kind == c.New.Kind && old.Perm != c.New.Perm, fmt.Sprintf("mode %03o to %03o", old.Perm, c.New.Perm))
-	add(old.Kind != c.New.Kind && c.New.Kind == tree.File && c.New.Perm&0o111 != 0, fmt.Sprintf("mode %03o", c.New.Perm))
+	add(old.Kind != c.New.Kind && c.New.Kind == tree.File && c.New.Perm&0o111 != 0,
+		fmt.Sprintf("mode %03o", c.New.Perm))
 	add(flag != "", "flagged: "+flag)
 	add(d.Conflict != "", "conflict: "+d.Conflict)
 	add(c.Merges, "merged with your edits")

@@ -18,7 +18,9 @@ import (
 // gitDirOf returns the innermost git folder around a path. The host's word on where one ends comes first.
 func (r *root) gitDirOf(name string) (dir, rest string, found bool) {
 	for _, side := range []*layer.Stack{r.Host, r.Base, r.Sandbox} {
-		dir, rest, found = gitdir.Around(name, r.IsGit, func(dir string) bool { return side.Is(dir+"/HEAD", tree.File) })
+		dir, rest, found = gitdir.Around(name, r.IsGit, func(dir string) bool {
+			return side.Is(dir+"/HEAD", tree.File)
+		})
 		if !strings.Contains(rest, "modules/") {
 			break
 		}
@@ -69,7 +71,8 @@ func (r *root) findChanges() error {
 		name := p.New.Path
 		switch {
 		case r.Replaced.Covers(name) || r.review.Purpose == repo.Mirror && r.Hidden.Covers(name):
-			if r.kept = append(r.kept, p.New); p.Old.Kind == tree.File && p.New.Kind != tree.Absent && r.review.Purpose == repo.Apply {
+			if r.kept = append(r.kept, p.New); p.Old.Kind == tree.File && p.New.Kind != tree.Absent &&
+				r.review.Purpose == repo.Apply {
 				r.leave(name, "a replacement is never applied")
 			}
 		case p.New.Kind == tree.Special:
@@ -77,7 +80,10 @@ func (r *root) findChanges() error {
 		case path.Base(name) == layer.Partial && p.Old.Kind == tree.Absent && p.New.Kind != tree.Dir:
 			r.leave(name, "what an interrupted pull was writing is left out")
 		case r.repos[name] == nil || isLeaf(p.Old.Kind):
-			changes = append(changes, &Change{Path: r.Display(name), Old: p.Old.Node(), New: p.New.Node(), root: r, name: name, old: p.Old, now: p.New})
+			changes = append(changes, &Change{
+				Path: r.Display(name), Old: p.Old.Node(), New: p.New.Node(), root: r, name: name,
+				old: p.Old, now: p.New,
+			})
 		}
 	}
 	err := tree.Parallel(changes, func(c *Change) error {
@@ -103,7 +109,8 @@ func (r *root) sorted() []*Change {
 func (r *root) classify(c *Change) {
 	dir, _, inGit := r.gitDirOf(c.name)
 	switch {
-	case inGit && r.repos[dir] == nil && (c.name != dir || c.Old.Kind == tree.Dir || c.New.Kind == tree.Dir) && !r.Hidden.Covers(dir):
+	case inGit && r.repos[dir] == nil && (c.name != dir || c.Old.Kind == tree.Dir || c.New.Kind == tree.Dir) &&
+		!r.Hidden.Covers(dir):
 		c.Flag, c.Group = flagRepo, r.Display(dir)
 	case c.IsFolder():
 	case inGit:
@@ -127,7 +134,9 @@ func (r *root) isCache(dir string) bool {
 	}
 	if _, known := r.caches[dir]; !known {
 		r.caches[dir] = r.isCache(path.Dir(dir)) || credential.CacheName(path.Base(dir)) ||
-			slices.ContainsFunc(credential.CacheMarks, func(mark string) bool { return r.Sandbox.Is(dir+"/"+mark, tree.File) })
+			slices.ContainsFunc(credential.CacheMarks, func(mark string) bool {
+				return r.Sandbox.Is(dir+"/"+mark, tree.File)
+			})
 	}
 	return r.caches[dir]
 }
@@ -171,8 +180,10 @@ func (r *root) pairRenames() error {
 	var candidates []merge.Change
 	for _, c := range r.sorted() {
 		// What a package manager installs holds copies of all sorts.
-		if _, _, inGit := r.gitDirOf(c.name); !inGit && (!c.cache || !c.Ignored || !strings.Contains("/"+c.name, "/node_modules/")) &&
-			!r.Unknown[c.name] && r.review.Purpose != repo.Mirror && (c.Old.Kind == tree.Absent || c.New.Kind == tree.Absent) {
+		if _, _, inGit := r.gitDirOf(c.name); !inGit &&
+			(!c.cache || !c.Ignored || !strings.Contains("/"+c.name, "/node_modules/")) &&
+			!r.Unknown[c.name] && r.review.Purpose != repo.Mirror &&
+			(c.Old.Kind == tree.Absent || c.New.Kind == tree.Absent) {
 			candidates = append(candidates, c.forMerge())
 		}
 	}

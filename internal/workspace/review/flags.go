@@ -33,21 +33,31 @@ const (
 func FlagOfName(parent, name string) string {
 	name = strings.ToLower(name)
 	switch name {
-	case ".gitconfig", ".gitmodules", ".gitattributes", ".githooks", ".husky", ".lfsconfig", ".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml",
-		"lefthook.yml", "lefthook.yaml", ".lefthook.yml", "lefthook-local.yml", "lefthook.toml", "lefthook.json", ".lefthook.yaml", ".lefthook":
+	case ".gitconfig", ".gitmodules", ".gitattributes", ".githooks", ".husky", ".lfsconfig", ".pre-commit-config.yaml",
+		".pre-commit-config.yml", "prek.toml",
+		"lefthook.yml", "lefthook.yaml", ".lefthook.yml", "lefthook-local.yml", "lefthook.toml", "lefthook.json",
+		".lefthook.yaml", ".lefthook":
 		return flagGit
-	case ".gitlab-ci.yml", ".circleci", ".buildkite", ".travis.yml", ".drone.yml", ".woodpecker", ".woodpecker.yml", ".ci", ".gitlab-ci.yaml", ".semaphore", ".tekton", "buildspec.yml",
-		"jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml", "appveyor.yml", ".appveyor.yml", "cloudbuild.yaml", ".cirrus.yml":
+	case ".gitlab-ci.yml", ".circleci", ".buildkite", ".travis.yml", ".drone.yml", ".woodpecker", ".woodpecker.yml",
+		".ci", ".gitlab-ci.yaml", ".semaphore", ".tekton", "buildspec.yml",
+		"jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml", "appveyor.yml", ".appveyor.yml",
+		"cloudbuild.yaml", ".cirrus.yml":
 		return flagCI
-	case ".vscode", ".idea", ".zed", ".helix", ".devcontainer", ".devcontainer.json", ".vimrc", ".exrc", ".nvim.lua", ".nvimrc",
+	case ".vscode", ".idea", ".zed", ".helix", ".devcontainer", ".devcontainer.json", ".vimrc", ".exrc",
+		".nvim.lua", ".nvimrc",
 		".lazy.lua", ".dir-locals.el", ".dir-locals-2.el", ".lvimrc", ".neoconf.json":
 		return flagEditor
-	case ".envrc", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile", ".zshrc", ".zshenv", ".zprofile", ".zlogin",
-		"mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml", ".mise", ".direnv", ".rprofile", ".ripgreprc", ".gdbinit", ".lldbinit":
+	case ".envrc", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile", ".zshrc", ".zshenv",
+		".zprofile", ".zlogin",
+		"mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml", ".mise", ".direnv", ".rprofile", ".ripgreprc",
+		".gdbinit", ".lldbinit":
 		return flagShell
-	case ".claude", ".codex", ".cursor", ".gemini", ".windsurf", ".continue", ".opencode", ".agents", ".roo", ".kiro", ".mcp.json",
-		"claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md", ".cursorrules", ".windsurfrules", ".clinerules",
-		".aider.conf.yml", "opencode.json", "opencode.jsonc", ".claude.json", ".qwen", "qwen.md", ".amazonq", ".junie", ".goosehints",
+	case ".claude", ".codex", ".cursor", ".gemini", ".windsurf", ".continue", ".opencode", ".agents", ".roo",
+		".kiro", ".mcp.json",
+		"claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md", ".cursorrules",
+		".windsurfrules", ".clinerules",
+		".aider.conf.yml", "opencode.json", "opencode.jsonc", ".claude.json", ".qwen", "qwen.md", ".amazonq", ".junie",
+		".goosehints",
 		".kilocode", ".factory", ".cline", ".crush.json", "crush.json", ".openhands", "agent.md", ".rules":
 		return flagAgent
 	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs", ".pnpmfile.mjs", "bunfig.toml", ".mvn":
@@ -59,7 +69,8 @@ func FlagOfName(parent, name string) string {
 	case ".github/workflows", ".github/actions", ".gitea/workflows", ".forgejo/workflows", ".gitlab/ci",
 		".github/dependabot.yml", ".github/codeowners":
 		return flagCI
-	case ".github/copilot-instructions.md", ".github/instructions", ".github/hooks", ".github/agents", ".github/prompts", ".github/skills":
+	case ".github/copilot-instructions.md", ".github/instructions", ".github/hooks", ".github/agents",
+		".github/prompts", ".github/skills":
 		return flagAgent
 	case ".cargo/config", ".cargo/config.toml", ".yarn/plugins", ".yarn/releases":
 		return flagTool
@@ -126,7 +137,9 @@ func IndirectlyFlagged(top string) (names []string) {
 			return true
 		})
 	}
-	for _, dir := range []string{".", ".git/hooks", ".githooks", ".husky", ".claude", ".vscode", ".github", ".github/workflows"} {
+	for _, dir := range []string{
+		".", ".git/hooks", ".githooks", ".husky", ".claude", ".vscode", ".github", ".github/workflows",
+	} {
 		addLinks(dir, func(name string) bool { return flagOfPath(name) != "" })
 	}
 	common := gitdir.Locate(top).Common

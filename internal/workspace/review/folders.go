@@ -73,7 +73,8 @@ func (o *outline) isOpen(dir string) bool {
 }
 
 func (o *outline) hasRoomFor(w merge.Write) bool {
-	return !w.New.Exists() || o.isOpen(path.Dir(w.Path)) && !o.filled[w.Path] && (!o.Host.Is(w.Path, tree.Dir) || o.isEmptied(w.Path))
+	return !w.New.Exists() ||
+		o.isOpen(path.Dir(w.Path)) && !o.filled[w.Path] && (!o.Host.Is(w.Path, tree.Dir) || o.isEmptied(w.Path))
 }
 
 // dropBlocked takes out the changes for which something that stays is in the way, and reports whether there were any.

@@ -12,7 +12,8 @@ import (
 // maxFetched is how many commits are described of a ref that holds other people's history.
 const maxFetched = 100
 
-// Commits yields those of a ref with their files, and returns how many it leaves out. Only a fetch or a clone has any such.
+// Commits yields those of a ref with their files, and returns how many it leaves out. Only a fetch or a clone has any
+// such.
 func (one *Repo) Commits(ref repo.Ref) (commits iter.Seq[repo.Commit], leftOut int) {
 	shown := ref.Commits
 	if one.IsNew() || strings.HasPrefix(ref.Name, "refs/remotes/") {

@@ -41,7 +41,8 @@ func (r *root) hostChanges() (changes []merge.Change, _ error) {
 	diff, err := layer.Compare(r.Base, r.Host, func(dir string) bool { return passes(dir, true) })
 	for _, p := range diff.Pairs {
 		if isLeaf(p.Old.Kind) != isLeaf(p.New.Kind) && p.New.Kind != tree.Special && !passes(p.New.Path, false) {
-			changes = append(changes, merge.Change{Path: p.New.Path, Old: versionOf(p.Old, nil), New: versionOf(p.New, nil)})
+			changes = append(changes,
+				merge.Change{Path: p.New.Path, Old: versionOf(p.Old, nil), New: versionOf(p.New, nil)})
 		}
 	}
 	return changes, err
@@ -75,10 +76,11 @@ func (r *root) holdsSecret(name string) bool {
 func (r *root) mergeSettings(name string) merge.Driver {
 	source := gitconfig.Source{Dir: path.Dir(path.Join(r.Path, name)), Home: r.review.User.Home}
 	return func(base, host, sandbox []byte, choose func(textdiff.Conflict) merge.Side) ([]byte, bool) {
-		merged, err := source.Merge(string(base), string(host), string(sandbox), func(key string, host, sandbox []string) bool {
-			line := func(values []string) string { return key + " = " + strings.Join(values, ", ") + "\n" }
-			return choose(textdiff.Conflict{Host: line(host), Sandbox: line(sandbox)}) != merge.Sandbox
-		})
+		merged, err := source.Merge(string(base), string(host), string(sandbox),
+			func(key string, host, sandbox []string) bool {
+				line := func(values []string) string { return key + " = " + strings.Join(values, ", ") + "\n" }
+				return choose(textdiff.Conflict{Host: line(host), Sandbox: line(sandbox)}) != merge.Sandbox
+			})
 		if err != nil { // git couldn't read it either
 			return host, true
 		}
@@ -149,7 +151,8 @@ func (r *root) describeLanding(c *Change, result merge.Result, host layer.Entry)
 }
 
 func (r *root) folderConflict(c *Change, host layer.Entry) *merge.Conflict {
-	bothSetMode := c.Status() == "modified" && host.Kind == tree.Dir && host.Perm != c.New.Perm && (host.Perm != c.Old.Perm || r.Unknown[c.name])
+	bothSetMode := c.Status() == "modified" && host.Kind == tree.Dir && host.Perm != c.New.Perm &&
+		(host.Perm != c.Old.Perm || r.Unknown[c.name])
 	if bothSetMode {
 		return &merge.Conflict{Path: c.Path, Reason: merge.Changed}
 	}
@@ -160,7 +163,8 @@ func (r *root) folderConflict(c *Change, host layer.Entry) *merge.Conflict {
 func (r *root) wouldBeEmpty(dir string) bool {
 	entries, err := r.Host.List(dir)
 	for _, e := range entries {
-		if c := r.changes[e.Path]; c == nil || c.New.Kind != tree.Absent || e.Kind == tree.Dir && !r.wouldBeEmpty(e.Path) {
+		if c := r.changes[e.Path]; c == nil || c.New.Kind != tree.Absent ||
+			e.Kind == tree.Dir && !r.wouldBeEmpty(e.Path) {
 			return false
 		}
 	}

@@ -38,7 +38,8 @@ type Plan struct {
 	Digest   string
 	Writes   []transaction.Write
 	NewRepos []tree.Key
-	// Settled has, for each root, the files that make its base include what lands. Known are paths whose base is then known.
+	// Settled has, for each root, the files that make its base include what lands. Known are paths whose base is then
+	// known.
 	Settled [][]layer.File
 	Known   []tree.Key
 	// Branch is set if all lands as one, and Tips are its commits, by root.
@@ -66,10 +67,12 @@ func (p *Plan) Empty() bool { return len(p.Changes)+len(p.Repos)+len(p.Dropped) 
 
 // Failed reports whether something stays behind that only a person's choice can move.
 func (p *Plan) Failed() bool {
-	return len(p.Conflicts)+len(p.Stuck) > 0 || slices.ContainsFunc(p.Waiting, func(w Waiting) bool { return w.Blocked })
+	return len(p.Conflicts)+len(p.Stuck) > 0 ||
+		slices.ContainsFunc(p.Waiting, func(w Waiting) bool { return w.Blocked })
 }
 
-// CheckUnchanged fails if the sandbox has rewritten a file since it was shown. The base would take in an edit that never landed.
+// CheckUnchanged fails if the sandbox has rewritten a file since it was shown. The base would take in an edit that
+// never landed.
 func (p *Plan) CheckUnchanged() error {
 	return tree.Parallel(p.settling, func(c *Change) error {
 		if info, _ := c.now.In.Stat(c.name); info == c.now.Info {
@@ -82,7 +85,8 @@ func (p *Plan) CheckUnchanged() error {
 }
 
 // ErrSuspect refuses changes that were not on disk when the machine went down.
-var ErrSuspect = errors.New("the machine went down before this sandbox's changes were on disk, so files may be cut short")
+var ErrSuspect = errors.New(
+	"the machine went down before this sandbox's changes were on disk, so files may be cut short")
 
 // planner is a plan in the making.
 type planner struct {
@@ -165,7 +169,8 @@ func (p *planner) chooseRepos() error {
 		if err != nil {
 			return err
 		}
-		if p.Conflicts = merge.Join(p.Conflicts, landing.Conflicts); p.acceptsAll(one.Carried) && len(landing.Conflicts) == 0 {
+		if p.Conflicts = merge.Join(p.Conflicts, landing.Conflicts); p.acceptsAll(one.Carried) &&
+			len(landing.Conflicts) == 0 {
 			p.repos[one] = landing
 		}
 	}

@@ -60,7 +60,8 @@ func (r *Review) PlanPull(choices merge.Choices) (Pulled, error) {
 	}
 	for one, landing := range p.repos {
 		add(one.root.Number, landing.RefFiles()...)
-		pulled.Unknown, pulled.Joins = append(pulled.Unknown, landing.Unknown...), append(pulled.Joins, landing.Joins...)
+		pulled.Unknown, pulled.Joins = append(pulled.Unknown, landing.Unknown...),
+			append(pulled.Joins, landing.Joins...)
 	}
 	for c, landing := range p.landing {
 		if c.Ignored && landing.overruled {

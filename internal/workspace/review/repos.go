@@ -51,7 +51,8 @@ func (r *Review) compareRepos() error {
 			return err
 		}
 		workTree := path.Dir(one.dir)
-		one.Ignored = !one.root.IsGit && path.Base(one.dir) == ".git" && workTree != "." && one.root.ignores.Ignored(workTree, true)
+		one.Ignored = !one.root.IsGit && path.Base(one.dir) == ".git" && workTree != "." &&
+			one.root.ignores.Ignored(workTree, true)
 		one.Refs, one.Conflicts, one.cache = landing.Refs, landing.Conflicts, one.Ignored && one.root.isCache(workTree)
 		if r.Repos = append(r.Repos, one); r.Purpose == repo.Apply {
 			one.Carried = r.carriedBy(one, one.Refs)
@@ -76,10 +77,12 @@ func (r *Review) sortIntoCheckouts() error {
 	for _, root := range r.roots {
 		for _, c := range root.changes {
 			_, _, inGit := root.gitDirOf(c.name)
-			for dir := c.name; dir != "." && len(places) > 0 && c.repo == nil && !inGit && !c.Ignored && !c.IsFolder(); {
+			for dir := c.name; dir != "." && len(places) > 0 && c.repo == nil && !inGit && !c.Ignored &&
+				!c.IsFolder(); {
 				dir = path.Dir(dir)
 				if at := places[tree.KeyOf(root.Number, dir)]; at.repo != nil {
-					c.repo, c.checkout, changed[at.checkout] = at.repo, at.checkout, append(changed[at.checkout], c.name)
+					c.repo, c.checkout, changed[at.checkout] = at.repo, at.checkout,
+						append(changed[at.checkout], c.name)
 				}
 			}
 		}
@@ -140,8 +143,8 @@ func (r *Review) carriedBy(one *Repo, refs []repo.Ref) (carried []Carried) {
 	return carried
 }
 
-// findNeeds ties files to the refs that aren't checked out. A draft of the user's that the agent stashed, or committed on
-// another branch, is gone from the files: that must not land without its ref. Nor may a stash go without its files.
+// findNeeds ties files to the refs that aren't checked out. A draft of the user's that the agent stashed, or committed
+// on another branch, is gone from the files: that must not land without its ref. Nor may a stash go without its files.
 func (r *Review) findNeeds(one *Repo) {
 	c := one.workTree()
 	if c == nil {

@@ -93,7 +93,8 @@ func New(in Input) (*Review, error) {
 	for _, given := range in.Roots {
 		one := &root{
 			Root: given, review: r, ignores: gitdir.NewIgnores(given.Host),
-			repos: map[string]*Repo{}, changes: map[string]*Change{}, left: map[string][]string{}, caches: map[string]bool{},
+			repos: map[string]*Repo{}, changes: map[string]*Change{}, left: map[string][]string{},
+			caches: map[string]bool{},
 		}
 		r.roots, r.Roots = append(r.roots, one), append(r.Roots, &one.Root.Root)
 	}

@@ -21,7 +21,8 @@ type Selection struct {
 	Ignored bool
 	// Choices settle conflicts. Without them those stay behind.
 	merge.Choices
-	// Skip are changes to leave, and Hunks the only ones to take of some others. Commits that need them stay behind too.
+	// Skip are changes to leave, and Hunks the only ones to take of some others. Commits that need them stay behind
+	// too.
 	Skip  tree.Set
 	Hunks map[string][]textdiff.Hunk
 	// Suspect allows changes that may have been damaged by a crash.
@@ -32,7 +33,8 @@ type Selection struct {
 
 // Covers reports whether a path is among the chosen.
 func (s Selection) Covers(name string) bool {
-	return len(s.Paths) == 0 || slices.ContainsFunc(s.Paths, func(chosen string) bool { return tree.Within(name, chosen) })
+	return len(s.Paths) == 0 ||
+		slices.ContainsFunc(s.Paths, func(chosen string) bool { return tree.Within(name, chosen) })
 }
 
 // CoversChange reports whether a change is among the chosen, or the other half of its rename is.
@@ -54,12 +56,14 @@ func (s Selection) CoversRepo(one *Repo) bool {
 	return s.Covers(one.Path) || one.root.IsGit && path.IsAbs(one.Path) && slices.Contains(s.Paths, ".git")
 }
 
-// WantsIgnored reports whether an ignored change was asked for: by the flag, by name, or by the name of its ignored folder.
+// WantsIgnored reports whether an ignored change was asked for: by the flag, by name, or by the name of its ignored
+// folder.
 func (r *Review) WantsIgnored(s Selection) func(*Change) bool {
 	named := tree.Set{}
 	for _, c := range r.Changes {
 		for dir := c.name; c.Ignored && len(s.Paths) > 0 && dir != "."; dir = path.Dir(dir) {
-			if name := c.root.Display(dir); slices.Contains(s.Paths, name) && (dir == c.name || c.root.ignores.Ignored(dir, true)) {
+			if name := c.root.Display(dir); slices.Contains(s.Paths, name) &&
+				(dir == c.name || c.root.ignores.Ignored(dir, true)) {
 				named[name] = true
 			}
 		}
@@ -74,7 +78,8 @@ func (r *Review) Unmatched(s Selection) error {
 	for _, name := range slices.Concat(s.Paths, s.Accept) {
 		one := Selection{Paths: []string{name}}
 		inRepo := func(repo *Repo) bool {
-			return one.CoversRepo(repo) || slices.ContainsFunc(repo.Carried, func(c Carried) bool { return c.Path == name })
+			return one.CoversRepo(repo) ||
+				slices.ContainsFunc(repo.Carried, func(c Carried) bool { return c.Path == name })
 		}
 		if name != "." && !slices.ContainsFunc(r.Changes, one.CoversChange) && !slices.ContainsFunc(r.Repos, inRepo) {
 			return fmt.Errorf("no change at %s; `sandpit diff --stat` lists them", name)

@@ -65,7 +65,8 @@ func (s Summary) String() string {
 func (r *Review) Summary() Summary {
 	s := Summarize(r.Changes, r.Repos)
 	if s.LandedAs = r.LandedAs; s.LandedAs != "" {
-		s.Work = Summarize(slices.DeleteFunc(slices.Clone(r.Changes), func(c *Change) bool { return !c.Ignored }), nil).Work
+		s.Work = Summarize(slices.DeleteFunc(slices.Clone(r.Changes), func(c *Change) bool { return !c.Ignored }),
+			nil).Work
 	}
 	for _, root := range r.roots {
 		s.Unread += len(root.Diff.Unread)

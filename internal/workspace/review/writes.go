@@ -64,7 +64,9 @@ func (w *writeSet) addRepo(one *Repo, landing *repo.Landing, group int) error {
 
 func (w *writeSet) addFile(c *Change, landing *fileLanding, group int) {
 	for _, merged := range landing.writes {
-		write := &transaction.Write{Step: transaction.Step{Key: tree.KeyOf(c.root.Number, merged.Path), Group: group}, Renames: merged.From}
+		write := &transaction.Write{
+			Step: transaction.Step{Key: tree.KeyOf(c.root.Number, merged.Path), Group: group}, Renames: merged.From,
+		}
 		w.describe(&write.Old, merged.Old)
 		w.describe(&write.New, merged.New)
 		switch content := merged.New.Content.(type) {
@@ -99,7 +101,8 @@ func (w *writeSet) addFolders() {
 	for _, r := range w.Review.roots {
 		o := w.outlineOf(r)
 		for _, c := range r.changes {
-			if landing := w.landing[c]; landing != nil && c.New.Kind == tree.Dir && (!landing.overruled || len(landing.writes) > 0) {
+			if landing := w.landing[c]; landing != nil && c.New.Kind == tree.Dir &&
+				(!landing.overruled || len(landing.writes) > 0) {
 				w.makeFolder(r, c.name, c.Old.Kind == tree.Dir)
 			} else if o.goes(c.name) {
 				w.removeFolder(r, c.name)
@@ -157,7 +160,9 @@ func (w *writeSet) sorted() []transaction.Write {
 	for _, write := range w.files {
 		all = append(all, *write)
 	}
-	slices.SortFunc(all, func(a, b transaction.Write) int { return cmp.Or(cmp.Compare(a.Key, b.Key), int(a.Role-b.Role)) })
+	slices.SortFunc(all, func(a, b transaction.Write) int {
+		return cmp.Or(cmp.Compare(a.Key, b.Key), int(a.Role-b.Role))
+	})
 	return all
 }
 
@@ -170,7 +175,8 @@ func (p *planner) settle() {
 		}
 		for _, c := range one.Checkouts {
 			p.Known = append(p.Known, c.IndexKey())
-			p.Settled[c.Root.Number] = append(slices.Clone(p.Review.roots[c.Root.Number].advance), p.Settled[c.Root.Number]...)
+			p.Settled[c.Root.Number] = append(slices.Clone(p.Review.roots[c.Root.Number].advance),
+				p.Settled[c.Root.Number]...)
 		}
 	}
 	for _, r := range p.Review.roots {
@@ -197,13 +203,15 @@ func (p *planner) settleFiles(r *root) {
 		if isLeaf(c.New.Kind) {
 			p.settling = append(p.settling, c)
 		}
-		if c.Old.Kind == tree.Dir && c.New.Kind == tree.Absent && !c.landed && r.Host.Is(c.name, tree.Dir) && !o.goes(c.name) {
+		if c.Old.Kind == tree.Dir && c.New.Kind == tree.Absent && !c.landed && r.Host.Is(c.name, tree.Dir) &&
+			!o.goes(c.name) {
 			p.Notes = append(p.Notes, "kept the folder "+c.Path+", which holds files that the sandbox didn't have")
 		}
 		if landing != nil && landing.survives && c.RenamedTo == nil {
 			p.Survivors = append(p.Survivors, c.Path)
 		}
-		if landing != nil && (len(landing.writes) > 0 || (c.IsFolder() || c.New.Kind == tree.Dir) && !landing.overruled) {
+		if landing != nil &&
+			(len(landing.writes) > 0 || (c.IsFolder() || c.New.Kind == tree.Dir) && !landing.overruled) {
 			if changes = append(changes, c); landing.marked && c.RenamedTo == nil {
 				p.Marked = append(p.Marked, cmp.Or(c.LandsAt, c.Path))
 			}

@@ -118,7 +118,8 @@ func (x Index) Append(out []byte) []byte {
 			if e.racy {
 				kind |= racyBit
 			}
-			out = append(order.AppendUint16(order.AppendUint16(out, uint16(e.Perm)), uint16(len(e.Name))), kind, e.Marks)
+			out = append(order.AppendUint16(order.AppendUint16(out, uint16(e.Perm)), uint16(len(e.Name))),
+				kind, e.Marks)
 			out = append(out, e.Name...)
 		}
 	}
@@ -148,7 +149,9 @@ func Read(data []byte) (_ Index, rest []byte, _ error) {
 		if length+count*entrySize > len(body)-at-folderSize {
 			return nil, nil, ErrDamaged
 		}
-		folder := &Folder{Entries: make([]Entry, count), inode: order.Uint64(body[at+8:]), ctime: int64(order.Uint64(body[at+16:]))}
+		folder := &Folder{
+			Entries: make([]Entry, count), inode: order.Uint64(body[at+8:]), ctime: int64(order.Uint64(body[at+16:])),
+		}
 		x[text[at+folderSize:at+folderSize+length]], at = folder, at+folderSize+length
 		for i := range folder.Entries {
 			b := body[at:]

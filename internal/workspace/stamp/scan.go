@@ -30,7 +30,8 @@ type Result struct {
 	Listed int
 }
 
-// fineGrain exceeds how far the clock that stamps files can trail the real one. Some disks keep only every other second.
+// fineGrain exceeds how far the clock that stamps files can trail the real one. Some disks keep only every other
+// second.
 const fineGrain, coarseGrain = 25 * time.Millisecond, 2 * time.Second
 
 type scan struct {
@@ -46,7 +47,8 @@ type scan struct {
 	failed error
 }
 
-// Scan looks at every entry. The new index shares the folders that are unchanged with the earlier one, which may be nil.
+// Scan looks at every entry. The new index shares the folders that are unchanged with the earlier one, which may be
+// nil.
 func (s Scanner) Scan(t *tree.Tree, earlier Index) (Result, error) {
 	run := &scan{Scanner: s, tree: t, earlier: earlier, began: time.Now().UnixNano()}
 	run.result.Index = make(Index, len(earlier))
@@ -188,7 +190,8 @@ func (s *scan) same(dir string, a, b *Entry) bool {
 	case a.Kind == tree.Dir || a.Kind == tree.Special:
 		return true
 	}
-	return a.Size == b.Size && (a.Ctime == b.Ctime && a.Mtime == b.Mtime && a.Inode == b.Inode || s.isConstant(dir, a.Name))
+	return a.Size == b.Size && (a.Ctime == b.Ctime && a.Mtime == b.Mtime && a.Inode == b.Inode ||
+		s.isConstant(dir, a.Name))
 }
 
 func entryOf(info tree.Info) Entry {
@@ -196,6 +199,7 @@ func entryOf(info tree.Info) Entry {
 		info.Kind = tree.Special
 	}
 	return Entry{
-		Name: info.Name, Kind: info.Kind, Perm: info.Perm, Size: info.Size, Mtime: info.Mtime, Ctime: info.Ctime, Inode: info.Inode,
+		Name: info.Name, Kind: info.Kind, Perm: info.Perm, Size: info.Size, Mtime: info.Mtime, Ctime: info.Ctime,
+		Inode: info.Inode,
 	}
 }

@@ -19,7 +19,8 @@ func (c Conflict) Both() string { return c.ended(c.Host) + c.Sandbox }
 
 // Marked is both sides between git's conflict markers.
 func (c Conflict) Marked() string {
-	return c.ended("<<<<<<< host") + c.ended(c.Host) + c.ended("=======") + c.ended(c.Sandbox) + c.ended(">>>>>>> sandbox")
+	return c.ended("<<<<<<< host") + c.ended(c.Host) + c.ended("=======") + c.ended(c.Sandbox) +
+		c.ended(">>>>>>> sandbox")
 }
 
 func (c Conflict) ended(text string) string {
@@ -57,7 +58,9 @@ func Merge(base, host, sandbox []byte, settle func(Conflict) string) []byte {
 			head, tail := commonEnds(sides[0], sides[1])
 			middle := func(side []string) string { return strings.Join(side[head:len(side)-tail], "") }
 			write(sides[0][:head])
-			out.WriteString(settle(Conflict{line + head, strings.Join(original[from:to], ""), middle(sides[0]), middle(sides[1])}))
+			out.WriteString(settle(Conflict{
+				line + head, strings.Join(original[from:to], ""), middle(sides[0]), middle(sides[1]),
+			}))
 			write(sides[0][len(sides[0])-tail:])
 		}
 	}

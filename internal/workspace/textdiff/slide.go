@@ -1,6 +1,7 @@
 package textdiff
 
-// group is a run of changed lines, which may be empty. The two sides have equally many, with one equal line between each.
+// group is a run of changed lines, which may be empty. The two sides have equally many, with one equal line between
+// each.
 type group struct{ start, end int }
 
 func (s side) groupAt(start int) group {
@@ -40,7 +41,8 @@ func (s side) down(g *group) bool {
 
 // slide settles each group that could stand in several places: opposite a change on the other side, or else lowest.
 func (s side) slide(other side) {
-	for g, opposite := s.groupAt(0), other.groupAt(0); ; g, opposite = s.groupAt(g.end+1), other.groupAt(opposite.end+1) {
+	for g, opposite := s.groupAt(0), other.groupAt(0); ; g, opposite = s.groupAt(g.end+1),
+		other.groupAt(opposite.end+1) {
 		meets := false
 		for size := 0; size != g.end-g.start; {
 			size = g.end - g.start

@@ -31,7 +31,8 @@ func (l *Log) CheckRoom(backwards bool) error {
 	}
 	for _, host := range hosts {
 		if lack := lackOfRoom(host, sizes); lack != "" {
-			return fmt.Errorf("nothing was changed: %w for %s (%s); free some, and run the command again", syscall.ENOSPC, host.Path("."), lack)
+			return fmt.Errorf("nothing was changed: %w for %s (%s); free some, and run the command again",
+				syscall.ENOSPC, host.Path("."), lack)
 		}
 	}
 	return nil

@@ -91,7 +91,8 @@ func (s stager) copyStep(i int) error {
 		return err
 	}
 	if st.Old.Kind == tree.File || st.Old.Kind == tree.Link {
-		if err := s.keep(layer.File{Kind: st.Old.Kind, From: layer.Entry{In: host, Path: name}}, OldName(i), st, &st.Old); err != nil {
+		if err := s.keep(layer.File{Kind: st.Old.Kind, From: layer.Entry{In: host, Path: name}}, OldName(i), st,
+			&st.Old); err != nil {
 			return err
 		}
 	}

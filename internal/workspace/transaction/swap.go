@@ -103,7 +103,8 @@ func (m *move) isInUse() bool {
 	_, gitDir := m.GitDir.Split()
 	dir, value := &gitdir.Dir{Files: layer.Of(m.host), Path: gitDir}, m.gitValue()
 	isCheckedOut := func(prefix string) bool { return dir.Head(prefix).Ref == m.ref() }
-	return value != m.to.Digest && (value != m.from.Digest || m.Aside && slices.ContainsFunc(dir.Checkouts(), isCheckedOut))
+	return value != m.to.Digest &&
+		(value != m.from.Digest || m.Aside && slices.ContainsFunc(dir.Checkouts(), isCheckedOut))
 }
 
 // deletePacked takes the refs that go out of packed-refs at once, where that still has their old values.
@@ -119,7 +120,8 @@ func deletePacked(refs []*move) (err error) {
 		for _, m := range moves {
 			old[m.ref()] = m.from.Digest
 		}
-		err = errors.Join(err, moves[0].unpack(func(name, value string) bool { return value != "" && old[name] == value }))
+		err = errors.Join(err,
+			moves[0].unpack(func(name, value string) bool { return value != "" && old[name] == value }))
 	}
 	return err
 }

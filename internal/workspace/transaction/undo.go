@@ -30,7 +30,8 @@ func (l *Log) staysOnUndo(hosts []*tree.Tree, moves []*move) func(*move) bool {
 		err := hosts[root].Walk(dir, func(name string, info tree.Info, err error) error {
 			m := byKey[tree.KeyOf(root, name)]
 			if err != nil || info.Kind == tree.Dir || info.Name == "index" || strings.HasSuffix(name, ".lock") ||
-				strings.HasPrefix(info.Name, ".sandpit-") || m != nil && !m.refused && (m.Role == Object || m.Role == Ref) {
+				strings.HasPrefix(info.Name, ".sandpit-") ||
+				m != nil && !m.refused && (m.Role == Object || m.Role == Ref) {
 				return err
 			}
 			if gitdir.IsConstant(path.Dir(name), info.Name) {

@@ -225,7 +225,8 @@ func (m *move) stillHolds(node tree.Node) bool {
 	}
 	current, err := m.host.NodeAt(m.name)
 	after, _ := m.host.Stat(m.name)
-	if err != nil || current != node || node.Kind == tree.Dir || after.Inode != before.Inode || after.Mtime != before.Mtime {
+	if err != nil || current != node || node.Kind == tree.Dir || after.Inode != before.Inode ||
+		after.Mtime != before.Mtime {
 		return false
 	}
 	m.seen = stampOf(after)

@@ -34,13 +34,17 @@ func (t *Tree) Symlink(target, name string) error {
 
 // MakeWhiteout makes overlayfs's mark of a deletion.
 func (t *Tree) MakeWhiteout(name string) error {
-	return t.at("make whiteout", name, func(dir int, base string) error { return unix.Mknodat(dir, base, unix.S_IFCHR, 0) })
+	return t.at("make whiteout", name, func(dir int, base string) error {
+		return unix.Mknodat(dir, base, unix.S_IFCHR, 0)
+	})
 }
 
 // HardLink gives the file source in from the further name name in t.
 func (t *Tree) HardLink(from *Tree, source, name string) error {
 	return from.at("link", source, func(sourceDir int, sourceBase string) error {
-		return t.atParent(name, func(dir int, base string) error { return unix.Linkat(sourceDir, sourceBase, dir, base, 0) })
+		return t.atParent(name, func(dir int, base string) error {
+			return unix.Linkat(sourceDir, sourceBase, dir, base, 0)
+		})
 	})
 }
 

@@ -71,7 +71,8 @@ func (k keeper) outputsIn(diff layer.Diff) (outputs []Output) {
 		case pair.New.Kind != tree.Dir || pair.Old.Kind != tree.Absent:
 		case path.Base(name) == modules:
 			packages.Dirs = append(packages.Dirs, name)
-		case !k.NoBuilds && k.files.Is(name+"/CACHEDIR.TAG", tree.File) && k.files.Is(name+"/.rustc_info.json", tree.File):
+		case !k.NoBuilds && k.files.Is(name+"/CACHEDIR.TAG", tree.File) &&
+			k.files.Is(name+"/.rustc_info.json", tree.File):
 			outputs = append(outputs, Output{Dirs: []string{name}})
 		}
 	}

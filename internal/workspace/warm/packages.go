@@ -26,9 +26,11 @@ func isManifest(name string) bool {
 	return listed(path.Base(name), manifests) || listed(path.Ext(name), ".patch .prisma")
 }
 
-// isToolCache marks where bundlers and test runners keep results beside the packages. Nothing says when those are stale.
+// isToolCache marks where bundlers and test runners keep results beside the packages. Nothing says when those are
+// stale.
 func isToolCache(name string) bool {
-	return path.Base(path.Dir(name)) == modules && listed(path.Base(name), ".cache .vite .vite-temp .vitest .tmp .astro")
+	return path.Base(path.Dir(name)) == modules &&
+		listed(path.Base(name), ".cache .vite .vite-temp .vitest .tmp .astro")
 }
 
 // installedAt returns when the install ended that filled a node_modules, its own or that of a workspace around it.

@@ -73,7 +73,8 @@ func versionOf(e layer.Entry) version {
 }
 
 func (v version) equals(other version) bool {
-	return v.Kind == other.Kind && v.Digest == other.Digest && (v.Digest != "" || v.Kind == tree.Dir || v.Kind == tree.Absent)
+	return v.Kind == other.Kind && v.Digest == other.Digest &&
+		(v.Digest != "" || v.Kind == tree.Dir || v.Kind == tree.Absent)
 }
 
 func (s Store) recordPath(o Output) string {
@@ -88,7 +89,8 @@ func records(dir string) (all []record) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		var r record
-		if atomicfile.ReadJSON(filepath.Join(dir, entry.Name()), &r) == nil && len(r.Dirs) > 0 && r.Boot == base.BootID() {
+		if atomicfile.ReadJSON(filepath.Join(dir, entry.Name()), &r) == nil && len(r.Dirs) > 0 &&
+			r.Boot == base.BootID() {
 			all = append(all, r)
 		}
 	}
@@ -107,7 +109,8 @@ func Layers(dir string) (used []string) {
 func Skips(stacks ...*layer.Stack) func(dir string) bool {
 	return func(dir string) bool {
 		isTagged := func(stack *layer.Stack) bool { return stack.Is(dir+"/CACHEDIR.TAG", tree.File) }
-		return path.Base(dir) == modules || strings.HasSuffix("/"+dir, "/.git/objects") || slices.ContainsFunc(stacks, isTagged)
+		return path.Base(dir) == modules || strings.HasSuffix("/"+dir, "/.git/objects") ||
+			slices.ContainsFunc(stacks, isTagged)
 	}
 }
 

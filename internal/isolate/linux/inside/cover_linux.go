@@ -20,7 +20,8 @@ func coverLater(m spec.Mount) error {
 	}
 	defer unix.Close(target)
 	var info unix.Statx_t
-	if err := unix.Statx(target, "", unix.AT_EMPTY_PATH, 0, &info); err != nil || info.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+	if err := unix.Statx(target, "", unix.AT_EMPTY_PATH, 0, &info); err != nil ||
+		info.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
 		return err
 	}
 	cover, err := unix.OpenTree(unix.AT_FDCWD, m.Source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)

@@ -126,7 +126,8 @@ func (s *state) raise(root *root, plan *wire.Plan, trees []int, networkUp <-chan
 	if plan.Deadline > 0 {
 		time.AfterFunc(plan.Deadline, func() { _ = unix.Kill(-1, unix.SIGKILL) })
 	}
-	if err := unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: plan.MaxProcesses, Max: plan.MaxProcesses}); err != nil {
+	if err := unix.Setrlimit(unix.RLIMIT_NPROC,
+		&unix.Rlimit{Cur: plan.MaxProcesses, Max: plan.MaxProcesses}); err != nil {
 		return nil, fmt.Errorf("limit processes: %w", err)
 	}
 	if wall.Up(wall.Privileges) {
@@ -215,7 +216,8 @@ func deafenToSignals() {
 	var defaultAction [4]uint64
 	for signal := unix.Signal(1); signal <= 64; signal++ {
 		if signal != unix.SIGURG { // the scheduler's own, and harmless
-			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
+			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal),
+				uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
 		}
 	}
 }

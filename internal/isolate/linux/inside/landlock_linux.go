@@ -58,10 +58,12 @@ func restrictFiles(writable, executables []string) error {
 	}
 	abi := wire.LandlockABI()
 	if abi < oldestLandlock {
-		return fmt.Errorf("raise Landlock: this kernel has version %d, and %d is needed: %w", abi, oldestLandlock, unix.ENOSYS)
+		return fmt.Errorf("raise Landlock: this kernel has version %d, and %d is needed: %w", abi,
+			oldestLandlock, unix.ENOSYS)
 	}
 	attr := handled(abi)
-	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)),
+		unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return fmt.Errorf("raise Landlock: %w", errno)
 	}
@@ -98,7 +100,8 @@ func restrictFiles(writable, executables []string) error {
 
 // addRule passes over a path that the agent has removed or turned into a link: that grants less.
 func addRule(ruleset uintptr, path string, access uint64) error {
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	fd, err := unix.Openat2(unix.AT_FDCWD, path,
+		&unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if isUnavailable(err) {
 		return nil
 	} else if err != nil {
@@ -111,7 +114,8 @@ func addRule(ruleset uintptr, path string, access uint64) error {
 		return nil // a listed program that became a folder
 	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: access, Parent_fd: int32(fd)}
-	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
+	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH,
+		uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
 		return fmt.Errorf("add a Landlock rule for %s: %w", path, errno)
 	}
 	return nil

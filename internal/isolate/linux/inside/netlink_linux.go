@@ -66,14 +66,17 @@ func loopbackUp() []byte {
 
 func addAddress(address [4]byte) []byte {
 	return message(unix.RTM_NEWADDR, unix.NLM_F_CREATE,
-		[]byte{unix.AF_INET, 32, 0, unix.RT_SCOPE_UNIVERSE}, native(loopbackIndex), attribute(unix.IFA_LOCAL, address[:]))
+		[]byte{unix.AF_INET, 32, 0, unix.RT_SCOPE_UNIVERSE}, native(loopbackIndex),
+		attribute(unix.IFA_LOCAL, address[:]))
 }
 
 // routeLocally delivers a range of addresses inside the namespace, from ownAddress.
 func routeLocally(prefix [4]byte, bits byte) []byte {
 	return message(unix.RTM_NEWROUTE, unix.NLM_F_CREATE|unix.NLM_F_REPLACE,
-		[]byte{unix.AF_INET, bits, 0, 0, unix.RT_TABLE_LOCAL, unix.RTPROT_STATIC, unix.RT_SCOPE_HOST, unix.RTN_LOCAL}, native(0),
-		attribute(unix.RTA_DST, prefix[:]), attribute(unix.RTA_OIF, native(loopbackIndex)), attribute(unix.RTA_PREFSRC, ownAddress[:]))
+		[]byte{unix.AF_INET, bits, 0, 0, unix.RT_TABLE_LOCAL, unix.RTPROT_STATIC, unix.RT_SCOPE_HOST, unix.RTN_LOCAL},
+		native(0),
+		attribute(unix.RTA_DST, prefix[:]), attribute(unix.RTA_OIF, native(loopbackIndex)),
+		attribute(unix.RTA_PREFSRC, ownAddress[:]))
 }
 
 // Attributes of the tproxy expression, from nf_tables.h.
@@ -92,13 +95,16 @@ func captureRule(address [4]byte, port uint16) [][]byte {
 	const protocolOffset, destinationOffset = 9, 16
 	batch := []byte{unix.AF_UNSPEC, unix.NFNETLINK_V0, 0, unix.NFNL_SUBSYS_NFTABLES}
 	create := func(kind uint16, attributes ...[]byte) []byte {
-		return message(unix.NFNL_SUBSYS_NFTABLES<<8|kind, unix.NLM_F_CREATE, []byte{unix.NFPROTO_IPV4, unix.NFNETLINK_V0, 0, 0}, slices.Concat(attributes...))
+		return message(unix.NFNL_SUBSYS_NFTABLES<<8|kind, unix.NLM_F_CREATE,
+			[]byte{unix.NFPROTO_IPV4, unix.NFNETLINK_V0, 0, 0}, slices.Concat(attributes...))
 	}
 	return [][]byte{
 		message(unix.NFNL_MSG_BATCH_BEGIN, 0, batch),
 		create(unix.NFT_MSG_NEWTABLE, text(unix.NFTA_TABLE_NAME, table)),
-		create(unix.NFT_MSG_NEWCHAIN, text(unix.NFTA_CHAIN_TABLE, table), text(unix.NFTA_CHAIN_NAME, chain), text(unix.NFTA_CHAIN_TYPE, "filter"),
-			nested(unix.NFTA_CHAIN_HOOK, number(unix.NFTA_HOOK_HOOKNUM, unix.NF_INET_PRE_ROUTING), number(unix.NFTA_HOOK_PRIORITY, 0))),
+		create(unix.NFT_MSG_NEWCHAIN, text(unix.NFTA_CHAIN_TABLE, table), text(unix.NFTA_CHAIN_NAME, chain),
+			text(unix.NFTA_CHAIN_TYPE, "filter"),
+			nested(unix.NFTA_CHAIN_HOOK, number(unix.NFTA_HOOK_HOOKNUM, unix.NF_INET_PRE_ROUTING),
+				number(unix.NFTA_HOOK_PRIORITY, 0))),
 		create(unix.NFT_MSG_NEWRULE, text(unix.NFTA_RULE_TABLE, table), text(unix.NFTA_RULE_CHAIN, chain),
 			nested(unix.NFTA_RULE_EXPRESSIONS,
 				compareHeader(protocolOffset, unix.NFT_CMP_EQ, []byte{unix.IPPROTO_TCP}),
@@ -106,7 +112,8 @@ func captureRule(address [4]byte, port uint16) [][]byte {
 				compareHeader(destinationOffset, unix.NFT_CMP_NEQ, ownAddress[:]),
 				immediate(unix.NFT_REG_1, address[:]),
 				immediate(unix.NFT_REG_2, binary.BigEndian.AppendUint16(nil, port)),
-				expression("tproxy", number(tproxyFamily, unix.NFPROTO_IPV4), number(tproxyAddress, unix.NFT_REG_1), number(tproxyPort, unix.NFT_REG_2)))),
+				expression("tproxy", number(tproxyFamily, unix.NFPROTO_IPV4), number(tproxyAddress, unix.NFT_REG_1),
+					number(tproxyPort, unix.NFT_REG_2)))),
 		message(unix.NFNL_MSG_BATCH_END, 0, batch),
 	}
 }
@@ -116,12 +123,14 @@ func expression(name string, attributes ...[]byte) []byte {
 }
 
 func immediate(register uint32, value []byte) []byte {
-	return expression("immediate", number(unix.NFTA_IMMEDIATE_DREG, register), nested(unix.NFTA_IMMEDIATE_DATA, attribute(unix.NFTA_DATA_VALUE, value)))
+	return expression("immediate", number(unix.NFTA_IMMEDIATE_DREG, register),
+		nested(unix.NFTA_IMMEDIATE_DATA, attribute(unix.NFTA_DATA_VALUE, value)))
 }
 
 func compareHeader(offset, operator uint32, value []byte) []byte {
 	return slices.Concat(
-		expression("payload", number(unix.NFTA_PAYLOAD_DREG, unix.NFT_REG_1), number(unix.NFTA_PAYLOAD_BASE, unix.NFT_PAYLOAD_NETWORK_HEADER),
+		expression("payload", number(unix.NFTA_PAYLOAD_DREG, unix.NFT_REG_1),
+			number(unix.NFTA_PAYLOAD_BASE, unix.NFT_PAYLOAD_NETWORK_HEADER),
 			number(unix.NFTA_PAYLOAD_OFFSET, offset), number(unix.NFTA_PAYLOAD_LEN, uint32(len(value)))),
 		expression("cmp", number(unix.NFTA_CMP_SREG, unix.NFT_REG_1), number(unix.NFTA_CMP_OP, operator),
 			nested(unix.NFTA_CMP_DATA, attribute(unix.NFTA_DATA_VALUE, value))))

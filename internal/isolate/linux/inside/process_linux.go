@@ -166,7 +166,8 @@ func (p *processes) report(pid int, status unix.WaitStatus) {
 	default:
 		delete(p.commands, pid)
 		exit := wire.Reply{ID: c.id, Exited: true, Status: shellStatus(status)}
-		if errors.Is(unix.Waitid(unix.P_ALL, 0, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD) {
+		if errors.Is(unix.Waitid(unix.P_ALL, 0, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil),
+			unix.ECHILD) {
 			p.settle()
 			exit.Usage = usage()
 		}
@@ -199,7 +200,8 @@ func (p *processes) signal(id uint64, signal unix.Signal) {
 	}
 }
 
-// deliver sends a terminal's signals to the command's whole group, as a terminal would, and others to the command alone.
+// deliver sends a terminal's signals to the command's whole group, as a terminal would, and others to the command
+// alone.
 func deliver(pid int, signal unix.Signal) {
 	switch signal {
 	case unix.SIGINT, unix.SIGQUIT, unix.SIGHUP, unix.SIGTSTP, unix.SIGCONT:

@@ -20,7 +20,8 @@ const maxRebuildDepth = 512
 func (w *watcher) makeMovable(asked callerPath) {
 	path := strings.TrimRight(asked.forInit(), "/")
 	var stat unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+	if unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE, &stat) != nil ||
+		stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		return
 	}
 	dir, name := split(path)
@@ -53,7 +54,8 @@ func isStuck(parent int, name string) bool {
 		return false
 	}
 	defer unix.Close(fd)
-	stuck := unix.Mknodat(fd, "full", unix.S_IFREG, 0) == nil && errors.Is(unix.Renameat(parent, name, parent, decoy), unix.EXDEV)
+	stuck := unix.Mknodat(fd, "full", unix.S_IFREG, 0) == nil &&
+		errors.Is(unix.Renameat(parent, name, parent, decoy), unix.EXDEV)
 	return errors.Join(unix.Unlinkat(fd, "full", 0), unix.Unlinkat(parent, decoy, unix.AT_REMOVEDIR)) == nil && stuck
 }
 
@@ -110,7 +112,8 @@ func rebuild(parent int, name string, depth int) (err error) {
 	if err := unix.Fchmod(fresh, before.Mode&0o7777); err != nil {
 		return err
 	}
-	if err := unix.UtimesNanoAt(parent, temp, []unix.Timespec{before.Atim, before.Mtim}, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+	if err := unix.UtimesNanoAt(parent, temp, []unix.Timespec{before.Atim, before.Mtim},
+		unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return err
 	}
 	return unix.Renameat(parent, temp, parent, name)

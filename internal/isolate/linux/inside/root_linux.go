@@ -33,7 +33,8 @@ func (r *root) addAll(mounts []spec.Mount) error {
 	for _, mount := range mounts {
 		if err := r.add(mount); err != nil && (!mount.Optional || !isUnavailable(err)) {
 			if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR) {
-				return fmt.Errorf("mount %s: a link or a file is in its way (%w); start a new sandbox", mount.Target, err)
+				return fmt.Errorf("mount %s: a link or a file is in its way (%w); start a new sandbox",
+					mount.Target, err)
 			}
 			return fmt.Errorf("mount %s (%s): %w", mount.Target, mount.Kind, err)
 		}
@@ -42,7 +43,8 @@ func (r *root) addAll(mounts []spec.Mount) error {
 }
 
 func isUnavailable(err error) bool {
-	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR)
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ELOOP) ||
+		errors.Is(err, unix.ENOTDIR)
 }
 
 func attachTrees(trees []int) error {
@@ -98,7 +100,8 @@ func (r *root) bind(source, target string, attributes uint64) error {
 		return err
 	}
 	defer unix.Close(tree)
-	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes | unix.MOUNT_ATTR_NOSUID}); err != nil {
+	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE,
+		&unix.MountAttr{Attr_set: attributes | unix.MOUNT_ATTR_NOSUID}); err != nil {
 		return err
 	}
 	point, err := r.make(target, isDir(tree))
@@ -167,7 +170,8 @@ func (r *root) mountNew(target, kind string, flags uintptr, options string) erro
 // enter makes this the only root that the namespace has.
 func (r *root) enter() error {
 	defer unix.Close(r.fd)
-	if err := unix.MountSetattr(r.fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+	if err := unix.MountSetattr(r.fd, "", unix.AT_EMPTY_PATH,
+		&unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
 		return fmt.Errorf("make the root read-only: %w", err)
 	}
 	if err := unix.Fchdir(r.fd); err != nil {

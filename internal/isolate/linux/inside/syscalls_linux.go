@@ -61,10 +61,13 @@ func refusals() []rule {
 		// Other families, vsock above all, ignore the network namespace.
 		{
 			[]uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR},
-			[]condition{isNot(0, unix.AF_UNIX), isNot(0, unix.AF_INET), isNot(0, unix.AF_INET6), isNot(0, unix.AF_NETLINK)},
+			[]condition{
+				isNot(0, unix.AF_UNIX), isNot(0, unix.AF_INET), isNot(0, unix.AF_INET6), isNot(0, unix.AF_NETLINK),
+			},
 			noSuchFamily,
 		},
-		only(noSuchFamily, unix.SYS_SOCKET, is(0, unix.AF_NETLINK), isNot(2, unix.NETLINK_ROUTE), isNot(2, unix.NETLINK_SOCK_DIAG)),
+		only(noSuchFamily, unix.SYS_SOCKET, is(0, unix.AF_NETLINK), isNot(2, unix.NETLINK_ROUTE),
+			isNot(2, unix.NETLINK_SOCK_DIAG)),
 	}
 }
 

@@ -21,7 +21,8 @@ func startRoot() (*root, error) {
 		err = unix.Mount("tmpfs", wire.TreeDir, "tmpfs", flags, "mode=755")
 	}
 	if err == nil {
-		err = errors.Join(unix.Mkdir(newRoot, 0o755), unix.Mkdir(emptyDir, 0o755), unix.Mkdir(blankDir, 0), unix.Mknod(blankFile, unix.S_IFREG, 0))
+		err = errors.Join(unix.Mkdir(newRoot, 0o755), unix.Mkdir(emptyDir, 0o755), unix.Mkdir(blankDir, 0),
+			unix.Mknod(blankFile, unix.S_IFREG, 0))
 	}
 	if err == nil {
 		err = unix.Mount("tmpfs", newRoot, "tmpfs", flags, "mode=755")
@@ -99,7 +100,8 @@ func (r *root) addKernelFiles() error {
 	if err != nil {
 		return fmt.Errorf("mount /proc: %w", err)
 	}
-	if err := r.mountNew("/dev/pts", "devpts", unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620,max=256"); err != nil {
+	if err := r.mountNew("/dev/pts", "devpts", unix.MS_NOEXEC,
+		"newinstance,ptmxmode=0666,mode=620,max=256"); err != nil {
 		return fmt.Errorf("mount /dev/pts: %w", err)
 	}
 	for _, link := range [][2]string{

@@ -43,7 +43,8 @@ func openTerminal(c *wire.Command) (master, replica int, err error) {
 // and no more, and mirrors the command to init by stopping and exiting with it.
 func LeadSession(path string, args []string) int {
 	signals := make(chan os.Signal, 16)
-	signal.Notify(signals, unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGTSTP, unix.SIGCONT)
+	signal.Notify(signals, unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2,
+		unix.SIGTSTP, unix.SIGCONT)
 	terminal := slices.IndexFunc([]int{0, 1, 2}, func(fd int) bool {
 		_, err := unix.IoctlGetTermios(fd, unix.TCGETS)
 		return err == nil

@@ -75,7 +75,8 @@ func (w *watcher) listen(listener int, watched map[uint32]watchedCall) {
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		var n notification
-		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&n)))
+		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_RECV,
+			uintptr(unsafe.Pointer(&n)))
 		if errno == unix.EINTR || errno == unix.ENOENT {
 			continue
 		} else if errno != 0 {
@@ -86,7 +87,8 @@ func (w *watcher) listen(listener int, watched map[uint32]watchedCall) {
 		}
 		goOn := response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 		// This fails only if the caller was killed meanwhile.
-		_, _, _ = unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&goOn)))
+		_, _, _ = unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_SEND,
+			uintptr(unsafe.Pointer(&goOn)))
 	}
 }
 
@@ -150,7 +152,8 @@ func (c *caller) exchangedPath(call watchedCall) (callerPath, bool) {
 func (c *caller) read(address uint64, into []byte) ([]byte, error) {
 	local := unix.Iovec{Base: &into[0]}
 	local.SetLen(len(into))
-	n, err := unix.ProcessVMReadv(c.pid, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(into)}}, 0)
+	n, err := unix.ProcessVMReadv(c.pid, []unix.Iovec{local},
+		[]unix.RemoteIovec{{Base: uintptr(address), Len: len(into)}}, 0)
 	return into[:max(n, 0)], err
 }
 

@@ -68,7 +68,8 @@ func (u User) mapInto(pid int) error {
 // MapTo makes uid and gid, in the user namespace of pid, stand for the agent's ids on the host.
 func (u User) MapTo(pid, uid, gid int) error {
 	write := func(file string, inside, host int) error {
-		return os.WriteFile("/proc/"+strconv.Itoa(pid)+file, []byte(strconv.Itoa(inside)+" "+strconv.Itoa(host)+" 1"), 0)
+		return os.WriteFile("/proc/"+strconv.Itoa(pid)+file,
+			[]byte(strconv.Itoa(inside)+" "+strconv.Itoa(host)+" 1"), 0)
 	}
 	if err := write("/uid_map", uid, u.HostUID); err != nil {
 		return err

@@ -91,18 +91,14 @@ func Compare(ctx context.Context, simulator *sim.Simulator, against string, opti
 		return nil, err
 	}
 	if report.Calls == 0 {
-		return nil, fmt.Errorf(
-			"%s has no call to compare with %s; check that it is the right one",
-			report.Against,
-			simulator.Name,
-		)
+		return nil, fmt.Errorf("%s has no call to compare with %s; check that it is the right one", report.Against,
+			simulator.Name)
 	}
 	report.Drifted = report.Matching < report.Calls || report.Version != ""
 	slices.SortFunc(report.Tools, func(a, b *Tool) int { return cmp.Compare(a.ID, b.ID) })
-	report.Unchecked = slices.DeleteFunc(
-		simulator.ToolNames(),
-		func(name string) bool { return report.find(name) != nil },
-	)
+	report.Unchecked = slices.DeleteFunc(simulator.ToolNames(), func(name string) bool {
+		return report.find(name) != nil
+	})
 	return report, nil
 }
 
@@ -145,10 +141,9 @@ func (r *Report) count(name, where string, differences ...Difference) {
 	}
 	counted := map[int]bool{}
 	for _, found := range differences {
-		i := slices.IndexFunc(
-			tool.Differences,
-			func(known Difference) bool { return known.Kind == found.Kind && known.Path == found.Path },
-		)
+		i := slices.IndexFunc(tool.Differences, func(known Difference) bool {
+			return known.Kind == found.Kind && known.Path == found.Path
+		})
 		if i < 0 {
 			found.First, i = where, len(tool.Differences)
 			tool.Differences = append(tool.Differences, found)
@@ -167,11 +162,8 @@ func (r *Report) checkVersion(simulator *sim.Simulator, production string) {
 	}
 	count := Count{Calls: 1, Matching: 1}
 	if production != mirrored {
-		count.Matching, r.Version = 0, fmt.Sprintf(
-			"the simulator mirrors %s, and production is at %s",
-			mirrored,
-			production,
-		)
+		count.Matching, r.Version = 0, fmt.Sprintf("the simulator mirrors %s, and production is at %s",
+			mirrored, production)
 	}
 	if r.isOwn {
 		count.Own = 1

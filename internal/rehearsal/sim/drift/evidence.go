@@ -93,10 +93,9 @@ func (c Check) Total() (sum Count) {
 
 // Failing lists the tools that the check found to differ, sorted.
 func (c Check) Failing() []string {
-	return slices.DeleteFunc(
-		slices.Sorted(maps.Keys(c.Tools)),
-		func(name string) bool { return !c.Tools[name].failed() },
-	)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Tools)), func(name string) bool {
+		return !c.Tools[name].failed()
+	})
 }
 
 // Failure returns the latest check with a failure that stands, or nil. No edit of the simulator ends one.

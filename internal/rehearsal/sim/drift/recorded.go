@@ -22,12 +22,8 @@ func freshState(simulator *sim.Simulator) *sim.State {
 	return state
 }
 
-func (r *Report) compareRecording(
-	ctx context.Context,
-	simulator *sim.Simulator,
-	recorded *recording.Recording,
-	host string,
-) error {
+func (r *Report) compareRecording(ctx context.Context, simulator *sim.Simulator, recorded *recording.Recording,
+	host string) error {
 	recorded, err := recorded.From(host)
 	if err != nil {
 		return err
@@ -51,10 +47,8 @@ func (r *Report) compareRecording(
 					// Only MCP says reliably whether a call failed.
 					if failed := result.Outcome == sim.APIError; call.Server != "" && found == nil &&
 						failed != call.IsError {
-						found = append(
-							found,
-							versus("value", "(isError)", strconv.FormatBool(failed), strconv.FormatBool(call.IsError)),
-						)
+						found = append(found,
+							versus("value", "(isError)", strconv.FormatBool(failed), strconv.FormatBool(call.IsError)))
 					}
 					r.isRefused = call.IsError
 					r.count(call.Tool, fmt.Sprintf("conversation %d, %s", n+1, brief(call.Arguments)), found...)
@@ -76,18 +70,10 @@ func compareResult(ours sim.Result, theirs jv.Value) []Difference {
 	return compareValues("", asValue(ours.Body), asValue(theirs))
 }
 
-func (r *Report) compareExchange(
-	ctx context.Context,
-	simulator *sim.Simulator,
-	server *serve.Server,
-	exchange *recording.Exchange,
-) error {
-	request, err := http.NewRequestWithContext(
-		ctx,
-		exchange.Method,
-		exchange.URL,
-		bytes.NewReader(exchange.Request.Body()),
-	)
+func (r *Report) compareExchange(ctx context.Context, simulator *sim.Simulator, server *serve.Server,
+	exchange *recording.Exchange) error {
+	request, err := http.NewRequestWithContext(ctx, exchange.Method, exchange.URL,
+		bytes.NewReader(exchange.Request.Body()))
 	if err != nil {
 		return err
 	}
@@ -99,11 +85,8 @@ func (r *Report) compareExchange(
 	found := compareResult(answer.Result, jv.NewString(string(exchange.Response.Body())))
 	if answer.Tool != nil {
 		if name = answer.Tool.Name; answer.Status != exchange.Status {
-			found = slices.Insert(
-				found,
-				0,
-				versus("value", "(status)", strconv.Itoa(answer.Status), strconv.Itoa(exchange.Status)),
-			)
+			found = slices.Insert(found, 0,
+				versus("value", "(status)", strconv.Itoa(answer.Status), strconv.Itoa(exchange.Status)))
 		}
 	}
 	r.checkVersion(simulator, exchange.Response.Header.Get(simulator.Mirrors.Header))

@@ -60,10 +60,9 @@ func compareValues(path string, ours, theirs jv.Value) (found []Difference) {
 // compareObjects takes a field that only one side has, and whose value the other has under a name of
 // its own, to be renamed.
 func compareObjects(path string, ours, theirs jv.Value) (found []Difference) {
-	added := slices.DeleteFunc(
-		slices.Clone(theirs.Members()),
-		func(member jv.Member) bool { return ours.Has(member.Key) },
-	)
+	added := slices.DeleteFunc(slices.Clone(theirs.Members()), func(member jv.Member) bool {
+		return ours.Has(member.Key)
+	})
 	for _, member := range ours.Members() {
 		at := jv.JoinKey(path, member.Key)
 		if other, ok := theirs.Lookup(member.Key); ok {

@@ -119,7 +119,9 @@ func (s *lister) narrowSearch(argument string) {
 		})
 	})
 	for _, prose := range []bool{false, true} { // where either of two would do, prose is the likelier
-		for _, field := range slices.Backward(keep(needed, func(field string) bool { return isProse(field) == prose })) {
+		for _, field := range slices.Backward(keep(needed, func(field string) bool {
+			return isProse(field) == prose
+		})) {
 			if rest := keep(needed, func(other string) bool { return other != field }); fits(rest) {
 				needed = rest
 			}

@@ -55,7 +55,9 @@ func (l *learner) newLister(tool *sim.Tool) *lister {
 	}
 	records := l.records(tool.List)
 	for _, field := range keep(keysOf(records), func(field string) bool { return !slices.Contains(t.Hidden, field) }) {
-		objects := slices.Concat(each(records, func(record jv.Value) []jv.Value { return record.Get(field).AsList() })...)
+		objects := slices.Concat(each(records, func(record jv.Value) []jv.Value {
+			return record.Get(field).AsList()
+		})...)
 		inner := keysOf(objects)
 		keys := keep(inner, func(key string) bool {
 			return len(inner) < maxChoices || naming.Is(key, "id name title login slug username")

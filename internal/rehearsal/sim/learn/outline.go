@@ -50,9 +50,7 @@ func (l *learner) outline(exchanges []exchange) error {
 }
 
 // describe makes an operation of each route or tool that was called, under the name that it may have already.
-func (l *learner) describe(
-	exchanges []exchange,
-) (_ *api.Description, byTool map[string][]exchange, outlines map[string]string) {
+func (l *learner) describe(exchanges []exchange) (_ *api.Description, byTool map[string][]exchange, outlines map[string]string) {
 	described, byTool, known := api.New(), map[string][]exchange{}, map[*url.URL]*sim.Tool{}
 	var unrouted []exchange
 	for _, e := range exchanges {

@@ -99,15 +99,8 @@ func (s *Service) makeLink(by, person team.Caller, life time.Duration, first fun
 		if err := team.Join(tx, person); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(
-			`REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?)`,
-			team.Hash(link.Code),
-			person.Team,
-			person.Name,
-			person.Role,
-			by.Name,
-			link.Expires,
-		); err != nil {
+		if _, err := tx.Exec(`REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?)`, team.Hash(link.Code), person.Team,
+			person.Name, person.Role, by.Name, link.Expires); err != nil {
 			return err
 		}
 		return team.Audit(tx, by, "member.invite", person.Name+" as "+string(person.Role))
@@ -158,13 +151,8 @@ func (s *Service) Accept(ctx context.Context, code, password string) (session st
 			return err
 		}
 		if link.NeedsPassword() {
-			if _, err := tx.Exec(
-				`REPLACE INTO accounts VALUES (?, ?, ?, ?)`,
-				link.Team,
-				link.Name,
-				link.Role,
-				stored,
-			); err != nil {
+			if _, err := tx.Exec(`REPLACE INTO accounts VALUES (?, ?, ?, ?)`, link.Team, link.Name, link.Role,
+				stored); err != nil {
 				return err
 			}
 		}

@@ -34,14 +34,8 @@ func startSession(tx *sql.Tx, person team.Caller) (string, error) {
 		return "", err
 	}
 	secret := team.RandomHex(secretBytes)
-	if _, err := tx.Exec(
-		`INSERT INTO sessions VALUES (?, ?, ?, ?, ?)`,
-		team.Hash(secret),
-		person.Team,
-		person.Name,
-		person.Role,
-		now().Add(SessionLife),
-	); err != nil {
+	if _, err := tx.Exec(`INSERT INTO sessions VALUES (?, ?, ?, ?, ?)`, team.Hash(secret), person.Team, person.Name,
+		person.Role, now().Add(SessionLife)); err != nil {
 		return "", err
 	}
 	return secret, team.Audit(tx, person, "session.start", person.Name)
