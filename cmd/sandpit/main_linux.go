@@ -15,7 +15,7 @@ import (
 )
 
 // main shows every mode in which the binary runs. One more never gets here: the init of a sandbox, which package
-// isolate/linux/early hands over to before the other packages initialise.
+// isolate/linux/inside runs before the other packages initialise.
 func main() {
 	isolate.Register(linux.Backend{})
 	name, args := os.Args[0], os.Args[1:]

@@ -7,7 +7,6 @@ import (
 	"github.com/sandpit-project/sandpit/internal/isolate"
 	"github.com/sandpit-project/sandpit/internal/isolate/cgroup"
 	"github.com/sandpit-project/sandpit/internal/isolate/doctor"
-	_ "github.com/sandpit-project/sandpit/internal/isolate/linux/early" // init is this same binary
 	"github.com/sandpit-project/sandpit/internal/isolate/linux/launch"
 	"github.com/sandpit-project/sandpit/internal/isolate/linux/wire"
 	"github.com/sandpit-project/sandpit/internal/isolate/spec"

@@ -15,7 +15,7 @@ const (
 )
 
 // RunTracingInit is an init that reports programs and missing paths. It needs runtime/debug, which would delay
-// package early, and so waits for main.
+// a plain one, and so waits for main.
 func RunTracingInit() {
 	inside.RunInit(func() (resume func()) {
 		before := debug.SetGCPercent(-1)

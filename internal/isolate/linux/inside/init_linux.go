@@ -32,8 +32,18 @@ type state struct {
 // CollectorPause stops the garbage collector until resume is called.
 type CollectorPause func() (resume func())
 
-// Claim is an init's first step, and must come before anything has opened a descriptor or left the first thread.
-func Claim() {
+// A plain init takes over here, and so never pays for the initialisation of the heavy packages.
+func init() {
+	if launch.IsInit || launch.IsTracingInit {
+		claim()
+	}
+	if launch.IsInit {
+		RunInit(nil)
+	}
+}
+
+// claim is an init's first step, and must come before anything has opened a descriptor or left the first thread.
+func claim() {
 	// Landlock, seccomp and capabilities belong to a thread. This one gets the agent's, and forks every command.
 	runtime.LockOSThread()
 	if wall.Up(wall.Descriptors) {

@@ -1,3 +1,3 @@
-// Package launch starts init in new namespaces. That is the slowest step of a start and needs no plan,
-// so for `sandpit run` package early begins it while the other packages initialise.
+// Package launch starts init in new namespaces. That needs no plan, so for `sandpit run` it begins while the other
+// packages initialise. They do so in the order of their names as their imports allow, so this one must import little.
 package launch

@@ -52,9 +52,6 @@ type Init struct {
 
 var spare atomic.Pointer[Init]
 
-// StartSpare starts the init that the next Start returns.
-func StartSpare() { spare.Store(start(InitName)) }
-
 // Start returns at once. An init that is never used ends with this process.
 func Start() *Init {
 	if waiting := spare.Swap(nil); waiting != nil {

@@ -1,0 +1,1 @@
+{version: 1, network: [api.example.test], secrets: {API_KEY: {hosts: [api.example.test]}}}
