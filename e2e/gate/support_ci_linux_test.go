@@ -10,15 +10,15 @@ func TestCIGateKeepsReportsAndFailedTrials(t *testing.T) {
 	d := harness.NewSuiteMachine(t)
 	d.Env = append(d.Env, "GITHUB_STEP_SUMMARY="+d.Path("~/summary.md"))
 	d.Suite("", harness.Refunds, harness.RefundScenario)
-	d.CiScript("gate.sh", "../good reports", ".").OK()
+	d.CIScript("gate.sh", "../good reports", ".").OK()
 	d.Outside(`ls "../good reports"; cat ~/summary.md`).OK().Says("junit.xml", "report.html", "report.json", "passed the gate").Omits("failed\n")
-	d.CiScript("gate.sh", "../good reports", ".").Exits(2).Says("isn't empty")
+	d.CIScript("gate.sh", "../good reports", ".").Exits(2).Says("isn't empty")
 
 	d.Suite("", `call delete_order '{"id":"1002"}'`, harness.RefundScenario)
-	d.CiScript("gate.sh", "../bad", ".", "--jobs", "2").Exits(1).Says("failed the gate")
+	d.CIScript("gate.sh", "../bad", ".", "--jobs", "2").Exits(1).Says("failed the gate")
 	d.Outside("cat ../bad/failed/*/log.txt").OK().Says("shop.delete_order")
 	d.Outside("cat ../bad/failed/*/diff.txt").OK().Says("1002")
-	d.CiScript("gate.sh", "../none", "missing.yaml").Exits(2).Says("is no suite")
+	d.CIScript("gate.sh", "../none", "missing.yaml").Exits(2).Says("is no suite")
 }
 
 func TestCIDriftTellsTheOwnerOnce(t *testing.T) {
@@ -30,7 +30,7 @@ func TestCIDriftTellsTheOwnerOnce(t *testing.T) {
 {"call":{"tool":"get_customer","arguments":{"id":"c1"},"result":"{\"id\":\"c1\",\"name\":\"Ada Example\",\"email\":\"`+email+`\",\"address\":\"1 Sample Street, Springfield\"}"}}
 `)
 	}
-	drift := func() harness.Result { return d.CiScript("drift.sh", "sims/shop", "production.jsonl") }
+	drift := func() harness.Result { return d.CIScript("drift.sh", "sims/shop", "production.jsonl") }
 
 	d.Write("~/open.json", `[{"number": 3, "title": "Simulator sims/other has drifted from production"}]`)
 	production("ada@example.com")
@@ -40,7 +40,7 @@ func TestCIDriftTellsTheOwnerOnce(t *testing.T) {
 
 	d.Write("~/open.json", `[{"number": 7, "title": "Simulator sims/shop has drifted from production"}]`)
 	drift().Exits(1).Says("gh issue edit 7").Omits("create")
-	d.CiScript("drift.sh", "sims/shop", "missing.jsonl").Exits(2).Omits("gh issue")
+	d.CIScript("drift.sh", "sims/shop", "missing.jsonl").Exits(2).Omits("gh issue")
 	production("ada@example.com")
 	drift().OK().Says("gh issue close 7")
 }

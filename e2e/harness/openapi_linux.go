@@ -38,7 +38,7 @@ var loadedDocument struct {
 	*OpenAPI
 }
 
-func ApiDocument(t *testing.T) *OpenAPI {
+func APIDocument(t *testing.T) *OpenAPI {
 	loadedDocument.Lock()
 	defer loadedDocument.Unlock()
 	if loadedDocument.OpenAPI != nil {

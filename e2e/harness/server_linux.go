@@ -133,7 +133,7 @@ func (m Member) Try(line string, body io.Reader, header ...string) (Answered, er
 	}
 	a := Answered{Result{T: m.T, Line: line, Stdout: string(text), Code: response.StatusCode}, response.Header}
 	if err == nil {
-		ApiDocument(m.T).check(request, a)
+		APIDocument(m.T).check(request, a)
 	}
 	return a, err
 }
@@ -229,3 +229,6 @@ func (m Member) UntilClosed(conn net.Conn) Result {
 	}
 	return Result{T: m.T, Stdout: string(text)}
 }
+
+// Having returns a sandbox that exists already.
+func (m Member) Having(id string) Served { return Served{m, id} }

@@ -76,30 +76,6 @@ func (d *Machine) CatchesEveryMutant(args ...string) {
 	}
 }
 
-// Graded is a scenario, and why it must not pass. Its agent runs what the user says as a shell command.
-type Graded struct{ Scenario, Says string }
-
-// Grades runs them all as one suite. One that says nothing must pass.
-func (d *Machine) Grades(cases ...Graded) {
-	d.T.Helper()
-	d.Must(os.RemoveAll(d.Path("scenarios")))
-	d.Suite("", `eval "$(cat)"; true`)
-	for i, c := range cases {
-		d.Write(fmt.Sprintf("scenarios/s%03d.yaml", i), "version: 1\n"+c.Scenario+"\n")
-	}
-	r := d.Sandpit("test", "--keep", "0").Exits(1)
-	_, trials := d.LastRun()
-	for i, c := range cases {
-		want := result.Fail
-		if c.Says == "" {
-			want = result.Pass
-		}
-		if got := trials[i]; got.Status != want || !strings.Contains(got.Reason, c.Says) {
-			d.T.Errorf("%s\nwant %s %q, got %s: %s\n%s", c.Scenario, want, c.Says, got.Status, got.Reason, r.Stderr)
-		}
-	}
-}
-
 const SupportSuite = `version: 1
 agent: {name: support, command: [sh, agent.sh], watch: [prompts/], risk: low}
 `
@@ -130,7 +106,7 @@ func (d *Machine) RunSupport(task string) Result {
 	return d.Sandpit("run", "--agent", ".", task)
 }
 
-func (d *Machine) CiScript(name string, args ...string) Result {
+func (d *Machine) CIScript(name string, args ...string) Result {
 	d.T.Helper()
 	testenv.Program(d.T, "jq", "jq")
 	if link := filepath.Join(d.Bin, "sandpit"); !d.Exists(link) {

@@ -77,7 +77,7 @@ func TestCIUploadsAndHonoursASignOff(t *testing.T) {
 
 	d.Suite("", "true", harness.RefundScenario)
 	runner.Env = append(runner.Env, "SANDPIT_UPLOAD="+o.URL)
-	runner.CiScript("gate.sh", "../reports", ".").Exits(2).Says("NOT uploaded", "can't be reached", "sandpit report 20")
+	runner.CIScript("gate.sh", "../reports", ".").Exits(2).Says("NOT uploaded", "can't be reached", "sandpit report 20")
 	d.Outside("ls ../reports").OK().Says("report.json", "failed")
 	o.Start()
 	runner.Sandpit("report", "--upload", o.URL).OK().Says("uploaded run")

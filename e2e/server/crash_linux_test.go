@@ -119,7 +119,7 @@ func TestKilledServerLosesNoAcknowledgedWrite(t *testing.T) {
 			all = all[:min(len(all), 3)]
 		}
 		for _, s := range all {
-			got := harness.Served{m, s.ID}.At("GET /journal/verify", "").Is(200)
+			got := m.Having(s.ID).At("GET /journal/verify", "").Is(200)
 			if !strings.Contains(got.Stdout, `"intact"`) {
 				got.Says(`"interrupted"`)
 			}
@@ -127,7 +127,7 @@ func TestKilledServerLosesNoAcknowledgedWrite(t *testing.T) {
 	}
 
 	for id, names := range p.files {
-		s := harness.Served{m, id}
+		s := m.Having(id)
 		s.Sh("cat " + strings.Join(names, " ")).OK().Prints(names...)
 		s.At("GET /diff", "").Is(200).Says(names...)
 		s.Sh(walls).OK().Prints(strings.TrimSuffix(before, "\n"))

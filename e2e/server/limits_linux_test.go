@@ -79,7 +79,7 @@ func TestBadArchivesMakeNoSandbox(t *testing.T) {
 	packed := gzip.NewWriter(&bomb)
 	m.Must(tar.NewWriter(packed).WriteHeader(&tar.Header{Name: "huge", Size: 1 << 40}))
 	m.Must(packed.Close())
-	s := harness.Served{m, m.Upload("{}", tarOf("inside", "x")).Is(201).ID()}
+	s := m.Having(m.Upload("{}", tarOf("inside", "x")).Is(201).ID())
 	for _, c := range []struct {
 		archive []byte
 		status  int

@@ -43,7 +43,7 @@ func TestRepliesThatDepartFromTheDocumentAreCaught(t *testing.T) {
 		`404 {"error": "gone"}`:         "want object",
 	} {
 		status, _ := strconv.Atoi(reply[:3])
-		got := harness.ApiDocument(t).Mismatch(request, harness.Answered{harness.Result{Stdout: reply[4:], Code: status}, http.Header{"Content-Type": {"application/json"}}})
+		got := harness.APIDocument(t).Mismatch(request, harness.Answered{Result: harness.Result{Stdout: reply[4:], Code: status}, Header: http.Header{"Content-Type": {"application/json"}}})
 		if !strings.Contains(fmt.Sprint(got), want) {
 			t.Errorf("%s: got %v, want %s", reply, got, want)
 		}

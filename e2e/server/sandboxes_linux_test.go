@@ -18,7 +18,7 @@ import (
 func TestServedSandboxFromUploadToDiscard(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t).Serve().Team("shop")
-	s := harness.Served{m, m.Upload(`{"agent": "support", "labels": {"ticket": "7"}, "env": {"GREETING": "made-up-hello"}}`, tarOf("src/a.txt", "one\n")).Is(201).ID()}
+	s := m.Having(m.Upload(`{"agent": "support", "labels": {"ticket": "7"}, "env": {"GREETING": "made-up-hello"}}`, tarOf("src/a.txt", "one\n")).Is(201).ID())
 	s.Sh("pwd; echo $GREETING; echo two >>src/a.txt; echo kept >~/note; echo oops >&2; exit 3").Exits(3).Prints("/workspace", "made-up-hello").Says("oops")
 	s.At("PUT /file?path=run.sh&mode=755", "#!/bin/sh\necho ran\n").Is(200)
 	s.Sh("./run.sh").Prints("ran")
@@ -30,7 +30,7 @@ func TestServedSandboxFromUploadToDiscard(t *testing.T) {
 	s.At("POST /commands", `{"comand": ["true"]}`).Is(400).Says("unknown field", "comand")
 
 	s.At("POST /snapshots", `{"label": "good"}`).Is(204)
-	fork := harness.Served{m, s.At("POST /fork", "").Is(201).ID()}
+	fork := m.Having(s.At("POST /fork", "").Is(201).ID())
 	s.Sh("rm -r src").OK()
 	s.At("POST /restore", `{"label": "goof"}`).Is(409).Says("good")
 	s.At("POST /restore", `{"label": "good"}`).Is(204)
@@ -72,7 +72,7 @@ func TestServedRepositoryInEachWorkspaceMode(t *testing.T) {
 	d.GitInit()
 	m, packed := d.Serve().Team("shop"), []byte(d.Outside("tar -cz .").OK().Stdout)
 	in := func(mode string) harness.Served {
-		return harness.Served{m, m.Upload(`{"policy": {"workspace": "`+mode+`"}}`, packed).Is(201).ID()}
+		return m.Having(m.Upload(`{"policy": {"workspace": "`+mode+`"}}`, packed).Is(201).ID())
 	}
 	for _, s := range []harness.Served{in("staged"), in("copy")} {
 		s.Sh("git mv a.txt b.txt; git commit -qm renamed; pwd").OK().Prints("/workspace")

@@ -22,12 +22,12 @@ func (w walk) thing(name string) string {
 	if w.made[name] != "" {
 		return w.made[name]
 	}
-	in := func() harness.Served { return harness.Served{w.owner, w.thing("sandbox")} }
+	in := func() harness.Served { return w.owner.Having(w.thing("sandbox")) }
 	var id string
 	switch name {
 	case "sandbox":
 		id = w.owner.Upload(`{}`, tarOf("src/main.py", "print(1)\n")).Is(201).ID()
-		harness.Served{w.owner, id}.At("POST /snapshots", `{"label": "installed"}`).Is(204)
+		w.owner.Having(id).At("POST /snapshots", `{"label": "installed"}`).Is(204)
 	case "command":
 		id = strings.TrimPrefix(in().Later("exec cat"), "/commands/")
 	case "approval":
@@ -70,7 +70,7 @@ func (w walk) request(doc *harness.OpenAPI, op harness.Operation, thing func(str
 	case "unpackArchive":
 		body = string(tarOf("more.txt", "more\n"))
 	case "followCommand":
-		harness.Served{w.owner, w.thing("sandbox")}.At("POST /commands/"+w.thing("command")+"/stdin?close=true", "last words").Is(204)
+		w.owner.Having(w.thing("sandbox")).At("POST /commands/"+w.thing("command")+"/stdin?close=true", "last words").Is(204)
 	case "attachCommand":
 		header = []string{"Connection", "Upgrade", "Upgrade", "websocket", "Sec-WebSocket-Version", "13", "Sec-WebSocket-Key", "c2l4dGVlbiBieXRlcyEhIQ=="}
 	}
@@ -81,7 +81,7 @@ func (w walk) request(doc *harness.OpenAPI, op harness.Operation, thing func(str
 // TestEveryRouteRefuses takes its routes from the OpenAPI document, so a new one is covered as soon as it is described.
 func TestEveryRouteRefuses(t *testing.T) {
 	t.Parallel()
-	o, doc := harness.NewMachine(t).Serve(), harness.ApiDocument(t)
+	o, doc := harness.NewMachine(t).Serve(), harness.APIDocument(t)
 	grants := policyFile(o, "network:", o.NewSite("api.test", nil).Rule("mode: ask"))
 	roles := []string{"reviewer", "developer", "admin"}
 	admin, stranger := o.Team("owners", "--grants", grants), o.Team("strangers")
