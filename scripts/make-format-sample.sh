@@ -70,7 +70,7 @@ sandpit mask people.csv -o masked/people.csv --key-file mask-key.txt --plan peop
 cd /srv
 rm -r state/sandboxes/sample/ca
 chmod -R u+rwX state
-tar --create --gzip --xattrs --xattrs-include='user.*' --owner=0 --group=0 --numeric-owner -f sample/state.tar.gz state/{sandboxes/sample,journal.key,server}
+tar --create --gzip --xattrs --xattrs-include='user.*' --owner=0 --group=0 --numeric-owner -f sample/state.tar.gz state/{sandboxes/sample,projects,journal.key,server}
 cp -r project sample
 cp -r --parents state/runs sample
 
