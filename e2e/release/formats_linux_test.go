@@ -3,6 +3,7 @@ package release_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/sandpit-project/sandpit/e2e/harness"
@@ -48,7 +49,12 @@ func (s sample) sandbox() {
 for id in 1001 1002; do curl -s https://api.shop.example/orders/$id | grep -oE "refunded|not_found"; done; true'`
 	s.sh("sandpit log sample --verify").OK().Says("intact")
 	s.sh("sandpit log sample").OK().Says("user started sample in /srv/project", "refund_order")
-	s.sh("sandpit diff sample").OK().Says("-old\n+second", "deleted file mode", "new file mode 120000", "removed its folder: folder/old")
+	shown := s.sh("sandpit diff sample").OK().Says("-old\n+second", "deleted file mode", "new file mode 120000")
+	if strings.Contains(s.T.Name(), "/0.1/") { // which kept no base, and so has only the folder to go by
+		shown.Says("removed its folder: folder/old")
+	} else {
+		shown.Says("b/folder/old\ndeleted")
+	}
 	s.sh(look).OK().Prints("hello", "second", "second", "new", "refunded", "not_found")
 	s.sh("sandpit restore sample first; "+look).OK().Prints("hello", "first", "first", "new", "refunded")
 	s.sh("sandpit undo sample; test ! -e applied; sandpit log sample --verify").OK().Says("intact")

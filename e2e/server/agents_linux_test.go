@@ -97,7 +97,9 @@ func TestARunOutlivesAKilledServer(t *testing.T) {
 	d.Eventually("a trial to end", func() bool { return strings.Contains(admin.Call("GET /v1/runs/"+id, "").Stdout, `"done":1`) })
 	o.Kill()
 	o.Start()
-	admin.Call("GET /v1/runs/"+id, "").Is(200).Says(`"state":"interrupted"`)
+	d.Eventually("its worker to notice", func() bool {
+		return strings.Contains(admin.Call("GET /v1/runs/"+id, "").Is(200).Stdout, `"state":"interrupted"`)
+	})
 	d.Eventually("its sandbox to go with the server", func() bool { return admin.Call("GET /v1/sandboxes?all=true", "").Stdout == "[]\n" })
 	d.Write("go", "")
 	if again := admin.Call("POST /v1/agents/tested/runs", "").Is(201).ID(); again != id {

@@ -51,8 +51,10 @@ func commands() []func() *cobra.Command {
 // needingWalls has a command say so on a system that has none. Its help still works.
 func needingWalls(cmd *cobra.Command) *cobra.Command {
 	if _, err := isolate.Find(); err != nil {
-		cmd.Args, cmd.FParseErrWhitelist.UnknownFlags = cobra.ArbitraryArgs, true
-		cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return err }
+		cmd.RunE = func(*cobra.Command, []string) error { return err }
+		for _, child := range cmd.Commands() {
+			needingWalls(child)
+		}
 	}
 	return cmd
 }

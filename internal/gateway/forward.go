@@ -8,9 +8,11 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -74,9 +76,17 @@ func (f *forwarder) fetch(r *http.Request) (response, error) {
 	if err != nil {
 		return response{}, err
 	}
-	out.GetBody = nil                         // or the transport would send a write again
+	out.GetBody = nil // or the transport would send a write again
+	var connected atomic.Bool
+	if !IsSafeMethod(r.Method) {
+		trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+		out = out.WithContext(httptrace.WithClientTrace(out.Context(), trace))
+	}
 	reply, err := roundTrip(f.transport, out) //nolint:bodyclose // the caller's
 	if err != nil {
+		if !IsSafeMethod(r.Method) && !connected.Load() {
+			err = fmt.Errorf("%s%w", NotSent, err)
+		}
 		return response{}, scrubbedError{err, vault}
 	}
 	return response{reply, vault, reply.Body}, nil
@@ -233,3 +243,6 @@ func (f *forwarder) fail(w http.ResponseWriter, r *http.Request, err error) {
 	_ = f.log.Append(event) // nothing follows from it
 	answer(w, r, http.StatusBadGateway, "", "no usable reply from "+f.to.String()+": "+event.Reason)
 }
+
+// NotSent starts the reason for which a write failed, if there never was a connection to send it on.
+const NotSent = "it was not sent: "

@@ -20,7 +20,7 @@ func sent(e journal.Event) Action {
 		badge := "failed"
 		// Once there was a connection, a write may have been carried out.
 		if method, _ := unfinishedRequest(e); method != "" && !gateway.IsSafeMethod(method) &&
-			!strings.Contains(e.Reason, "dial ") && !strings.Contains(e.Reason, "connection refused") {
+			!strings.HasPrefix(e.Reason, gateway.NotSent) {
 			badge = "outcome unknown"
 		}
 		return say(Agent, "Tried to %s", unfinished(e)).with(page.Caution, badge, "No answer came: "+e.Reason)

@@ -41,7 +41,7 @@ func TestObjectsInAListStayApart(t *testing.T) {
 }
 
 func TestAWriteWithNoAnswerMayHaveHappened(t *testing.T) {
-	for reason, want := range map[string]string{"EOF": "outcome unknown", "dial tcp: connection refused": "failed"} {
+	for reason, want := range map[string]string{"EOF": "outcome unknown", gateway.NotSent + "EOF": "failed"} {
 		event := journal.Event{
 			Kind: journal.KindRequest, Host: "x.example", Summary: "could not finish DELETE x.example:443/a", Reason: reason,
 		}

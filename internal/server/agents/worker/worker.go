@@ -86,7 +86,7 @@ func Run(ctx context.Context, job Job, limits Limits, handlers Handlers) error {
 // AwaitOrphan gives the worker of a server that was killed its time to let go of a run, which can then be resumed.
 func AwaitOrphan(runDir string) {
 	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(watchInterval) {
-		if lock, err := filelock.Take(runDir, filelock.TryExclusive); !errors.Is(err, filelock.ErrHeld) {
+		if lock, err := filelock.Take(runDir, filelock.TryShared); !errors.Is(err, filelock.ErrHeld) {
 			if err == nil {
 				lock.Close()
 			}
