@@ -45,7 +45,8 @@ type tmux struct {
 func startTmux(d *harness.Machine) tmux {
 	program := testenv.Program(d.T, "tmux", "tmux")
 	m := tmux{d, filepath.Join(d.Top, "tmux")}
-	server := d.Unshared("true", program, "-u", "-f", "/dev/null", "-S", m.socket, "-D")
+	const loopbackUp = `python3 -c 'import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))'`
+	server := d.Unshared(loopbackUp, program, "-u", "-f", "/dev/null", "-S", m.socket, "-D")
 	server.Args = append([]string{server.Args[0], "--net", "--pid", "--mount-proc", "--kill-child"}, server.Args[1:]...)
 	d.Must(server.Start())
 	d.T.Cleanup(func() {
@@ -95,7 +96,6 @@ func TestAgentOutlastsItsTerminalAndADenial(t *testing.T) {
 	d.Write("~/site/release.txt", "release 7\n")
 	m := startTmux(d)
 	m.open("site", 80)
-	m.enter("site", `python3 -c 'import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))'`)
 	m.enter("site", "python3 -m http.server -b 127.0.0.1 -d ~/site 8123")
 
 	m.open("first", 100)
